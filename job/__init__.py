@@ -1,0 +1,1 @@
+"""The graph, its sources and sinks, and the command line."""

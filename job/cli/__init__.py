@@ -1,0 +1,21 @@
+"""The command line: one file a command."""
+
+import typer
+from rich.console import Console
+
+from job.errors import UserError
+
+app = typer.Typer(
+    help="Geofence events that a person would agree happened.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        Console(stderr=True).print(f"Error: {error}", markup=False, highlight=False, soft_wrap=True)
+        raise SystemExit(1) from None

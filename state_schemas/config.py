@@ -1,0 +1,53 @@
+"""Validated config records, as they are broadcast and kept in broadcast state."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from state_schemas.settings import Settings
+from state_schemas.times import ALWAYS
+
+Box = tuple[float, float, float, float]
+"""West, south, east and north in degrees, with west <= east and both within ±180."""
+
+
+class Part(Struct, array_like=True, frozen=True):
+    """A piece of a fence, valid, in degrees of longitude and latitude."""
+
+    kind: Literal["area", "circle", "corridor"]
+    wkb: bytes
+    reach_m: float = 0
+    """A circle's radius, or half of a corridor's width."""
+
+
+class Fence(Struct, array_like=True, tag="fence"):
+    """One version of a fence. With no parts, it is the fence's removal."""
+
+    id: str
+    version: str
+    """A digest of all but `starts_at`: the same fence has the same version wherever it came from."""
+    starts_at: int = ALWAYS
+    parts: list[Part] = []
+    boxes: list[Box] = []
+    """Together they cover every point inside."""
+    overrides: dict[str, Any] = {}
+    """The fields of `Rules` that this fence sets."""
+    devices: frozenset[str] | None = None
+    groups: frozenset[str] | None = None
+    metadata: dict[str, Any] = {}
+
+
+class Retune(Struct, array_like=True, tag="settings"):
+    """Job-wide settings, in force from `starts_at`."""
+
+    settings: Settings
+    starts_at: int = ALWAYS
+
+
+class Clock(Struct, array_like=True, tag="clock"):
+    """No config record that follows this one starts at or before `complete_until`."""
+
+    complete_until: int
+
+
+Config = Fence | Retune | Clock

@@ -1,0 +1,94 @@
+"""The records that users read, as JSON. Times are ISO 8601 in UTC with milliseconds.
+
+`issued_at` is the moment on the receipt clock at which a record was due. It orders each stream, and it
+does not depend on when the work was really done.
+"""
+
+from typing import Any, ClassVar, Literal
+
+from msgspec import Struct
+
+Cause = Literal["crossing", "initial", "pass_through", "fence_changed", "fence_removed"]
+
+
+class Evidence(Struct, omit_defaults=True):
+    settled_by: str
+    votes: str | None = None
+    depth_m: float | None = None
+    threshold_m: float | None = None
+    sigma_m: float | None = None
+    accuracy_limited: bool = False
+
+
+class Event(Struct, kw_only=True, omit_defaults=True):
+    stream: ClassVar[str] = "events"
+
+    id: str
+    seq: int
+    type: str
+    device_id: str
+    person_id: str | None = None
+    fence_id: str
+    fence_version: str
+    visit_id: str
+    ts: str
+    ts_earliest: str
+    ts_latest: str
+    decided_at: str
+    issued_at: str
+    cause: Cause
+    provisional: bool
+    confirms: str | None = None
+    retracts: str | None = None
+    reason: str | None = None
+    duration_s: float | None = None
+    observed: bool | None = None
+    lat: float
+    lon: float
+    evidence: Evidence
+    metadata: dict[str, Any]
+
+
+class Suppressed(Struct, kw_only=True):
+    stream: ClassVar[str] = "suppressed"
+
+    type: str
+    device_id: str
+    fence_id: str
+    fence_version: str
+    ts: str
+    decided_at: str
+    issued_at: str
+    reason: str
+    votes: int
+    votes_needed: int
+    depth_m: float
+
+
+class Raw(Struct, kw_only=True):
+    stream: ClassVar[str] = "raw"
+
+    type: str
+    device_id: str
+    fence_id: str
+    ts: str
+    issued_at: str
+    lat: float
+    lon: float
+
+
+class Rejected(Struct, kw_only=True, omit_defaults=True):
+    stream: ClassVar[str] = "rejected"
+
+    reason: str
+    """A short fixed word, fit to count by."""
+    detail: str
+    origin: str
+    device_id: str | None = None
+    issued_at: str | None = None
+    record: str
+    """The whole record, as text."""
+
+
+Output = Event | Suppressed | Raw | Rejected
+STREAMS = ("events", "suppressed", "raw", "rejected")

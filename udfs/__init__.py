@@ -1,0 +1,1 @@
+"""The logic. Only `udfs.flink` knows of Flink, and nothing here does I/O."""

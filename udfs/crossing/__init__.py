@@ -1,0 +1,1 @@
+"""From a device's fixes, in order, to the crossings that they show."""

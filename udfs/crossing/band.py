@@ -1,0 +1,36 @@
+"""How far past the line a fix must lie before it counts."""
+
+from functools import lru_cache
+from statistics import NormalDist
+
+from state_schemas.settings import Rules, Settings
+
+SIGMAS_PER_ACCURACY = 1.51
+"""Receivers report the radius that holds 68% of their fixes."""
+
+_SHIFT = {"balanced": 0, "billing": 1, "safety": -1}
+
+
+def sigma_of(accuracy_m: float | None, settings: Settings) -> float:
+    if accuracy_m is None:
+        return max(settings.sigma_unknown_m, settings.sigma_floor_m)
+    return max(accuracy_m / SIGMAS_PER_ACCURACY, settings.sigma_floor_m)
+
+
+@lru_cache(maxsize=256)
+def z_of(false_crossing_p: float) -> float:
+    return -NormalDist().inv_cdf(false_crossing_p)
+
+
+def half_width(sigma_m: float, rules: Rules) -> float:
+    return sigma_m * z_of(rules.false_crossing_p) if rules.band_m is None else rules.band_m
+
+
+def thresholds(half_width_m: float, inradius_m: float, rules: Rules) -> tuple[float, float]:
+    """The depths above which a fix votes to enter, and below which it votes to exit.
+
+    A narrow fence caps the first. The second then moves out if it must, so that some band is left.
+    """
+    shift = _SHIFT[rules.policy] * half_width_m
+    enter = min(shift + half_width_m, inradius_m / 2)
+    return enter, min(shift - half_width_m, enter - half_width_m)

@@ -1,0 +1,1 @@
+"""Offline tools on the same logic as the job."""
