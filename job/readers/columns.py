@@ -1,0 +1,89 @@
+"""Admission for a whole block of text cells at once.
+
+This is only a shortcut past `udfs.admission.rules.admit`: it takes the rows that are plainly usable, and
+leaves every other row, and so every reason, to that function. A property test holds the two equal.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from job.readers.intake import SCHEMA
+from udfs.admission.rules import GPS_EPOCH_MS
+from udfs.admission.values import Refusal, Spelling, read_flag, read_id, read_number
+
+Mask = NDArray[np.bool_]
+_MAX_NUMBER_CHARS = 32
+
+
+def admit_columns(
+    cells: Mapping[str, pa.Array], lines: NDArray[np.int64], spelling: Spelling, latest_receipt: int
+) -> tuple[pa.Table, Mask]:
+    """The usable rows, and which of the given rows they are."""
+    usable = np.ones(len(lines), bool)
+
+    def distinct(name: str, read: Callable[[str, object], object], kind: pa.DataType) -> pa.Array:
+        """Ids and times repeat, so each spelling is read once."""
+        if name not in cells:
+            return pa.nulls(len(lines), kind)
+        coded = cells[name].dictionary_encode()
+        values, readable = [], np.ones(len(coded.dictionary), bool)
+        for code, text in enumerate(coded.dictionary.to_numpy(zero_copy_only=False)):
+            try:
+                values.append(read(name, text))
+            except Refusal:
+                values.append(None)
+                readable[code] = False
+        np.logical_and(usable, readable[coded.indices.to_numpy()], out=usable)
+        return pa.array(values, kind).take(coded.indices)
+
+    def numbers(name: str, grouping: str | None = None) -> NDArray[np.float64]:
+        column = _plain_numbers(cells[name], grouping) if name in cells else None
+        if column is None:
+            column = distinct(name, partial(read_number, grouping=grouping), pa.float64())
+        return np.asarray(column.to_numpy(zero_copy_only=False))
+
+    ids = {name: distinct(name, read_id, pa.string()) for name in ("device_id", "group", "person_id")}
+    ts = distinct("ts", spelling.time, pa.int64()).fill_null(0)
+    received_at = pc.coalesce(distinct("received_at", spelling.time, pa.int64()), ts).to_numpy()
+    valid = distinct("valid", read_flag, pa.bool_()).fill_null(True)
+    lat, lon, heading = numbers("lat"), numbers("lon"), numbers("heading_deg")
+    accuracy, speed = numbers("accuracy_m", spelling.grouping), numbers("speed_mps", spelling.grouping)
+
+    usable &= pc.and_(valid, ids["device_id"].is_valid()).to_numpy(zero_copy_only=False)
+    usable &= (np.abs(lat) <= 90) & (np.abs(lon) <= 180) & ((lat != 0) | (lon != 0))
+    usable &= (ts.to_numpy() >= GPS_EPOCH_MS) & (received_at >= GPS_EPOCH_MS)
+    usable &= received_at <= latest_receipt
+    columns = ids | {
+        "line": lines,
+        "ts": ts,
+        "lat": lat,
+        "lon": lon,
+        "accuracy_m": pa.array(accuracy, mask=~((accuracy > 0) & (accuracy < np.inf))),
+        "speed_mps": pa.array(speed, mask=~((speed >= 0) & (speed < np.inf))),
+        "heading_deg": pa.array(
+            np.where(heading == 360, 0, np.abs(heading)), mask=~((heading >= 0) & (heading <= 360))
+        ),
+        "received_at": received_at,
+    }
+    return pa.table(columns, SCHEMA).filter(usable), usable
+
+
+def _plain_numbers(texts: pa.Array, grouping: str | None) -> pa.Array | None:
+    """The numbers, if every cell is empty or is a number that can be read in only one way."""
+    if grouping and pc.any(pc.match_substring(texts, grouping)).as_py():
+        return None
+    sizes = pc.binary_length(texts)
+    if (pc.max(sizes).as_py() or 0) > _MAX_NUMBER_CHARS:
+        return None
+    try:
+        texts = pc.if_else(pc.equal(sizes, 0), None, pc.replace_substring(texts, ",", "."))
+        numbers = texts.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    # Arrow knows more spellings of NaN than `read_number` does.
+    return None if pc.any(pc.is_nan(numbers)).as_py() else numbers

@@ -1,0 +1,73 @@
+"""Where a table's header is, how it is separated, and which cell holds which column."""
+
+import csv
+import re
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from job.errors import UserError
+from job.readers.lines import as_bytes, numbered_lines
+from udfs.admission.rules import REQUIRED, column_for
+
+MAX_TITLE_LINES = 100
+_MAX_HEADER_CHARS = 65_536
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    separator: str
+    quote: str
+    names: list[str]
+    places: dict[str, int]
+    """Each column of the product that the table has, and its cell."""
+
+
+def find_header(path: Path, database: duckdb.DuckDBPyConnection) -> Header:
+    """The header is the first line that names the most columns; what stands above it is a title."""
+    top = [(n, text) for n, text in islice(numbered_lines(path), MAX_TITLE_LINES + 1) if text.strip()]
+    if not top:
+        raise UserError(f"{path} is empty. It needs a header with {', '.join(REQUIRED)}, and a row a fix.")
+    if "\0" in top[0][1]:
+        raise UserError(f"{path} is not UTF-8 text (is it UTF-16, or a workbook?). Save it as CSV in UTF-8.")
+    line, text = max(top, key=lambda numbered: _columns_named(numbered[1]))
+    text = as_bytes(text[:_MAX_HEADER_CHARS]).decode(errors="replace")
+    separator, quote = _sniff(text, database)
+    cells = next(csv.reader([text], delimiter=separator, quotechar=quote, skipinitialspace=True))
+    names = [cell.strip() for cell in cells]
+    while names and not names[-1]:
+        names.pop()
+
+    places: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if (column := column_for(name)) and places.setdefault(column, place) != place:
+            raise UserError(f"{path}:{line} has two columns for {column}. Remove or rename one of them.")
+    if missing := [column for column in REQUIRED if column not in places]:
+        raise UserError(
+            f"{path}:{line} has no column {', '.join(missing)}: it has {names!r:.300}. Name the columns "
+            f"{', '.join(REQUIRED)} in a header, with commas, semicolons, tabs or bars between them."
+        )
+    return Header(line, separator, quote, names, places)
+
+
+def _columns_named(text: str) -> int:
+    phrases = re.findall(r"[\w -]+", text[:_MAX_HEADER_CHARS])
+    return len({column_for(phrase) for phrase in phrases} - {None})
+
+
+def _sniff(header: str, database: duckdb.DuckDBPyConnection) -> tuple[str, str]:
+    """The sniffer sees the header alone, so that neither bad rows nor decimal commas can mislead it."""
+    with TemporaryDirectory() as folder:
+        sample = Path(folder, "header.csv")
+        sample.write_text(header + "\n", encoding="utf-8")
+        try:
+            [(separator, quote)] = database.execute(
+                "SELECT Delimiter, Quote FROM sniff_csv(?, header = true, all_varchar = true)", [str(sample)]
+            ).fetchall()
+        except duckdb.InvalidInputException:
+            return ",", '"'
+    return separator, "'" if quote == "'" else '"'

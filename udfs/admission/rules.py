@@ -1,0 +1,94 @@
+"""A record's fields become a fix, or a refusal. Every `reason` of admission is decided here."""
+
+from collections.abc import Mapping
+from math import inf
+
+from state_schemas.fixes import Fix
+from state_schemas.outputs import Rejected
+from state_schemas.times import to_iso
+from udfs.admission.values import Refusal, Spelling, read_flag, read_id, read_number
+
+REQUIRED = ("device_id", "ts", "lat", "lon")
+OPTIONAL = ("accuracy_m", "speed_mps", "heading_deg", "received_at", "person_id", "group", "valid")
+COLUMNS = frozenset(REQUIRED + OPTIONAL)
+GPS_EPOCH_MS = 315_964_800_000
+"""1980-01-06, the day that GPS time began."""
+
+
+def column_for(name: str) -> str | None:
+    """The column that a heading or a key stands for."""
+    word = name.strip().lower().replace(" ", "_").replace("-", "_")
+    return word if word in COLUMNS else None
+
+
+def admit(
+    fields: Mapping[str, object], received_at: int | None, origin: str, spelling: Spelling
+) -> tuple[str, Fix]:
+    """The device and its fix, or `Refusal`. Only with no `received_at` is the record's own believed."""
+    get = fields.get
+    device_id = read_id("device_id", get("device_id"))
+    if device_id is None:
+        raise Refusal("no_device", "device_id is missing")
+    ts = spelling.time("ts", get("ts"))
+    if ts is None:
+        raise Refusal("no_time", "ts is missing")
+    if "valid" in fields and read_flag("valid", fields["valid"]) is False:
+        raise Refusal("flagged_invalid", "the device marked this fix as not valid")
+
+    lat, lon = read_number("lat", get("lat")), read_number("lon", get("lon"))
+    if lat is None or lon is None:
+        raise Refusal("no_position", f"{'lat' if lat is None else 'lon'} is missing")
+    if not (-90 <= lat <= 90 and -180 <= lon <= 180):
+        hint = "; are they swapped?" if abs(lon) <= 90 and abs(lat) <= 180 else ""
+        raise Refusal("off_globe", f"lat {lat} and lon {lon} must be within ±90 and ±180{hint}")
+    if lat == 0 and lon == 0:
+        raise Refusal("null_island", "(0, 0) is what a receiver reports when it has no position")
+
+    if ts < GPS_EPOCH_MS:
+        raise _before_gps("ts", fields)
+    if received_at is None:
+        received_at = spelling.time("received_at", get("received_at"))
+        if received_at is None:
+            received_at = ts
+        elif received_at < GPS_EPOCH_MS:
+            raise _before_gps("received_at", fields)
+
+    accuracy_m = read_number("accuracy_m", get("accuracy_m"), spelling.grouping)
+    speed_mps = read_number("speed_mps", get("speed_mps"), spelling.grouping)
+    heading_deg = read_number("heading_deg", get("heading_deg"))
+    return device_id, Fix(
+        ts,
+        lat,
+        lon,
+        accuracy_m if accuracy_m is not None and 0 < accuracy_m < inf else None,
+        speed_mps if speed_mps is not None and 0 <= speed_mps < inf else None,
+        heading_deg % 360 if heading_deg is not None and 0 <= heading_deg <= 360 else None,
+        read_id("group", get("group")),
+        received_at,
+        read_id("person_id", get("person_id")),
+        origin,
+    )
+
+
+def _before_gps(name: str, fields: Mapping[str, object]) -> Refusal:
+    return Refusal(
+        "before_gps",
+        f"{name} is {fields[name]!r:.60}, before GPS began in 1980 (a bare number is read as an epoch time)",
+    )
+
+
+def rejection(
+    refusal: Refusal, record: str, origin: str, device_id: object = None, received_at: int | None = None
+) -> Rejected:
+    try:
+        known = read_id("device_id", device_id)
+    except Refusal:
+        known = None
+    return Rejected(
+        reason=refusal.reason,
+        detail=refusal.detail,
+        origin=origin,
+        device_id=known,
+        issued_at=None if received_at is None else to_iso(received_at),
+        record=record,
+    )

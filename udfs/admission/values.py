@@ -1,0 +1,134 @@
+"""One field of a record, from a JSON value or a table's cell."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from state_schemas.times import to_ms
+
+MAX_ID_CHARS = 256
+LAST_MS = to_ms(datetime(9000, 1, 1))
+"""Leaves room to add any setting to a time and still spell the sum."""
+
+# As milliseconds this is 1973, before any fix; as seconds it is the year 5138.
+_FIRST_EPOCH_MS = 10**11
+_ABSENT = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none", "\\n"})
+_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
+_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+_EPOCH = re.compile(r"-?\d{1,20}(?:[.,]\d+)?").fullmatch
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d|\d{8}T\d{4}").match
+_NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)").fullmatch
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}").fullmatch
+_MAX_VALUE_CHARS = 100
+
+
+class Refusal(Exception):
+    """Why a record is not a fix, in the words of its `Rejected`."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        self.reason = reason
+        self.detail = detail
+
+
+def unreadable(name: str, value: object, complaint: str) -> Refusal:
+    shown = "a list or an object" if isinstance(value, list | dict) else f"{value!r:.60}"
+    return Refusal("unreadable", f"{name} is {shown}, which {complaint}")
+
+
+def read_id(name: str, value: object) -> str | None:
+    if type(value) is str:
+        text = value.strip()
+    elif value is None:
+        return None
+    elif type(value) is int or (type(value) is float and value.is_integer() and abs(value) < 2**53):
+        text = str(int(value))
+    else:
+        raise unreadable(name, value, "is neither text nor a whole number")
+    if len(text) > MAX_ID_CHARS:
+        raise Refusal("too_large", f"{name} has {len(text)} characters, and the limit is {MAX_ID_CHARS}")
+    return text or None
+
+
+def read_flag(name: str, value: object) -> bool | None:
+    if value is None or type(value) is bool:
+        return value
+    word = _word(name, value, "is neither true nor false")
+    if word in _FLAGS or word in _ABSENT:
+        return _FLAGS.get(word)
+    raise unreadable(name, value, "is neither true nor false")
+
+
+def read_number(name: str, value: object, grouping: str | None = None) -> float | None:
+    """A point or a comma marks the decimals. `grouping` is the one that might mark thousands instead."""
+    if value is None or type(value) is float:
+        return value
+    word = _word(name, value, "is not a number")
+    if word in _ABSENT:
+        return None
+    if grouping and grouping in word and _GROUPED(word):
+        raise unreadable(name, value, "may be thousands or decimals; write it without a thousands mark")
+    word = word.replace(",", ".").replace("−", "-")
+    if not _NUMBER(word):
+        raise unreadable(name, value, "is not a number")
+    return float(word)
+
+
+def _word(name: str, value: object, complaint: str) -> str:
+    if isinstance(value, list | dict) or len(word := str(value).strip()) > _MAX_VALUE_CHARS:
+        raise unreadable(name, value, complaint)
+    return word.lower()
+
+
+class Spelling:
+    """How a source writes times and decimals. This one, for messages, knows ISO 8601 and epoch times."""
+
+    grouping = ","
+
+    def time(self, name: str, value: object) -> int | None:
+        if type(value) is str:
+            text = value.strip()
+            if _ISO(text):
+                ms = self._dated(name, text, self._iso)
+            elif _EPOCH(text):
+                ms = _epoch_ms(name, float(text.replace(",", ".")))
+            elif text.lower() in _ABSENT:
+                return None
+            else:
+                ms = self._dated(name, text, self.spelled)
+        elif type(value) is int or type(value) is float:
+            ms = _epoch_ms(name, value)
+        elif value is None:
+            return None
+        else:
+            raise unreadable(name, value, "is not a time")
+        if ms > LAST_MS:
+            raise Refusal("future", f"{name} is {value!r:.60}, which is thousands of years ahead")
+        return ms
+
+    def spelled(self, text: str) -> datetime:
+        """A time that is neither ISO 8601 nor an epoch time, or ValueError."""
+        raise ValueError(text)
+
+    def zoned(self, moment: datetime) -> datetime:
+        """The meaning of a time that names no zone."""
+        return moment.replace(tzinfo=UTC)
+
+    def _iso(self, text: str) -> datetime:
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            return self.spelled(text)
+
+    def _dated(self, name: str, text: str, parse: Callable[[str], datetime]) -> int:
+        try:
+            moment = parse(text)
+        except ValueError:
+            raise unreadable(name, text, "is not a full date and time like 2024-03-21T14:05:00Z") from None
+        return to_ms(moment if moment.tzinfo else self.zoned(moment))
+
+
+def _epoch_ms(name: str, number: float) -> int:
+    if not abs(number) <= LAST_MS:
+        raise unreadable(name, number, "is neither epoch seconds nor epoch milliseconds")
+    # Cut to the millisecond as an ISO time is, once the float's own error is rounded away.
+    return round(number * 1_000_000) // 1000 if number < _FIRST_EPOCH_MS else int(number)
