@@ -1,0 +1,167 @@
+"""From GeoJSON Features to one validated version of a fence."""
+
+from collections.abc import Iterator, Sequence
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+import msgspec
+from shapely.errors import GEOSException
+
+from state_schemas.config import Box, Fence, Part
+from state_schemas.settings import Rules
+from state_schemas.times import ALWAYS
+from udfs.fences.drawing import Drawing
+from udfs.fences.errors import FenceError, SettingError, quoted
+from udfs.fences.properties import (
+    MAX_ID_CHARS,
+    RULE_TYPES,
+    SIZES,
+    checked,
+    setting_near,
+    split,
+    storable,
+    text_of,
+)
+
+__all__ = [
+    "FenceError",
+    "Parsed",
+    "SettingError",
+    "group_features",
+    "group_places",
+    "parse_fence",
+    "rules_of",
+]
+
+MAX_METADATA_BYTES = 65_536
+"""It is copied onto every event."""
+
+_DEFAULTS = Rules()
+
+
+class Parsed(NamedTuple):
+    fence: Fence
+    repairs: list[str]
+    near_misses: list[tuple[str, str]]
+    """Each property that was kept as metadata but looks like a setting, and that setting."""
+
+
+def parse_fence(fence_id: str, features: Sequence[Any], defaults: Rules = _DEFAULTS) -> Parsed:
+    """The version whose parts these features are. Whatever JSON they hold, only FenceError is raised."""
+    if not 0 < len(fence_id) <= MAX_ID_CHARS or storable(fence_id) != fence_id:
+        raise FenceError(
+            f"Its id is {quoted(fence_id)}. Give it one of 1 to {MAX_ID_CHARS} whole characters."
+        )
+    sorted_properties = [split(_properties_of(feature)) for feature in features]
+    settings = _agreed([own for own, _ in sorted_properties])
+    overrides = {name: settings[name] for name in RULE_TYPES if name in settings}
+    rules_of(overrides, defaults)
+    metadata = storable({key: value for _, own in reversed(sorted_properties) for key, value in own.items()})
+    if len(msgspec.json.encode(metadata)) > MAX_METADATA_BYTES:
+        raise FenceError(f"Its properties take over {MAX_METADATA_BYTES:,} bytes. Drop the long ones.")
+
+    drawing = Drawing()
+    parts: list[Part] = []
+    boxes: list[Box] = []
+    if not settings.get("removed"):
+        try:
+            for feature, (own, _) in zip(features, sorted_properties, strict=True):
+                drawing.add(feature.get("geometry"), own)
+            parts, boxes = drawing.finish()
+        except GEOSException as error:
+            raise FenceError(f"Its shape is beyond repair ({error}). Redraw it.") from None
+
+    devices, groups = settings.get("devices"), settings.get("groups")
+    content = [fence_id, parts, overrides, sorted(devices or ()), sorted(groups or ()), metadata]
+    fence = Fence(
+        id=fence_id,
+        version=blake2b(msgspec.msgpack.encode(content, order="sorted"), digest_size=6).hexdigest(),
+        starts_at=settings.get("effective_at", ALWAYS),
+        parts=parts,
+        boxes=boxes,
+        overrides=overrides,
+        devices=devices,
+        groups=groups,
+        metadata=metadata,
+    )
+    near_misses = [(key, name) for key in metadata if (name := setting_near(key)) and name not in settings]
+    return Parsed(fence, list(dict.fromkeys(drawing.repairs)), near_misses)
+
+
+def rules_of(overrides: dict[str, Any], defaults: Rules) -> Rules:
+    """A fence's own settings over the job's. Of confirm_n and confirm_m, the one it left unset yields."""
+    if not overrides:
+        return defaults
+    n, m = overrides.get("confirm_n", defaults.confirm_n), overrides.get("confirm_m", defaults.confirm_m)
+    if n > m:
+        if "confirm_n" in overrides and "confirm_m" in overrides:
+            raise SettingError(
+                f"confirm_n ({n}) exceeds confirm_m ({m}). Lower the first or raise the second."
+            )
+        n = m = n if "confirm_n" in overrides else m
+    return msgspec.structs.replace(defaults, **{**overrides, "confirm_n": n, "confirm_m": m})
+
+
+def group_features(features: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """Each version's id and features, in order of first appearance. It never raises: `parse_fence` does."""
+    for fence_id, places in group_places(features):
+        yield fence_id, [features[place] for place in places]
+
+
+def group_places(features: Sequence[Any]) -> list[tuple[str, list[int]]]:
+    """As `group_features`, with each feature's index in its stead."""
+    ids = [_id_of(feature) for feature in features]
+    taken = set(ids)
+    versions: dict[tuple[str, int | str], list[int]] = {}
+    for place, (fence_id, feature) in enumerate(zip(ids, features, strict=True)):
+        if fence_id is None:
+            fence_id = str(place + 1)
+            while fence_id in taken:  # or it would become a part of the fence that has this id
+                fence_id = f"#{fence_id}"
+        start: int | str
+        try:
+            settings, _ = split(_properties_of(feature))
+            start = (
+                checked("effective_at", settings["effective_at"]) if "effective_at" in settings else ALWAYS
+            )
+        except FenceError:
+            start = f"unreadable at {place}"
+        versions.setdefault((fence_id, start), []).append(place)
+    return [(fence_id, places) for (fence_id, _), places in versions.items()]
+
+
+def _id_of(feature: object) -> str | None:
+    if not isinstance(feature, dict):
+        return None
+    properties = feature.get("properties")
+    properties = properties if isinstance(properties, dict) else {}
+    candidates = [feature.get("id")]
+    for name in ("id", "name"):
+        spellings = sorted((key for key in properties if str(key).strip().lower() == name), reverse=True)
+        candidates += [properties[key] for key in spellings]
+    return next(filter(None, map(text_of, candidates)), None)
+
+
+def _properties_of(feature: object) -> dict[str, Any]:
+    if not isinstance(feature, dict):
+        raise FenceError(f"It is {quoted(feature)}. Give a GeoJSON Feature, with a geometry and properties.")
+    properties = feature.get("properties") or {}
+    if not isinstance(properties, dict):
+        raise FenceError(
+            f'Its properties are {quoted(properties)}. Give an object, such as {{"name": "Depot"}}.'
+        )
+    return properties
+
+
+def _agreed(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    """The settings of the whole fence. Sizes belong to each part, and are checked where they are used."""
+    settings: dict[str, Any] = {}
+    for own in parts:
+        for name, given in {"removed": False, **own}.items():
+            value = given if name in SIZES else checked(name, given)
+            if settings.setdefault(name, value) != value and name not in SIZES:
+                raise SettingError(
+                    f"Its features disagree on {name}. Features that share an id and an effective_at "
+                    "are parts of one fence: give them one value, or ids of their own."
+                )
+    return settings
