@@ -3,14 +3,17 @@
 import typer
 from rich.console import Console
 
+from job.cli.simulate import simulate
 from job.errors import UserError
 
 app = typer.Typer(
     help="Geofence events that a person would agree happened.",
+    callback=lambda: None,  # keeps commands named, however few there are
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(simulate)
 
 
 def main() -> None:
