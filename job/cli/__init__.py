@@ -3,6 +3,7 @@
 import typer
 from rich.console import Console
 
+from job.cli import fences
 from job.cli.simulate import simulate
 from job.errors import UserError
 
@@ -14,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(simulate)
+app.add_typer(fences.app, name="fences")
 
 
 def main() -> None:

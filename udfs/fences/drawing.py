@@ -9,7 +9,7 @@ import shapely
 from state_schemas.config import Box, Part
 from udfs.fences.errors import FenceError, SettingError, quoted
 from udfs.fences.properties import MAX_NESTING, number_of
-from udfs.geometry.earth import boxes_over
+from udfs.geometry.earth import boxes_around, boxes_over
 from udfs.geometry.line import Floats, chord_counts, edges_of
 from udfs.geometry.rings import WindingError, merged, polygons_in, polygons_of, snapped, unwrapped_line
 
@@ -113,14 +113,16 @@ class Drawing:
         if abs(lon) > 180:
             lon = (lon + 180) % 360 - 180
         part = Part("circle", _wkb(shapely.Point(lon, lat)), radius_m)
-        self._reaches[part] = boxes_over(lon, lat, lon, lat, radius_m)
+        self._reaches[part] = boxes_around(lat, lon, radius_m)
 
     def _add_corridor(self, path: Floats, width_m: float) -> None:
         if len(path) < 2:
             raise FenceError("Its LineString has fewer than two positions. Add one, or use a Point.")
         self._measure(path)
         line = shapely.LineString(unwrapped_line(path))
-        self._reaches[Part("corridor", _wkb(line), width_m / 2)] = boxes_over(*line.bounds, width_m / 2)
+        west, south, east, north = line.bounds
+        part = Part("corridor", _wkb(line), width_m / 2)
+        self._reaches[part] = boxes_over(west, south, east, north, part.reach_m)
 
     def finish(self) -> tuple[list[Part], list[Box]]:
         """The parts, in the same order however they were drawn, and their boxes."""

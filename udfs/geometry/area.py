@@ -29,7 +29,8 @@ class Area:
     def depth(self, lat: float, lon: float) -> float:
         # Without the sag, depth would jump where the side changes, between an edge and its chord.
         gap_m = min(max(self._line.nearest(lat, lon)[0] - self._line.sag_m, 0.0), _FARTHEST_M)
-        return gap_m if shapely.intersects_xy(self._region, lon, lat) else -gap_m
+        # The array function that shapely.intersects_xy wraps costs more than all the rest of this call.
+        return gap_m if shapely.lib.intersects_xy_scalar(self._region, lon, lat) else -gap_m
 
     @cached_property
     def inradius_m(self) -> float:

@@ -51,7 +51,7 @@ def _sags_m(edges: Floats) -> Floats:
 
 
 def chord_counts(edges: Floats) -> NDArray[np.int64]:
-    return np.maximum(np.ceil(np.sqrt(_sags_m(edges) / MAX_SAG_M)), 1).astype(np.int64)
+    return np.asarray(np.maximum(np.ceil(np.sqrt(_sags_m(edges) / MAX_SAG_M)), 1), dtype=np.int64)
 
 
 def chords_of(edges: Floats) -> Floats:
