@@ -11,7 +11,7 @@ from msgspec import inspect
 from job.errors import UserError
 from state_schemas.settings import Settings
 
-T = TypeVar("T")
+T = TypeVar("T", bound=msgspec.Struct)
 
 
 class SettingsFile(msgspec.Struct, frozen=True):
@@ -36,7 +36,7 @@ def load_settings(path: Path | None) -> SettingsFile:
 
 def _convert(path: Path, table: dict[str, Any], kind: type[T], prefix: str) -> T:
     """Checks key by key, so that a message can say what that key takes."""
-    fields = {field.name: field.type for field in msgspec.structs.fields(kind)}  # type: ignore[type-var]
+    fields = {field.name: field.type for field in msgspec.structs.fields(kind)}
     values = {}
     for key, value in table.items():
         if key not in fields:

@@ -1,4 +1,4 @@
-"""Admission for a whole block of text cells at once.
+"""Admission for a whole block of rows at once.
 
 This is only a shortcut past `udfs.admission.rules.admit`: it takes the rows that are plainly usable, and
 leaves every other row, and so every reason, to that function. A property test holds the two equal.
@@ -31,14 +31,15 @@ def admit_columns(
         if name not in cells:
             return pa.nulls(len(lines), kind)
         coded = cells[name].dictionary_encode()
-        values, readable = [], np.ones(len(coded.dictionary), bool)
-        for code, text in enumerate(coded.dictionary.to_numpy(zero_copy_only=False)):
+        codes = coded.indices.fill_null(len(coded.dictionary)).to_numpy()
+        values, readable = [], np.ones(len(coded.dictionary) + 1, bool)
+        for code, text in enumerate(coded.dictionary.to_numpy(zero_copy_only=False).tolist()):
             try:
                 values.append(read(name, text))
             except Refusal:
                 values.append(None)
                 readable[code] = False
-        np.logical_and(usable, readable[coded.indices.to_numpy()], out=usable)
+        np.logical_and(usable, readable[codes], out=usable)
         return pa.array(values, kind).take(coded.indices)
 
     def numbers(name: str, grouping: str | None = None) -> NDArray[np.float64]:
@@ -75,6 +76,10 @@ def admit_columns(
 
 def _plain_numbers(texts: pa.Array, grouping: str | None) -> pa.Array | None:
     """The numbers, if every cell is empty or is a number that can be read in only one way."""
+    if pa.types.is_floating(texts.type) or pa.types.is_integer(texts.type):
+        return texts.cast(pa.float64(), safe=False)
+    if not pa.types.is_string(texts.type):
+        return None
     if grouping and pc.any(pc.match_substring(texts, grouping)).as_py():
         return None
     sizes = pc.binary_length(texts)

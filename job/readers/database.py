@@ -10,7 +10,7 @@ import duckdb
 
 from job.errors import UserError
 
-MEMORY_LIMIT_MB = 512
+MEMORY_LIMIT_MB = 384
 # Each thread needs its own share of the memory, so more of them would make a large sort fail.
 _MAX_THREADS = 4
 
@@ -34,5 +34,5 @@ def scratch_database(folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
         ):
             database.execute("SET enable_progress_bar = false")
             yield database
-    except (OSError, duckdb.IOException) as error:
+    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise UserError(f"Cannot work in {folder}: {error}. Check its free space and permissions.") from None

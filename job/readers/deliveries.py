@@ -95,5 +95,6 @@ def _values(column: pa.Array) -> list[Any]:
         return [None] * len(column)
     values = column.to_numpy(zero_copy_only=False)
     if column.null_count:
-        values = np.where(column.is_valid().to_numpy(zero_copy_only=False), values, None)
+        values = values.astype(object)
+        values[column.is_null().to_numpy(zero_copy_only=False)] = None
     return list(values.tolist())

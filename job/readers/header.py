@@ -2,10 +2,12 @@
 
 import csv
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 
@@ -25,6 +27,16 @@ class Header:
     names: list[str]
     places: dict[str, int]
     """Each column of the product that the table has, and its cell."""
+
+    def fits(self, row: list[str]) -> bool:
+        """Empty cells past the last column do no harm."""
+        width = len(self.names)
+        return len(row) >= width and not "".join(row[width:]).strip()
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
+        return csv.reader(
+            lines, delimiter=self.separator, quotechar=self.quote, skipinitialspace=True, strict=strict
+        )
 
 
 def find_header(path: Path, database: duckdb.DuckDBPyConnection) -> Header:

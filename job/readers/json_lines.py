@@ -1,20 +1,33 @@
 """Fixes from JSON Lines. Each line is a message, read by the same code as a live one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from job.errors import UserError
+from job.readers.columns import admit_columns
 from job.readers.intake import Intake
-from job.readers.lines import as_bytes, numbered_lines
+from job.readers.lines import as_bytes, blocks, numbered_lines
 from job.readers.spelling import FileSpelling
 from udfs.admission.messages import fields_of, split_message
 from udfs.admission.rules import REQUIRED
 from udfs.admission.values import Refusal
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
+_ARROW_TYPES: dict[frozenset[type], pa.DataType] = {
+    frozenset(): pa.string(),
+    frozenset({str}): pa.string(),
+    frozenset({bool}): pa.bool_(),
+    frozenset({int}): pa.int64(),
+    frozenset({float}): pa.float64(),
+    frozenset({int, float}): pa.float64(),
+}
 
 
 def is_json_lines(path: Path) -> bool:
@@ -26,21 +39,48 @@ def read_json_lines(path: Path, intake: Intake) -> list[str]:
     """Gives the file's records to `intake`, and says how it was read."""
     _require_keys(path)
     spelling = FileSpelling(path, lambda: _times(path))
-    for line, text in numbered_lines(path):
-        if not text or text.isspace():
-            continue
-        message = as_bytes(text)
-        try:
-            records = split_message(message)
-        except Refusal as refusal:
-            intake.reject(line, message, refusal)
-            continue
-        for record, value in records:
+    for first, block in blocks(path):
+        lines, records, objects = [], [], []
+        for line, message in enumerate(as_bytes(block).split(b"\n"), first):
+            if not message or message.isspace():
+                continue
             try:
-                intake.offer(line, record, fields_of(value), spelling)
+                parts = split_message(message)
             except Refusal as refusal:
-                intake.reject(line, record, refusal)
+                intake.reject(line, message, refusal)
+                continue
+            for record, value in parts:
+                try:
+                    objects.append(fields_of(value))
+                except Refusal as refusal:
+                    intake.reject(line, record, refusal)
+                    continue
+                lines.append(line)
+                records.append(record)
+
+        doubtful: Iterable[int] = range(len(objects))
+        if cells := _columns(objects):
+            admitted, usable = admit_columns(cells, np.array(lines), spelling, intake.latest_receipt)
+            intake.add(admitted)
+            doubtful = np.flatnonzero(~usable).tolist()
+        for place in doubtful:
+            intake.offer(lines[place], records[place], objects[place], spelling)
     return ["JSON Lines", *spelling.remarks]
+
+
+def _columns(objects: list[dict[str, Any]]) -> dict[str, pa.Array] | None:
+    """The objects as columns, unless a key's values are of mixed kinds."""
+    cells = {}
+    for column in set().union(*objects):
+        values = [fields.get(column) for fields in objects]
+        kinds = frozenset(map(type, values)) - {NoneType}
+        if kinds not in _ARROW_TYPES:
+            return None
+        try:
+            cells[column] = pa.array(values, _ARROW_TYPES[kinds])
+        except (OverflowError, pa.ArrowInvalid):
+            return None
+    return cells
 
 
 def _require_keys(path: Path) -> None:

@@ -62,6 +62,8 @@ def read_number(name: str, value: object, grouping: str | None = None) -> float 
     """A point or a comma marks the decimals. `grouping` is the one that might mark thousands instead."""
     if value is None or type(value) is float:
         return value
+    if type(value) is int and abs(value) < 2**63:
+        return float(value)
     word = _word(name, value, "is not a number")
     if word in _ABSENT:
         return None

@@ -1,0 +1,32 @@
+from types import SimpleNamespace
+
+import msgspec
+import pytest
+
+from job.readers.staging import stage_fixes
+from state_schemas.fixes import Delivery
+from state_schemas.outputs import Rejected
+from state_schemas.times import from_iso
+
+
+@pytest.fixture
+def stage(tmp_path):
+    """Stages one file's content, or several by name, at the start of 2025, and reads back the result."""
+
+    def run(content, name="fixes.csv"):
+        files = content if isinstance(content, dict) else {name: content}
+        for file, text in files.items():
+            (tmp_path / file).parent.mkdir(exist_ok=True)
+            (tmp_path / file).write_bytes(text if isinstance(text, bytes) else text.encode())
+        staged = stage_fixes([tmp_path / file for file in files], tmp_path / "work", from_iso("2025-01-01"))
+        pairs = [line.split(b"\t") for line in staged.deliveries.read_bytes().splitlines()]
+        lines = [(int(time), msgspec.json.decode(text, type=Delivery)) for time, text in pairs]
+        rejected = msgspec.json.Decoder(Rejected).decode_lines(staged.rejected.read_bytes())
+        return SimpleNamespace(
+            staged=staged,
+            lines=lines,
+            fixes=[(delivery.device_id, fix) for _, delivery in lines for fix in delivery.fixes],
+            rejected=sorted(rejected, key=lambda record: int(record.origin.rpartition(":")[2])),
+        )
+
+    return run
