@@ -30,12 +30,14 @@ class Recording:
         self.heard = ~np.isnan(self.error)
 
     def metres(self, positions):
-        east, north = self.project(positions.lon, positions.lat)
-        return east + 1j * north
+        east, north = self.project(positions.lon.tolist(), positions.lat.tolist())
+        return np.array(east) + 1j * np.array(north)
 
     def shapes(self, features):
         for feature in features:
-            drawn = shapely.transform(shape(feature["geometry"]), self.project, interleaved=False)
+            drawn = shapely.transform(
+                shape(feature["geometry"]), lambda ring: np.array([self.project(*point) for point in ring])
+            )
             radius_m = feature["properties"].get("radius_m")
             yield drawn.buffer(radius_m, quad_segs=64) if radius_m else drawn
 

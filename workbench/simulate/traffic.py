@@ -111,7 +111,7 @@ class Traffic:
 
 
 def _leg_m(turn: Points) -> Floats:
-    return _STRAIGHT_M + np.where(turn == 1, 2, np.pi / 2) * CORNER_RADIUS_M
+    return np.where(turn == 1, BLOCK_M, _STRAIGHT_M + np.pi / 2 * CORNER_RADIUS_M)
 
 
 def _braking_to(target_mps: float, distance_m: Floats, speed_mps: Floats) -> Floats:
