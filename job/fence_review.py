@@ -26,7 +26,7 @@ def review(found: FenceFile, settings: Settings) -> Iterator[str]:
             if shape.is_narrow(band_m):
                 tally["limited"] += 1
                 where = "it is" if shape.inradius_m <= band_m else "a neck or a small piece of it is"
-                yield f"  accuracy-limited: {where} too narrow for a band of {band_m:.1f} m, and uses what fits"
+                yield f"  accuracy-limited: {where} too narrow for a band of {band_m:.1f} m"
         else:
             yield "  removed"
         yield from (f"  repaired: {repair}" for repair in repairs)
@@ -36,8 +36,9 @@ def review(found: FenceFile, settings: Settings) -> Iterator[str]:
     yield from (f"refused: {refusal.detail}" for refusal in found.refused)
     yield ""
     yield (
-        f"{len(found.fences):,} loaded ({tally['repaired']:,} repaired, {tally['limited']:,} accuracy-limited, "
-        f"{tally['near']:,} with a near miss), {len(found.refused):,} refused"
+        f"{len(found.fences):,} loaded ({tally['repaired']:,} repaired, "
+        f"{tally['limited']:,} accuracy-limited, {tally['near']:,} with a near miss), "
+        f"{len(found.refused):,} refused"
     )
 
 

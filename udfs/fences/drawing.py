@@ -11,7 +11,7 @@ from udfs.fences.errors import FenceError, SettingError, quoted
 from udfs.fences.properties import MAX_NESTING, number_of
 from udfs.geometry.earth import boxes_around, boxes_over
 from udfs.geometry.line import Floats, chord_counts, edges_of
-from udfs.geometry.rings import WindingError, merged, polygons_in, polygons_of, snapped, unwrapped_line
+from udfs.geometry.rings import RingError, merged, polygons_in, polygons_of, snapped, unwrapped_line
 
 MAX_VERTICES = 500_000
 MAX_CHORDS = 1_500_000
@@ -105,8 +105,8 @@ class Drawing:
             self._measure(rings[at])
         try:
             self._polygons += polygons_of(rings, self.repairs) if rings else []
-        except WindingError:
-            raise FenceError("A ring goes round the globe more than once. Redraw it.") from None
+        except RingError as error:
+            raise FenceError(str(error)) from None
 
     def _add_circle(self, centre: Floats, radius_m: float) -> None:
         lon, lat = centre[0].tolist()

@@ -9,16 +9,18 @@ from shapely import MultiPolygon, Polygon
 from shapely.affinity import translate
 from shapely.geometry.base import BaseGeometry
 
-from udfs.geometry.line import Floats
+from udfs.geometry.line import Floats, edges_of
 
 SNAP_DEG = 1e-6
 """About 10 cm: what rounding to six decimals leaves between lines that were meant to meet."""
 
+MAX_SELF_CROSSINGS = 2000
+
 _WORLD = shapely.box(-180, -90, 180, 90)
 
 
-class WindingError(ValueError):
-    """A ring goes round the globe more than once."""
+class RingError(ValueError):
+    """A ring that is past mending."""
 
 
 def snapped(path: Floats) -> Floats:
@@ -53,7 +55,7 @@ def _unwrapped_ring(ring: Floats) -> tuple[Floats, int]:
         turns[at_pole.argmax()] -= turns.sum()
     ring = _turned(ring, turns)
     if abs(turns.sum()) > 1 or np.ptp(ring[:, 0]) > 720:
-        raise WindingError
+        raise RingError("A ring goes round the globe more than once. Redraw it.")
     return ring, int(turns.sum())
 
 
@@ -77,12 +79,27 @@ def _mended(geometry: BaseGeometry) -> BaseGeometry:
     return shapely.make_valid(geometry, method="structure", keep_collapsed=False)
 
 
-def fault_of(geometry: BaseGeometry) -> str:
+def _fault_of(geometry: BaseGeometry) -> str:
     return str(shapely.is_valid_reason(geometry)).lower().replace("[", " at [").replace("  ", " ")
+
+
+def _refuse_tangle(ring: Floats) -> None:
+    """Shuffled vertices cross about n² times, and mending them would stall the job."""
+    if len(ring) ** 2 < 2 * MAX_SELF_CROSSINGS or shapely.LineString(ring).is_simple:
+        return
+    edges = shapely.linestrings(edges_of(ring).reshape(-1, 2, 2))
+    tree, crossings = shapely.STRtree(edges), 0
+    for start in range(0, len(edges), 16):
+        crossings += tree.query(edges[start : start + 16], "crosses").shape[1]
+        if crossings > 2 * MAX_SELF_CROSSINGS:  # each is seen from both of its edges
+            raise RingError(
+                f"A ring crosses itself over {MAX_SELF_CROSSINGS:,} times. Check the order of its vertices."
+            )
 
 
 def _enclosed(ring: Floats, repairs: list[str]) -> BaseGeometry:
     ring, winding = _unwrapped_ring(ring)
+    _refuse_tangle(ring)
     if winding:
         return MultiPolygon(polygons_in(_mended(_cap(ring, winding)) & _WORLD))
     drawn = Polygon(ring) if len(ring) >= 4 else Polygon()
@@ -91,7 +108,7 @@ def _enclosed(ring: Floats, repairs: list[str]) -> BaseGeometry:
         repairs.append("dropped a ring with no area")
         return whole
     if whole is not drawn:
-        repairs.append(f"mended a {fault_of(drawn)}, keeping every lobe")
+        repairs.append(f"mended a {_fault_of(drawn)}, keeping every lobe")
     west, _, east, _ = whole.bounds
     laps = range(floor((west + 180) / 360), ceil((east + 180) / 360))
     tiles = [_mended(translate(whole, -360 * lap)) & _WORLD for lap in laps]
@@ -104,7 +121,7 @@ def polygons_of(rings: Sequence[Floats], repairs: list[str]) -> list[Polygon]:
         drawn = Polygon(rings[0], rings[1:])
         if drawn.is_valid:
             return [drawn]
-        repairs.append(f"mended a {fault_of(drawn)}, keeping every lobe")
+        repairs.append(f"mended a {_fault_of(drawn)}, keeping every lobe")
         repairs = []
     shell, *inner = (_enclosed(ring, repairs) for ring in rings)
     shapely.prepare(shell)
