@@ -39,7 +39,10 @@ def test_times_are_iso_or_epoch(ts):
     assert fix(ts=ts).ts == TS + 123
 
 
-@pytest.mark.parametrize(("given_id", "text"), [(7, "7"), (7.0, "7"), ("007", "007"), (2**70, str(2**70))])
+@pytest.mark.parametrize(
+    ("given_id", "text"),
+    [(7, "7"), (7.0, "7"), ("007", "007"), (" bus\xa02\0", "bus 2"), (2**70, str(2**70))],
+)
 def test_ids_become_text(given_id, text):
     assert decode(CLEAN | {"device_id": given_id})[0].device_id == text
 

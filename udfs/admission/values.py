@@ -37,7 +37,8 @@ def unreadable(name: str, value: object, complaint: str) -> Refusal:
 
 def read_id(name: str, value: object) -> str | None:
     if type(value) is str:
-        text = value.strip()
+        # Padding and no-break spaces cannot be seen, so they must not make a second device.
+        text = value.replace("\xa0", " ").rstrip("\0").strip()
     elif value is None:
         return None
     elif type(value) is int or (type(value) is float and value.is_integer() and abs(value) < 2**53):
