@@ -34,8 +34,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     defaults: Rules = Rules()
     reorder_s: Annotated[float, Meta(ge=0, le=600)] = 2
-    sigma_floor_m: Annotated[float, Meta(ge=3, le=1000)] = 5
-    sigma_unknown_m: Annotated[float, Meta(ge=3, le=1000)] = 8
+    sigma_floor_m: Annotated[float, Meta(ge=3, le=1000)] = 3
+    sigma_unknown_m: Annotated[float, Meta(ge=3, le=1000)] = 5
+    sigma_rough_m: Annotated[float, Meta(ge=0, le=1000)] = 8
     vague_sigma_m: Metres = 50
     max_speed_mps: Annotated[float, Meta(gt=0, le=10_000)] = 90
     max_ahead_s: Seconds = 300

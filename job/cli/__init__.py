@@ -4,16 +4,17 @@ import typer
 from rich.console import Console
 
 from job.cli import fences
+from job.cli.run import run
 from job.cli.simulate import simulate
 from job.errors import UserError
 
 app = typer.Typer(
     help="Geofence events that a person would agree happened.",
-    callback=lambda: None,  # keeps commands named, however few there are
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(run)
 app.command()(simulate)
 app.add_typer(fences.app, name="fences")
 

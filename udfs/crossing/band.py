@@ -11,10 +11,10 @@ SIGMAS_PER_ACCURACY = 1.51
 _SHIFT = {"balanced": 0, "billing": 1, "safety": -1}
 
 
-def sigma_of(accuracy_m: float | None, settings: Settings) -> float:
-    if accuracy_m is None:
-        return max(settings.sigma_unknown_m, settings.sigma_floor_m)
-    return max(accuracy_m / SIGMAS_PER_ACCURACY, settings.sigma_floor_m)
+def sigma_of(accuracy_m: float | None, settings: Settings, roughness_m: float = 0) -> float:
+    """A rough track raises the floor: receivers among buildings claim far more accuracy than they have."""
+    claimed_m = settings.sigma_unknown_m if accuracy_m is None else accuracy_m / SIGMAS_PER_ACCURACY
+    return max(claimed_m, settings.sigma_floor_m, min(roughness_m, settings.sigma_rough_m))
 
 
 @lru_cache(maxsize=256)

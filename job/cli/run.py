@@ -1,0 +1,35 @@
+"""`steadfence run`: files through embedded Flink."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+from typer import Argument, Option
+
+from job.errors import UserError
+from job.settings import load_settings
+
+
+def run(
+    fixes: Annotated[list[Path], Argument(help="Files of fixes, in any row order.", show_default=False)],
+    fences: Annotated[Path, Option(help="The file of fences.", show_default=False)],
+    out: Annotated[Path, Option(help="The folder for the results.", show_default=False)],
+    settings: Annotated[Path | None, Option(help="A TOML file of job-wide settings.")] = None,
+    parallelism: Annotated[int, Option(min=1, max=64, help="It does not change the results.")] = 1,
+    raw: Annotated[bool, Option("--raw", help="Also write plain containment's transitions.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier results.")] = False,
+) -> None:
+    """Turn files of fixes into geofence events."""
+    # Flink and DuckDB take a second to import, which `--help` should not pay.
+    from job.file_run import run_to_folder
+    from job.readers.fences import read_fences
+
+    tracking = load_settings(settings).tracking
+    tracking = msgspec.structs.replace(tracking, raw=raw or tracking.raw)
+    summary = run_to_folder(
+        fixes, read_fences(fences, tracking.defaults), tracking, out, parallelism, overwrite
+    )
+    typer.echo("\n".join(summary.lines()))
+    if not summary.used:
+        raise UserError(f"No fix was usable. {out / 'rejected.jsonl'} gives the reason for each row.")

@@ -1,0 +1,51 @@
+"""The graph between files."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+from pyflink.common import Encoder, WatermarkStrategy
+from pyflink.datastream import DataStream, StreamExecutionEnvironment
+from pyflink.datastream.connectors.file_system import FileSink, FileSource, RollingPolicy, StreamFormat
+
+from job import graph
+from job.readers.staging import Staged
+from state_schemas.codec import encode
+from state_schemas.config import Clock, Fence, Retune
+from state_schemas.outputs import STREAMS
+from state_schemas.times import NEVER
+from udfs.flink.staged import DecodeConfig, DecodeDelivery, LeadingTime
+from udfs.flink.track import TALLY
+from udfs.tracking.tracker import Tally
+
+
+def run_files(
+    env: StreamExecutionEnvironment, staged: Staged, config: Iterable[Fence | Retune], folder: Path
+) -> Iterator[Tally]:
+    """Runs the job, which leaves each stream's parts in `folder / "parts"`. Yields progress as it goes."""
+    records = [*sorted(config, key=lambda record: record.starts_at), Clock(NEVER)]
+    (folder / "config.txt").write_bytes(b"\n".join(b64encode(encode(record)) for record in records))
+    in_order = WatermarkStrategy.for_monotonous_timestamps().with_timestamp_assigner(LeadingTime())
+    # One reader keeps each device's deliveries in order, which their `complete_until` relies on.
+    parallelism = env.get_parallelism()
+    env.set_parallelism(1)
+    deliveries = _lines(env, staged.deliveries).assign_timestamps_and_watermarks(in_order)
+    deliveries = deliveries.process(DecodeDelivery()).name("decode")
+    validated = _lines(env, folder / "config.txt").process(DecodeConfig()).name("config")
+    env.set_parallelism(parallelism)
+    streams = graph.build(deliveries, validated, staged.last_received_at)
+    for name in STREAMS:
+        sink = FileSink.for_row_format(str(folder / "parts" / name), Encoder.simple_string_encoder())
+        streams[name].sink_to(sink.with_rolling_policy(RollingPolicy.on_checkpoint_rolling_policy()).build())
+    # PyFlink's own `execute_and_collect` drops every other sink from the job.
+    tallies = streams[TALLY]._j_data_stream.collectAsync()
+    job = env.execute_async("steadfence run")
+    while tallies.hasNext():
+        yield msgspec.json.decode(tallies.next(), type=Tally)
+    job.get_job_execution_result().result()
+
+
+def _lines(env: StreamExecutionEnvironment, path: Path) -> DataStream:
+    source = FileSource.for_record_stream_format(StreamFormat.text_line_format(), str(path)).build()
+    return env.from_source(source, WatermarkStrategy.no_watermarks(), path.stem)

@@ -1,0 +1,68 @@
+"""What a file run tells its user when it ends."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from job.readers.fences import FenceFile
+from job.readers.staging import Staged
+from udfs.fences.errors import quoted
+from udfs.tracking.tracker import Tally
+
+_MOST_REMARKS = 5
+
+
+class Summary:
+    def __init__(self, staged: Staged, fences: FenceFile, out: Path) -> None:
+        self.staged, self.fences, self.out = staged, fences, out
+        self.used = self.repeated = 0
+        self.near_a_fence = False
+        self.written: dict[str, int] = {}
+
+    def add(self, tally: Tally) -> None:
+        self.used += tally.used
+        self.repeated += tally.repeated
+        self.near_a_fence |= tally.near_a_fence
+
+    def lines(self) -> Iterator[str]:
+        staged = self.staged
+        reasons = self._count("rejected", "reason")
+        reasons -= Counter(refusal.reason for refusal in self.fences.refused)
+        yield from staged.notes
+        yield (
+            f"Rows:     {staged.rows:,} read = {self.used:,} used + {self.repeated:,} repeated"
+            f" + {reasons.total():,} rejected{_listed(reasons)}"
+        )
+        yield f"Devices:  {staged.devices:,}"
+        yield f"Fences:   {len({parsed.fence.id for parsed in self.fences.fences}):,}"
+        yield from self._fence_remarks()
+        yield f"Events:   {self.written['events']:,}{_listed(self._count('events', 'type'))}"
+        yield f"Results:  {self.out}{_listed(Counter(self.written))}"
+        if self.used and not self.near_a_fence:
+            yield (
+                "No fix came near any fence that applies to it. Check that the files cover the same place and "
+                "time, that latitude and longitude are not swapped, and the fences' `devices` and `groups`."
+            )
+
+    def _fence_remarks(self) -> Iterator[str]:
+        remarks = [f"refused {refusal.detail}" for refusal in self.fences.refused]
+        for parsed in self.fences.fences:
+            name = quoted(parsed.fence.id)
+            remarks += [
+                f"{name} has {quoted(key)}: is {setting} meant?" for key, setting in parsed.near_misses
+            ]
+            remarks += [f"{name} was repaired: {repair}" for repair in parsed.repairs]
+        yield from (f"          {remark}" for remark in remarks[:_MOST_REMARKS])
+        if len(remarks) > _MOST_REMARKS:
+            yield f"          and {len(remarks) - _MOST_REMARKS:,} more: see `steadfence fences check`"
+
+    def _count(self, stream: str, field: str) -> Counter[str]:
+        with (self.out / f"{stream}.jsonl").open("rb") as lines:
+            return Counter(msgspec.json.decode(line)[field] for line in lines)
+
+
+def _listed(counts: Counter[str]) -> str:
+    listed = ", ".join(f"{name} {count:,}" for name, count in counts.most_common() if count)
+    return f" ({listed})" if listed else ""

@@ -1,0 +1,93 @@
+"""What the crossing logic remembers of a device, and what it finds."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from state_schemas.fixes import Fix
+from state_schemas.outputs import Cause
+from state_schemas.times import ALWAYS
+
+Kind = Literal["enter", "exit", "dwell"]
+SettledBy = Literal["votes", "silence", "path", "edit", "timer"]
+
+
+class Crossing(Struct, array_like=True, frozen=True, gc=False):
+    """When and where the drawn line was crossed, and the two fixes' times that bound it."""
+
+    ts: int
+    earliest: int
+    latest: int
+    lat: float
+    lon: float
+    cause: Cause
+
+
+class Finding(Struct, array_like=True, frozen=True, omit_defaults=True, gc=False):
+    """Something that happened, before it is numbered and published as an event."""
+
+    kind: Kind
+    fence_id: str
+    crossing: Crossing
+    decided_at: int
+    settled_by: SettledBy
+    votes: str | None = None
+    depth_m: float | None = None
+    threshold_m: float | None = None
+    sigma_m: float | None = None
+    observed: bool | None = None
+    undo: bool = False
+    """Withdraws the open visit's earlier finding of this kind."""
+
+
+class Pair(Struct, array_like=True, omit_defaults=True, gc=False):
+    """One device and one fence. A pair that is outside and idle is not kept."""
+
+    inside: bool = False
+    since: int = ALWAYS
+    """The `ts` of the last transition."""
+    dwelt_at: int | None = None
+    votes: int = 0
+    """The last M fixes, newest in the lowest bit."""
+    peak_m: float = 0
+    """How far past the line the voting fixes got."""
+    strong: bool = False
+    """Some plausible evidence lay well past the band."""
+    crossing: Crossing | None = None
+    """Set while the device is on the far side of the line."""
+    withheld: Finding | None = None
+    """An ENTER that waits for the minimum stay."""
+
+
+class Clearing(Struct, array_like=True, frozen=True, gc=False):
+    """A disc that no fence's line cuts, as of `at`. It saves work and never changes a result."""
+
+    lat: float
+    lon: float
+    radius_m: float
+    at: int
+
+
+class Track(Struct, array_like=True, omit_defaults=True, gc=False):
+    """All that the crossing logic needs to go on. Its times are on the device's clock."""
+
+    last: Fix | None = None
+    """The latest plausible fix."""
+    velocity: tuple[float, float] | None = None
+    """Metres a second east and north, on the way to `last`."""
+    steady: bool = True
+    """`last` follows from the motion before it."""
+    lurched: bool = False
+    """`last` is a lone leap from standstill."""
+    roughness_m: float = 0
+    """How far recent fixes fell from where the motion before them pointed."""
+    intervals_ms: list[int] = []
+    edits_until: int = ALWAYS
+    decided_until: int = ALWAYS
+    """The latest deadline or edit that changed anything."""
+    clearing: Clearing | None = None
+    pairs: dict[str, Pair] = {}
+    suspects: list[Fix] = []
+    """Fixes that agree with each other, but could not be reached from `last`."""
+    sharp: Fix | None = None
+    """While `last` is vague, the latest fix that was not."""

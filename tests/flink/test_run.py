@@ -1,0 +1,141 @@
+"""`steadfence run` on real embedded Flink with RocksDB.."""
+
+import csv
+import ipaddress
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from state_schemas.outputs import STREAMS
+from state_schemas.settings import Settings
+from state_schemas.times import to_iso
+from tests.story import START, Replay, Trip, circle
+from tests.tracking import wander
+
+pytestmark = pytest.mark.flink
+
+STEADFENCE = Path(sys.executable).with_name("steadfence")
+FENCES = [*wander.fences(random.Random(1)), circle(x=5000, name="café 🚚", dwell_s=600)]
+
+
+def fleet():
+    trips = [Trip("007 🚚").park(5300).drive(5000), Trip("clock").wait(7200).fix(9000)]
+    for n in range(12):
+        trips.append(wander.trip(random.Random(n)))
+        trips[-1].device_id = f"van-{n}"
+    # Enough rows for several windows, so that watermarks and timers are at work.
+    return trips + [Trip(f"parked-{n}").wait(n).park(n * 9, seconds=1200) for n in range(20)]
+
+
+def write_inputs(folder, trips, fences):
+    rows = [
+        [trip.device_id, to_iso(f.ts), f.lat, f.lon, f.accuracy_m, to_iso(f.received_at)]
+        for trip in trips
+        for f in trip.fixes
+    ]
+    random.Random(0).shuffle(rows)
+    with (folder / "fixes.csv").open("w", newline="", encoding="utf-8") as file:
+        header = ["device_id", "ts", "lat", "lon", "accuracy_m", "received_at"]
+        csv.writer(file).writerows([header, ["van-0", "noon", 52, 5, 8, ""], *rows])
+    (folder / "fences.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": fences}))
+
+
+def listening(session):
+    """The addresses on which the processes of a session listen."""
+    found = set()
+    for line in subprocess.check_output(["ss", "-Hlntup"], text=True).splitlines():
+        for pid in (int(part.split(",")[0]) for part in line.split("pid=")[1:]):
+            if Path(f"/proc/{pid}").exists() and os.getsid(pid) == session:
+                found.add(line.split()[4].rpartition(":")[0].strip("[]"))
+    return found
+
+
+def run(folder, out, *options):
+    command = [STEADFENCE, "run", "fixes.csv", "--fences", "fences.geojson", "--out", out, *options]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    addresses = set()
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:
+        while process.poll() is None:
+            if sys.platform == "linux":
+                addresses |= listening(process.pid)
+            time.sleep(0.3)
+        return process.returncode, process.stdout.read(), addresses
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    write_inputs(folder, fleet(), FENCES)
+    return folder, {n: run(folder, f"out-{n}", "--raw", "--parallelism", str(n)) for n in (1, 3)}
+
+
+@pytest.mark.parametrize("stream", STREAMS)
+def test_each_stream_has_the_same_bytes_at_parallelism_1_and_3(runs, stream):
+    one, three = ((runs[0] / f"out-{n}" / f"{stream}.jsonl").read_bytes() for n in (1, 3))
+    assert one
+    assert one == three
+
+
+def test_flink_gives_the_events_that_the_logic_gives_alone(runs):
+    trips = fleet()
+    until = max(fix.received_at - START for trip in trips for fix in trip.fixes) / 1000
+    lines = (runs[0] / "out-3/events.jsonl").read_bytes().splitlines()
+    for trip in trips:
+        expected = Replay(trip, FENCES, until, Settings(raw=True)).events
+        found = [line for line in lines if json.loads(line)["device_id"] == trip.device_id]
+        assert found == list(map(msgspec.json.encode, expected))
+
+
+def test_a_timer_gives_a_silent_device_its_dwell(runs):
+    events = map(json.loads, (runs[0] / "out-1/events.jsonl").read_text().splitlines())
+    mine = [(e["type"], e["fence_id"]) for e in events if e["device_id"] == "007 🚚"]
+    assert mine == [("geofence_enter", "café 🚚"), ("geofence_dwell", "café 🚚")]
+
+
+def test_the_summary_adds_up_and_flink_keeps_out_of_the_terminal(runs):
+    status, printed, _ = runs[1][1]
+    [line] = [line for line in printed.splitlines() if line.startswith("Rows:")]
+    read, used, repeated, rejected = [
+        int(w.replace(",", "")) for w in line.split("(")[0].split() if w[0].isdigit()
+    ]
+    assert status == 0
+    assert read == used + repeated + rejected == 1 + sum(len(trip.fixes) for trip in fleet())
+    assert repeated and rejected
+    assert "org.apache" not in printed and len(printed.splitlines()) < 12
+
+
+def test_a_bad_row_is_rejected_whole_with_its_line(runs):
+    first = json.loads((runs[0] / "out-1/rejected.jsonl").read_text().splitlines()[0])
+    assert (first["origin"], first["record"]) == ("fixes.csv:2", "van-0,noon,52,5,8,")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ss")
+def test_nothing_listens_beyond_loopback(runs):
+    addresses = runs[1][3][2]
+    assert addresses
+    assert all(ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback for address in addresses)
+
+
+def test_earlier_results_are_not_overwritten_unasked(runs):
+    status, printed, _ = run(runs[0], "out-1")
+    assert (status, "--overwrite" in printed, "Traceback" in printed) == (1, True, False)
+
+
+def test_a_file_with_nothing_usable_is_a_failure(tmp_path):
+    write_inputs(tmp_path, [], [circle()])
+    status, printed, _ = run(tmp_path, "out")
+    assert (status, "No fix was usable" in printed) == (1, True)
+    assert len((tmp_path / "out/rejected.jsonl").read_text().splitlines()) == 1
+
+
+def test_it_says_when_no_fix_comes_near_a_fence(tmp_path):
+    write_inputs(tmp_path, [Trip().park(50_000)], [circle()])
+    status, printed, _ = run(tmp_path, "out")
+    assert (status, "No fix came near any fence" in printed) == (0, True)

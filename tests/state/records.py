@@ -1,0 +1,65 @@
+"""One of each stored record, with every field set."""
+
+from state_schemas.config import Clock, Config, Fence, Part, Retune
+from state_schemas.crossing import Clearing, Crossing, Finding, Pair, Track
+from state_schemas.device import Device, Issued, Visit
+from state_schemas.fixes import Delivery, Fix
+from state_schemas.settings import Rules, Settings
+
+T = 1_714_982_400_000
+FIX = Fix(T, 52.25, 5.5, 8.0, 3.5, 90.0, "north", T + 1, "owner-1", "fixes:0:7")
+CROSSING = Crossing(T, T - 500, T + 500, 52.25, 5.5, "crossing")
+FINDING = Finding("enter", "depot", CROSSING, T + 3000, "votes", "00111", 30.0, 16.0, 5.0, True, True)
+PAIR = Pair(True, T, T + 9, 0b101, 21.0, True, CROSSING, FINDING)
+TRACK = Track(
+    last=FIX,
+    velocity=(1.0, -2.0),
+    steady=False,
+    lurched=True,
+    roughness_m=2.5,
+    intervals_ms=[1000, 2000],
+    edits_until=T + 1,
+    decided_until=T + 2,
+    clearing=Clearing(52.25, 5.5, 40.0, T),
+    pairs={"depot": PAIR},
+    suspects=[FIX],
+    sharp=FIX,
+)
+ISSUED = Issued(7, 6, FINDING)
+DEVICE = Device(
+    wake_at=T + 1,
+    now=T + 2,
+    held=[FIX],
+    spilled=[(T, 3)],
+    next_page=4,
+    next_seq=8,
+    heard_at=T + 3,
+    newest_ts=T + 4,
+    ahead_ms=5,
+    recent_ts=[T],
+    track=TRACK,
+    visits={"depot": Visit(ISSUED, ISSUED)},
+    person_id="owner-1",
+    group="north",
+    contained_in=["depot"],
+)
+FENCE = Fence(
+    "depot",
+    "0123456789ab",
+    T,
+    [Part("circle", b"\x01\x02", 100.0)],
+    [(5.0, 52.0, 6.0, 53.0)],
+    {"dwell_s": 60.0},
+    frozenset({"van"}),
+    frozenset({"north"}),
+    {"name": "Depot"},
+)
+
+RECORDS = {
+    "device": (Device, DEVICE),
+    "held": (list[Fix], [FIX]),
+    "delivery": (Delivery, Delivery("van", [FIX], T)),
+    "fence": (Config, FENCE),
+    "settings": (Config, Retune(Settings(Rules(policy="billing"), reorder_s=1.0), T)),
+    "clock": (Config, Clock(T)),
+}

@@ -1,0 +1,179 @@
+"""Tracks and fences in metres east and north of one origin, and a driver that stands where Flink does."""
+
+import math
+from collections import defaultdict
+from itertools import groupby
+
+import msgspec
+import pyproj
+
+from state_schemas.codec import Decoder, encode
+from state_schemas.config import Clock, Retune
+from state_schemas.device import Device
+from state_schemas.fixes import Fix
+from state_schemas.settings import Settings
+from state_schemas.times import NEVER, from_iso, to_iso
+from udfs.fences.catalog import Catalog
+from udfs.fences.parse import parse_fence
+from udfs.tracking.tracker import Tally, Tracker
+
+START = from_iso("2024-05-06T08:00:00Z")
+HOUR = 3600
+DAY = 24 * HOUR
+
+
+def ms(seconds):
+    return START + round(seconds * 1000)
+
+
+def seconds(stamp):
+    return (from_iso(stamp) - START) / 1000
+
+
+class Place:
+    def __init__(self, lat=52.0, lon=5.0):
+        self._projection = pyproj.Proj(proj="aeqd", lat_0=lat, lon_0=lon, ellps="WGS84")
+
+    def lonlat(self, x, y):
+        return list(self._projection(x, y, inverse=True))
+
+
+HOME = Place()
+
+
+def feature(name, kind, coordinates, at=None, **properties):
+    if at is not None:
+        properties["effective_at"] = to_iso(ms(at))
+    geometry = {"type": kind, "coordinates": coordinates}
+    return {"type": "Feature", "id": name, "geometry": geometry, "properties": properties}
+
+
+def circle(radius_m=100, x=0, y=0, name="depot", place=HOME, **properties):
+    return feature(name, "Point", place.lonlat(x, y), radius_m=radius_m, **properties)
+
+
+def polygon(*rings, name="depot", place=HOME, **properties):
+    closed = [[place.lonlat(*corner) for corner in [*ring, ring[0]]] for ring in rings]
+    return feature(name, "Polygon", closed, **properties)
+
+
+def box(west, south, east, north):
+    return [(west, south), (east, south), (east, north), (west, north)]
+
+
+def removal(at, name="depot"):
+    return circle(name=name, at=at, removed=True)
+
+
+class Trip:
+    """One device's fixes. Each step starts where and when the one before it ended."""
+
+    def __init__(self, device_id="van", place=HOME, **usual):
+        self.device_id, self.place, self.usual = device_id, place, {"accuracy_m": 8.0} | usual
+        self.t = self.x = self.y = 0.0
+        self.fixes = []
+
+    def fix(self, x, y=0, after=1, late=0, **fields):
+        self.t, self.x, self.y = self.t + after, x, y
+        lon, lat = self.place.lonlat(x, y)
+        given = {"ts": ms(self.t), "received_at": ms(self.t + late)} | self.usual | fields
+        self.fixes.append(Fix(lat=lat, lon=lon, **given))
+        return self
+
+    def park(self, x, y=0, seconds=20, every=1, **fields):
+        for _ in range(round(seconds / every)):
+            self.fix(x, y, every, **fields)
+        return self
+
+    def drive(self, x, y=0, speed=10, every=1, **fields):
+        x0, y0 = self.x, self.y
+        steps = math.ceil(math.hypot(x - x0, y - y0) / speed / every)
+        for n in range(1, steps + 1):
+            self.fix(x0 + (x - x0) * n / steps, y0 + (y - y0) * n / steps, every, **fields)
+        return self
+
+    def wait(self, seconds):
+        self.t += seconds
+        return self
+
+
+def config_of(fences, settings=None):
+    records = [parse_fence(fence["id"], [fence]).fence for fence in fences]
+    return [Retune(settings or Settings()), *sorted(records, key=lambda record: record.starts_at)]
+
+
+class Replay:
+    """Feeds one device's fixes to a tracker, and keeps its state only as bytes in between."""
+
+    def __init__(self, trip, fences, until=4 * HOUR, settings=None, config=(), horizons=None):
+        """`horizons(received_at)` gives the watermark at which each record arrives; by default, just behind it."""
+        self.device_id, self.ends_at = trip.device_id, NEVER if until is None else ms(until)
+        self.catalog = Catalog([*config_of(fences, settings), *config, Clock(NEVER)])
+        self.stored, self.pages, self.wake_at, self.tally = None, {}, NEVER, Tally()
+        self.outputs, self.horizon = [], 0
+        in_order = sorted(trip.fixes, key=lambda fix: fix.received_at)
+        for received_at, fixes in groupby(in_order, lambda fix: fix.received_at):
+            self.pass_time(horizons(received_at) if horizons else received_at - 1)
+            self.step([msgspec.structs.replace(fix) for fix in fixes])
+        self.pass_time(NEVER - 1)
+
+    def pass_time(self, horizon):
+        self.horizon = max(self.horizon, horizon)
+        while self.wake_at <= self.horizon:
+            self.step([])
+
+    def step(self, fixes):
+        device = Decoder(Device)(self.stored) if self.stored else Device()
+        tracker = Tracker(self.device_id, device, self.pages, self.catalog, self.tally, self.ends_at)
+        self.outputs += tracker.advance(self.horizon, fixes)
+        self.wake_at = tracker.wake_at()
+        assert self.wake_at > self.horizon, "a timer in the past would never let time move on"
+        self.stored = None if tracker.is_empty else encode(tracker.device)
+
+    def stream(self, name):
+        return [output for output in self.outputs if output.stream == name]
+
+    @property
+    def events(self):
+        return self.stream("events")
+
+    @property
+    def standing(self):
+        return standing(self.events)
+
+    @property
+    def kinds(self):
+        """The standing events, as `enter`, or `exit:fence_removed` where it was no plain crossing."""
+        return [label(event) for event in self.standing]
+
+    @property
+    def times(self):
+        return [seconds(event.ts) for event in self.standing]
+
+
+def label(event):
+    kind = event.type.removeprefix("geofence_")
+    return kind if kind == "dwell" or event.cause == "crossing" else f"{kind}:{event.cause}"
+
+
+def standing(events):
+    retracted = {event.retracts for event in events}
+    kept = [event for event in events if not (event.id in retracted or event.retracts or event.confirms)]
+    return sorted(kept, key=lambda event: (event.ts, event.seq))
+
+
+def assert_promises(events):
+    """What holds of any device's events."""
+    assert len({event.id for event in events}) == len(events)
+    retracted = [event.retracts for event in events if event.retracts]
+    assert len(set(retracted)) == len(retracted)
+    assert set(retracted) <= {event.id for event in events}
+    assert all(event.ts <= event.issued_at for event in events)
+    assert [event.issued_at for event in events] == sorted(event.issued_at for event in events)
+    open_visits = defaultdict(lambda: None)
+    for event in standing(events):
+        enter = open_visits[event.fence_id]
+        assert (enter is None) == (event.type == "geofence_enter"), event
+        assert enter is None or enter.visit_id == event.visit_id
+        if event.type != "geofence_dwell":
+            open_visits[event.fence_id] = None if enter else event

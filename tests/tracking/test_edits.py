@@ -1,0 +1,83 @@
+import pytest
+from pytest import approx
+
+from state_schemas.config import Retune
+from state_schemas.settings import Rules, Settings
+from tests.story import DAY, Replay, Trip, circle, config_of, ms, removal
+from udfs.fences.catalog import Catalog
+
+SILENT_OR_NOT = pytest.mark.parametrize("seconds", [20, 200], ids=["silent", "reporting"])
+
+
+@SILENT_OR_NOT
+def test_removal_closes_a_visit_at_the_edit_and_cancels_its_dwell(seconds):
+    replay = Replay(Trip().park(0, seconds=seconds), [circle(dwell_s=100), removal(at=60)])
+    assert (replay.kinds, replay.times) == (["enter:initial", "exit:fence_removed"], [1, 60])
+
+
+@SILENT_OR_NOT
+def test_a_new_fence_opens_a_visit_at_the_edit(seconds):
+    replay = Replay(Trip().park(0, seconds=seconds), [circle(at=60, dwell_s=30)])
+    assert (replay.kinds, replay.times) == (["enter:fence_changed", "dwell"], [60, 90])
+
+
+@SILENT_OR_NOT
+def test_a_fence_that_shrinks_away_closes_the_visit(seconds):
+    replay = Replay(Trip().park(200, seconds=seconds), [circle(300), circle(100, at=60)])
+    assert (replay.kinds, replay.times) == (["enter:initial", "exit:fence_changed"], [1, 60])
+    assert replay.events[0].fence_version != replay.events[1].fence_version
+
+
+@pytest.mark.parametrize("radius_m", [250, 195], ids=["well inside", "within the band"])
+def test_a_device_that_is_still_inside_keeps_its_visit(radius_m):
+    assert Replay(Trip().park(200, seconds=200), [circle(300), circle(radius_m, at=60)]).kinds == [
+        "enter:initial"
+    ]
+
+
+def test_taking_a_device_off_a_fence_closes_its_visit():
+    replay = Replay(Trip().park(0), [circle(), circle(at=60, devices=["bus"])])
+    assert replay.kinds == ["enter:initial", "exit:fence_changed"]
+
+
+def test_a_path_does_not_visit_a_fence_that_was_drawn_after_it_passed():
+    trip = Trip().fix(-500).fix(500, after=100)
+    assert Replay(trip, [circle(at=90)]).kinds == []
+    assert len(Replay(trip, [circle(at=10)]).kinds) == 2
+
+
+def test_a_change_of_settings_alone_leaves_a_crossing_dated_at_the_line():
+    replay = Replay(Trip().park(200).fix(0, after=100), [circle(), circle(at=110, band_m=5)])
+    assert (replay.kinds, replay.times) == (["enter"], approx([70], abs=0.02))
+
+
+def test_an_edit_wins_a_tie_with_a_fix():
+    trip = Trip().park(300).drive(60)
+    assert Replay(trip, [circle(), removal(at=trip.t)]).kinds == []
+
+
+def test_job_wide_defaults_change_at_their_own_time():
+    trip = Trip().park(300).drive(90).park(90, seconds=100)
+    retune = Retune(Settings(defaults=Rules(band_m=5)), ms(100))
+    [enter] = Replay(trip, [circle()], config=[retune]).events
+    assert enter.decided_at.endswith("08:01:42.000Z")
+
+
+def test_the_same_fence_again_changes_nothing():
+    _, first, same, other = config_of([circle(), circle(at=10), circle(101, at=20)])
+    catalog = Catalog([first])
+    assert (catalog.changes_anything(same), catalog.changes_anything(other)) == (False, True)
+
+
+def test_versions_are_dropped_only_when_nothing_can_need_them():
+    fences = [
+        circle(),
+        circle(200, at=0),
+        circle(name="gone"),
+        removal(at=0, name="gone"),
+        circle(name="kept"),
+    ]
+    catalog = Catalog(config_of(fences))
+    assert catalog.prune(ms(7 * DAY)) == []
+    assert sorted(fence.id for fence in catalog.prune(ms(9 * DAY))) == ["depot", "gone", "gone"]
+    assert catalog.near(52, 5, 1) == {"depot", "kept"}

@@ -1,0 +1,64 @@
+import random
+
+import pytest
+
+from state_schemas.config import Clock
+from state_schemas.device import Device
+from state_schemas.times import NEVER
+from tests.story import HOUR, Replay, assert_promises, config_of, ms
+from tests.tracking.wander import world
+from udfs.crossing.judge import Judge
+from udfs.fences.catalog import Catalog
+from udfs.tracking.tracker import Tally, Tracker
+
+pytestmark = pytest.mark.parametrize("seed", range(40))
+
+
+def test_enter_and_exit_alternate_and_every_fix_is_accounted_for(seed):
+    trip, fences = world(seed)
+    replay = Replay(trip, fences)
+    assert_promises(replay.events)
+    assert [event.seq - replay.events[0].seq for event in replay.events] == list(range(len(replay.events)))
+    assert replay.tally.used + replay.tally.repeated + len(replay.stream("rejected")) == len(trip.fixes)
+
+
+def test_watermark_timing_changes_nothing(seed):
+    trip, fences = world(seed)
+    rng = random.Random(seed)
+    prompt = Replay(trip, fences).outputs
+    assert (
+        Replay(trip, fences, horizons=lambda at: at - rng.choice([1, 900, 20_000, 500_000])).outputs == prompt
+    )
+    assert Replay(trip, fences, horizons=lambda at: 0).outputs == prompt
+
+
+def test_encoding_the_state_between_steps_changes_nothing(seed):
+    trip, fences = world(seed)
+    tracker = Tracker("van", Device(), {}, Catalog(config_of(fences)), Tally(), ms(4 * HOUR))
+    shuffled = random.Random(seed).sample(trip.fixes, len(trip.fixes))
+    assert Replay(trip, fences).outputs == tracker.advance(NEVER, shuffled)
+
+
+def test_learning_of_edits_only_when_they_happen_changes_nothing(seed):
+    trip, fences = world(seed)
+    catalog, config = Catalog(), config_of(fences)
+    tracker, outputs = Tracker("van", Device(), {}, catalog, Tally(), ms(4 * HOUR)), []
+    for horizon in range(ms(0), ms(4 * HOUR + 100), 45_000):
+        while config and config[0].starts_at <= horizon:
+            catalog.add(config.pop(0))
+        catalog.add(Clock(horizon))
+        outputs += tracker.advance(horizon, [f for f in trip.fixes if 0 <= horizon - f.received_at < 45_000])
+    assert outputs == Replay(trip, fences).outputs
+
+
+def test_skipping_geometry_in_a_clearing_changes_nothing(seed, monkeypatch):
+    trip, fences = world(seed)
+    with_shortcut = Replay(trip, fences).outputs
+    monkeypatch.setattr(Judge, "is_quiet", lambda self, fix: False)
+    assert Replay(trip, fences).outputs == with_shortcut
+
+
+def test_nothing_is_left_after_eviction(seed):
+    trip, fences = world(seed)
+    replay = Replay(trip.wait(HOUR).park(20_000), fences, until=None)
+    assert (replay.stored, replay.pages, replay.wake_at) == (None, {}, NEVER)

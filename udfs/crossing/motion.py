@@ -1,0 +1,75 @@
+"""Whether a fix can follow from the ones before it, and how often the device reports."""
+
+from math import hypot
+
+from state_schemas.crossing import Track
+from state_schemas.fixes import Fix
+from state_schemas.settings import Settings
+from udfs.crossing.band import sigma_of
+from udfs.crossing.path import GAP_MS
+from udfs.geometry.earth import distance_m, offset_m
+
+_AGREEING_SUSPECTS = 3
+_INTERVALS_KEPT = 5
+_NOISE_SIGMAS = 3
+_HARDEST_MPS2 = 10
+STILL_MPS = 1.0
+_ROUGHEST_M = 20
+_WANDER_M = 40
+_ROUGHNESS_RATE = 0.1
+
+
+def reachable(start: Fix, end: Fix, settings: Settings) -> bool:
+    excess_m = distance_m(start.lat, start.lon, end.lat, end.lon)
+    excess_m -= settings.max_speed_mps * (end.ts - start.ts) / 1000
+    return excess_m <= 0 or excess_m <= _NOISE_SIGMAS * hypot(
+        sigma_of(start.accuracy_m, settings), sigma_of(end.accuracy_m, settings)
+    )
+
+
+def vouched_for(track: Track, suspect: Fix, settings: Settings) -> list[Fix]:
+    """Takes a fix that implies an impossible speed. Returns it with those before it once enough agree."""
+    if track.suspects and not reachable(track.suspects[-1], suspect, settings):
+        track.suspects = []
+    track.suspects.append(suspect)
+    return track.suspects if len(track.suspects) >= _AGREEING_SUSPECTS else []
+
+
+def follow(track: Track, fix: Fix, sigma_m: float, jumped: bool) -> None:
+    """Makes `fix` the track's last, and notes how well it fits the motion before it."""
+    last, before = track.last, track.velocity
+    track.last, track.velocity, track.steady, track.lurched = fix, None, True, False
+    if last is None:
+        return
+    track.intervals_ms = [*track.intervals_ms[1 - _INTERVALS_KEPT :], fix.ts - last.ts]
+    if jumped:
+        return
+    seconds = (fix.ts - last.ts) / 1000
+    east_m, north_m = offset_m(last.lat, last.lon, fix.lat, fix.lon)
+    track.velocity = east_m / seconds, north_m / seconds
+    if before is not None:
+        miss_m = hypot(east_m - before[0] * seconds, north_m - before[1] * seconds)
+        _note_roughness(track, miss_m, hypot(east_m, north_m), fix.ts - last.ts)
+        surprise_m = miss_m - _NOISE_SIGMAS * sigma_m
+        track.steady = surprise_m <= _HARDEST_MPS2 * seconds * seconds / 2
+        track.lurched = (
+            surprise_m > 0 and max(hypot(*before), last.speed_mps or 0, fix.speed_mps or 0) < STILL_MPS
+        )
+
+
+def _note_roughness(track: Track, miss_m: float, moved_m: float, interval_ms: int) -> None:
+    """Estimates σ from the track itself. The cap keeps one spike from counting for much."""
+    if interval_ms <= GAP_MS:
+        # Error drifts, so from one second to the next only part of it shows.
+        sigma_m = 1.5 * miss_m
+    elif moved_m < _WANDER_M:
+        # Two independent errors lie about 1.7 σ apart.
+        sigma_m = moved_m / 1.7
+    else:
+        sigma_m = 0  # Across a gap, a miss is more likely a turn than noise.
+    track.roughness_m += (min(sigma_m, _ROUGHEST_M) - track.roughness_m) * _ROUGHNESS_RATE
+
+
+def usual_interval_ms(track: Track) -> int | None:
+    intervals = track.intervals_ms
+    return sorted(intervals)[len(intervals) // 2] if intervals else None

@@ -1,0 +1,1 @@
+"""Fences: reading one, and knowing which versions of all of them were in force when."""

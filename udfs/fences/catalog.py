@@ -1,0 +1,143 @@
+"""Every fence version and job-wide setting, by the time at which it was in force."""
+
+from bisect import bisect_right, insort
+from collections.abc import Iterable
+from functools import cached_property
+
+from state_schemas.config import Clock, Config, Fence, Retune
+from state_schemas.settings import Rules, Settings
+from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from udfs.fences.grid import Grid
+from udfs.fences.parse import rules_of
+from udfs.geometry.earth import boxes_around
+from udfs.geometry.shape import Shape
+
+REACH_BACK_MS = 7 * DAY_MS
+"""No work looks at the catalog as of a time further back than this."""
+
+_KEEP_MS = REACH_BACK_MS + DAY_MS
+
+
+class Version:
+    """A fence version, with what is costly to work out kept beside it."""
+
+    def __init__(self, fence: Fence) -> None:
+        self.fence = fence
+        self.id, self.starts_at = fence.id, fence.starts_at
+        self._rules: tuple[Rules, Rules] | None = None
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(self.fence.parts)
+
+    def rules(self, defaults: Rules) -> Rules:
+        if self._rules is None or self._rules[0] is not defaults:
+            self._rules = defaults, rules_of(self.fence.overrides, defaults)
+        return self._rules[1]
+
+    def applies_to(self, device_id: str, group: str | None) -> bool:
+        devices, groups = self.fence.devices, self.fence.groups
+        if devices is None and groups is None:
+            return bool(self.fence.parts)
+        return bool(self.fence.parts) and (device_id in (devices or ()) or group in (groups or ()))
+
+
+def key_of(record: Fence | Retune) -> str:
+    """Names a record in broadcast state. A later record with the same key replaces it."""
+    return (
+        f"fence {record.starts_at} {record.id}"
+        if isinstance(record, Fence)
+        else f"settings {record.starts_at}"
+    )
+
+
+class Catalog:
+    def __init__(self, records: Iterable[Config] = ()) -> None:
+        self.complete_until = ALWAYS
+        self._versions: dict[str, list[Version]] = {}
+        self._grid = Grid()
+        self._edits: list[int] = []
+        self._retuned_at = [ALWAYS]
+        self._settings = [Settings()]
+        for record in records:
+            self.add(record)
+
+    def changes_anything(self, record: Fence | Retune) -> bool:
+        if isinstance(record, Retune):
+            return record.starts_at == ALWAYS or record.settings != self.settings_at(record.starts_at)
+        current = self.at(record.id, record.starts_at)
+        return current.fence.version != record.version if current else bool(record.parts)
+
+    def add(self, record: Config) -> None:
+        if isinstance(record, Clock):
+            self.complete_until = max(self.complete_until, record.complete_until)
+            return
+        if self.next_edit(record.starts_at - 1) != record.starts_at:
+            insort(self._edits, record.starts_at)
+        if isinstance(record, Retune):
+            place = bisect_right(self._retuned_at, record.starts_at)
+            self._retuned_at.insert(place, record.starts_at)
+            self._settings.insert(place, record.settings)
+            return
+        replaced = self.at(record.id, record.starts_at)
+        if replaced and replaced.starts_at == record.starts_at:
+            self._drop(replaced)
+        insort(self._versions.setdefault(record.id, []), Version(record), key=lambda v: v.starts_at)
+        for box in record.boxes:
+            self._grid.add(box, record.id)
+
+    def prune(self, now: int) -> list[Fence]:
+        """Drops, and returns, the versions that ended too long ago for anything to need them."""
+        dropped = []
+        for versions in self._versions.values():
+            if len(versions) > 1:
+                old = [version for version in versions if version.starts_at < now - _KEEP_MS]
+                dropped += old[:-1] if old and old[-1].fence.parts else old
+        for version in dropped:
+            self._drop(version)
+        return [version.fence for version in dropped]
+
+    def _drop(self, version: Version) -> None:
+        self._versions[version.id].remove(version)
+        if not self._versions[version.id]:
+            del self._versions[version.id]
+        for box in version.fence.boxes:
+            self._grid.remove(box, version.id)
+
+    def settings_at(self, time: int) -> Settings:
+        return self._settings[bisect_right(self._retuned_at, time) - 1]
+
+    def at(self, fence_id: str, time: int) -> Version | None:
+        """The version in force, which may be a removal."""
+        for version in reversed(self._versions.get(fence_id, ())):
+            if version.starts_at <= time:
+                return version
+        return None
+
+    def drawn_at(self, fence_id: str, time: int) -> Version:
+        """The version that an event of this time names: for a removed fence, its last."""
+        drawn = [version for version in self._versions[fence_id] if version.fence.parts]
+        return next((version for version in reversed(drawn) if version.starts_at <= time), drawn[0])
+
+    def reshaped_at(self, fence_id: str, time: int) -> int:
+        """Since when the line has lain where it does at `time`."""
+        since, parts = ALWAYS, None
+        for version in reversed(self._versions[fence_id]):
+            if version.starts_at <= time:
+                if parts is not None and version.fence.parts != parts:
+                    break
+                since, parts = version.starts_at, version.fence.parts
+        return since if since > time - REACH_BACK_MS else ALWAYS
+
+    def near(self, lat: float, lon: float, radius_m: float) -> set[str]:
+        """The ids of all fences of which some version may come within the radius."""
+        return self._grid.touching(boxes_around(lat, lon, radius_m))
+
+    def next_edit(self, after: int) -> int:
+        """The next moment at which any fence or setting changes."""
+        edits = self._edits
+        return edits[bisect_right(edits, after)] if edits and edits[-1] > after else NEVER
+
+    def next_edit_among(self, fence_ids: Iterable[str], after: int) -> int:
+        starts = [version.starts_at for fence_id in fence_ids for version in self._versions[fence_id]]
+        return min((start for start in starts + self._retuned_at if start > after), default=NEVER)

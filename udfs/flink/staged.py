@@ -1,0 +1,30 @@
+"""Decodes the lines that a file run prepares for Flink."""
+
+from base64 import b64decode
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from pyflink.common.watermark_strategy import TimestampAssigner
+from pyflink.datastream import ProcessFunction
+
+from state_schemas.codec import encode
+from state_schemas.fixes import Delivery
+
+_from_json = msgspec.json.Decoder(Delivery).decode
+
+
+class LeadingTime(TimestampAssigner):
+    def extract_timestamp(self, value: str, record_timestamp: int) -> int:
+        return int(value[: value.index("\t")])
+
+
+class DecodeDelivery(ProcessFunction):
+    def process_element(self, value: str, ctx: Any) -> Iterator[tuple[str, bytes]]:
+        delivery = _from_json(value.partition("\t")[2])
+        yield delivery.device_id, encode(delivery)
+
+
+class DecodeConfig(ProcessFunction):
+    def process_element(self, value: str, ctx: Any) -> Iterator[bytes]:
+        yield b64decode(value)

@@ -1,0 +1,1 @@
+"""One device from receipt to publication: reorder, clocks, judging and numbering."""
