@@ -42,8 +42,8 @@ class Summary:
         yield f"Results:  {self.out}{_listed(Counter(self.written))}"
         if self.used and not self.near_a_fence:
             yield (
-                "No fix came near any fence that applies to it. Check that the files cover the same place and "
-                "time, that latitude and longitude are not swapped, and the fences' `devices` and `groups`."
+                "No fix came near any fence that applies to it. Check that the files cover the same place "
+                "and time, that latitude and longitude are not swapped, and `devices` and `groups`."
             )
 
     def _fence_remarks(self) -> Iterator[str]:

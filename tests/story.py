@@ -106,7 +106,7 @@ class Replay:
     """Feeds one device's fixes to a tracker, and keeps its state only as bytes in between."""
 
     def __init__(self, trip, fences, until=4 * HOUR, settings=None, config=(), horizons=None):
-        """`horizons(received_at)` gives the watermark at which each record arrives; by default, just behind it."""
+        """`horizons(received_at)` is the watermark when a record arrives: by default, just behind it."""
         self.device_id, self.ends_at = trip.device_id, NEVER if until is None else ms(until)
         self.catalog = Catalog([*config_of(fences, settings), *config, Clock(NEVER)])
         self.stored, self.pages, self.wake_at, self.tally = None, {}, NEVER, Tally()

@@ -1,7 +1,7 @@
 """The state machine of one device and one fence. Every transition is in this file.
 
                far side of the line              N of M past the threshold, or strong
-    settled  ───────────────────────►  pending  ───── evidence and then silence ─────►  settled on the other side
+    settled  ───────────────────────►  pending  ───── evidence and then silence ─────►  settled, other side
        ▲                                  │
        └──── back on the committed side ──┘   (outside, with strong evidence: a pass-through)
 

@@ -16,7 +16,7 @@ def name_of(*parts: object) -> str:
 
 
 def rounded(metres: float | None) -> float | None:
-    return None if metres is None else round(metres, 1)
+    return None if metres is None else round(metres, 1) + 0.0  # never 0 or -0.0
 
 
 def rejection(device_id: str, fix: Fix, reason: str, detail: str, now: int) -> Rejected:
@@ -44,5 +44,5 @@ def suppression(device_id: str, abandoned: Abandoned, fence_version: str, now: i
         reason=abandoned.reason,
         votes=abandoned.votes,
         votes_needed=abandoned.votes_needed,
-        depth_m=round(abandoned.depth_m, 1),
+        depth_m=round(abandoned.depth_m, 1) + 0.0,
     )
