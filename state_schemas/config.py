@@ -7,6 +7,9 @@ from msgspec import Struct
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS
 
+LEAD_MS = 2000
+"""Live, a record takes effect this long after it was logged. Fixes then never wait for the config topic."""
+
 Box = tuple[float, float, float, float]
 """West, south, east and north in degrees, with west <= east and both within ±180."""
 
@@ -35,6 +38,8 @@ class Fence(Struct, array_like=True, tag="fence"):
     devices: frozenset[str] | None = None
     groups: frozenset[str] | None = None
     metadata: dict[str, Any] = {}
+    accuracy_limited: bool = False
+    """As whoever pushed it found. Only a metric depends on this."""
 
 
 class Retune(Struct, array_like=True, tag="settings"):
@@ -44,10 +49,19 @@ class Retune(Struct, array_like=True, tag="settings"):
     starts_at: int = ALWAYS
 
 
+class Forget(Struct, array_like=True, tag="forget"):
+    """Close the visits of a device, or of all a person's devices, and erase their state."""
+
+    kind: Literal["device", "person"]
+    id: str
+    starts_at: int
+
+
 class Clock(Struct, array_like=True, tag="clock"):
     """No config record that follows this one starts at or before `complete_until`."""
 
     complete_until: int
 
 
-Config = Fence | Retune | Clock
+Edit = Fence | Retune | Forget
+Config = Edit | Clock

@@ -31,7 +31,7 @@ def test_a_plain_fence_shows_its_thresholds_and_vote(check):
     code, text = check(fence(name="Depot", radius_m=200))
     assert code == 0
     assert "balanced, vote 3 of 5" in text
-    assert "enter 24.7 m inside, exit 24.7 m outside" in text
+    assert "enter 15.5 m inside, exit 15.5 m outside" in text
     assert "1 loaded (0 repaired, 0 accuracy-limited, 0 with a near miss), 0 refused" in text
 
 

@@ -1,0 +1,43 @@
+"""The settings of the live job that do not affect its results: the `[kafka]` and `[flink]` tables."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+
+HEARTBEAT_KEY = "steadfence:heartbeat"
+"""The key of the records that keep time moving on the input topics."""
+
+MAX_RECORD_BYTES = 16 * 2**20
+"""The largest record on the config and output topics."""
+
+
+class KafkaSettings(Struct, frozen=True):
+    brokers: str = "127.0.0.1:9092"
+    prefix: Name = "steadfence"
+    """Names the job, its consumer group, its transactions and, by default, its topics."""
+    topics: dict[str, Name] = {}
+    partitions: Annotated[int, Meta(ge=1, le=1000)] = 4
+    replication: Annotated[int, Meta(ge=1, le=10)] | None = None
+    start: str = "earliest"
+    """Where a job with no savepoint begins to read fixes: `earliest`, `latest` or an ISO 8601 time."""
+    heartbeat_ms: Annotated[int, Meta(ge=0, le=10_000)] = 100
+    """0 where the job may not write to the fixes topic."""
+    idle_s: Annotated[float, Meta(gt=0, le=3600)] = 10
+    properties: dict[str, str] = {}
+
+    def topic(self, name: str) -> str:
+        """The topic of `fixes`, `config` or an output stream."""
+        return self.topics.get(name, f"{self.prefix}.{name}")
+
+
+class FlinkSettings(Struct, frozen=True):
+    url: str = "http://127.0.0.1:8081"
+    parallelism: Annotated[int, Meta(ge=1, le=720)] = 1
+    checkpoint_s: Annotated[float, Meta(ge=0.1, le=300)] = 10
+    checkpoints: str | None = None
+    savepoints: str | None = None
+    """Folders that every Flink process can reach. By default, the cluster's own."""
+    options: dict[str, str] = {}
+    """Any other Flink options for the job."""
