@@ -4,6 +4,7 @@ import typer
 from rich.console import Console
 
 from job.cli import fences
+from job.cli.flink_home import flink_home
 from job.cli.run import run
 from job.cli.simulate import simulate
 from job.errors import UserError
@@ -16,6 +17,7 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command()(simulate)
+app.command()(flink_home)
 app.add_typer(fences.app, name="fences")
 
 

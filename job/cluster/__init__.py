@@ -1,0 +1,1 @@
+"""A Flink cluster: how to make one, and how to ask it about the live job."""

@@ -1,0 +1,169 @@
+"""A small client of Flink's REST API."""
+
+import json
+import time
+from http import HTTPStatus
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
+
+from msgspec import Struct, convert, field
+
+from job.errors import UserError
+
+TIMEOUT_S = 8
+POLL_S = 0.2
+ENDED = frozenset({"FINISHED", "CANCELED", "FAILED"})
+
+
+class Job(Struct, frozen=True):
+    id: str = field(name="jid")
+    name: str
+    state: str
+    started_at: int = field(name="start-time")
+
+
+class Refused(UserError):
+    """The cluster answered, with an error."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Cluster:
+    def __init__(self, url: str) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise UserError(f"flink.url must begin with http:// or https://, and it is {url!r}.")
+        self.url = url.rstrip("/")
+
+    def jobs(self, name: str) -> list[Job]:
+        """Every job of this name that the cluster remembers, newest first."""
+        jobs = convert(self._ask("jobs/overview")["jobs"], list[Job])
+        return sorted((job for job in jobs if job.name == name), key=lambda job: -job.started_at)
+
+    def job(self, name: str) -> Job | None:
+        """The job of this name that has not ended."""
+        return next((job for job in self.jobs(name) if job.state not in ENDED), None)
+
+    def running(self, name: str) -> Job:
+        job = self.job(name)
+        if job is None:
+            raise UserError(f"No job named {name} is running at {self.url}. Its name is kafka.prefix.")
+        if job.state != "RUNNING":
+            raise UserError(f"The job {name} is {job.state}, not RUNNING. See why with: steadfence status")
+        return job
+
+    def state(self, job_id: str) -> str:
+        """Unlike the state in `details`, this never comes from a cache."""
+        return str(self._ask(f"jobs/{job_id}/status")["status"])
+
+    def details(self, job_id: str) -> dict[str, Any]:
+        return dict(self._ask(f"jobs/{job_id}"))
+
+    def failures(self, job_id: str) -> list[str]:
+        """Stack traces, newest first."""
+        history = self._once_started(f"jobs/{job_id}/exceptions")
+        return [entry["stacktrace"] for entry in history["exceptionHistory"]["entries"]] if history else []
+
+    def checkpoints(self, job_id: str) -> dict[str, Any] | None:
+        """Flink's checkpoint statistics, once the job has any."""
+        statistics = self._once_started(f"jobs/{job_id}/checkpoints")
+        return dict(statistics) if statistics else None
+
+    def completed_checkpoints(self, job_id: str) -> int:
+        statistics = self.checkpoints(job_id)
+        return int(statistics["counts"]["completed"]) if statistics else 0
+
+    def checkpoint_interval_s(self, job_id: str) -> float | None:
+        config = self._once_started(f"jobs/{job_id}/checkpoints/config")
+        return config["interval"] / 1000 if config else None
+
+    def restarts(self, job_id: str) -> int:
+        return sum(int(metric["value"]) for metric in self._ask(f"jobs/{job_id}/metrics?get=numRestarts"))
+
+    def watermarks(self, job_id: str, vertex_id: str) -> list[int]:
+        """The input watermark of each subtask that has reported one."""
+        return [
+            int(metric["value"]) for metric in self._ask(f"jobs/{job_id}/vertices/{vertex_id}/watermarks")
+        ]
+
+    def slots(self) -> int:
+        return int(self._ask("overview")["slots-total"])
+
+    def free_slots(self) -> int:
+        return int(self._ask("overview")["slots-available"])
+
+    def config(self) -> dict[str, str]:
+        return {option["key"]: option["value"] for option in self._ask("jobmanager/config")}
+
+    def savepoint(self, job_id: str, folder: str | None) -> str:
+        request = {"target-directory": folder, "cancel-job": False}
+        return self._saved(job_id, self._ask(f"jobs/{job_id}/savepoints", "POST", request))
+
+    def stop(self, job_id: str, folder: str | None) -> str:
+        """Take a savepoint and end the job. Draining would fire every deadline, however far off."""
+        request = {"targetDirectory": folder, "drain": False}
+        path = self._saved(job_id, self._ask(f"jobs/{job_id}/stop", "POST", request))
+        self._await_end(job_id)
+        return path
+
+    def cancel(self, job_id: str) -> None:
+        if self.state(job_id) not in ENDED:
+            self._ask(f"jobs/{job_id}?mode=cancel", "PATCH")
+            self._await_end(job_id)
+
+    def _saved(self, job_id: str, trigger: dict[str, str]) -> str:
+        # Flink's checkpoint timeout ends this wait.
+        while not (
+            outcome := self._ask(f"jobs/{job_id}/savepoints/{trigger['request-id']}").get("operation")
+        ):
+            time.sleep(POLL_S)
+        if "failure-cause" in outcome:
+            raise UserError(f"The savepoint failed: {root_cause(outcome['failure-cause']['stack-trace'])}")
+        return str(outcome["location"])
+
+    def _await_end(self, job_id: str) -> None:
+        # Flink's cancellation timeout ends this wait.
+        while self.state(job_id) not in ENDED:
+            time.sleep(POLL_S)
+
+    def _once_started(self, path: str) -> Any:
+        """None for what a job does not have yet, or never had because it failed to start."""
+        try:
+            return self._ask(path)
+        except Refused as refusal:
+            if refusal.status in (HTTPStatus.NOT_FOUND, HTTPStatus.SERVICE_UNAVAILABLE):
+                return None
+            raise
+
+    def _ask(self, path: str, method: str = "GET", body: dict[str, Any] | None = None) -> Any:
+        data = None if body is None else json.dumps(body).encode()
+        request = Request(f"{self.url}/{path}", data, {"Content-Type": "application/json"}, method=method)
+        try:
+            # Flink's own client, which submits the job, uses no proxy either.
+            with build_opener(ProxyHandler({})).open(request, timeout=TIMEOUT_S) as response:
+                return json.load(response)
+        except HTTPError as error:
+            raise Refused(f"{request.full_url} answered {error.code}: {_reason(error)}", error.code) from None
+        except (OSError, HTTPException, ValueError) as error:
+            cause = "the answer is not Flink's" if isinstance(error, json.JSONDecodeError) else error
+            raise UserError(
+                f"Cannot reach Flink at {self.url} ({getattr(error, 'reason', cause)}). "
+                "Start the cluster, or set flink.url in the settings."
+            ) from None
+
+
+def root_cause(trace: str) -> str:
+    """The one line of a Java stack trace that says most."""
+    lines = trace.strip().splitlines() or [""]
+    causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
+    return (causes or lines[:1])[-1].removeprefix("org.apache.flink.util.SerializedThrowable: ")
+
+
+def _reason(error: HTTPError) -> str:
+    try:
+        return root_cause(json.load(error)["errors"][-1])
+    except (ValueError, LookupError, TypeError):
+        return f"{error.reason}. Is flink.url the address of a JobManager?"
