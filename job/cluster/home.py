@@ -16,7 +16,7 @@ WHEEL = Path(pyflink.__file__).parent
 
 
 def make_home(folder: Path, overrides: dict[str, str]) -> Path:
-    """Fill a new or empty `folder`, and return its full path. The jars are links into this Python's packages."""
+    """Fill a new or empty `folder`, and return its full path. Its jars are links into the wheel."""
     home = folder.resolve()
     if re.search(r"[^\w/.+@=,~-]", str(home)):
         raise UserError(

@@ -15,7 +15,7 @@ SMALL_AND_QUICK = {
     "jobmanager.memory.process.size": "768m",
     "taskmanager.memory.process.size": "1792m",
     "taskmanager.memory.managed.size": "128m",
-    # A dead TaskManager is noticed when two heartbeats cannot be delivered. The timeout allows for a busy machine.
+    # Two undeliverable heartbeats mark a TaskManager as dead. The timeout allows for a busy machine.
     "heartbeat.interval": "1 s",
     "heartbeat.timeout": "20 s",
     "restart-strategy.exponential-delay.max-backoff": "2 s",
