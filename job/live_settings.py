@@ -1,10 +1,17 @@
 """The settings of the live job that do not affect its results: the `[kafka]` and `[flink]` tables."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
-Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
+from state_schemas.outputs import STREAMS
+from state_schemas.times import from_iso
+
+Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}\Z")]
+
+TOPICS = ("fixes", "config", *STREAMS)
 
 HEARTBEAT_KEY = "steadfence:heartbeat"
 """The key of the records that keep time moving on the input topics."""
@@ -13,7 +20,18 @@ MAX_RECORD_BYTES = 16 * 2**20
 """The largest record on the config and output topics."""
 
 
-class KafkaSettings(Struct, frozen=True):
+class _Discreet(Struct, frozen=True):
+    """Prints without the values that may be secrets."""
+
+    def __rich_repr__(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
+        for name, value in asdict(self).items():
+            yield name, dict.fromkeys(value, "***") if name in ("properties", "options") else value
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self.__rich_repr__())})"
+
+
+class KafkaSettings(_Discreet, frozen=True):
     brokers: str = "127.0.0.1:9092"
     prefix: Name = "steadfence"
     """Names the job, its consumer group, its transactions and, by default, its topics."""
@@ -27,12 +45,29 @@ class KafkaSettings(Struct, frozen=True):
     idle_s: Annotated[float, Meta(gt=0, le=3600)] = 10
     properties: dict[str, str] = {}
 
+    def __post_init__(self) -> None:
+        for name in self.topics.keys() - TOPICS:
+            raise ValueError(f"topics has no {name!r}. Use one of: {', '.join(TOPICS)}")
+        owners: dict[str, str] = {}
+        for name in TOPICS:
+            if (other := owners.setdefault(self.topic(name), name)) != name:
+                raise ValueError(f"topics gives {other} and {name} one topic. Give each its own")
+        if "bootstrap.servers" in self.properties:
+            raise ValueError("properties has bootstrap.servers. Give it as brokers, under [kafka]")
+        if self.start not in ("earliest", "latest"):
+            try:
+                from_iso(self.start)
+            except ValueError:
+                raise ValueError(
+                    f'start cannot be {self.start!r}. Make it "earliest", "latest" or an ISO 8601 time'
+                ) from None
+
     def topic(self, name: str) -> str:
         """The topic of `fixes`, `config` or an output stream."""
         return self.topics.get(name, f"{self.prefix}.{name}")
 
 
-class FlinkSettings(Struct, frozen=True):
+class FlinkSettings(_Discreet, frozen=True):
     url: str = "http://127.0.0.1:8081"
     parallelism: Annotated[int, Meta(ge=1, le=720)] = 1
     checkpoint_s: Annotated[float, Meta(ge=0.1, le=300)] = 10

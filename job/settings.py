@@ -1,21 +1,77 @@
-"""The settings file: the fields of `Settings` as top-level TOML keys, and `Rules` as `[defaults]`."""
+"""The settings file: `Settings` as top-level TOML keys, then `[defaults]`, `[kafka]` and `[flink]`."""
 
+import os
+import re
 import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import msgspec
 from msgspec import inspect
+from msgspec.structs import replace
 
 from job.errors import UserError
-from state_schemas.settings import Settings
+from job.live_settings import FlinkSettings, KafkaSettings
+from state_schemas.settings import Rules, Settings
 
 T = TypeVar("T", bound=msgspec.Struct)
 
+_TABLES: dict[str, type[msgspec.Struct]] = {
+    "": Settings,
+    "defaults": Rules,
+    "kafka": KafkaSettings,
+    "flink": FlinkSettings,
+}
+_VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?")
 
-class SettingsFile(msgspec.Struct, frozen=True):
-    tracking: Settings = Settings()
+
+@dataclass(frozen=True)
+class SettingsFile:
+    """Each `${VAR}` is filled in when its table is asked for, so that a file run needs no secrets."""
+
+    tracking: Settings = field(default_factory=Settings)
+    _kafka: KafkaSettings = field(default_factory=KafkaSettings)
+    _flink: FlinkSettings = field(default_factory=FlinkSettings)
+    path: Path | None = None
+
+    @property
+    def kafka(self) -> KafkaSettings:
+        written = self._kafka
+        brokers = self._filled("kafka.brokers", written.brokers)
+        if not brokers.strip() or "@" in brokers:
+            raise UserError(
+                f'{self.path}: make kafka.brokers "host:port,host:port". A login goes in [kafka.properties].'
+            )
+        properties = {
+            key: self._filled(f"kafka.properties.{key}", value) for key, value in written.properties.items()
+        }
+        return replace(written, brokers=brokers, properties=properties)
+
+    @property
+    def flink(self) -> FlinkSettings:
+        url = self._filled("flink.url", self._flink.url)
+        if not re.fullmatch(r"https?://[^\s@/][^\s@]*", url):
+            raise UserError(f'{self.path}: make flink.url like "http://host:8081", with no login in it.')
+        return replace(self._flink, url=url)
+
+    def _filled(self, key: str, text: str) -> str:
+        def value_of(found: re.Match[str]) -> str:
+            if found[0] == "$${":
+                return "${"
+            if not found[1]:
+                raise UserError(f"{self.path}: {key} has a stray ${{. Write ${{NAME}}, or $${{ for the text.")
+            if not os.environ.get(found[1]):
+                raise UserError(
+                    f"{self.path}: {key} needs the environment variable {found[1]}, "
+                    "which is unset or empty. Export it."
+                )
+            return os.environ[found[1]]
+
+        return _VARIABLE.sub(value_of, text)
 
 
 def load_settings(path: Path | None) -> SettingsFile:
@@ -31,7 +87,26 @@ def load_settings(path: Path | None) -> SettingsFile:
         raise UserError(
             f'{path} is not valid TOML: {error}. Write lines such as reorder_s = 2 or policy = "billing".'
         ) from None
-    return SettingsFile(tracking=_convert(path, table, Settings, prefix=""))
+    kafka = _convert(path, _table(path, "kafka", table.pop("kafka", {})), KafkaSettings, prefix="kafka.")
+    flink = _convert(path, _table(path, "flink", table.pop("flink", {})), FlinkSettings, prefix="flink.")
+    return SettingsFile(_convert(path, table, Settings, prefix=""), kafka, flink, path)
+
+
+def _table(path: Path, name: str, value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise UserError(f"{path}: {name} cannot be a single value. Make it a [table]: [{name}].")
+    return value
+
+
+def _flattened(path: Path, name: str, table: dict[str, Any], above: str = "") -> Iterator[tuple[str, str]]:
+    """TOML reads an unquoted `sasl.username` as a table. No value is shown, since it may be a secret."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(path, name, value, f"{above}{key}.")
+        elif isinstance(value, str | int | float):
+            yield above + key, str(value).lower() if isinstance(value, bool) else str(value)
+        else:
+            raise UserError(f"{path}: make {name}.{above}{key} text in quotes, a number, or true or false.")
 
 
 def _convert(path: Path, table: dict[str, Any], kind: type[T], prefix: str) -> T:
@@ -45,23 +120,35 @@ def _convert(path: Path, table: dict[str, Any], kind: type[T], prefix: str) -> T
         if isinstance(wanted, inspect.StructType) and isinstance(value, dict):
             values[key] = _convert(path, value, fields[key], prefix=f"{key}.")
             continue
-        try:
-            values[key] = msgspec.convert(value, fields[key])
-        except msgspec.ValidationError:
-            raise UserError(
-                f"{path}: {prefix}{key} cannot be {value!r}. Make it {_describe(wanted)}."
-            ) from None
+        if isinstance(wanted, inspect.DictType):
+            values[key] = {
+                name: _value(path, f"{prefix}{key}.{name}", text, get_args(fields[key])[1])
+                for name, text in _flattened(path, prefix + key, _table(path, prefix + key, value))
+            }
+        else:
+            values[key] = _value(path, prefix + key, value, fields[key])
     try:
         return kind(**values)
     except ValueError as error:
-        raise UserError(f"{path}: {prefix}{error}. Set both so that they agree.") from None
+        remedy = " Set both so that they agree." if kind is Rules else ""
+        raise UserError(f"{path}: {prefix}{error}.{remedy}") from None
+
+
+def _value(path: Path, name: str, value: object, kind: Any) -> Any:
+    try:
+        return msgspec.convert(value.isoformat() if isinstance(value, date) else value, kind)
+    except msgspec.ValidationError:
+        shown = "a list or a table" if isinstance(value, list | dict) else repr(value)
+        raise UserError(
+            f"{path}: {name} cannot be {shown}. Make it {_describe(inspect.type_info(kind))}."
+        ) from None
 
 
 def _suggest(key: str, prefix: str, beside: dict[str, Any]) -> str:
-    homes = {}
-    for field in msgspec.structs.fields(Settings):
-        homes[field.name] = ""
-        homes |= dict.fromkeys(getattr(field.type, "__struct_fields__", ()), field.name)
+    homes = {name: home for home, kind in _TABLES.items() for name in kind.__struct_fields__}
+    homes |= {"kafka": "", "flink": ""}
+    if key in ("sasl", "ssl", "security") or key.startswith(("sasl.", "ssl.", "security.")):
+        return "Put it under [kafka.properties]."
     for near in get_close_matches(key.lower(), homes, n=1):
         if homes[near] == prefix.rstrip("."):
             return f"Did you mean {near}?"
@@ -79,6 +166,8 @@ def _describe(wanted: inspect.Type) -> str:
             bounds = {"above": wanted.gt, "at least": wanted.ge, "below": wanted.lt, "at most": wanted.le}
             limits = " and ".join(f"{word} {n:.12g}" for word, n in bounds.items() if n is not None)
             return f"a {'whole ' * isinstance(wanted, inspect.IntType)}number {limits}".rstrip()
+        case inspect.StrType(pattern=str()):
+            return "a name of up to 200 letters, digits, dots, hyphens and underscores"
         case inspect.BoolType():
             return "true or false, without quotes"
         case inspect.StructType():

@@ -1,0 +1,10 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+SettingsOption = Annotated[
+    Path | None, Option("--settings", envvar="STEADFENCE_SETTINGS", help="A TOML file of settings.")
+]

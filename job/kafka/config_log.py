@@ -1,0 +1,104 @@
+"""The config topic: every edit ever made, in order."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from uuid import uuid4
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
+
+from job.errors import UserError
+from job.kafka.clients import REQUEST_S, Record, client_config, explained, write
+from job.kafka.topics import ensure_topics, partitions_of
+from job.live_settings import MAX_RECORD_BYTES, KafkaSettings
+from state_schemas.config import LEAD_MS, Edit, Retune
+from state_schemas.outputs import Rejected
+from state_schemas.settings import Settings
+from udfs.config_messages import Message, decode_config, encode_config, settings_message
+from udfs.fences.errors import quoted
+
+MAX_MESSAGE_BYTES = MAX_RECORD_BYTES - 1024
+"""Kafka's limit also counts the key and the framing."""
+
+
+class ConfigLog:
+    def __init__(self, kafka: KafkaSettings) -> None:
+        self._kafka = kafka
+        self._topic = kafka.topic("config")
+        self._last_logged_at = 0
+
+    def now(self) -> int:
+        """The present, and never before a record that was read, even if this machine's clock is slow."""
+        return max(self._last_logged_at, time.time_ns() // 1_000_000)
+
+    def append(self, messages: Sequence[Message]) -> int:
+        """Returns, without waiting for it, the time from which all are in force, or else scheduled."""
+        records = [
+            Record(self._topic, 0, f"{message['type']}:{uuid4()}", checked_payload(message))
+            for message in messages
+        ]
+        if not records:
+            return self.now()
+        ensure_topics(self._kafka, ["config"])
+        return write(self._kafka, records) + LEAD_MS
+
+    def enact(self, messages: Sequence[Message]) -> int:
+        """As `append`, and waits until then."""
+        in_force_at = self.append(messages)
+        if messages:
+            time.sleep(LEAD_MS / 1000)  # a span, since the broker's clock may not be ours
+        return in_force_at
+
+    def read(self) -> Iterator[Edit | Rejected]:
+        """What the job makes of each record, up to the present end of the topic."""
+        if not partitions_of(self._kafka, "config"):
+            return
+        own = {
+            "group.id": self._kafka.prefix,  # required, but never joined or committed to
+            "enable.auto.commit": False,
+            "enable.partition.eof": True,
+            "isolation.level": "read_committed",
+            "fetch.wait.max.ms": 10,
+        }
+        with (
+            explained(self._kafka, f"read the topic {self._topic} of"),
+            closing(Consumer(client_config(self._kafka, own))) as consumer,
+        ):
+            consumer.assign([TopicPartition(self._topic, 0, OFFSET_BEGINNING)])
+            while (record := consumer.poll(REQUEST_S)) is not None:
+                if error := record.error():
+                    if error.code() == KafkaError._PARTITION_EOF:
+                        return
+                    raise KafkaException(error)
+                self._last_logged_at = logged_at = record.timestamp()[1]
+                yield from decode_config(record.value(), logged_at, f"{self._topic}:0:{record.offset()}")
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT, f"no answer in {REQUEST_S} s"))
+
+
+def checked_payload(message: Message) -> bytes:
+    """The message's bytes, if both Kafka and the job will take them."""
+    payload = encode_config(message)
+    name = f"The fence {quoted(message['id'])}" if "id" in message else "The message"
+    if len(payload) > MAX_MESSAGE_BYTES:
+        raise UserError(
+            f"{name} takes {len(payload):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}. Simplify it."
+        )
+    for outcome in decode_config(payload, 0, ""):
+        if isinstance(outcome, Rejected):
+            raise UserError(f"{name} cannot be pushed: {outcome.detail}")
+    return payload
+
+
+def latest_settings(log: ConfigLog) -> Retune | None:
+    return next((edit for edit in reversed(list(log.read())) if isinstance(edit, Retune)), None)
+
+
+def push_settings(kafka: KafkaSettings, settings: Settings) -> bool:
+    """Returns once the settings are in force, and says whether they had to be written."""
+    log = ConfigLog(kafka)
+    latest = latest_settings(log)
+    if latest and latest.settings == settings:
+        time.sleep(max(0, latest.starts_at - log.now()) / 1000)
+        return False
+    log.enact([settings_message(settings)])
+    return True

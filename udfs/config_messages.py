@@ -1,0 +1,162 @@
+"""The JSON messages of the config topic. The topic is kept for ever, so their meaning must never change.
+
+To add a type, write a function from its fields to an `Edit`, and list it in `_TYPES`.
+"""
+
+import json
+from collections.abc import Callable
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from state_schemas.config import LEAD_MS, Edit, Fence, Forget, Retune
+from state_schemas.outputs import Rejected
+from state_schemas.settings import Settings
+from state_schemas.times import ALWAYS, to_iso
+from udfs.admission.messages import as_text
+from udfs.admission.values import Refusal, read_id
+from udfs.fences.errors import FenceError, quoted
+from udfs.fences.parse import _id_of, parse_fence
+from udfs.fences.properties import storable, text_of
+
+Message = dict[str, Any]
+
+KEPT_BYTES = 2**20
+"""How much of a rejected record is passed on."""
+
+MAX_NESTING = 64
+"""Far short of the parser's own limit, which depends on how deep the caller's stack is."""
+
+
+def fence_message(fence_id: str, features: list[Any], accuracy_limited: bool = False) -> Message:
+    return {"type": "fence", "id": fence_id, "features": features, "accuracy_limited": accuracy_limited}
+
+
+def settings_message(settings: Settings) -> Message:
+    """Every setting is spelled out, so that a later change of a default cannot change a replay."""
+    return {"type": "settings", "settings": msgspec.to_builtins(settings)}
+
+
+def forget_message(kind: Literal["device", "person"], forgotten_id: str) -> Message:
+    return {"type": "forget", f"{kind}_id": forgotten_id}
+
+
+def encode_config(message: Message) -> bytes:
+    # The library that reads fence files, so that a fence has one version in a file and on the topic.
+    return json.dumps(message, separators=(",", ":")).encode()
+
+
+def decode_config(payload: bytes | None, logged_at: int, origin: str) -> list[Edit | Rejected]:
+    """Never raises. A heartbeat, `{}`, gives nothing."""
+    if payload == b"{}":
+        return []
+    try:
+        edit = _edit_in(_parsed(payload))
+    except Refusal as refusal:
+        reason, detail = refusal.reason, refusal.detail
+    except Exception as error:  # the record stays in the topic, so it would stop every restart too
+        reason, detail = "bad_config", f"it could not be processed ({type(error).__name__})"
+    else:
+        return [replace(edit, starts_at=max(edit.starts_at, logged_at + LEAD_MS))]
+    return [
+        Rejected(
+            reason=reason,
+            detail=storable(detail[:1000]),
+            origin=origin,
+            issued_at=to_iso(logged_at),
+            record=as_text((payload or b"")[:KEPT_BYTES])[:KEPT_BYTES],
+        )
+    ]
+
+
+def _parsed(payload: bytes | None) -> object:
+    if not payload:
+        raise Refusal("unreadable", "the message is empty. To remove a fence, send it with removed: true")
+    too_deep = Refusal("unreadable", f"it is nested more than {MAX_NESTING} deep")
+    try:
+        value = json.loads(payload.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise Refusal("unreadable", "it is not UTF-8 text") from None
+    except ValueError as error:
+        raise Refusal("unreadable", f"it is not JSON: {error}") from None
+    except RecursionError:
+        raise too_deep from None
+    level: list[Any] = [[value]]
+    for _ in range(MAX_NESTING + 1):
+        inner = (item for box in level for item in (box.values() if isinstance(box, dict) else box))
+        level = [item for item in inner if isinstance(item, list | dict)]
+    if level:
+        raise too_deep
+    return value
+
+
+def _edit_in(message: object) -> Edit:
+    if not isinstance(message, dict):
+        raise Refusal("unreadable", "a config message must be a JSON object")
+    kind = message.pop("type", None)
+    if not isinstance(kind, str) or kind not in _TYPES:
+        raise Refusal("bad_config", f"its type is {quoted(kind)}. Give one of: {', '.join(_TYPES)}")
+    read, reason = _TYPES[kind]
+    try:
+        return read(message)
+    except (msgspec.ValidationError, FenceError) as error:
+        raise Refusal(reason, str(error)) from None
+
+
+class _FenceFields(Struct, forbid_unknown_fields=True):
+    id: str | int
+    features: list[Any]
+    accuracy_limited: bool = False
+
+
+class _SettingsFields(Struct, forbid_unknown_fields=True):
+    settings: Settings
+
+
+class _ForgetFields(Struct, forbid_unknown_fields=True):
+    device_id: str | int | None = None
+    person_id: str | int | None = None
+
+
+def _fence(message: Message) -> Fence:
+    fields = msgspec.convert(message, _FenceFields)
+    if not fields.features:
+        raise FenceError("It has no features. Give at least one.")
+    return replace(_version(text_of(fields.id), fields.features), accuracy_limited=fields.accuracy_limited)
+
+
+def _feature(message: Message) -> Fence:
+    return _version(_id_of(message), [message])
+
+
+def _version(fence_id: str | None, features: list[Any]) -> Fence:
+    if fence_id is None:
+        raise FenceError("It has no id. Give it one, or the property id or name.")
+    try:
+        return parse_fence(fence_id, features).fence
+    except FenceError as error:
+        raise FenceError(f"fence {quoted(fence_id)}: {error}") from None
+
+
+def _settings(message: Message) -> Retune:
+    return Retune(msgspec.convert(message, _SettingsFields).settings)
+
+
+def _forget(message: Message) -> Forget:
+    fields = msgspec.convert(message, _ForgetFields)
+    device_id, person_id = read_id("device_id", fields.device_id), read_id("person_id", fields.person_id)
+    named = device_id or person_id
+    if not named or (device_id and person_id) or storable(named) != named:
+        raise Refusal("bad_config", "give either a device_id or a person_id, in whole characters")
+    return Forget("device" if device_id else "person", named, ALWAYS)
+
+
+_TYPES: dict[str, tuple[Callable[[Message], Edit], str]] = {
+    "fence": (_fence, "bad_fence"),
+    "Feature": (_feature, "bad_fence"),
+    "settings": (_settings, "bad_config"),
+    "forget": (_forget, "bad_config"),
+}
+"""How each type is read, and the reason under which a bad one is rejected."""
