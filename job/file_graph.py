@@ -16,7 +16,7 @@ from state_schemas.config import Clock, Fence, Retune
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
 from udfs.flink.staged import DecodeConfig, DecodeDelivery, LeadingTime
-from udfs.flink.track import TALLY
+from udfs.flink.track import TALLY, Track
 from udfs.tracking.tracker import Tally
 
 
@@ -34,7 +34,8 @@ def run_files(
     deliveries = deliveries.process(DecodeDelivery()).name("decode")
     validated = _lines(env, folder / "config.txt").process(DecodeConfig()).name("config")
     env.set_parallelism(parallelism)
-    streams = graph.build(deliveries, validated, staged.last_received_at)
+    tagged = graph.build(deliveries, validated, Track(staged.last_received_at))
+    streams = graph.side_outputs(tagged, [*STREAMS, TALLY])
     for name in STREAMS:
         sink = FileSink.for_row_format(str(folder / "parts" / name), Encoder.simple_string_encoder())
         streams[name].sink_to(sink.with_rolling_policy(RollingPolicy.on_checkpoint_rolling_policy()).build())

@@ -22,16 +22,16 @@ class Visit(Struct, array_like=True, omit_defaults=True, gc=False):
 
 
 class Device(Struct, array_like=True, omit_defaults=True, gc=False):
-    wake_at: int = NEVER
-    """The one timer that is set."""
     now: int = ALWAYS
     """The moment, on the receipt clock, of the last work done."""
     held: list[Fix] = []
-    spilled: list[tuple[int, int]] = []
-    """The first receipt time and the page number of each run of held fixes that is kept apart."""
+    spilled: list[tuple[int, int, int]] = []
+    """The first receipt time, page number and length of each run of held fixes that is kept apart."""
     next_page: int = 0
     next_seq: int = 0
     """Zero until the first fix is used."""
+    born_at: int = NEVER
+    """When the first fix was received."""
     heard_at: int = ALWAYS
     """When the newest fix was received."""
     newest_ts: int = ALWAYS
@@ -45,3 +45,14 @@ class Device(Struct, array_like=True, omit_defaults=True, gc=False):
     group: str | None = None
     contained_in: list[str] = []
     """The fences that plain containment puts it in, when `raw` is on."""
+
+
+class Slot(Struct, array_like=True, gc=False):
+    """A device, and what its Flink adapter keeps beside it. Only the device affects results."""
+
+    wake_at: int = NEVER
+    """The one timer that is set."""
+    counted_by: int = 0
+    hour: int = 0
+    transitions: int = 0
+    device: Device = field(default_factory=Device)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
-Cause = Literal["crossing", "initial", "pass_through", "fence_changed", "fence_removed"]
+Cause = Literal["crossing", "initial", "pass_through", "fence_changed", "fence_removed", "forgotten"]
 
 
 class Evidence(Struct, omit_defaults=True):

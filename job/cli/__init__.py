@@ -7,6 +7,7 @@ from job.cli import fences
 from job.cli.flink_home import flink_home
 from job.cli.run import run
 from job.cli.simulate import simulate
+from job.cli.submit import jars, submit
 from job.errors import UserError
 
 app = typer.Typer(
@@ -17,13 +18,19 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command()(simulate)
+app.command()(submit)
+app.command()(jars)
 app.command()(flink_home)
 app.add_typer(fences.app, name="fences")
 
 
 def main() -> None:
+    run_app(app)
+
+
+def run_app(chosen: typer.Typer) -> None:
     try:
-        app()
+        chosen()
     except UserError as error:
         Console(stderr=True).print(f"Error: {error}", markup=False, highlight=False, soft_wrap=True)
         raise SystemExit(1) from None

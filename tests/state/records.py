@@ -1,8 +1,8 @@
 """One of each stored record, with every field set."""
 
-from state_schemas.config import Clock, Config, Fence, Part, Retune
+from state_schemas.config import Clock, Config, Fence, Forget, Part, Retune
 from state_schemas.crossing import Clearing, Crossing, Finding, Pair, Track
-from state_schemas.device import Device, Issued, Visit
+from state_schemas.device import Device, Issued, Slot, Visit
 from state_schemas.fixes import Delivery, Fix
 from state_schemas.settings import Rules, Settings
 
@@ -27,12 +27,12 @@ TRACK = Track(
 )
 ISSUED = Issued(7, 6, FINDING)
 DEVICE = Device(
-    wake_at=T + 1,
     now=T + 2,
     held=[FIX],
-    spilled=[(T, 3)],
+    spilled=[(T, 3, 65)],
     next_page=4,
     next_seq=8,
+    born_at=T,
     heard_at=T + 3,
     newest_ts=T + 4,
     ahead_ms=5,
@@ -53,13 +53,15 @@ FENCE = Fence(
     frozenset({"van"}),
     frozenset({"north"}),
     {"name": "Depot"},
+    True,
 )
 
 RECORDS = {
-    "device": (Device, DEVICE),
+    "device": (Slot, Slot(T, 1, 2, 3, DEVICE)),
     "held": (list[Fix], [FIX]),
     "delivery": (Delivery, Delivery("van", [FIX], T)),
     "fence": (Config, FENCE),
     "settings": (Config, Retune(Settings(Rules(policy="billing"), reorder_s=1.0), T)),
+    "forget": (Config, Forget("device", "van", T)),
     "clock": (Config, Clock(T)),
 }

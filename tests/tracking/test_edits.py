@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from state_schemas.config import Retune
+from state_schemas.config import Forget, Retune
 from state_schemas.settings import Rules, Settings
 from tests.story import DAY, Replay, Trip, circle, config_of, ms, removal
 from udfs.fences.catalog import Catalog
@@ -81,3 +81,18 @@ def test_versions_are_dropped_only_when_nothing_can_need_them():
     assert catalog.prune(ms(7 * DAY)) == []
     assert sorted(fence.id for fence in catalog.prune(ms(9 * DAY))) == ["depot", "gone", "gone"]
     assert catalog.near(52, 5, 1) == {"depot", "kept"}
+
+
+@pytest.mark.parametrize("forget", [("device", "van"), ("person", "owner")])
+def test_forgetting_closes_visits_and_leaves_nothing(forget):
+    replay = Replay(Trip(person_id="owner").park(0), [circle(dwell_s=100)], config=[Forget(*forget, ms(60))])
+    assert (replay.kinds, replay.times) == (["enter:initial", "exit:forgotten"], [1, 60])
+    assert (replay.stored, replay.pages) == (None, {})
+
+
+def test_a_forgotten_device_that_goes_on_reporting_is_a_stranger():
+    replay = Replay(Trip().park(0, seconds=100), [circle()], config=[Forget("device", "van", ms(60.5))])
+    assert (replay.kinds, replay.times) == (
+        ["enter:initial", "exit:forgotten", "enter:initial"],
+        [1, 60.5, 61],
+    )

@@ -78,6 +78,18 @@ class Judge:
             track.decided_until, track.clearing = max(track.decided_until, due), None
         return _in_order(results)
 
+    def close_all(self, at: int) -> list[Result]:
+        """Ends every visit of a device that is being forgotten."""
+        track, at = self.track, max(at, self._now())
+        results: list[Result] = []
+        for fence_id, pair in sorted(track.pairs.items()):
+            if pair.inside and track.last:
+                machine = Machine(
+                    pair, self.catalog.drawn_at(fence_id, at), track, self.catalog.settings_at(at), results
+                )
+                machine.close(track.last, at, "forgotten")
+        return _in_order(results)
+
     def _now(self) -> int:
         return max(self.track.edits_until, self.track.decided_until)
 

@@ -4,7 +4,7 @@ from bisect import bisect_right, insort
 from collections.abc import Iterable
 from functools import cached_property
 
-from state_schemas.config import Clock, Config, Fence, Retune
+from state_schemas.config import Clock, Config, Edit, Fence, Forget, Retune
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.fences.grid import Grid
@@ -42,13 +42,15 @@ class Version:
         return bool(self.fence.parts) and (device_id in (devices or ()) or group in (groups or ()))
 
 
-def key_of(record: Fence | Retune) -> str:
+def key_of(record: Edit) -> str:
     """Names a record in broadcast state. A later record with the same key replaces it."""
-    return (
-        f"fence {record.starts_at} {record.id}"
-        if isinstance(record, Fence)
-        else f"settings {record.starts_at}"
-    )
+    match record:
+        case Fence():
+            return f"fence {record.starts_at} {record.id}"
+        case Retune():
+            return f"settings {record.starts_at}"
+        case Forget():
+            return f"forget {record.starts_at} {record.kind} {record.id}"
 
 
 class Catalog:
@@ -59,10 +61,14 @@ class Catalog:
         self._edits: list[int] = []
         self._retuned_at = [ALWAYS]
         self._settings = [Settings()]
+        self._forgets: dict[tuple[str, str], list[Forget]] = {}
+        self.accuracy_limited: set[str] = set()
         for record in records:
             self.add(record)
 
-    def changes_anything(self, record: Fence | Retune) -> bool:
+    def changes_anything(self, record: Edit) -> bool:
+        if isinstance(record, Forget):
+            return True
         if isinstance(record, Retune):
             return record.starts_at == ALWAYS or record.settings != self.settings_at(record.starts_at)
         current = self.at(record.id, record.starts_at)
@@ -71,6 +77,9 @@ class Catalog:
     def add(self, record: Config) -> None:
         if isinstance(record, Clock):
             self.complete_until = max(self.complete_until, record.complete_until)
+            return
+        if isinstance(record, Forget):
+            self._forgets.setdefault((record.kind, record.id), []).append(record)
             return
         if self.next_edit(record.starts_at - 1) != record.starts_at:
             insort(self._edits, record.starts_at)
@@ -85,9 +94,13 @@ class Catalog:
         insort(self._versions.setdefault(record.id, []), Version(record), key=lambda v: v.starts_at)
         for box in record.boxes:
             self._grid.add(box, record.id)
+        if self._versions[record.id][-1].fence.accuracy_limited:
+            self.accuracy_limited.add(record.id)
+        else:
+            self.accuracy_limited.discard(record.id)
 
-    def prune(self, now: int) -> list[Fence]:
-        """Drops, and returns, the versions that ended too long ago for anything to need them."""
+    def prune(self, now: int) -> list[Edit]:
+        """Drops, and returns, the records that ended too long ago for anything to need them."""
         dropped = []
         for versions in self._versions.values():
             if len(versions) > 1:
@@ -95,7 +108,12 @@ class Catalog:
                 dropped += old[:-1] if old and old[-1].fence.parts else old
         for version in dropped:
             self._drop(version)
-        return [version.fence for version in dropped]
+        done = [
+            key
+            for key, forgets in self._forgets.items()
+            if all(f.starts_at < now - _KEEP_MS for f in forgets)
+        ]
+        return [*(version.fence for version in dropped), *(f for key in done for f in self._forgets.pop(key))]
 
     def _drop(self, version: Version) -> None:
         self._versions[version.id].remove(version)
@@ -103,6 +121,14 @@ class Catalog:
             del self._versions[version.id]
         for box in version.fence.boxes:
             self._grid.remove(box, version.id)
+
+    def next_forget(self, device_id: str, person_id: str | None, after: int) -> int:
+        if not self._forgets:
+            return NEVER
+        forgets = self._forgets.get(("device", device_id), []) + self._forgets.get(
+            ("person", person_id or device_id), []
+        )
+        return min((forget.starts_at for forget in forgets if forget.starts_at > after), default=NEVER)
 
     def settings_at(self, time: int) -> Settings:
         return self._settings[bisect_right(self._retuned_at, time) - 1]

@@ -1,7 +1,8 @@
-"""Turns tagged records into side outputs.
+"""Tagged records, and their way into side outputs.
 
 In thread mode, a side output from a keyed broadcast function's `on_timer` lands in the main output as
-garbage. So functions yield `(stream, key, json)`, and this one, which follows them, does the splitting.
+garbage. So functions yield text of three lines, which are the stream, the JSON and the key, and what
+follows them does the splitting.
 """
 
 from collections.abc import Iterator
@@ -11,15 +12,11 @@ import msgspec
 from pyflink.common import Types
 from pyflink.datastream import OutputTag, ProcessFunction, RuntimeContext
 
-from state_schemas.outputs import Output
-
-Tagged = tuple[str, str, bytes]
-
 _to_json = msgspec.json.Encoder().encode
 
 
-def tagged(output: Output, key: str) -> Tagged:
-    return output.stream, key, _to_json(output)
+def tagged(stream: str, record: object, key: str) -> str:
+    return f"{stream}\n{_to_json(record).decode()}\n{key}"
 
 
 def tag_of(stream: str) -> OutputTag:
@@ -33,6 +30,6 @@ class Split(ProcessFunction):
     def open(self, runtime_context: RuntimeContext) -> None:
         self._tags = {stream: tag_of(stream) for stream in self._streams}
 
-    def process_element(self, value: Tagged, ctx: Any) -> Iterator[tuple[OutputTag, str]]:
-        stream, _, json = value
-        yield self._tags[stream], json.decode()
+    def process_element(self, value: str, ctx: Any) -> Iterator[tuple[OutputTag, str]]:
+        stream, json, _ = value.split("\n", 2)
+        yield self._tags[stream], json

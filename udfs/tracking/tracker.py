@@ -81,7 +81,7 @@ class Tracker:
         self._horizon = horizon
         self.device.held += fixes
         while self.device.spilled and self.device.spilled[0][0] <= horizon:
-            first_received_at, page = self.device.spilled.pop(0)
+            first_received_at, page, _ = self.device.spilled.pop(0)
             self._run(first_received_at - 1)
             self.device.held += _decode_fixes(self.pages[page])
             del self.pages[page]
@@ -120,7 +120,7 @@ class Tracker:
         device = self.device
         page, first = device.next_page, device.held[0].received_at
         self.pages[page] = encode(device.held)
-        insort(device.spilled, (first, page))
+        insort(device.spilled, (first, page, len(device.held)))
         device.held, device.next_page = [], page + 1
 
     def _run(self, horizon: int) -> None:
@@ -153,7 +153,7 @@ class Tracker:
         if not device.next_seq:
             return NEVER, NEVER
         settings = self.catalog.settings_at(device.heard_at)
-        deadline = min(self._judge.deadline(limit), self._evict_at(settings))
+        deadline = min(self._judge.deadline(limit), self._evict_at(settings), self._forget_at())
         if deadline > self.ends_at or deadline == NEVER:
             return NEVER, NEVER
         fire_at = deadline
@@ -166,12 +166,16 @@ class Tracker:
             return NEVER
         return self.device.heard_at + round(settings.evict_s * 1000)
 
+    def _forget_at(self) -> int:
+        return self.catalog.next_forget(self.device_id, self.device.person_id, self.device.born_at)
+
     def _fire(self, deadline: int) -> None:
         old = self.device
         if self._judge.deadline(deadline) <= deadline:
             self._publish(self._judge.expire(deadline))
         else:
-            self._adopt(Device(old.wake_at, old.now, old.held, old.spilled, old.next_page))
+            self._publish(self._judge.close_all(deadline))
+            self._adopt(Device(old.now, old.held, old.spilled, old.next_page))
 
     # Fixes
 
@@ -187,8 +191,9 @@ class Tracker:
                 fixes.append(fix)
         if not fixes:
             return
-        # Starting from the time of first sight, numbers never repeat even after eviction.
-        device.next_seq = device.next_seq or fixes[0].received_at
+        if not device.next_seq:
+            # Starting from the time of first sight, numbers never repeat even after eviction.
+            device.next_seq = device.born_at = min(fix.received_at for fix in fixes)
         clock.note_lead(device, fixes)
         if len(fixes) > 1:
             fixes.sort(key=lambda fix: (fix.ts, fix.accuracy_m or inf))

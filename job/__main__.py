@@ -1,0 +1,29 @@
+"""`flink run -pym job`: the live job, with Flink's own client choosing the cluster, parallelism and savepoint."""
+
+from typing import Annotated
+
+import typer
+from pyflink.util.java_utils import get_j_env_configuration
+
+from job.cli import run_app
+from job.cli.options import SettingsOption
+from job.live import live_environment, prepare_topics, start
+from job.settings import load_settings
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command()
+def live(
+    settings: SettingsOption = None,
+    start_empty: Annotated[bool, typer.Option("--start-empty", help="Start over earlier output.")] = False,
+) -> None:
+    chosen = load_settings(settings)
+    env = live_environment(chosen, {})
+    given = get_j_env_configuration(env._j_stream_execution_environment)
+    prepare_topics(chosen, given.containsKey("execution.state-recovery.path"), start_empty)
+    start(env, chosen)
+
+
+if __name__ == "__main__":
+    run_app(app)

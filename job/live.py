@@ -1,0 +1,106 @@
+"""Starts the live job, after making sure that it is safe to."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+from py4j.protocol import Py4JError
+from pyflink.common import Configuration
+from pyflink.datastream import StreamExecutionEnvironment
+from pyflink.util.exceptions import JavaException
+
+from job.cluster.rest import ENDED, POLL_S, Cluster, root_cause
+from job.errors import UserError
+from job.graph import JOB_OPTIONS
+from job.jvm import prepare_jvm
+from job.kafka.config_log import push_settings
+from job.kafka.topics import check_heartbeats, ensure_topics, has_output, partitions_of
+from job.kafka_graph import add_live_job
+from job.settings import SettingsFile
+from udfs.flink.release import STALE_CODE
+
+_LIVE_OPTIONS = {
+    # Work waits for the watermark, and the watermark for a network buffer. Flink's defaults add 300 ms.
+    "pipeline.auto-watermark-interval": "5 ms",
+    "execution.buffer-timeout.interval": "2 ms",
+    "execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
+}
+
+
+def prepare_topics(settings: SettingsFile, restoring: bool, start_empty: bool) -> None:
+    kafka = settings.kafka
+    ensure_topics(kafka)
+    if not restoring and not start_empty and has_output(kafka):
+        raise UserError(
+            f"{kafka.topic('events')} already holds events. Starting with no state would enter every parked "
+            "device again. Resume with --from-savepoint (a retained checkpoint will do), or add --start-empty."
+        )
+    check_heartbeats(kafka)
+    push_settings(kafka, settings.tracking)
+
+
+def live_environment(settings: SettingsFile, options: dict[str, str]) -> StreamExecutionEnvironment:
+    flink = settings.flink
+    chosen = {
+        "execution.checkpointing.interval": f"{round(flink.checkpoint_s * 1000)} ms",
+        "execution.checkpointing.dir": flink.checkpoints,
+        "execution.checkpointing.savepoint-dir": flink.savepoints,
+    }
+    configuration = Configuration()
+    for key, value in (_LIVE_OPTIONS | chosen | flink.options | JOB_OPTIONS | options).items():
+        if value is not None:
+            configuration.set_string(key, value)
+    return StreamExecutionEnvironment.get_execution_environment(configuration)
+
+
+def start(env: StreamExecutionEnvironment, settings: SettingsFile) -> str:
+    add_live_job(env, settings.kafka, len(partitions_of(settings.kafka, "fixes")))
+    return str(env.execute_async(settings.kafka.prefix).get_job_id())
+
+
+def submit(settings: SettingsFile, savepoint: str | None, start_empty: bool, parallelism: int) -> str:
+    """Returns the job's id once its first checkpoint is done."""
+    cluster, name = Cluster(settings.flink.url), settings.kafka.prefix
+    if running := cluster.job(name):
+        raise UserError(
+            f"{name} is already {running.state} as job {running.id}. Run `steadfence stop` first."
+        )
+    if (free := cluster.free_slots()) < parallelism:
+        raise UserError(
+            f"A parallelism of {parallelism} needs as many free slots, and {cluster.url} has {free}. "
+            "Start more TaskManagers, or lower --parallelism."
+        )
+    prepare_topics(settings, savepoint is not None, start_empty)
+    address, own = urlsplit(cluster.url), cluster.config()
+    options = {
+        "execution.target": "remote",
+        "execution.attached": "false",
+        "rest.address": address.hostname or "",
+        "rest.port": str(address.port or {"http": 80, "https": 443}[address.scheme]),
+        "security.ssl.rest.enabled": str(address.scheme == "https"),
+        "parallelism.default": str(parallelism),
+        # The job's options are the client's, and it is the cluster that knows where its Python is.
+        **{key: own[key] for key in ("python.executable", "python.pythonpath") if key in own},
+        **({"execution.state-recovery.path": savepoint} if savepoint else {}),
+    }
+    with TemporaryDirectory(prefix="steadfence-") as folder:
+        prepare_jvm(Path(folder))
+        try:
+            job_id = start(live_environment(settings, options), settings)
+        except (Py4JError, JavaException) as error:
+            raise UserError(f"Flink refused the job: {root_cause(str(error))}") from None
+    _await_first_checkpoint(cluster, job_id)
+    return job_id
+
+
+def _await_first_checkpoint(cluster: Cluster, job_id: str) -> None:
+    """A job that cannot start would restart for ever, so it is cancelled. It has committed nothing."""
+    while not cluster.completed_checkpoints(job_id):
+        if (failures := cluster.failures(job_id)) or cluster.state(job_id) in ENDED:
+            cluster.cancel(job_id)
+            cause = root_cause(failures[-1]) if failures else "it ended"
+            if STALE_CODE in cause:
+                cause = f"{STALE_CODE}. Install this release on every TaskManager, and restart them."
+            raise UserError(f"The job could not start, and was cancelled: {cause}")
+        time.sleep(POLL_S)

@@ -1,0 +1,108 @@
+"""Metrics. Each call into Flink costs as much as judging a fix, so counts are kept here and flushed together."""
+
+import time
+from collections import Counter
+from functools import partial
+from math import inf
+from typing import Any
+
+from pyflink.datastream import RuntimeContext
+
+from state_schemas.device import Slot
+from state_schemas.outputs import Event, Output, Rejected, Suppressed
+from state_schemas.times import from_iso
+from udfs.tracking.tracker import Tally
+
+Label = tuple[str, str]
+
+_HOUR_MS = 3_600_000
+_BUCKETS = {
+    "confirmation_delay_seconds": (1, 2, 3, 5, 10, 20, 30, 60, 120, 300, inf),
+    "reorder_hold_seconds": (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300, inf),
+    "pipeline_latency_seconds": (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, inf),
+    "transitions_per_device_hour": (0, 1, 2, 5, 10, 20, 50, 100, inf),
+}
+_GAUGES = ("devices", "held_fixes", "live_pairs")
+
+
+class Counters:
+    def __init__(self, context: RuntimeContext) -> None:
+        self.group = context.get_metrics_group().add_group("steadfence")
+        self._unflushed: Counter[tuple[str, Label | None]] = Counter()
+        self._counters: dict[tuple[str, Label | None], Any] = {}
+
+    def add(self, name: str, count: int = 1, label: Label | None = None) -> None:
+        self._unflushed[name, label] += count
+
+    def observe(self, name: str, value: float, count: int = 1) -> None:
+        """PyFlink has no histogram, so this keeps Prometheus's cumulative buckets as counters."""
+        for bound in _BUCKETS[name]:
+            self.add(
+                f"{name}_bucket", count * (value <= bound), ("le", "+Inf" if bound == inf else str(bound))
+            )
+
+    def flush(self) -> None:
+        for key, count in self._unflushed.items():
+            if key not in self._counters:
+                name, label = key
+                self._counters[key] = (self.group.add_group(*label) if label else self.group).counter(name)
+            if count:
+                self._counters[key].inc(count)
+        self._unflushed.clear()
+
+
+class TrackMetrics:
+    """Keyed state cannot be iterated, so gauges follow each device's changes. Every device wakes within a
+    minute, and `Slot.counted_by` says whether this run of this subtask has counted it yet."""
+
+    def __init__(self, context: RuntimeContext) -> None:
+        self.counters, self.tally = Counters(context), Tally()
+        self._run = time.time_ns() // 1000
+        self.levels = dict.fromkeys([*_GAUGES, "accuracy_limited_fences"], 0)
+        for name in self.levels:
+            self.counters.group.gauge(name, partial(self.levels.__getitem__, name))
+        # A counter must exist at zero for its first rise to show in a rate.
+        for name in ("fixes_behind_watermark", "transitions", "suppressed"):
+            self.counters.add(name, 0)
+        for name in _BUCKETS:
+            self.counters.observe(name, 0, count=0)
+
+    def check_out(self, slot: Slot) -> None:
+        if slot.counted_by == self._run:
+            self._level(slot, -1)
+
+    def check_in(self, slot: Slot, horizon: int) -> None:
+        slot.counted_by = self._run
+        self._level(slot, 1)
+        hour = horizon // _HOUR_MS
+        if hour > slot.hour:
+            if slot.device.heard_at >= slot.hour * _HOUR_MS > 0:
+                self.counters.observe("transitions_per_device_hour", slot.transitions)
+            slot.hour, slot.transitions = hour, 0
+
+    def _level(self, slot: Slot, sign: int) -> None:
+        device, levels = slot.device, self.levels
+        levels["devices"] += sign
+        levels["held_fixes"] += sign * (len(device.held) + sum(run[2] for run in device.spilled))
+        levels["live_pairs"] += sign * len(device.track.pairs)
+
+    def note(self, output: Output, slot: Slot | None) -> None:
+        counters = self.counters
+        if isinstance(output, Rejected):
+            counters.add("rejected", label=("reason", output.reason))
+        elif isinstance(output, Suppressed):
+            counters.add("suppressed")
+        elif isinstance(output, Event) and output.type in ("geofence_enter", "geofence_exit") and slot:
+            slot.transitions += 1
+            counters.add("transitions")
+            if output.cause in ("crossing", "pass_through"):
+                ts, decided_at, issued_at = map(from_iso, (output.ts, output.decided_at, output.issued_at))
+                counters.observe("confirmation_delay_seconds", (decided_at - ts) / 1000)
+                counters.observe("reorder_hold_seconds", (issued_at - decided_at) / 1000)
+                counters.observe("pipeline_latency_seconds", time.time() - issued_at / 1000)
+
+    def flush(self) -> None:
+        self.counters.add("fixes_used", self.tally.used)
+        self.counters.add("fixes_repeated", self.tally.repeated)
+        self.tally.used = self.tally.repeated = 0
+        self.counters.flush()
