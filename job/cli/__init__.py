@@ -6,7 +6,10 @@ from rich.console import Console
 from job.cli import fences
 from job.cli.flink_home import flink_home
 from job.cli.run import run
+from job.cli.savepoint import savepoint
 from job.cli.simulate import simulate
+from job.cli.status import status
+from job.cli.stop import stop
 from job.cli.submit import jars, submit
 from job.errors import UserError
 
@@ -20,6 +23,9 @@ app.command()(run)
 app.command()(simulate)
 app.command()(submit)
 app.command()(jars)
+app.command()(status)
+app.command()(savepoint)
+app.command()(stop)
 app.command()(flink_home)
 app.add_typer(fences.app, name="fences")
 

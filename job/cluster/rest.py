@@ -1,6 +1,7 @@
 """A small client of Flink's REST API."""
 
 import json
+import re
 import time
 from http import HTTPStatus
 from http.client import HTTPException
@@ -83,11 +84,17 @@ class Cluster:
     def restarts(self, job_id: str) -> int:
         return sum(int(metric["value"]) for metric in self._ask(f"jobs/{job_id}/metrics?get=numRestarts"))
 
-    def watermarks(self, job_id: str, vertex_id: str) -> list[int]:
-        """The input watermark of each subtask that has reported one."""
-        return [
-            int(metric["value"]) for metric in self._ask(f"jobs/{job_id}/vertices/{vertex_id}/watermarks")
-        ]
+    def watermark(self, job_id: str, operator: str) -> int | None:
+        """The least that a subtask of the operator has sent on. The input gauge would count an idle input."""
+        for vertex in self.details(job_id)["vertices"]:
+            if operator in vertex["name"]:
+                path = f"jobs/{job_id}/vertices/{vertex['id']}/subtasks/metrics"
+                for metric in self._ask(path):
+                    # Flink joins the names of fused Python operators.
+                    if re.fullmatch(rf"{operator}(_\w+)?\.currentOutputWatermark", metric["id"]):
+                        least = self._ask(f"{path}?get={metric['id']}&agg=min")
+                        return int(least[0]["min"]) if least and least[0]["min"] > 0 else None
+        return None
 
     def slots(self) -> int:
         return int(self._ask("overview")["slots-total"])

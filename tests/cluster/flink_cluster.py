@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import time
 from contextlib import suppress
@@ -10,6 +9,7 @@ from contextlib import suppress
 from job.cluster.home import make_home
 from job.cluster.rest import Cluster
 from job.errors import UserError
+from tests.cluster.broker import free_ports
 
 SMALL_AND_QUICK = {
     "jobmanager.memory.process.size": "768m",
@@ -23,14 +23,6 @@ SMALL_AND_QUICK = {
     "env.java.opts.jobmanager": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     "env.java.opts.taskmanager": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
 }
-
-
-def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [held.getsockname()[1] for held in sockets]
-    for held in sockets:
-        held.close()
-    return ports
 
 
 class FlinkCluster:
