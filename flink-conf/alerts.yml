@@ -1,0 +1,132 @@
+# Prometheus rules. The thresholds suit road vehicles that report at least twice a minute.
+groups:
+  - name: steadfence-figures
+    rules:
+      - record: steadfence:fixes_used:rate5m
+        expr: sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_fixes_used[5m]))
+      - record: steadfence:fixes_repeated:rate5m
+        expr: sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_fixes_repeated[5m]))
+      - record: steadfence:fixes_behind_watermark:rate5m
+        expr: |
+          sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_fixes_behind_watermark[5m]))
+      - record: steadfence:transitions:rate5m
+        expr: sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_transitions[5m]))
+      - record: steadfence:suppressed:rate5m
+        expr: sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_suppressed[5m]))
+      - record: steadfence:rejected:rate5m
+        expr: |
+          sum by (job_name, operator_name, reason) (
+            rate(flink_taskmanager_job_task_operator_steadfence_reason_rejected[5m]))
+      - record: steadfence:devices
+        expr: sum by (job_name) (flink_taskmanager_job_task_operator_steadfence_devices)
+      - record: steadfence:held_fixes
+        expr: sum by (job_name) (flink_taskmanager_job_task_operator_steadfence_held_fixes)
+      - record: steadfence:live_pairs
+        expr: sum by (job_name) (flink_taskmanager_job_task_operator_steadfence_live_pairs)
+      # Every subtask knows every fence.
+      - record: steadfence:accuracy_limited_fences
+        expr: max by (job_name) (flink_taskmanager_job_task_operator_steadfence_accuracy_limited_fences)
+      - record: steadfence:confirmation_delay_seconds:p95
+        expr: |
+          histogram_quantile(0.95, sum by (job_name, le) (
+            rate(flink_taskmanager_job_task_operator_steadfence_le_confirmation_delay_seconds_bucket[15m])))
+      - record: steadfence:reorder_hold_seconds:p95
+        expr: |
+          histogram_quantile(0.95, sum by (job_name, le) (
+            rate(flink_taskmanager_job_task_operator_steadfence_le_reorder_hold_seconds_bucket[15m])))
+      - record: steadfence:pipeline_latency_seconds:p99
+        expr: |
+          histogram_quantile(0.99, sum by (job_name, le) (
+            rate(flink_taskmanager_job_task_operator_steadfence_le_pipeline_latency_seconds_bucket[5m])))
+      - record: steadfence:transitions_per_device_hour:p99
+        expr: |
+          histogram_quantile(0.99, sum by (job_name, le) (
+            rate(flink_taskmanager_job_task_operator_steadfence_le_transitions_per_device_hour_bucket[2h])))
+      - record: steadfence:watermark_lag_seconds
+        expr: |
+          time() - min by (job_name) (
+            flink_taskmanager_job_task_operator_currentOutputWatermark{operator_name=~"track.*"}) / 1000
+
+  - name: steadfence-alerts
+    rules:
+      - alert: SteadfenceJobMissing
+        expr: absent(flink_taskmanager_job_task_operator_steadfence_devices)
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: No TaskManager is running the job.
+          runbook: docs/runbook.md#the-job-is-missing
+      - alert: SteadfenceRestarting
+        expr: increase(flink_jobmanager_job_numRestarts[15m]) > 2
+        labels: {severity: page}
+        annotations:
+          summary: The job keeps restarting.
+          runbook: docs/runbook.md#restarts
+      # The longest checkpoint interval is 5 minutes, and Kafka aborts uncommitted output after 15.
+      - alert: SteadfenceCheckpointsFailing
+        expr: |
+          increase(flink_jobmanager_job_numberOfFailedCheckpoints[15m]) > 2
+          or changes(flink_jobmanager_job_numberOfCompletedCheckpoints[6m]) == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: Checkpoints fail or do not complete, so output is not committed.
+          runbook: docs/runbook.md#failed-checkpoints
+      - alert: SteadfenceWatermarkStuck
+        expr: steadfence:watermark_lag_seconds > 60
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: Event time is over a minute behind the clock.
+          runbook: docs/runbook.md#a-stuck-watermark
+      - alert: SteadfenceLatencyHigh
+        expr: steadfence:pipeline_latency_seconds:p99 > 2.5
+        for: 10m
+        labels: {severity: warn}
+        annotations:
+          summary: Events leave the job over 2.5 s after they are due.
+          runbook: docs/runbook.md#high-latency
+      - alert: SteadfenceConfirmationSlow
+        expr: steadfence:confirmation_delay_seconds:p95 > 120
+        for: 30m
+        labels: {severity: warn}
+        annotations:
+          summary: Crossings take over two minutes to confirm.
+          runbook: docs/runbook.md#slow-confirmation
+      - alert: SteadfenceFlapping
+        expr: steadfence:transitions_per_device_hour:p99 > 50
+        for: 15m
+        labels: {severity: warn}
+        annotations:
+          summary: Over 1% of devices enter or exit more than 50 times an hour.
+          runbook: docs/runbook.md#flapping
+      - alert: SteadfenceHeldFixesGrowing
+        expr: |
+          steadfence:held_fixes > 20 * steadfence:devices
+          and deriv(steadfence:held_fixes[10m]) > 0
+        for: 10m
+        labels: {severity: warn}
+        annotations:
+          summary: Fixes arrive faster than they are released.
+          runbook: docs/runbook.md#held-fixes-growing
+      - alert: SteadfenceFixesRejected
+        expr: |
+          sum by (job_name) (steadfence:rejected:rate5m{operator_name!="config"})
+          > 0.01 * steadfence:fixes_used:rate5m
+        for: 10m
+        labels: {severity: warn}
+        annotations:
+          summary: More than one fix is rejected for each hundred used.
+          runbook: docs/runbook.md#rejects
+      # A reason's counter is born at 1, which increase() does not see.
+      - alert: SteadfenceConfigRejected
+        expr: |
+          sum by (job_name) (
+            increase(flink_taskmanager_job_task_operator_steadfence_reason_rejected{operator_name="config"}[15m]) > 0
+            or (
+              flink_taskmanager_job_task_operator_steadfence_reason_rejected{operator_name="config"}
+              unless flink_taskmanager_job_task_operator_steadfence_reason_rejected{operator_name="config"} offset 15m))
+        labels: {severity: warn}
+        annotations:
+          summary: A config record was rejected, so an edit is not in force.
+          runbook: docs/runbook.md#rejects

@@ -1,0 +1,107 @@
+"""Each alert has a story that sets it off. Prometheus's own promtool plays them against the rules."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from ruamel.yaml import YAML
+
+from job.flink_conf import FLINK_CONF, PACKAGES
+
+OPERATOR = "flink_taskmanager_job_task_operator_"
+RULES = [rule for group in YAML().load(FLINK_CONF / "alerts.yml")["groups"] for rule in group["rules"]]
+ALERTS = {rule["alert"]: rule for rule in RULES if "alert" in rule}
+
+
+def ours(name, operator="track", **labels):
+    labels |= {"job_name": "fleet", "operator_name": operator}
+    return f"{OPERATOR}steadfence_{name}{{" + ",".join(f'{k}="{v}"' for k, v in labels.items()) + "}"
+
+
+def flinks(name):
+    return f'flink_jobmanager_job_{name}{{job_name="fleet"}}'
+
+
+def buckets(name, bound, share_within):
+    each_minute = {bound: share_within * 100, "+Inf": 100}
+    return {ours(f"le_{name}_bucket", le=le): f"0+{count}x60" for le, count in each_minute.items()}
+
+
+def slow(name, bound, higher):
+    return buckets(name, higher, 1) | buckets(name, bound, 0.5)
+
+
+WATERMARK = f'{OPERATOR}currentOutputWatermark{{job_name="fleet",operator_name="track"}}'
+
+# An hour, with a sample each minute.
+HEALTHY = {
+    ours("devices"): "100x60",
+    ours("held_fixes"): "200+1x60",
+    ours("fixes_used"): "0+6000x60",
+    ours("reason_rejected", reason="late"): "0+10x60",
+    ours("reason_rejected", "config", reason="old_news"): "3x60",
+    flinks("numRestarts"): "0x50 1x9",
+    flinks("numberOfFailedCheckpoints"): "0x50 1x9",
+    flinks("numberOfCompletedCheckpoints"): "0+6x60",
+    WATERMARK: "0+60000x60",
+    **buckets("pipeline_latency_seconds", "0.5", 1),
+    **buckets("confirmation_delay_seconds", "60", 1),
+    **buckets("transitions_per_device_hour", "20", 1),
+}
+STORIES = [
+    (None, {}),
+    ("JobMissing", {ours("devices"): "100x45 stale"}),
+    ("Restarting", {flinks("numRestarts"): "0x50 1+1x9"}),
+    ("CheckpointsFailing", {flinks("numberOfFailedCheckpoints"): "0x50 1+1x9"}),
+    ("CheckpointsFailing", {flinks("numberOfCompletedCheckpoints"): "0+6x50 300x9"}),
+    ("WatermarkStuck", {WATERMARK: "0+60000x50 3000000x9"}),
+    ("WatermarkStuck", {WATERMARK: "-9223372036854775808x60"}),
+    ("LatencyHigh", slow("pipeline_latency_seconds", "0.5", "10")),
+    ("ConfirmationSlow", slow("confirmation_delay_seconds", "60", "300")),
+    ("Flapping", slow("transitions_per_device_hour", "20", "100")),
+    ("HeldFixesGrowing", {ours("held_fixes"): "200+100x60"}),
+    (None, {ours("held_fixes"): "9000-100x60"}),
+    ("FixesRejected", {ours("reason_rejected", reason="late"): "0+100x60"}),
+    ("ConfigRejected", {ours("reason_rejected", "config", reason="first"): "_x55 1x5"}),
+    ("ConfigRejected", {ours("reason_rejected", "config", reason="old_news"): "3x55 4x4"}),
+]
+
+
+def promtool(*arguments):
+    if not shutil.which("promtool") and not os.environ.get("CI"):
+        pytest.skip("promtool is not installed: it comes with Prometheus")
+    done = subprocess.run(["promtool", *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_prometheus_accepts_its_configuration_and_rules():
+    promtool("check", "config", FLINK_CONF / "prometheus.yml")
+    promtool("check", "rules", FLINK_CONF / "alerts.yml")
+
+
+@pytest.mark.parametrize(("alert", "trouble"), STORIES)
+def test_each_trouble_sets_off_its_own_alert_and_no_other(alert, trouble, tmp_path):
+    firing = [{"labels": f'{{alertname="Steadfence{alert}"}}', "value": 1}] if alert else []
+    question = 'count by (alertname) (ALERTS{alertstate="firing"})'
+    story = {
+        "interval": "1m",
+        "input_series": [{"series": name, "values": values} for name, values in (HEALTHY | trouble).items()],
+        "promql_expr_test": [{"expr": question, "eval_time": "60m", "exp_samples": firing}],
+    }
+    plan = {
+        "rule_files": [str(FLINK_CONF / "alerts.yml")],
+        "group_eval_order": ["steadfence-figures", "steadfence-alerts"],
+        "tests": [story],
+    }
+    YAML().dump(plan, tmp_path / "story.yml")
+    promtool("test", "rules", tmp_path / "story.yml")
+
+
+def test_every_alert_has_a_story_and_a_section_of_the_runbook():
+    assert {f"Steadfence{alert}" for alert, _ in STORIES if alert} == set(ALERTS)
+    sections = re.split(r"^## ", (PACKAGES / "docs/runbook.md").read_text(), flags=re.MULTILINE)
+    linked = {"docs/runbook.md#" + text.splitlines()[0].lower().replace(" ", "-"): text for text in sections}
+    for name, rule in ALERTS.items():
+        assert name in linked[rule["annotations"]["runbook"]]
