@@ -3,8 +3,9 @@
 import typer
 from rich.console import Console
 
-from job.cli import fences
+from job.cli import fences, settings
 from job.cli.flink_home import flink_home
+from job.cli.forget import forget
 from job.cli.run import run
 from job.cli.savepoint import savepoint
 from job.cli.simulate import simulate
@@ -27,7 +28,9 @@ app.command()(status)
 app.command()(savepoint)
 app.command()(stop)
 app.command()(flink_home)
+app.command()(forget)
 app.add_typer(fences.app, name="fences")
+app.add_typer(settings.app, name="settings")
 
 
 def main() -> None:

@@ -1,30 +1,141 @@
-"""`steadfence fences`: work with fence files."""
+"""`steadfence fences`: check a file of fences, and edit those of the live job.
+
+The commands import what they need, since numpy, shapely and pyproj would slow the start of every other.
+"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Argument, Option
 
+from job.cli.options import DryRunOption, SettingsOption
+from job.cli.terminal import show
 from job.errors import UserError
-from job.settings import load_settings
+from job.settings import SettingsFile, load_settings
+from state_schemas.config import LEAD_MS
+from state_schemas.times import to_iso
+
+if TYPE_CHECKING:
+    from job.fence_plan import Schedule, Step
+    from job.kafka.config_log import ConfigLog
 
 app = typer.Typer(help="Work with fences.", no_args_is_help=True)
 
+FileArgument = Annotated[Path, Argument(help="A GeoJSON file of fences.")]
+
 
 @app.command()
-def check(
-    file: Annotated[Path, typer.Argument(help="A GeoJSON file of fences.")],
-    settings: Annotated[Path | None, typer.Option(help="A TOML file of job-wide settings.")] = None,
-) -> None:
+def check(file: FileArgument, settings: SettingsOption = None) -> None:
     """Show how each fence will behave, and what is wrong with it."""
-    # numpy, shapely and pyproj would slow the start of every other command.
     from job.fence_review import review
     from job.readers.fences import read_fences
 
     tracking = load_settings(settings).tracking
     found = read_fences(file, tracking.defaults)
-    for line in review(found, tracking):
-        # A fence's name must not be able to drive the terminal.
-        typer.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+    show(review(found, tracking))
     if found.refused:
         raise UserError(f"{file}: not every feature can be a fence. Mend or delete those refused above.")
+
+
+@app.command()
+def push(
+    file: FileArgument,
+    dry_run: DryRunOption = False,
+    prune: Annotated[bool, Option("--prune", help="Also remove the fences that the file lacks.")] = False,
+    skip_refused: Annotated[
+        bool, Option("--skip-refused", help="Push the usable features, even if others are refused.")
+    ] = False,
+    settings: SettingsOption = None,
+) -> None:
+    """Add and change the live job's fences, with no restart."""
+    from job.config_report import push_lines
+    from job.readers.fences import read_fences
+
+    loaded = load_settings(settings)
+    found = read_fences(file, loaded.tracking.defaults)
+    for fence, repairs, near_misses in found.fences:
+        show(f"repaired   {fence.id}: {repair}" for repair in repairs)
+        show(f"near miss  {fence.id}: {key!r} is metadata. Did you mean {name}?" for key, name in near_misses)
+    show(f"refused    {refusal.detail}" for refusal in found.refused)
+    if found.refused and prune:
+        raise UserError(
+            f"{file}: nothing was pushed, since --prune could remove a fence that is only mistyped. "
+            "Mend or delete the features refused above."
+        )
+    if found.refused and not skip_refused:
+        raise UserError(
+            f"{file}: nothing was pushed. Mend the features refused above, or add --skip-refused."
+        )
+    log, schedule = _read_log(loaded)
+    steps = schedule.push(found, prune)
+    show(push_lines(steps, schedule, {parsed.fence.id for parsed in found.fences}))
+    _carry_out(log, steps, dry_run)
+
+
+@app.command("list")
+def list_fences(settings: SettingsOption = None) -> None:
+    """Show the live job's fences, and what is scheduled for them."""
+    from job.config_report import list_lines
+
+    _, schedule = _read_log(load_settings(settings))
+    show(list_lines(schedule))
+
+
+@app.command()
+def remove(
+    ids: Annotated[list[str], Argument(help="The fences' ids.", show_default=False)],
+    at: Annotated[
+        str | None, Option(help="When, in ISO 8601 (UTC if it has no zone). By default, now.")
+    ] = None,
+    dry_run: DryRunOption = False,
+    settings: SettingsOption = None,
+) -> None:
+    """Remove fences from the live job, closing their visits, and cancel their later versions."""
+    from job.config_report import step_lines
+    from udfs.fences.errors import SettingError, quoted
+    from udfs.fences.properties import checked
+
+    try:
+        at_ms = 0 if at is None else checked("effective_at", at)
+    except SettingError:
+        raise UserError(f"--at cannot be {quoted(at)}. Give a time such as 2030-03-01T08:00:00Z.") from None
+    log, schedule = _read_log(load_settings(settings))
+    names = list(dict.fromkeys(name.strip() for name in ids))
+    if unknown := sorted(set(names) - set(schedule.ids())):
+        raise UserError(
+            f"There is no fence {', '.join(map(quoted, unknown))}, so nothing was removed. "
+            "`steadfence fences list` shows the ids."
+        )
+    if at is not None and at_ms < schedule.now:
+        show([f"{to_iso(at_ms)} has passed, and the past cannot be edited: removing now."])
+    steps = [step for name in names for step in schedule.remove(name, at_ms)]
+    show(step_lines(steps, schedule))
+    _carry_out(log, steps, dry_run)
+
+
+def _read_log(settings: SettingsFile) -> tuple["ConfigLog", "Schedule"]:
+    from job.fence_plan import Schedule
+    from job.kafka.config_log import ConfigLog
+
+    log = ConfigLog(settings.kafka)
+    records = list(log.read())
+    # Nothing that is written from here on can start sooner.
+    return log, Schedule(records, log.now() + LEAD_MS, settings.tracking)
+
+
+def _carry_out(log: "ConfigLog", steps: list["Step"], dry_run: bool) -> None:
+    from job.kafka.config_log import checked_payload
+
+    messages = [step.message for step in steps]
+    if dry_run:
+        for message in messages:
+            checked_payload(message)
+        show(["Dry run: nothing was written."])
+    elif not messages:
+        log.wait()
+        show(["Nothing to write."])
+    else:
+        in_force_at = log.enact(messages)
+        now = any(step.scheduled_at is None for step in steps)
+        show([f"In force since {to_iso(in_force_at)}." if now else "Scheduled."])

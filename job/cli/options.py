@@ -8,3 +8,5 @@ from typer import Option
 SettingsOption = Annotated[
     Path | None, Option("--settings", envvar="STEADFENCE_SETTINGS", help="A TOML file of settings.")
 ]
+
+DryRunOption = Annotated[bool, Option("--dry-run", help="Show what would change, and write nothing.")]

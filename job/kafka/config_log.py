@@ -26,6 +26,7 @@ class ConfigLog:
         self._kafka = kafka
         self._topic = kafka.topic("config")
         self._last_logged_at = 0
+        self._last_edit_at = 0
 
     def now(self) -> int:
         """The present, and never before a record that was read, even if this machine's clock is slow."""
@@ -49,6 +50,10 @@ class ConfigLog:
             time.sleep(LEAD_MS / 1000)  # a span, since the broker's clock may not be ours
         return in_force_at
 
+    def wait(self) -> None:
+        """Until the edits that were read are in force, or else scheduled."""
+        time.sleep(max(0, self._last_edit_at + LEAD_MS - self.now()) / 1000)
+
     def read(self) -> Iterator[Edit | Rejected]:
         """What the job makes of each record, up to the present end of the topic."""
         if not partitions_of(self._kafka, "config"):
@@ -71,7 +76,9 @@ class ConfigLog:
                         return
                     raise KafkaException(error)
                 self._last_logged_at = logged_at = record.timestamp()[1]
-                yield from decode_config(record.value(), logged_at, f"{self._topic}:0:{record.offset()}")
+                for outcome in decode_config(record.value(), logged_at, f"{self._topic}:0:{record.offset()}"):
+                    self._last_edit_at = logged_at
+                    yield outcome
             raise KafkaException(KafkaError(KafkaError._TIMED_OUT, f"no answer in {REQUEST_S} s"))
 
 
@@ -98,7 +105,7 @@ def push_settings(kafka: KafkaSettings, settings: Settings) -> bool:
     log = ConfigLog(kafka)
     latest = latest_settings(log)
     if latest and latest.settings == settings:
-        time.sleep(max(0, latest.starts_at - log.now()) / 1000)
+        log.wait()
         return False
     log.enact([settings_message(settings)])
     return True

@@ -1,5 +1,7 @@
 """One set of client properties, under librdkafka's names, for both the Python and the Java client."""
 
+import re
+from base64 import b64decode
 from pathlib import Path
 
 from job.errors import UserError
@@ -13,6 +15,7 @@ _LOGIN_MODULES = {
     "SCRAM-SHA-512": f"{_SECURITY}.scram.ScramLoginModule",
 }
 _JAAS_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
+_PBES2_OID = bytes.fromhex("2a864886f70d01050d")
 _PEMS = {
     "ssl.ca": ("ssl.truststore.type", "ssl.truststore.certificates"),
     "ssl.certificate": ("ssl.keystore.type", "ssl.keystore.certificate.chain"),
@@ -45,11 +48,7 @@ def java_properties(kafka: KafkaSettings) -> dict[str, str]:
         pem, location = java.pop(f"{name}.pem", None), java.pop(f"{name}.location", None)
         if key not in own and f"{store.removesuffix('type')}location" not in own and (pem or location):
             java |= {store: "PEM", key: pem or _read_pem(f"{name}.location", str(location))}
-    if any(f"BEGIN {kind} PRIVATE KEY" in java.get("ssl.keystore.key", "") for kind in ("RSA", "EC", "DSA")):
-        raise UserError(
-            "[kafka.properties]: Flink's Kafka client reads only PKCS #8 keys. "
-            "Convert the key with: openssl pkcs8 -topk8 -nocrypt -in OLD.pem -out NEW.pem"
-        )
+    _check_key(java.get("ssl.keystore.key", ""))
     if java.get("ssl.endpoint.identification.algorithm") == "none":
         java["ssl.endpoint.identification.algorithm"] = ""
     return java | own
@@ -65,6 +64,17 @@ def _jaas(mechanism: str, username: str | None, password: str | None) -> str:
         raise UserError(f"[kafka.properties]: {mechanism} needs sasl.username and sasl.password. Set both.")
     username, password = username.translate(_JAAS_ESCAPES), password.translate(_JAAS_ESCAPES)
     return f'{_LOGIN_MODULES[mechanism]} required username="{username}" password="{password}";'
+
+
+def _check_key(pem: str) -> None:
+    """Java 17 cannot open PBES2, which is OpenSSL's default, and would fail only once the job has started."""
+    encrypted = re.search(r"BEGIN ENCRYPTED PRIVATE KEY-+\s+([\w+/]{48})", pem, re.ASCII)
+    if re.search("BEGIN (RSA|EC|DSA) PRIVATE", pem) or (encrypted and _PBES2_OID in b64decode(encrypted[1])):
+        raise UserError(
+            "[kafka.properties]: Flink's Kafka client reads only PKCS #8 keys, none encrypted with PBES2. "
+            "Convert the key: openssl pkcs8 -topk8 -v1 PBE-SHA1-3DES -in OLD.pem -out NEW.pem "
+            "(or -nocrypt, for no password)."
+        )
 
 
 def _read_pem(key: str, location: str) -> str:
