@@ -7,6 +7,7 @@ import msgspec
 import typer
 
 from job.cli.options import SettingsOption
+from job.cli.terminal import show
 from job.cluster.health import problems_of, read_vitals
 from job.cluster.rest import Cluster
 from job.errors import UserError
@@ -36,9 +37,7 @@ def status(
     if as_json:
         typer.echo(msgspec.json.encode(report))
     else:
-        for line in _lines(report):
-            # A failure may quote a record, which must not be able to drive the terminal.
-            typer.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+        show(_lines(report))
     if problems:
         raise typer.Exit(1)
 
