@@ -3,11 +3,12 @@
 from typing import Annotated
 
 import typer
+from pyflink.datastream import StreamExecutionEnvironment
 from pyflink.util.java_utils import get_j_env_configuration
 
 from job.cli import run_app
 from job.cli.options import SettingsOption
-from job.live import live_environment, prepare_topics, start
+from job.live import live_configuration, prepare_topics, start
 from job.settings import load_settings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -19,7 +20,7 @@ def live(
     start_empty: Annotated[bool, typer.Option("--start-empty", help="Start over earlier output.")] = False,
 ) -> None:
     chosen = load_settings(settings)
-    env = live_environment(chosen, {})
+    env = StreamExecutionEnvironment.get_execution_environment(live_configuration(chosen, {}))
     given = get_j_env_configuration(env._j_stream_execution_environment)
     prepare_topics(chosen, given.containsKey("execution.state-recovery.path"), start_empty)
     start(env, chosen)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from py4j.protocol import Py4JError
 from pyflink.common import Configuration
 from pyflink.datastream import StreamExecutionEnvironment
+from pyflink.java_gateway import get_gateway
 from pyflink.util.exceptions import JavaException
 
 from job.cluster.rest import ENDED, POLL_S, Cluster, root_cause
@@ -40,7 +41,7 @@ def prepare_topics(settings: SettingsFile, restoring: bool, start_empty: bool) -
     push_settings(kafka, settings.tracking)
 
 
-def live_environment(settings: SettingsFile, options: dict[str, str]) -> StreamExecutionEnvironment:
+def live_configuration(settings: SettingsFile, options: dict[str, str]) -> Configuration:
     flink = settings.flink
     chosen = {
         "execution.checkpointing.interval": f"{round(flink.checkpoint_s * 1000)} ms",
@@ -51,7 +52,13 @@ def live_environment(settings: SettingsFile, options: dict[str, str]) -> StreamE
     for key, value in (_LIVE_OPTIONS | chosen | flink.options | JOB_OPTIONS | options).items():
         if value is not None:
             configuration.set_string(key, value)
-    return StreamExecutionEnvironment.get_execution_environment(configuration)
+    return configuration
+
+
+def _remote_environment(configuration: Configuration) -> StreamExecutionEnvironment:
+    # Outside `flink run`, `get_execution_environment` is always local, whatever `execution.target` says.
+    java_class = get_gateway().jvm.org.apache.flink.streaming.api.environment.StreamExecutionEnvironment
+    return StreamExecutionEnvironment(java_class(configuration._j_configuration))
 
 
 def start(env: StreamExecutionEnvironment, settings: SettingsFile) -> str:
@@ -87,7 +94,7 @@ def submit(settings: SettingsFile, savepoint: str | None, start_empty: bool, par
     with TemporaryDirectory(prefix="steadfence-") as folder:
         prepare_jvm(Path(folder))
         try:
-            job_id = start(live_environment(settings, options), settings)
+            job_id = start(_remote_environment(live_configuration(settings, options)), settings)
         except (Py4JError, JavaException) as error:
             raise UserError(f"Flink refused the job: {root_cause(str(error))}") from None
     _await_first_checkpoint(cluster, job_id)

@@ -18,7 +18,7 @@ from state_schemas.times import ALWAYS, to_iso
 from udfs.admission.messages import as_text
 from udfs.admission.values import Refusal, read_id
 from udfs.fences.errors import FenceError, quoted
-from udfs.fences.parse import _id_of, parse_fence
+from udfs.fences.parse import id_of, parse_fence
 from udfs.fences.properties import storable, text_of
 
 Message = dict[str, Any]
@@ -128,7 +128,7 @@ def _fence(message: Message) -> Fence:
 
 
 def _feature(message: Message) -> Fence:
-    return _version(_id_of(message), [message])
+    return _version(id_of(message), [message])
 
 
 def _version(fence_id: str | None, features: list[Any]) -> Fence:

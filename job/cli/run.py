@@ -7,6 +7,7 @@ import msgspec
 import typer
 from typer import Argument, Option
 
+from job.cli.options import SettingsOption
 from job.errors import UserError
 from job.settings import load_settings
 
@@ -15,7 +16,7 @@ def run(
     fixes: Annotated[list[Path], Argument(help="Files of fixes, in any row order.", show_default=False)],
     fences: Annotated[Path, Option(help="The file of fences.", show_default=False)],
     out: Annotated[Path, Option(help="The folder for the results.", show_default=False)],
-    settings: Annotated[Path | None, Option(help="A TOML file of job-wide settings.")] = None,
+    settings: SettingsOption = None,
     parallelism: Annotated[int, Option(min=1, max=64, help="It does not change the results.")] = 1,
     raw: Annotated[bool, Option("--raw", help="Also write plain containment's transitions.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier results.")] = False,

@@ -20,6 +20,11 @@ _REQUIRED = {
 }
 # Only a closed segment is compacted, and every command that reads the topic must get past its heartbeats.
 _CONFIG_UPKEEP = {"retention.ms": "-1", "segment.ms": "600000", "max.compaction.lag.ms": "3600000"}
+_LEADERLESS = (
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+)
 _WHY = {
     "message.timestamp.type": "so that no sender's clock can move the job's",
     "max.message.bytes": "so that the largest record fits",
@@ -52,17 +57,27 @@ def partitions_of(kafka: KafkaSettings, name: str) -> list[int]:
 
 def has_output(kafka: KafkaSettings) -> bool:
     """Whether the events topic was ever written to, even if its records have since expired."""
-    topic = kafka.topic("events")
-    latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
-    ends = {TopicPartition(topic, number): latest for number in partitions_of(kafka, "events")}
-    if not ends:
-        return False
-    admin = connect(kafka)
+    return any(offsets_of(kafka, "events", OffsetSpec.latest()).values())
+
+
+def offsets_of(kafka: KafkaSettings, name: str, which: OffsetSpec) -> dict[int, int]:
+    """By partition, counting records that are not yet committed."""
+    topic = kafka.topic(name)
+    asked = {TopicPartition(topic, number): which for number in partitions_of(kafka, name)}
+    admin, deadline = connect(kafka), time.monotonic() + REQUEST_S
     with explained(kafka, f"read the topic {topic} of"):
-        answers = admin.list_offsets(
-            ends, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=REQUEST_S
-        )
-        return any(answer.result().offset > 0 for answer in answers.values())
+        while asked:
+            answers = admin.list_offsets(
+                asked, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=REQUEST_S
+            )
+            try:
+                return {place.partition: answer.result().offset for place, answer in answers.items()}
+            except KafkaException as failure:
+                # A new topic, or a restarted broker, takes a moment to have leaders.
+                if failure.args[0].code() not in _LEADERLESS or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+    return {}
 
 
 def check_heartbeats(kafka: KafkaSettings) -> None:

@@ -29,6 +29,7 @@ __all__ = [
     "SettingError",
     "group_features",
     "group_places",
+    "id_of",
     "parse_fence",
     "rules_of",
 ]
@@ -110,7 +111,7 @@ def group_features(features: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
 
 def group_places(features: Sequence[Any]) -> list[tuple[str, list[int]]]:
     """As `group_features`, with each feature's index in its stead."""
-    ids = [_id_of(feature) for feature in features]
+    ids = [id_of(feature) for feature in features]
     taken = set(ids)
     versions: dict[tuple[str, int | str], list[int]] = {}
     for place, (fence_id, feature) in enumerate(zip(ids, features, strict=True)):
@@ -130,7 +131,7 @@ def group_places(features: Sequence[Any]) -> list[tuple[str, list[int]]]:
     return [(fence_id, places) for (fence_id, _), places in versions.items()]
 
 
-def _id_of(feature: object) -> str | None:
+def id_of(feature: object) -> str | None:
     if not isinstance(feature, dict):
         return None
     properties = feature.get("properties")

@@ -1,0 +1,42 @@
+"""Takes the small savepoint that the tests keep, once for each state format:
+
+python -m tests.cluster.keep_savepoint
+"""
+
+import shutil
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from state_schemas.codec import FORMAT
+from tests.cluster.broker import Broker
+from tests.cluster.deployment import Deployment
+from tests.cluster.flink_cluster import FlinkCluster
+from tests.story import circle
+
+PREFIX = "kept"
+KEPT = Path(__file__).parents[1] / "state/savepoint-1/savepoint"
+
+
+def main():
+    target = KEPT.parents[1] / f"savepoint-{FORMAT}"
+    target.mkdir()
+    with TemporaryDirectory() as scratch, FlinkCluster(Path(scratch, "flink")) as cluster:
+        broker = Broker(Path(scratch, "broker")).start()
+        try:
+            job = Deployment(Path(scratch), broker, cluster, PREFIX)
+            job.push(circle(kept=True))
+            job.command("submit")
+            job.park("van", 0)
+            (target / "visit_id").write_text(job.await_event("van", "enter")["visit_id"] + "\n")
+            time.sleep(5)  # An open transaction could not be committed on another broker.
+            shutil.copytree(job.stop().removeprefix("file:"), target / "savepoint")
+            # Inlined state is labelled with the folder that it was made in. Nothing reads the label.
+            metadata = target / "savepoint/_metadata"
+            metadata.write_bytes(metadata.read_bytes().replace(scratch.encode(), b"/" * len(scratch)))
+        finally:
+            broker.stop()
+
+
+if __name__ == "__main__":
+    main()
