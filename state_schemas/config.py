@@ -57,11 +57,33 @@ class Forget(Struct, array_like=True, tag="forget"):
     starts_at: int
 
 
+class Breaker(Struct, array_like=True, tag="breaker"):
+    """While it is open, synthetic fixes trigger nothing and go to `dead_letter`."""
+
+    open: bool
+    reason: str = ""
+    starts_at: int = ALWAYS
+
+
+class Valve(Struct, array_like=True, tag="valve"):
+    """The least step between synthetic fixes. 0 leaves it to the settings."""
+
+    step_s: float
+    starts_at: int = ALWAYS
+
+
+class Roads(Struct, array_like=True, tag="roads"):
+    """The whole road network, as the WKB of a MultiLineString. Empty bytes take it away."""
+
+    wkb: bytes
+    starts_at: int = ALWAYS
+
+
 class Clock(Struct, array_like=True, tag="clock"):
     """No config record that follows this one starts at or before `complete_until`."""
 
     complete_until: int
 
 
-Edit = Fence | Retune | Forget
+Edit = Fence | Retune | Forget | Breaker | Valve | Roads
 Config = Edit | Clock

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 from msgspec import Struct
 
 Cause = Literal["crossing", "initial", "pass_through", "fence_changed", "fence_removed", "forgotten"]
+SignalState = Literal["active", "degraded", "fallback", "lost", "reconciling"]
 
 
 class Evidence(Struct, omit_defaults=True):
@@ -41,6 +42,8 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     confirms: str | None = None
     retracts: str | None = None
     reason: str | None = None
+    drift_m: float | None = None
+    episode_id: str | None = None
     duration_s: float | None = None
     observed: bool | None = None
     lat: float
@@ -77,6 +80,60 @@ class Raw(Struct, kw_only=True):
     lon: float
 
 
+class Correction(Event, kw_only=True, omit_defaults=True):
+    """A `_confirmed` or `_corrected` event again, for those who follow only these."""
+
+    stream: ClassVar[str] = "corrections"
+
+
+class Synthetic(Struct, kw_only=True):
+    stream: ClassVar[str] = "synthetic"
+
+    device_id: str
+    ts: str
+    lat: float
+    lon: float
+    is_synthetic: bool = True
+    tier: str
+    episode_id: str
+    sigma_m: float
+    radius_95_m: float
+    source_ts: str
+    source_lat: float
+    source_lon: float
+    issued_at: str
+
+
+class DeadLetter(Synthetic, kw_only=True):
+    stream: ClassVar[str] = "dead_letter"
+
+
+class Signal(Struct, kw_only=True, omit_defaults=True):
+    stream: ClassVar[str] = "signal"
+
+    type: Literal["signal_changed"]
+    device_id: str
+    episode_id: str
+    seq: int
+    """Counts the changes of one episode."""
+    state: SignalState
+    previous: SignalState
+    reason: str
+    ts: str
+    issued_at: str
+    drift_m: float | None = None
+
+
+class BreakerSignal(Struct, kw_only=True):
+    stream: ClassVar[str] = "signal"
+
+    type: Literal["breaker_opened", "breaker_closed"]
+    id: str
+    reason: str
+    ts: str
+    issued_at: str
+
+
 class Rejected(Struct, kw_only=True, omit_defaults=True):
     stream: ClassVar[str] = "rejected"
 
@@ -90,5 +147,5 @@ class Rejected(Struct, kw_only=True, omit_defaults=True):
     """The whole record, as text."""
 
 
-Output = Event | Suppressed | Raw | Rejected
-STREAMS = ("events", "suppressed", "raw", "rejected")
+Output = Event | Synthetic | Signal | Suppressed | Raw | Rejected
+STREAMS = ("events", "corrections", "synthetic", "signal", "dead_letter", "suppressed", "raw", "rejected")

@@ -44,4 +44,14 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     settle_s: Annotated[float, Meta(gt=0, le=3600)] = 5
     max_gap_s: Seconds = 300
     evict_s: Annotated[float, Meta(ge=86_400, le=366 * 86_400)] = 7 * 86_400
+    dropout_gap_s: Annotated[float, Meta(ge=1, le=3600)] = 2.5
+    dropout_jitter_m: Annotated[float, Meta(gt=0, le=10_000)] = 15
+    fallback_s: Annotated[float, Meta(ge=1, le=3600)] = 5
+    kalman_s: Annotated[float, Meta(ge=0, le=3600)] = 20
+    lost_s: Annotated[float, Meta(ge=0, le=3600)] = 120
+    lost_sigma_m: Annotated[float, Meta(gt=0, le=100_000)] = 500
+    step_s: Annotated[float, Meta(ge=0.1, le=60)] = 0.5
+    ramp_drift_m: Metres = 25
+    backlog_s: Annotated[float, Meta(ge=0, le=86_400)] = 86_400
+    backlog_quiet_s: Annotated[float, Meta(ge=0, le=600)] = 5
     raw: bool = False

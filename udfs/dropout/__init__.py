@@ -1,0 +1,1 @@
+"""When GPS goes dark: noticing, estimating, and recovering."""
