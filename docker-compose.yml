@@ -66,6 +66,14 @@ services:
       taskmanager-1: {condition: service_started}
       taskmanager-2: {condition: service_started}
 
+  watch:
+    <<: *steadfence
+    command: steadfence watch
+    restart: unless-stopped
+    volumes: []
+    depends_on:
+      job: {condition: service_completed_successfully}
+
   fleet:
     <<: *steadfence
     command: python examples/live/feed_fleet.py

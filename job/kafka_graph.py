@@ -13,10 +13,10 @@ from job.jars import job_jars
 from job.kafka.properties import java_properties
 from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.config import LEAD_MS
-from state_schemas.outputs import STREAMS, Rejected
+from state_schemas.outputs import STREAMS
 from state_schemas.times import from_iso
 from udfs.flink.logged import DecodeFixes, ValidateConfig
-from udfs.flink.split import tag_of
+from udfs.flink.split import TAGGED, tag_of
 from udfs.flink.track import Track
 
 _CONFIG_HEARTBEAT_MS = LEAD_MS // 4
@@ -59,7 +59,7 @@ def read_topics(
     config = logged.process(ValidateConfig(kafka.topic("config"))).name("config").uid("config")
 
     env.set_parallelism(parallelism)
-    return graph.build(deliveries, config, track).union(config.get_side_output(tag_of(Rejected.stream)))
+    return graph.build(deliveries, config, track).union(config.get_side_output(tag_of(TAGGED)))
 
 
 def _read(

@@ -1,4 +1,4 @@
-"""The settings of the live job that do not affect its results: the `[kafka]` and `[flink]` tables."""
+"""The settings of the live job that do not affect its results: `[kafka]`, `[flink]` and `[watch]`."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -10,6 +10,8 @@ from state_schemas.outputs import STREAMS
 from state_schemas.times import from_iso
 
 Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}\Z")]
+Share = Annotated[float, Meta(gt=0, le=1)]
+Wait = Annotated[float, Meta(ge=0, le=86_400)]
 
 TOPICS = ("fixes", "config", *STREAMS)
 
@@ -76,3 +78,22 @@ class FlinkSettings(_Discreet, frozen=True):
     """Folders that every Flink process can reach. By default, the cluster's own."""
     options: dict[str, str] = {}
     """Any other Flink options for the job."""
+
+
+class WatchSettings(Struct, frozen=True):
+    min_devices: Annotated[int, Meta(ge=1, le=10**9)] = 20
+    open_share: Share = 0.3
+    close_share: Share = 0.15
+    close_after_s: Wait = 30
+    widen_pressure: Share = 0.5
+    widen_after_s: Wait = 10
+    narrow_pressure: Share = 0.1
+    narrow_after_s: Wait = 60
+    max_step_s: Annotated[float, Meta(ge=0, le=60)] = 2
+    refill_s: Wait = 60
+    max_lag_s: Annotated[float, Meta(ge=1, le=86_400)] = 30
+
+    def __post_init__(self) -> None:
+        for low, high in (("close_share", "open_share"), ("narrow_pressure", "widen_pressure")):
+            if getattr(self, low) >= getattr(self, high):
+                raise ValueError(f"{low} ({getattr(self, low)}) must be below {high} ({getattr(self, high)})")

@@ -1,4 +1,4 @@
-"""The settings file: `Settings` as top-level TOML keys, then `[defaults]`, `[kafka]` and `[flink]`."""
+"""The settings file: `Settings` as top-level TOML keys, then `[defaults]` and the live job's tables."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from msgspec import inspect
 from msgspec.structs import replace
 
 from job.errors import UserError
-from job.live_settings import FlinkSettings, KafkaSettings
+from job.live_settings import FlinkSettings, KafkaSettings, WatchSettings
 from state_schemas.settings import Rules, Settings
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -25,6 +25,7 @@ _TABLES: dict[str, type[msgspec.Struct]] = {
     "defaults": Rules,
     "kafka": KafkaSettings,
     "flink": FlinkSettings,
+    "watch": WatchSettings,
 }
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?")
 
@@ -37,6 +38,7 @@ class SettingsFile:
     _kafka: KafkaSettings = field(default_factory=KafkaSettings)
     _flink: FlinkSettings = field(default_factory=FlinkSettings)
     path: Path | None = None
+    watch: WatchSettings = field(default_factory=WatchSettings)
 
     @property
     def kafka(self) -> KafkaSettings:
@@ -89,7 +91,8 @@ def load_settings(path: Path | None) -> SettingsFile:
         ) from None
     kafka = _convert(path, _table(path, "kafka", table.pop("kafka", {})), KafkaSettings, prefix="kafka.")
     flink = _convert(path, _table(path, "flink", table.pop("flink", {})), FlinkSettings, prefix="flink.")
-    return SettingsFile(_convert(path, table, Settings, prefix=""), kafka, flink, path)
+    watch = _convert(path, _table(path, "watch", table.pop("watch", {})), WatchSettings, prefix="watch.")
+    return SettingsFile(_convert(path, table, Settings, prefix=""), kafka, flink, path, watch)
 
 
 def _table(path: Path, name: str, value: object) -> dict[str, Any]:
@@ -130,7 +133,7 @@ def _convert(path: Path, table: dict[str, Any], kind: type[T], prefix: str) -> T
     try:
         return kind(**values)
     except ValueError as error:
-        remedy = " Set both so that they agree." if kind is Rules else ""
+        remedy = " Set both so that they agree." if kind in (Rules, WatchSettings) else ""
         raise UserError(f"{path}: {prefix}{error}.{remedy}") from None
 
 
@@ -146,7 +149,7 @@ def _value(path: Path, name: str, value: object, kind: Any) -> Any:
 
 def _suggest(key: str, prefix: str, beside: dict[str, Any]) -> str:
     homes = {name: home for home, kind in _TABLES.items() for name in kind.__struct_fields__}
-    homes |= {"kafka": "", "flink": ""}
+    homes |= {"kafka": "", "flink": "", "watch": ""}
     if key in ("sasl", "ssl", "security") or key.startswith(("sasl.", "ssl.", "security.")):
         return "Put it under [kafka.properties]."
     for near in get_close_matches(key.lower(), homes, n=1):

@@ -5,14 +5,14 @@ To add a type, write a function from its fields to an `Edit`, and list it in `_T
 
 import json
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from state_schemas.config import LEAD_MS, Edit, Fence, Forget, Retune
-from state_schemas.outputs import Rejected
+from state_schemas.config import LEAD_MS, Breaker, Edit, Fence, Forget, Retune, Valve
+from state_schemas.outputs import BreakerSignal, Rejected
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, to_iso
 from udfs.admission.messages import as_text
@@ -20,11 +20,15 @@ from udfs.admission.values import Refusal, read_id
 from udfs.fences.errors import FenceError, quoted
 from udfs.fences.parse import id_of, parse_fence
 from udfs.fences.properties import storable, text_of
+from udfs.tracking.records import name_of
 
 Message = dict[str, Any]
 
 KEPT_BYTES = 2**20
 """How much of a rejected record is passed on."""
+
+BREAKER_KEY = "steadfence:breaker"
+"""Keeps the breaker's records in one partition of the signal topic."""
 
 MAX_NESTING = 64
 """Far short of the parser's own limit, which depends on how deep the caller's stack is."""
@@ -41,6 +45,24 @@ def settings_message(settings: Settings) -> Message:
 
 def forget_message(kind: Literal["device", "person"], forgotten_id: str) -> Message:
     return {"type": "forget", f"{kind}_id": forgotten_id}
+
+
+def breaker_message(breaker: Breaker) -> Message:
+    return {"type": "breaker", "open": breaker.open, "reason": breaker.reason}
+
+
+def valve_message(valve: Valve) -> Message:
+    return {"type": "valve", "step_s": valve.step_s}
+
+
+def breaker_signal(breaker: Breaker) -> BreakerSignal:
+    return BreakerSignal(
+        type="breaker_opened" if breaker.open else "breaker_closed",
+        id=name_of("breaker", breaker.starts_at, breaker.open, breaker.reason),
+        reason=breaker.reason,
+        ts=to_iso(breaker.starts_at),
+        issued_at=to_iso(breaker.starts_at),
+    )
 
 
 def encode_config(message: Message) -> bytes:
@@ -120,6 +142,15 @@ class _ForgetFields(Struct, forbid_unknown_fields=True):
     person_id: str | int | None = None
 
 
+class _BreakerFields(Struct, forbid_unknown_fields=True):
+    open: bool
+    reason: Annotated[str, Meta(max_length=1000)] = ""
+
+
+class _ValveFields(Struct, forbid_unknown_fields=True):
+    step_s: Annotated[float, Meta(ge=0, le=60)]
+
+
 def _fence(message: Message) -> Fence:
     fields = msgspec.convert(message, _FenceFields)
     if not fields.features:
@@ -153,10 +184,21 @@ def _forget(message: Message) -> Forget:
     return Forget("device" if device_id else "person", named, ALWAYS)
 
 
+def _breaker(message: Message) -> Breaker:
+    fields = msgspec.convert(message, _BreakerFields)
+    return Breaker(fields.open, storable(fields.reason))
+
+
+def _valve(message: Message) -> Valve:
+    return Valve(msgspec.convert(message, _ValveFields).step_s)
+
+
 _TYPES: dict[str, tuple[Callable[[Message], Edit], str]] = {
     "fence": (_fence, "bad_fence"),
     "Feature": (_feature, "bad_fence"),
     "settings": (_settings, "bad_config"),
     "forget": (_forget, "bad_config"),
+    "breaker": (_breaker, "bad_config"),
+    "valve": (_valve, "bad_config"),
 }
 """How each type is read, and the reason under which a bad one is rejected."""

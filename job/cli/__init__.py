@@ -12,6 +12,7 @@ from job.cli.simulate import simulate
 from job.cli.status import status
 from job.cli.stop import stop
 from job.cli.submit import jars, submit
+from job.cli.watch import watch
 from job.errors import UserError
 
 app = typer.Typer(
@@ -29,6 +30,7 @@ app.command()(savepoint)
 app.command()(stop)
 app.command()(flink_home)
 app.command()(forget)
+app.command()(watch)
 app.add_typer(fences.app, name="fences")
 app.add_typer(settings.app, name="settings")
 

@@ -3,9 +3,10 @@
 import json
 import re
 import time
+from collections.abc import Iterable, Sequence
 from http import HTTPStatus
 from http.client import HTTPException
-from typing import Any
+from typing import Any, Literal
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -16,6 +17,8 @@ from job.errors import UserError
 TIMEOUT_S = 8
 POLL_S = 0.2
 ENDED = frozenset({"FINISHED", "CANCELED", "FAILED"})
+
+Aggregate = Literal["min", "max", "sum"]
 
 
 class Job(Struct, frozen=True):
@@ -38,6 +41,8 @@ class Cluster:
         if not url.startswith(("http://", "https://")):
             raise UserError(f"flink.url must begin with http:// or https://, and it is {url!r}.")
         self.url = url.rstrip("/")
+        # Flink's own client, which submits the job, uses no proxy either.
+        self._opener = build_opener(ProxyHandler({}))
 
     def jobs(self, name: str) -> list[Job]:
         """Every job of this name that the cluster remembers, newest first."""
@@ -86,15 +91,39 @@ class Cluster:
 
     def watermark(self, job_id: str, operator: str) -> int | None:
         """The least that a subtask of the operator has sent on. The input gauge would count an idle input."""
-        for vertex in self.details(job_id)["vertices"]:
-            if operator in vertex["name"]:
-                path = f"jobs/{job_id}/vertices/{vertex['id']}/subtasks/metrics"
-                for metric in self._ask(path):
-                    # Flink joins the names of fused Python operators.
-                    if re.fullmatch(rf"{operator}(_\w+)?\.currentOutputWatermark", metric["id"]):
-                        least = self._ask(f"{path}?get={metric['id']}&agg=min")
-                        return int(least[0]["min"]) if least and least[0]["min"] > 0 else None
-        return None
+        name = "currentOutputWatermark"
+        least = self.operator_metrics(job_id, operator, [name], "min").get(name, 0)
+        return int(least) if least > 0 else None
+
+    def operator_metrics(
+        self, job_id: str, operator: str, names: Sequence[str], how: Aggregate
+    ) -> dict[str, float]:
+        """Each over all subtasks. One that the JobManager has not fetched is left out."""
+        # Flink joins the names of fused Python operators.
+        ours = re.compile(rf"{operator}(?:_\w+)?\.({'|'.join(map(re.escape, names))})").fullmatch
+        for vertex in self._vertices(job_id, operator):
+            listed = (ours(metric["id"]) for metric in self._ask(f"{vertex}/subtasks/metrics"))
+            if wanted := {found[0]: found[1] for found in listed if found}:
+                return {
+                    wanted[id_]: value for id_, value in self._across_subtasks(vertex, wanted, how).items()
+                }
+        return {}
+
+    def back_pressure(self, job_id: str) -> float | None:
+        """The share of its time for which the most hindered subtask cannot send its output on."""
+        ids = ["backPressuredTimeMsPerSecond"]
+        worst = (self._across_subtasks(vertex, ids, "max") for vertex in self._vertices(job_id))
+        return max((ms / 1000 for found in worst for ms in found.values()), default=None)
+
+    def running_for_s(self, job_id: str, operator: str) -> float:
+        """Since the last of the operator's subtasks had restored its state. 0 if one is not running."""
+        subtasks = [
+            task for vertex in self._vertices(job_id, operator) for task in self._ask(vertex)["subtasks"]
+        ]
+        spans = (
+            task["status-duration"]["RUNNING"] if task["status"] == "RUNNING" else 0 for task in subtasks
+        )
+        return float(min(spans, default=0)) / 1000
 
     def slots(self) -> int:
         return int(self._ask("overview")["slots-total"])
@@ -120,6 +149,15 @@ class Cluster:
         if self.state(job_id) not in ENDED:
             self._ask(f"jobs/{job_id}?mode=cancel", "PATCH")
             self._await_end(job_id)
+
+    def _vertices(self, job_id: str, operator: str = "") -> list[str]:
+        """The paths of the vertices that hold the operator, or of all."""
+        vertices = self.details(job_id)["vertices"]
+        return [f"jobs/{job_id}/vertices/{vertex['id']}" for vertex in vertices if operator in vertex["name"]]
+
+    def _across_subtasks(self, vertex: str, ids: Iterable[str], how: Aggregate) -> dict[str, float]:
+        found = self._ask(f"{vertex}/subtasks/metrics?get={','.join(ids)}&agg={how}")
+        return {metric["id"]: float(metric[how]) for metric in found}
 
     def _saved(self, job_id: str, trigger: dict[str, str]) -> str:
         # Flink's checkpoint timeout ends this wait.
@@ -149,8 +187,7 @@ class Cluster:
         data = None if body is None else json.dumps(body).encode()
         request = Request(f"{self.url}/{path}", data, {"Content-Type": "application/json"}, method=method)
         try:
-            # Flink's own client, which submits the job, uses no proxy either.
-            with build_opener(ProxyHandler({})).open(request, timeout=TIMEOUT_S) as response:
+            with self._opener.open(request, timeout=TIMEOUT_S) as response:
                 return json.load(response)
         except HTTPError as error:
             raise Refused(f"{request.full_url} answered {error.code}: {_reason(error)}", error.code) from None

@@ -7,13 +7,13 @@ from typing import Any
 from pyflink.datastream import ProcessFunction, RuntimeContext
 
 from state_schemas.codec import encode
-from state_schemas.config import LEAD_MS, Clock
+from state_schemas.config import LEAD_MS, Breaker, Clock
 from state_schemas.outputs import Rejected
 from udfs.admission.messages import decode_message
-from udfs.config_messages import decode_config
+from udfs.config_messages import BREAKER_KEY, breaker_signal, decode_config
 from udfs.flink.metrics import Counters
 from udfs.flink.release import RELEASE, require_release
-from udfs.flink.split import tag_of, tagged
+from udfs.flink.split import TAGGED, tag_of, tagged
 
 _FRAME = Struct(">qiqb")
 _TOMBSTONE, _HEARTBEAT = 1, 2
@@ -28,7 +28,7 @@ class _Logged(ProcessFunction):
 
 
 class DecodeFixes(_Logged):
-    """A rejection goes on to TRACK beside the deliveries: a side output here would stop Flink fusing `key_by`."""
+    """A rejection goes on to TRACK with the deliveries: a side output would stop Flink fusing `key_by`."""
 
     def process_element(self, value: bytes, ctx: Any) -> Iterator[tuple[str, bytes | Rejected]]:
         logged_at, partition, offset, kind = _FRAME.unpack_from(value)
@@ -38,9 +38,11 @@ class DecodeFixes(_Logged):
 
 
 class ValidateConfig(_Logged):
+    """Yields records to broadcast. It runs once, unlike TRACK, so it also tells consumers of the breaker."""
+
     def open(self, runtime_context: RuntimeContext) -> None:
         super().open(runtime_context)
-        self._counters, self._rejected = Counters(runtime_context), tag_of(Rejected.stream)
+        self._counters, self._tagged = Counters(runtime_context), tag_of(TAGGED)
 
     def process_element(self, value: bytes, ctx: Any) -> Iterator[object]:
         logged_at, partition, offset, kind = _FRAME.unpack_from(value)
@@ -52,6 +54,9 @@ class ValidateConfig(_Logged):
             if isinstance(result, Rejected):
                 self._counters.add("rejected", label=("reason", result.reason))
                 self._counters.flush()
-                yield self._rejected, tagged(result.stream, result, "")
-            else:
-                yield encode(result)
+                yield self._tagged, tagged(result.stream, result, "")
+                continue
+            yield encode(result)
+            if isinstance(result, Breaker):
+                signal = breaker_signal(result)
+                yield self._tagged, tagged(signal.stream, signal, BREAKER_KEY)

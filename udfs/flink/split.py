@@ -14,6 +14,9 @@ from pyflink.datastream import OutputTag, ProcessFunction, RuntimeContext
 
 _to_json = msgspec.json.Encoder().encode
 
+TAGGED = "tagged"
+"""The side output for tagged records, in a function whose main output is something else."""
+
 
 def tagged(stream: str, record: object, key: str) -> str:
     return f"{stream}\n{_to_json(record).decode()}\n{key}"

@@ -1,0 +1,37 @@
+"""`steadfence watch`: runs beside the live job."""
+
+import signal
+import time
+from functools import partial
+from threading import Event
+
+from job.cli.options import SettingsOption
+from job.cli.terminal import show
+from job.cluster.rest import Cluster
+from job.settings import load_settings
+from state_schemas.times import to_iso
+
+_PAUSE_S = 1
+
+
+def watch(settings: SettingsOption = None) -> None:
+    """Open the breaker in a mass outage, and widen the step under back-pressure. Runs until stopped."""
+    from job.kafka.config_log import ConfigLog
+    from job.watch.gauges import read_gauges
+    from job.watch.guard import Guard
+
+    stopping = Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    loaded = load_settings(settings)
+    read = partial(read_gauges, Cluster(loaded.flink.url), loaded.kafka, loaded.watch)
+    guard = Guard(read, ConfigLog(loaded.kafka), loaded.watch, _say)
+    # Not `stopping.wait`: a signal that came while it held its lock would deadlock the handler.
+    while not stopping.is_set():
+        time.sleep(_PAUSE_S)
+        guard.look()
+    _say("Stopped. The breaker and the step stay as they are.")
+
+
+def _say(line: str) -> None:
+    show([f"{to_iso(time.time_ns() // 1_000_000)} {line}"])
