@@ -46,6 +46,36 @@ groups:
         expr: |
           time() - min by (job_name) (
             flink_taskmanager_job_task_operator_currentOutputWatermark{operator_name=~"track.*"}) / 1000
+      - record: steadfence:dropouts:rate5m
+        expr: sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_dropouts[5m]))
+      - record: steadfence:synthetic_fixes:rate5m
+        expr: sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_synthetic_fixes[5m]))
+      - record: steadfence:dead_letters:rate5m
+        expr: sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_dead_letters[5m]))
+      - record: steadfence:provisional_events:rate5m
+        expr: sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_provisional_events[5m]))
+      - record: steadfence:moving_devices
+        expr: sum by (job_name) (flink_taskmanager_job_task_operator_steadfence_moving_devices)
+      - record: steadfence:devices_in_fallback
+        expr: sum by (job_name) (flink_taskmanager_job_task_operator_steadfence_devices_in_fallback)
+      - record: steadfence:devices_recently_lost
+        expr: sum by (job_name) (flink_taskmanager_job_task_operator_steadfence_devices_recently_lost)
+      - record: steadfence:breaker_open
+        expr: max by (job_name) (flink_taskmanager_job_task_operator_steadfence_breaker_open)
+      - record: steadfence:dropouts_per_moving_hour
+        expr: 3600 * steadfence:dropouts:rate5m / (avg_over_time(steadfence:moving_devices[5m]) > 0)
+      - record: steadfence:corrections:increase1h
+        expr: |
+          sum by (job_name, outcome) (
+            increase(flink_taskmanager_job_task_operator_steadfence_outcome_corrections[1h]))
+      - record: steadfence:interpolation_latency_seconds:p95
+        expr: |
+          histogram_quantile(0.95, sum by (job_name, le) (
+            rate(flink_taskmanager_job_task_operator_steadfence_le_interpolation_latency_seconds_bucket[5m])))
+      - record: steadfence:recovery_drift_meters:p50
+        expr: |
+          histogram_quantile(0.5, sum by (job_name, le) (
+            rate(flink_taskmanager_job_task_operator_steadfence_le_recovery_drift_meters_bucket[1h])))
 
   - name: steadfence-alerts
     rules:
@@ -130,3 +160,49 @@ groups:
         annotations:
           summary: A config record was rejected, so an edit is not in force.
           runbook: docs/runbook.md#rejects
+      - alert: SteadfenceBreakerOpen
+        expr: steadfence:breaker_open > 0
+        labels: {severity: warn}
+        annotations:
+          summary: The breaker is open, so estimates trigger no events.
+          runbook: docs/runbook.md#the-breaker-is-open
+      # The defaults of [watch]. Change them together.
+      - alert: SteadfenceOutageUnguarded
+        expr: |
+          steadfence:devices_in_fallback > 0.3 * (steadfence:moving_devices >= 20)
+          and steadfence:breaker_open == 0
+        for: 30s
+        labels: {severity: page}
+        annotations:
+          summary: Over 30% of the moving devices are in fallback, and the breaker has not opened.
+          runbook: docs/runbook.md#an-outage-with-the-breaker-closed
+      - alert: SteadfenceDropoutsFrequent
+        expr: steadfence:dropouts_per_moving_hour > 20
+        for: 30m
+        labels: {severity: warn}
+        annotations:
+          summary: A moving device drops out more than 20 times an hour.
+          runbook: docs/runbook.md#frequent-dropouts
+      - alert: SteadfenceInterpolationSlow
+        expr: steadfence:interpolation_latency_seconds:p95 > 2.5
+        for: 10m
+        labels: {severity: warn}
+        annotations:
+          summary: Synthetic fixes leave the job over 2.5 s after they are due.
+          runbook: docs/runbook.md#slow-estimates
+      - alert: SteadfenceRecoveryDriftHigh
+        expr: steadfence:recovery_drift_meters:p50 > 200
+        for: 30m
+        labels: {severity: warn}
+        annotations:
+          summary: Half of the estimates end over 200 m from the device.
+          runbook: docs/runbook.md#wrong-estimates
+      - alert: SteadfenceCorrectionsHigh
+        expr: |
+          sum by (job_name) (steadfence:corrections:increase1h{outcome="corrected"})
+          > 0.25 * (sum by (job_name) (steadfence:corrections:increase1h) >= 20)
+        for: 15m
+        labels: {severity: warn}
+        annotations:
+          summary: Over a quarter of the events that were reviewed in the last hour were retracted.
+          runbook: docs/runbook.md#wrong-estimates

@@ -46,6 +46,14 @@ HEALTHY = {
     flinks("numberOfFailedCheckpoints"): "0x50 1x9",
     flinks("numberOfCompletedCheckpoints"): "0+6x60",
     WATERMARK: "0+60000x60",
+    ours("moving_devices"): "60x60",
+    ours("devices_in_fallback"): "2x60",
+    ours("breaker_open"): "0x60",
+    ours("dropouts"): "0+5x60",
+    ours("outcome_corrections", outcome="confirmed"): "0+9x60",
+    ours("outcome_corrections", outcome="corrected"): "0+1x60",
+    **buckets("interpolation_latency_seconds", "0.5", 1),
+    **buckets("recovery_drift_meters", "50", 1),
     **buckets("pipeline_latency_seconds", "0.5", 1),
     **buckets("confirmation_delay_seconds", "60", 1),
     **buckets("transitions_per_device_hour", "20", 1),
@@ -66,6 +74,18 @@ STORIES = [
     ("FixesRejected", {ours("reason_rejected", reason="late"): "0+100x60"}),
     ("ConfigRejected", {ours("reason_rejected", "config", reason="first"): "_x55 1x5"}),
     ("ConfigRejected", {ours("reason_rejected", "config", reason="old_news"): "3x55 4x4"}),
+    ("BreakerOpen", {ours("devices_in_fallback"): "2x57 30x2", ours("breaker_open"): "0x57 1x2"}),
+    ("OutageUnguarded", {ours("devices_in_fallback"): "2x57 30x2"}),
+    (None, {ours("devices_in_fallback"): "15x60", ours("moving_devices"): "19x60"}),
+    ("DropoutsFrequent", {ours("dropouts"): "0+25x60"}),
+    (None, {ours("moving_devices"): "0x60", ours("devices_in_fallback"): "0x60"}),
+    ("InterpolationSlow", slow("interpolation_latency_seconds", "0.5", "10")),
+    (
+        "RecoveryDriftHigh",
+        buckets("recovery_drift_meters", "500", 1) | buckets("recovery_drift_meters", "50", 0.1),
+    ),
+    ("CorrectionsHigh", {ours("outcome_corrections", outcome="corrected"): "0+4x60"}),
+    (None, {ours("outcome_corrections", outcome=o): "0+0.1x60" for o in ("confirmed", "corrected")}),
 ]
 
 
