@@ -81,6 +81,8 @@ class Track(Struct, array_like=True, omit_defaults=True, gc=False):
     """`last` is a lone leap from standstill."""
     roughness_m: float = 0
     """How far recent fixes fell from where the motion before them pointed."""
+    jitter_m2: tuple[float, float, float] = (0, 0, 0)
+    """The squares of the last three fixes' own scatter."""
     intervals_ms: list[int] = []
     edits_until: int = ALWAYS
     decided_until: int = ALWAYS

@@ -3,22 +3,11 @@
 from msgspec import Struct, field
 
 from state_schemas.crossing import Finding, Track
+from state_schemas.episode import Episode
 from state_schemas.fixes import Fix
+from state_schemas.history import History
+from state_schemas.ledger import Issued, Visit
 from state_schemas.times import ALWAYS, NEVER
-
-
-class Issued(Struct, array_like=True, frozen=True, gc=False):
-    """A finding as it was published."""
-
-    seq: int
-    visit_seq: int
-    """The `seq` of the ENTER that opened the visit."""
-    finding: Finding
-
-
-class Visit(Struct, array_like=True, omit_defaults=True, gc=False):
-    enter: Issued
-    dwell: Issued | None = None
 
 
 class Device(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -35,14 +24,24 @@ class Device(Struct, array_like=True, omit_defaults=True, gc=False):
     heard_at: int = ALWAYS
     """When the newest fix was received."""
     newest_ts: int = ALWAYS
+    newest_given: tuple[int, float | None] = (ALWAYS, None)
+    """The newest fix's time and accuracy as the device gave them, to know a resend by."""
     ahead_ms: int = 0
     """How far the device's clock is known to run ahead."""
-    recent_ts: list[int] = []
-    """The last few fixes' times as the device gave them, to know a resend by."""
     track: Track = field(default_factory=Track)
+    history: History = field(default_factory=History)
     visits: dict[str, Visit] = {}
+    parked_at: int = ALWAYS
+    """The fix after which it fell silent while standing still."""
     person_id: str | None = None
     group: str | None = None
+    stalls: list[tuple[int, int]] = []
+    """When, and for how long, delivery last fell behind a device that was still taking fixes."""
+    episode: Episode | None = None
+    provisional: list[Issued] = []
+    """Events from synthetic fixes that are not yet confirmed or corrected."""
+    queued: list[Finding] = []
+    """Real findings that wait to be compared with those."""
     contained_in: list[str] = []
     """The fences that plain containment puts it in, when `raw` is on."""
 
@@ -53,6 +52,7 @@ class Slot(Struct, array_like=True, gc=False):
     wake_at: int = NEVER
     """The one timer that is set."""
     counted_by: int = 0
+    counted_as: int = 0
     hour: int = 0
     transitions: int = 0
     device: Device = field(default_factory=Device)

@@ -168,6 +168,13 @@ def assert_promises(events):
     retracted = [event.retracts for event in events if event.retracts]
     assert len(set(retracted)) == len(retracted)
     assert set(retracted) <= {event.id for event in events}
+    confirmed = [event.confirms for event in events if event.confirms]
+    assert len(set(confirmed)) == len(confirmed)
+    for event in events:
+        if event.provisional:
+            first, *later = [e for e in events if event.id in (e.confirms, e.retracts)]
+            # Only a backlog or a later fix's evidence may overturn what was confirmed.
+            assert all(first.confirms and e.reason in ("backlog", "left_earlier", "min_stay") for e in later)
     assert all(event.ts <= event.issued_at for event in events)
     assert [event.issued_at for event in events] == sorted(event.issued_at for event in events)
     open_visits = defaultdict(lambda: None)

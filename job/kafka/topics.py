@@ -57,7 +57,7 @@ def partitions_of(kafka: KafkaSettings, name: str) -> list[int]:
 
 def has_output(kafka: KafkaSettings) -> bool:
     """Whether the events topic was ever written to, even if its records have since expired."""
-    return any(offsets_of(kafka, "events", OffsetSpec.latest()).values())
+    return any(offsets_of(kafka, "events", OffsetSpec.latest()).values())  # type: ignore[no-untyped-call]
 
 
 def offsets_of(kafka: KafkaSettings, name: str, which: OffsetSpec) -> dict[int, int]:

@@ -1,6 +1,6 @@
 """Whether a fix can follow from the ones before it, and how often the device reports."""
 
-from math import hypot
+from math import hypot, sqrt
 
 from state_schemas.crossing import Track
 from state_schemas.fixes import Fix
@@ -13,6 +13,7 @@ _AGREEING_SUSPECTS = 3
 _INTERVALS_KEPT = 5
 _NOISE_SIGMAS = 3
 _HARDEST_MPS2 = 10
+_BRISK_MPS2 = 3
 STILL_MPS = 1.0
 _ROUGHEST_M = 20
 _WANDER_M = 40
@@ -32,6 +33,8 @@ def vouched_for(track: Track, suspect: Fix, settings: Settings) -> list[Fix]:
     if track.suspects and not reachable(track.suspects[-1], suspect, settings):
         track.suspects = []
     track.suspects.append(suspect)
+    if track.last:
+        _note_jitter(track, distance_m(track.last.lat, track.last.lon, suspect.lat, suspect.lon))
     return track.suspects if len(track.suspects) >= _AGREEING_SUSPECTS else []
 
 
@@ -50,6 +53,7 @@ def follow(track: Track, fix: Fix, sigma_m: float, jumped: bool) -> None:
     if before is not None:
         miss_m = hypot(east_m - before[0] * seconds, north_m - before[1] * seconds)
         _note_roughness(track, miss_m, hypot(east_m, north_m), fix.ts - last.ts)
+        _note_jitter(track, max(miss_m - _BRISK_MPS2 * seconds * seconds / 2, 0))
         surprise_m = miss_m - _NOISE_SIGMAS * sigma_m
         track.steady = surprise_m <= _HARDEST_MPS2 * seconds * seconds / 2
         track.lurched = (
@@ -68,6 +72,16 @@ def _note_roughness(track: Track, miss_m: float, moved_m: float, interval_ms: in
     else:
         sigma_m = 0  # Across a gap, a miss is more likely a turn than noise.
     track.roughness_m += (min(sigma_m, _ROUGHEST_M) - track.roughness_m) * _ROUGHNESS_RATE
+
+
+def _note_jitter(track: Track, miss_m: float) -> None:
+    # A miss holds the errors of three fixes, weighted 1, 2 and 1.
+    track.jitter_m2 = (track.jitter_m2[1], track.jitter_m2[2], miss_m * miss_m / 6)
+
+
+def jitter_m(track: Track) -> float:
+    """The RMS scatter of the last three fixes, beyond what driving explains."""
+    return sqrt(sum(track.jitter_m2) / 3)
 
 
 def usual_interval_ms(track: Track) -> int | None:

@@ -4,11 +4,13 @@ from bisect import bisect_right, insort
 from collections.abc import Iterable
 from functools import cached_property
 
-from state_schemas.config import Clock, Config, Edit, Fence, Forget, Retune
+from state_schemas.config import Breaker, Clock, Config, Edit, Fence, Forget, Retune, Roads, Valve
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from udfs.dropout.tiers import Network
 from udfs.fences.grid import Grid
 from udfs.fences.parse import rules_of
+from udfs.fences.timeline import Timeline
 from udfs.geometry.earth import boxes_around
 from udfs.geometry.shape import Shape
 
@@ -47,10 +49,10 @@ def key_of(record: Edit) -> str:
     match record:
         case Fence():
             return f"fence {record.starts_at} {record.id}"
-        case Retune():
-            return f"settings {record.starts_at}"
         case Forget():
             return f"forget {record.starts_at} {record.kind} {record.id}"
+        case _:
+            return f"{record.__struct_config__.tag} {record.starts_at}"
 
 
 class Catalog:
@@ -59,15 +61,17 @@ class Catalog:
         self._versions: dict[str, list[Version]] = {}
         self._grid = Grid()
         self._edits: list[int] = []
-        self._retuned_at = [ALWAYS]
-        self._settings = [Settings()]
+        self._settings = Timeline[Retune](Retune(Settings()))
+        self._breaker, self._valve = Timeline[Breaker](Breaker(False)), Timeline[Valve](Valve(0))
+        self._roads = Timeline[Roads](Roads(b""))
+        self._networks: dict[int, Network] = {}
         self._forgets: dict[tuple[str, str], list[Forget]] = {}
         self.accuracy_limited: set[str] = set()
         for record in records:
             self.add(record)
 
     def changes_anything(self, record: Edit) -> bool:
-        if isinstance(record, Forget):
+        if isinstance(record, Forget | Breaker | Valve | Roads):
             return True
         if isinstance(record, Retune):
             return record.starts_at == ALWAYS or record.settings != self.settings_at(record.starts_at)
@@ -75,19 +79,30 @@ class Catalog:
         return current.fence.version != record.version if current else bool(record.parts)
 
     def add(self, record: Config) -> None:
-        if isinstance(record, Clock):
-            self.complete_until = max(self.complete_until, record.complete_until)
-            return
-        if isinstance(record, Forget):
-            self._forgets.setdefault((record.kind, record.id), []).append(record)
-            return
-        if self.next_edit(record.starts_at - 1) != record.starts_at:
-            insort(self._edits, record.starts_at)
-        if isinstance(record, Retune):
-            place = bisect_right(self._retuned_at, record.starts_at)
-            self._retuned_at.insert(place, record.starts_at)
-            self._settings.insert(place, record.settings)
-            return
+        match record:
+            case Clock():
+                self.complete_until = max(self.complete_until, record.complete_until)
+            case Forget():
+                self._forgets.setdefault((record.kind, record.id), []).append(record)
+            case Breaker():
+                self._breaker.add(record)
+            case Valve():
+                self._valve.add(record)
+            case Roads():
+                self._roads.add(record)
+                self._networks.pop(record.starts_at, None)
+            case Retune():
+                self._note_edit(record.starts_at)
+                self._settings.add(record)
+            case Fence():
+                self._note_edit(record.starts_at)
+                self._add_version(record)
+
+    def _note_edit(self, time: int) -> None:
+        if self.next_edit(time - 1) != time:
+            insort(self._edits, time)
+
+    def _add_version(self, record: Fence) -> None:
         replaced = self.at(record.id, record.starts_at)
         if replaced and replaced.starts_at == record.starts_at:
             self._drop(replaced)
@@ -108,12 +123,16 @@ class Catalog:
                 dropped += old[:-1] if old and old[-1].fence.parts else old
         for version in dropped:
             self._drop(version)
-        done = [
-            key
-            for key, forgets in self._forgets.items()
-            if all(f.starts_at < now - _KEEP_MS for f in forgets)
-        ]
-        return [*(version.fence for version in dropped), *(f for key in done for f in self._forgets.pop(key))]
+        ended: list[Edit] = [version.fence for version in dropped]
+        for key, forgets in list(self._forgets.items()):
+            if all(forget.starts_at < now - _KEEP_MS for forget in forgets):
+                ended += self._forgets.pop(key)
+        for timeline in (self._breaker, self._valve, self._roads):
+            ended += timeline.prune(now - _KEEP_MS)
+        self._networks = {
+            start: roads for start, roads in self._networks.items() if start in self._roads.starts
+        }
+        return ended
 
     def _drop(self, version: Version) -> None:
         self._versions[version.id].remove(version)
@@ -131,7 +150,19 @@ class Catalog:
         return min((forget.starts_at for forget in forgets if forget.starts_at > after), default=NEVER)
 
     def settings_at(self, time: int) -> Settings:
-        return self._settings[bisect_right(self._retuned_at, time) - 1]
+        return self._settings.at(time).settings
+
+    def breaker_open_at(self, time: int) -> bool:
+        return self._breaker.at(time).open
+
+    def step_s_at(self, time: int) -> float:
+        return self._valve.at(time).step_s
+
+    def roads_at(self, time: int) -> Network | None:
+        roads = self._roads.at(time)
+        if roads.wkb and roads.starts_at not in self._networks:
+            self._networks[roads.starts_at] = Network(roads.wkb)
+        return self._networks.get(roads.starts_at)
 
     def at(self, fence_id: str, time: int) -> Version | None:
         """The version in force, which may be a removal."""
@@ -166,4 +197,4 @@ class Catalog:
 
     def next_edit_among(self, fence_ids: Iterable[str], after: int) -> int:
         starts = [version.starts_at for fence_id in fence_ids for version in self._versions[fence_id]]
-        return min((start for start in starts + self._retuned_at if start > after), default=NEVER)
+        return min((start for start in starts + self._settings.starts if start > after), default=NEVER)

@@ -3,14 +3,25 @@
 import time
 from collections import Counter
 from functools import partial
+from itertools import chain
 from math import inf
 from typing import Any
 
 from pyflink.datastream import RuntimeContext
 
-from state_schemas.device import Slot
-from state_schemas.outputs import Event, Output, Rejected, Suppressed
+from state_schemas.device import Device, Slot
+from state_schemas.outputs import (
+    Correction,
+    DeadLetter,
+    Event,
+    Output,
+    Rejected,
+    Signal,
+    Suppressed,
+    Synthetic,
+)
 from state_schemas.times import from_iso
+from udfs.dropout.signal import is_moving
 from udfs.tracking.tracker import Tally
 
 Label = tuple[str, str]
@@ -20,9 +31,27 @@ _BUCKETS = {
     "confirmation_delay_seconds": (1, 2, 3, 5, 10, 20, 30, 60, 120, 300, inf),
     "reorder_hold_seconds": (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300, inf),
     "pipeline_latency_seconds": (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, inf),
+    "interpolation_latency_seconds": (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, inf),
+    "recovery_drift_meters": (5, 10, 25, 50, 100, 200, 500, inf),
     "transitions_per_device_hour": (0, 1, 2, 5, 10, 20, 50, 100, inf),
 }
-_GAUGES = ("devices", "held_fixes", "live_pairs")
+_COUNTERS = (
+    "fixes_behind_watermark",
+    "transitions",
+    "suppressed",
+    "dropouts",
+    "synthetic_fixes",
+    "dead_letters",
+    "provisional_events",
+)
+_COUNTED_AS = (
+    (),
+    ("moving_devices",),
+    ("moving_devices", "devices_in_fallback"),
+    ("moving_devices", "devices_recently_lost"),
+)
+_GAUGES = ("devices", "held_fixes", "live_pairs", "accuracy_limited_fences", "breaker_open")
+_RECENTLY_MS = 900_000
 
 
 class Counters:
@@ -58,12 +87,14 @@ class TrackMetrics:
     def __init__(self, context: RuntimeContext) -> None:
         self.counters, self.tally = Counters(context), Tally()
         self._run = time.time_ns() // 1000
-        self.levels = dict.fromkeys([*_GAUGES, "accuracy_limited_fences"], 0)
+        self.levels = dict.fromkeys([*_GAUGES, *chain(*_COUNTED_AS)], 0)
         for name in self.levels:
             self.counters.group.gauge(name, partial(self.levels.__getitem__, name))
         # A counter must exist at zero for its first rise to show in a rate.
-        for name in ("fixes_behind_watermark", "transitions", "suppressed"):
+        for name in _COUNTERS:
             self.counters.add(name, 0)
+        for outcome in ("confirmed", "corrected"):
+            self.counters.add("corrections", 0, ("outcome", outcome))
         for name in _BUCKETS:
             self.counters.observe(name, 0, count=0)
 
@@ -72,7 +103,7 @@ class TrackMetrics:
             self._level(slot, -1)
 
     def check_in(self, slot: Slot, horizon: int) -> None:
-        slot.counted_by = self._run
+        slot.counted_by, slot.counted_as = self._run, _kind_of(slot.device, horizon)
         self._level(slot, 1)
         hour = horizon // _HOUR_MS
         if hour > slot.hour:
@@ -85,6 +116,8 @@ class TrackMetrics:
         levels["devices"] += sign
         levels["held_fixes"] += sign * (len(device.held) + sum(run[2] for run in device.spilled))
         levels["live_pairs"] += sign * len(device.track.pairs)
+        for name in _COUNTED_AS[slot.counted_as]:
+            levels[name] += sign
 
     def note(self, output: Output, slot: Slot | None) -> None:
         counters = self.counters
@@ -92,7 +125,19 @@ class TrackMetrics:
             counters.add("rejected", label=("reason", output.reason))
         elif isinstance(output, Suppressed):
             counters.add("suppressed")
-        elif isinstance(output, Event) and output.type in ("geofence_enter", "geofence_exit") and slot:
+        elif isinstance(output, Synthetic):
+            counters.add("dead_letters" if isinstance(output, DeadLetter) else "synthetic_fixes")
+            counters.observe("interpolation_latency_seconds", time.time() - from_iso(output.issued_at) / 1000)
+        elif isinstance(output, Signal):
+            counters.add("dropouts", output.state == "fallback")
+            if output.drift_m is not None:
+                counters.observe("recovery_drift_meters", output.drift_m)
+        elif isinstance(output, Correction):
+            counters.add("corrections", label=("outcome", "confirmed" if output.confirms else "corrected"))
+        elif isinstance(output, Event) and slot:
+            counters.add("provisional_events", output.provisional)
+            if output.type not in ("geofence_enter", "geofence_exit"):
+                return
             slot.transitions += 1
             counters.add("transitions")
             if output.cause in ("crossing", "pass_through"):
@@ -106,3 +151,10 @@ class TrackMetrics:
         self.counters.add("fixes_repeated", self.tally.repeated)
         self.tally.used = self.tally.repeated = 0
         self.counters.flush()
+
+
+def _kind_of(device: Device, horizon: int) -> int:
+    """Its place in `_COUNTED_AS`."""
+    if (episode := device.episode) and episode.state == "lost":
+        return 3 if horizon - device.heard_at < _RECENTLY_MS else 0
+    return 2 if episode and episode.state == "fallback" else int(is_moving(device))

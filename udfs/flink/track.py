@@ -50,6 +50,7 @@ class Track(KeyedBroadcastProcessFunction):
         if isinstance(record, Clock):
             catalog.add(record)
             self._metrics.levels["accuracy_limited_fences"] = len(catalog.accuracy_limited)
+            self._metrics.levels["breaker_open"] = int(catalog.breaker_open_at(record.complete_until))
             self._metrics.flush()
             if self._live and self._watermark > self._pruned_at + DAY_MS // 24:
                 self._pruned_at, stored = self._watermark, ctx.get_broadcast_state(self._config)
@@ -97,7 +98,8 @@ class Track(KeyedBroadcastProcessFunction):
         tracker = Tracker(device_id, slot.device, self._pages, catalog, tally, self._ends_at)
         horizon = max(watermark, min(complete_until, catalog.complete_until))
         for output in tracker.advance(horizon, fixes):
-            metrics.note(output, slot)
+            if self._live:
+                metrics.note(output, slot)
             yield tagged(output.stream, output, device_id)
         if not self._live and (tally.used or tally.repeated):
             yield tagged(TALLY, tally, device_id)

@@ -7,6 +7,7 @@ from state_schemas.settings import Settings
 from udfs.tracking.records import rejection
 
 _SLACK_MS = 10_000
+_STALLS_MS = range(2000, 600_000)
 
 
 def misdated(device_id: str, fix: Fix, settings: Settings, now: int) -> Rejected | None:
@@ -36,10 +37,31 @@ def note_lead(device: Device, fixes: list[Fix]) -> None:
         device.ahead_ms = max(lead_ms, 0)
 
 
+def is_stale(lag_ms: int) -> bool:
+    return lag_ms > _SLACK_MS
+
+
+def note_stall(device: Device, oldest: Fix) -> None:
+    """Notes how much longer the device went unheard than it went without a fix."""
+    interval_ms = oldest.ts - device.ahead_ms - device.newest_ts
+    stall_ms = oldest.received_at - device.heard_at - interval_ms
+    if interval_ms > 0 and stall_ms in _STALLS_MS:
+        device.stalls = [*device.stalls[-1:], (oldest.received_at, stall_ms)]
+
+
+def _patience_ms(device: Device) -> int:
+    """A device that has twice just sent its fixes in a batch is expected to do so again."""
+    if len(device.stalls) < 2:
+        return 0
+    (first_at, first_ms), (_, second_ms) = device.stalls
+    usual_ms = min(first_ms, second_ms)
+    return usual_ms * 5 // 4 if device.heard_at - first_at <= 3 * usual_ms + _SLACK_MS else 0
+
+
 def on_receipt_clock(device: Device, deadline: int, silence_ms: int) -> int:
     """When the fixes dated before a deadline should all be in.
 
     They are expected to be as late as the last one was, until the device falls silent.
     """
-    lag_ms = device.heard_at - device.newest_ts
-    return min(deadline + lag_ms, max(deadline, device.heard_at + max(silence_ms, _SLACK_MS)))
+    heard_at = device.heard_at + _patience_ms(device)
+    return min(deadline + heard_at - device.newest_ts, max(deadline, heard_at + max(silence_ms, _SLACK_MS)))

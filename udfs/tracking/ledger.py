@@ -1,79 +1,164 @@
-"""Numbers findings and publishes them as events. Nothing published is ever changed."""
+"""What has been published of a device's visits. Nothing published is ever changed: it is confirmed or withdrawn.
 
+Real findings on a fence that has provisional events are queued, and the two are compared when the gap is settled.
+"""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from state_schemas.codec import encode
 from state_schemas.crossing import Finding
-from state_schemas.device import Device, Issued, Visit
-from state_schemas.outputs import Event, Evidence, Output
-from state_schemas.times import to_iso
-from udfs.crossing.band import half_width, sigma_of
-from udfs.fences.catalog import REACH_BACK_MS, Catalog
-from udfs.tracking.records import name_of, rounded
+from state_schemas.device import Device
+from state_schemas.history import Chapter, Opening
+from state_schemas.ledger import Issued, Visit
+from udfs.backlog.history import opening_of
+from udfs.tracking.events import Press
+from udfs.tracking.revision import Keeps, enter_in, entries_of, match, standing
 
 _WHY_UNDONE = {"dwell": "left_earlier", "enter": "min_stay"}
 
 
+def _unpublished(finding: Finding) -> Issued:
+    return Issued(finding, finding.crossing.ts)
+
+
 class Ledger:
-    def __init__(self, device_id: str, device: Device, catalog: Catalog, out: list[Output]) -> None:
-        self.device_id, self.device, self.catalog, self.out = device_id, device, catalog, out
+    def __init__(self, device: Device, press: Press) -> None:
+        self.device, self.press = device, press
 
-    def publish(self, finding: Finding) -> None:
-        visits, fence_id = self.device.visits, finding.fence_id
+    def publish(self, finding: Finding) -> bool:
+        """False if the finding had to be queued."""
+        device, entry = self.device, _unpublished(finding)
+        if self._provisional(finding.fence_id):
+            device.queued.append(finding)
+            return False
+        visit = device.visits.get(finding.fence_id)
         if finding.undo:
-            withdrawn = visits.pop(fence_id).enter if finding.kind == "enter" else visits[fence_id].dwell
+            withdrawn = visit and (visit.enter if finding.kind == "enter" else visit.dwell)
             assert withdrawn
-            self._retract(withdrawn, finding.decided_at, _WHY_UNDONE[finding.kind])
-        elif finding.kind == "enter":
-            visits[fence_id] = Visit(self._issue(finding, None))
-        elif finding.kind == "dwell":
-            visits[fence_id].dwell = self._issue(finding, visits[fence_id].enter)
+            self.press.retract(withdrawn, finding.decided_at, _WHY_UNDONE[finding.kind])
         else:
-            self._issue(finding, visits.pop(fence_id).enter)
+            self.press.issue(entry, visit.enter if visit else None)
+        self._record([entry])
+        return True
 
-    def _issue(self, finding: Finding, enter: Issued | None) -> Issued:
-        seq = self.device.next_seq
-        issued = Issued(seq, enter.visit_seq if enter else seq, finding)
-        event = self._emit(issued, "", finding.decided_at)
-        if enter:
-            event.duration_s = (finding.crossing.ts - enter.finding.crossing.ts) / 1000
-        return issued
+    def propose(self, finding: Finding) -> bool:
+        """Publishes a finding from synthetic fixes. False if it would withdraw a real ENTER, which it may not."""
+        device, own = self.device, self._provisional(finding.fence_id)
+        if finding.undo:
+            if own and own[-1].finding.kind == finding.kind:
+                device.provisional.remove(own[-1])
+                self.press.retract(own[-1], finding.decided_at, _WHY_UNDONE[finding.kind])
+                return len(own) > 1 or not self._release_queued(finding.fence_id)
+            return finding.kind == "dwell"
+        enter = None
+        if finding.kind != "enter":
+            enters = [entry for entry in own if entry.finding.kind == "enter"]
+            enter = enters[-1] if enters else device.visits[finding.fence_id].enter
+        entry = _unpublished(finding)
+        self.press.issue(entry, enter, provisional=True)
+        device.provisional.append(entry)
+        return True
 
-    def _retract(self, issued: Issued, decided_at: int, reason: str) -> None:
-        event = self._emit(issued, "_corrected", decided_at)
-        event.retracts, event.reason = name_of(self.device_id, issued.seq), reason
+    def settle(self, fence_ids: set[str], keeps: Keeps, reason: str, decided_at: int) -> None:
+        """Confirms or corrects the provisional events on these fences."""
+        device = self.device
+        visits = {fence_id: visit for fence_id, visit in device.visits.items() if fence_id in fence_ids}
+        provisional, queued = self._take(lambda fence_id: fence_id in fence_ids)
+        [entries] = self._revise(visits, [], provisional, [queued], keeps, reason, decided_at)
+        self._record(entries)
 
-    def _emit(self, issued: Issued, suffix: str, decided_at: int) -> Event:
-        device, finding, crossing = self.device, issued.finding, issued.finding.crossing
-        at = max(finding.decided_at, device.now - REACH_BACK_MS)
-        version, settings = self.catalog.drawn_at(finding.fence_id, at), self.catalog.settings_at(at)
-        band_m = half_width(sigma_of(None, settings), version.rules(settings.defaults))
-        event = Event(
-            id=name_of(self.device_id, device.next_seq),
-            seq=device.next_seq,
-            type=f"geofence_{finding.kind}{suffix}",
-            device_id=self.device_id,
-            person_id=device.person_id,
-            fence_id=finding.fence_id,
-            fence_version=version.fence.version,
-            visit_id=name_of(self.device_id, "visit", issued.visit_seq),
-            ts=to_iso(crossing.ts),
-            ts_earliest=to_iso(crossing.earliest),
-            ts_latest=to_iso(crossing.latest),
-            decided_at=to_iso(decided_at),
-            issued_at=to_iso(device.now),
-            cause=crossing.cause,
-            provisional=False,
-            observed=finding.observed,
-            lat=round(crossing.lat, 7),
-            lon=round(crossing.lon, 7),
-            evidence=Evidence(
-                finding.settled_by,
-                finding.votes,
-                rounded(finding.depth_m),
-                rounded(finding.threshold_m),
-                rounded(finding.sigma_m),
-                version.shape.is_narrow(band_m),
-            ),
-            metadata=version.fence.metadata,
-        )
-        device.next_seq += 1
-        self.out.append(event)
-        return event
+    def rewrite(
+        self, chapters: list[Chapter], found: list[list[Finding]], keeps: Keeps, decided_at: int
+    ) -> None:
+        """Replaces these chapters' entries, up to the present, with what was found on judging them again."""
+        visits, (provisional, _) = opening_of(chapters[0]).visits, self._take(lambda _: True)
+        old = [entry for chapter in chapters for entry in chapter.entries]
+        revised = self._revise(visits, old, provisional, found, keeps, "backlog", decided_at)
+        for chapter, entries in zip(chapters, revised, strict=True):
+            chapter.opening, chapter.entries = encode(Opening(opening_of(chapter).track, visits)), entries
+            for entry in entries:
+                enter_in(visits, entry)
+        self.device.visits = visits
+
+    def _provisional(self, fence_id: str) -> list[Issued]:
+        return [entry for entry in self.device.provisional if entry.finding.fence_id == fence_id]
+
+    def _take(self, chosen: Callable[[str], bool]) -> tuple[list[Issued], list[Finding]]:
+        device, provisional, queued = self.device, self.device.provisional, self.device.queued
+        device.provisional = [entry for entry in provisional if not chosen(entry.finding.fence_id)]
+        device.queued = [finding for finding in queued if not chosen(finding.fence_id)]
+        return [e for e in provisional if chosen(e.finding.fence_id)], [
+            f for f in queued if chosen(f.fence_id)
+        ]
+
+    def _release_queued(self, fence_id: str) -> bool:
+        _, queued = self._take(fence_id.__eq__)
+        for finding in queued:
+            self.publish(finding)
+        return bool(queued)
+
+    def _record(self, entries: list[Issued]) -> None:
+        self.device.history.chapter.entries += entries
+        for entry in entries:
+            enter_in(self.device.visits, entry)
+
+    def _revise(
+        self,
+        visits: dict[str, Visit],
+        old: list[Issued],
+        provisional: list[Issued],
+        found: list[list[Finding]],
+        keeps: Keeps,
+        reason: str,
+        decided_at: int,
+    ) -> list[list[Issued]]:
+        """Publishes the difference between two accounts that both start from `visits`. Returns the new entries."""
+        opening = entries_of(visits.values())
+        carried = [_unpublished(entry.finding) for entry in opening]
+        revised = [list(map(_unpublished, findings)) for findings in found]
+        was = standing([*opening, *old, *provisional])
+        now = standing([*carried, *(entry for entries in revised for entry in entries)])
+        same = {(entry.seq, entry.finding) for entry in opening}
+        for fence_id, entries in now.items():
+            published = [entry for entry in was.get(fence_id, ()) if entry.seq]
+            match(
+                published,
+                entries,
+                lambda entry, finding: (entry.seq, finding) in same or keeps(entry, finding),
+            )
+
+        in_order = sorted((entry for entries in now.values() for entry in entries), key=_happened)
+        kept = {entry.seq for entry in in_order}
+        wrong = [
+            entry for entries in was.values() for entry in entries if entry.seq and entry.seq not in kept
+        ]
+        for entry in sorted(wrong, key=_happened, reverse=True):
+            self.press.retract(entry, decided_at, reason)
+        unresolved, enters = {entry.seq for entry in provisional}, dict[str, Issued]()
+        for entry in in_order:
+            is_enter, fence_id = entry.finding.kind == "enter", entry.finding.fence_id
+            if not entry.seq:
+                self.press.issue(entry, None if is_enter else enters[fence_id])
+            elif entry.seq in unresolved:
+                self.press.confirm(entry, reason)
+            if is_enter:
+                enters[fence_id] = entry
+        revised[0][:0] = _reissues(opening, carried)
+        return revised
+
+
+def _happened(entry: Issued) -> tuple[int, bool]:
+    """At one instant, exits come first."""
+    return entry.ts, entry.finding.kind != "exit"
+
+
+def _reissues(opening: list[Issued], carried: list[Issued]) -> list[Issued]:
+    """Entries that replace those of an earlier chapter, where its events had to be published again."""
+    return [
+        entry
+        for before, after in zip(opening, carried, strict=True)
+        if after.seq and after.seq != before.seq
+        for entry in (_unpublished(replace(before.finding, undo=True)), after)
+    ]

@@ -4,6 +4,7 @@ from hashlib import blake2b
 
 import msgspec
 
+from state_schemas.episode import Episode
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected, Suppressed
 from state_schemas.times import to_iso
@@ -13,6 +14,10 @@ from udfs.crossing.pair import Abandoned
 def name_of(*parts: object) -> str:
     """An id that is the same on every replay."""
     return blake2b(msgspec.json.encode(parts), digest_size=12).hexdigest()
+
+
+def episode_id(device_id: str, episode: Episode) -> str:
+    return name_of(device_id, "episode", episode.began_at)
 
 
 def rounded(metres: float | None) -> float | None:

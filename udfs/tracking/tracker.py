@@ -5,41 +5,28 @@ only fixes received by T. So the horizons that it is given decide when work is d
 """
 
 from bisect import insort
-from math import inf
-
-from msgspec import Struct
-from msgspec.structs import replace
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.crossing import Finding
 from state_schemas.device import Device
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Output
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
-from udfs.crossing.judge import Judge, Result
+from udfs.backlog import upload
 from udfs.crossing.pair import silence_ms
+from udfs.dropout.signal import gap_ms
 from udfs.fences.catalog import Catalog
 from udfs.tracking import clock
+from udfs.tracking.follower import Follower, Tally
 from udfs.tracking.hold import Hold
-from udfs.tracking.ledger import Ledger
 from udfs.tracking.pages import Pages
-from udfs.tracking.raw import raw_transitions
-from udfs.tracking.records import rejection, suppression
+
+__all__ = ["Tally", "Tracker"]
 
 _HOT_HELD = 64
-_RECENT = 8
 _QUIET_WAIT_MS = 5000
 
 _decode_fixes = Decoder[list[Fix]](list[Fix])
-
-
-class Tally(Struct):
-    """What became of the fixes that were not rejected."""
-
-    used: int = 0
-    repeated: int = 0
-    near_a_fence: bool = False
 
 
 class Tracker:
@@ -53,21 +40,10 @@ class Tracker:
         ends_at: int = NEVER,
     ) -> None:
         """`ends_at` is where a file's input ends. No later deadline fires."""
-        self.device_id, self.pages, self.catalog, self.tally, self.ends_at = (
-            device_id,
-            pages,
-            catalog,
-            tally,
-            ends_at,
-        )
+        self.device, self.pages, self.catalog, self.ends_at = device, pages, catalog, ends_at
         self._out: list[Output] = []
         self._horizon = ALWAYS
-        self._adopt(device)
-
-    def _adopt(self, device: Device) -> None:
-        self.device = device
-        self._judge = Judge(self.device_id, device.track, self.catalog)
-        self._ledger = Ledger(self.device_id, device, self.catalog, self._out)
+        self._follower = Follower(device_id, device, pages, catalog, tally, self._out)
 
     @property
     def is_empty(self) -> bool:
@@ -88,7 +64,7 @@ class Tracker:
         self._run(horizon)
         if len(self.device.held) > _HOT_HELD:
             self._spill()
-        self.tally.near_a_fence |= self._judge.came_near
+        self._follower.tally.near_a_fence |= self._follower.judge.came_near
         out = self._out.copy()
         self._out.clear()
         return out
@@ -101,19 +77,32 @@ class Tracker:
             first = device.held[0].received_at
             settings = self.catalog.settings_at(first)
             release_at = first + round(settings.reorder_s * 1000)
-            # A deadline that is past was put off until a held fix has been judged.
-            wake_at = (
-                release_at if wake_at <= horizon else min(wake_at, release_at + self._may_wait_ms(settings))
-            )
+            if self._is_quiet(settings):
+                wake_at = release_at + _QUIET_WAIT_MS
+            else:
+                # A deadline that is past was put off until a held fix has been judged.
+                wake_at = min(wake_at, release_at) if wake_at > horizon else release_at
+        wake_at = min(wake_at, self._backlog_at())
         if device.spilled:
             wake_at = max(min(wake_at, device.spilled[0][0]), horizon + 1)
         return wake_at
 
-    def _may_wait_ms(self, settings: Settings) -> int:
-        """Fixes that are sure to cause no output can wait for the device's next record, and need no timer."""
-        known_until, is_quiet = self.catalog.complete_until, self._judge.is_quiet
-        quiet = all(fix.ts <= fix.received_at <= known_until and is_quiet(fix) for fix in self.device.held)
-        return _QUIET_WAIT_MS if quiet and not settings.raw and not self.device.ahead_ms else 0
+    def _is_quiet(self, settings: Settings) -> bool:
+        """Held fixes that are sure to lead to no event can wait for the device's next record, and need no timer."""
+        device, judge, known_until = self.device, self._follower.judge, self.catalog.complete_until
+        if settings.raw or device.ahead_ms or device.episode or device.history.upload:
+            return False
+        ts, longest_ms = device.newest_ts, gap_ms(device.track, settings)
+        for fix in device.held:
+            if not (
+                0 < fix.ts - ts <= longest_ms
+                and fix.ts <= fix.received_at <= known_until
+                and judge.is_quiet(fix)
+            ):
+                return False
+            ts = fix.ts
+        until = device.held[-1].received_at + _QUIET_WAIT_MS
+        return device.newest_ts >= device.track.decided_until and judge.deadline(until) > until
 
     def _spill(self) -> None:
         """While the horizon lags, held fixes are paged out, so that each new one costs the same."""
@@ -126,105 +115,50 @@ class Tracker:
     def _run(self, horizon: int) -> None:
         hold = Hold(self.device.held)
         while True:
-            release_at = NEVER
+            device, release_at = self.device, NEVER
             if first := hold.first():
                 settings = self.catalog.settings_at(first.received_at)
-                release_at = max(first.received_at + round(settings.reorder_s * 1000), self.device.now)
+                release_at = max(first.received_at + round(settings.reorder_s * 1000), device.now)
             fire_at, deadline = self._deadline(min(release_at, horizon))
-            if fire_at < release_at and not (
-                first and hold.has_dated_by(deadline + self.device.ahead_ms, fire_at)
-            ):
-                if fire_at > horizon:
-                    break
-                self.device.now = fire_at
-                self._fire(deadline)
-            elif release_at <= horizon:
-                self.device.now = release_at
-                self._release(hold, settings)
-            else:
+            if first and fire_at < release_at and hold.has_dated_by(deadline + device.ahead_ms, fire_at):
+                fire_at = NEVER
+            now = min(release_at, fire_at, self._backlog_at())
+            if now > horizon:
                 break
+            device.now = now
+            if now == release_at:
+                self._follower.take(hold.release(clock.latest_believed(device, hold.due()), now), settings)
+            elif now < fire_at:
+                self._follower.take_backlog(self._settings())
+            elif not self._follower.expire(deadline, self._settings()):
+                self._start_anew()
         self.device.held = hold.remaining()
 
-    # Deadlines
+    def _start_anew(self) -> None:
+        old, follower = self.device, self._follower
+        follower.tally.near_a_fence |= follower.judge.came_near
+        self.device = Device(old.now, old.held, old.spilled, old.next_page)
+        self._follower = Follower(
+            follower.device_id, self.device, self.pages, self.catalog, follower.tally, self._out
+        )
+
+    def _settings(self) -> Settings:
+        return self.catalog.settings_at(self.device.heard_at)
+
+    def _backlog_at(self) -> int:
+        waiting = self.device.history.upload
+        return upload.ends_at(waiting, self.catalog.settings_at(waiting.last_at)) if waiting else NEVER
 
     def _deadline(self, limit: int) -> tuple[int, int]:
         """When, on the receipt clock, the next deadline fires, and its time on the device's."""
         device = self.device
         if not device.next_seq:
             return NEVER, NEVER
-        settings = self.catalog.settings_at(device.heard_at)
-        deadline = min(self._judge.deadline(limit), self._evict_at(settings), self._forget_at())
+        settings = self._settings()
+        deadline = self._follower.deadline(limit, settings)
         if deadline > self.ends_at or deadline == NEVER:
             return NEVER, NEVER
         fire_at = deadline
         if deadline <= limit:
             fire_at = clock.on_receipt_clock(device, deadline, silence_ms(device.track, settings))
         return max(fire_at + round(settings.reorder_s * 1000), device.now), deadline
-
-    def _evict_at(self, settings: Settings) -> int:
-        if any(pair.inside for pair in self.device.track.pairs.values()):
-            return NEVER
-        return self.device.heard_at + round(settings.evict_s * 1000)
-
-    def _forget_at(self) -> int:
-        return self.catalog.next_forget(self.device_id, self.device.person_id, self.device.born_at)
-
-    def _fire(self, deadline: int) -> None:
-        old = self.device
-        if self._judge.deadline(deadline) <= deadline:
-            self._publish(self._judge.expire(deadline))
-        else:
-            self._publish(self._judge.close_all(deadline))
-            self._adopt(Device(old.now, old.held, old.spilled, old.next_page))
-
-    # Fixes
-
-    def _release(self, hold: Hold, settings: Settings) -> None:
-        device, now = self.device, self.device.now
-        fixes = []
-        for fix in hold.release(clock.latest_believed(device, hold.due()), now):
-            if refusal := clock.misdated(self.device_id, fix, settings, now):
-                self._out.append(refusal)
-            elif fix.ts in device.recent_ts:
-                self.tally.repeated += 1
-            else:
-                fixes.append(fix)
-        if not fixes:
-            return
-        if not device.next_seq:
-            # Starting from the time of first sight, numbers never repeat even after eviction.
-            device.next_seq = device.born_at = min(fix.received_at for fix in fixes)
-        clock.note_lead(device, fixes)
-        if len(fixes) > 1:
-            fixes.sort(key=lambda fix: (fix.ts, fix.accuracy_m or inf))
-        for fix in fixes:
-            self._admit(fix, settings)
-
-    def _admit(self, fix: Fix, settings: Settings) -> None:
-        device = self.device
-        if fix.ts in device.recent_ts:
-            self.tally.repeated += 1
-            return
-        ts = fix.ts - device.ahead_ms
-        if ts <= device.newest_ts:
-            detail = (
-                f"arrived after a fix dated {(device.newest_ts - ts) / 1000:,.1f} s later had been judged"
-            )
-            self._out.append(rejection(self.device_id, fix, "late", detail, device.now))
-            return
-        self.tally.used += 1
-        device.recent_ts = [*device.recent_ts[1 - _RECENT :], fix.ts]
-        device.newest_ts, device.heard_at = ts, max(device.heard_at, fix.received_at)
-        device.person_id, device.group = fix.person_id or device.person_id, fix.group or device.group
-        fix = replace(fix, ts=ts, group=device.group, received_at=0, person_id=None, origin="")
-        if settings.raw:
-            self._out += raw_transitions(self.device_id, device, fix, self.catalog, device.now)
-        self._publish(self._judge.step(fix))
-
-    def _publish(self, results: list[Result]) -> None:
-        for result in results:
-            if isinstance(result, Finding):
-                self._ledger.publish(result)
-            else:
-                version = self.catalog.drawn_at(result.fence_id, result.decided_at).fence.version
-                self._out.append(suppression(self.device_id, result, version, self.device.now))

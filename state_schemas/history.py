@@ -1,0 +1,61 @@
+"""What is kept of a device's past, so that late fixes can be judged in their place."""
+
+from msgspec import Struct, field
+
+from state_schemas.crossing import Track
+from state_schemas.fixes import Fix
+from state_schemas.ledger import Issued, Visit
+from state_schemas.times import ALWAYS
+
+
+class Opening(Struct, array_like=True, gc=False):
+    """The state from which a chapter can be judged again."""
+
+    track: Track = field(default_factory=Track)
+    visits: dict[str, Visit] = {}
+
+
+class Chapter(Struct, array_like=True, omit_defaults=True, gc=False):
+    """A run of fixes and what was found in it. The usual fix only appends to `log`."""
+
+    starts_after: int = ALWAYS
+    opening: bytes = b""
+    """An encoded `Opening`, or nothing for a device's first chapter."""
+    log: bytes | None = b""
+    """MessagePack fixes, end to end. None once they are dropped, which makes the chapter a hole."""
+    count: int = 0
+    has_gap: bool = True
+    entries: list[Issued] = []
+
+
+class Filed(Struct, array_like=True, gc=False):
+    """A closed chapter's line in the ring's index, or the journal's."""
+
+    page: int
+    starts_after: int
+    ends_at: int
+    size_bytes: int
+    has_gap: bool
+    has_entries: bool
+
+
+class Upload(Struct, array_like=True, gc=False):
+    """Late fixes that wait for the rest of their upload."""
+
+    first_at: int
+    last_at: int
+    newest_ts: int
+    count: int = 0
+    fixes: list[Fix] = []
+    pages: list[int] = []
+
+
+class History(Struct, array_like=True, omit_defaults=True, gc=False):
+    chapter: Chapter = field(default_factory=Chapter)
+    since_gap: int = 0
+    """Fixes since the last gap."""
+    has_ring: bool = False
+    journal_until: int = ALWAYS
+    """When the journal's last gap ended. ALWAYS if there is no journal."""
+    journal_ends_in_hole: bool = False
+    upload: Upload | None = None

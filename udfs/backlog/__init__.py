@@ -1,0 +1,1 @@
+"""Late fixes: what is kept so that they can be judged, and judging them."""

@@ -1,0 +1,77 @@
+"""Puts late fixes in their place, and judges again from there as if they had been on time."""
+
+from bisect import bisect_left
+from math import inf
+from typing import NamedTuple
+
+from state_schemas.codec import encode
+from state_schemas.crossing import Finding, Track
+from state_schemas.fixes import Fix
+from state_schemas.history import Chapter, Opening
+from udfs.backlog.bridge import bridge
+from udfs.backlog.history import fixes_in, opening_of, set_fixes
+from udfs.crossing.judge import Judge, Result
+from udfs.fences.catalog import Catalog
+
+
+class Placed(NamedTuple):
+    chapters: list[Chapter]
+    """From the first that changed."""
+    times: list[int]
+    """Of the fixes that went in, in order."""
+    added: int
+    homeless: list[Fix]
+    """Their part of the past is no longer kept."""
+
+
+def place(late: list[Fix], chapters: list[Chapter], group: str | None) -> Placed:
+    """Of two fixes at one time, the more accurate is kept. One with no group takes that of its neighbours."""
+    starts = [chapter.starts_after for chapter in chapters]
+    by_chapter: dict[int, list[Fix]] = {}
+    homeless = []
+    for fix in late:
+        number = bisect_left(starts, fix.ts) - 1
+        if number < 0 or chapters[number].log is None:
+            homeless.append(fix)
+        else:
+            by_chapter.setdefault(number, []).append(fix)
+    first, added, times = len(chapters), 0, []
+    for number, fixes in by_chapter.items():
+        known = {fix.ts: fix for fix in fixes_in(chapters[number])}
+        before, usual = len(known), next((fix.group for fix in known.values()), group)
+        for fix in fixes:
+            if fix.ts not in known or (fix.accuracy_m or inf) < (known[fix.ts].accuracy_m or inf):
+                known[fix.ts] = bare(fix, fix.ts, fix.group or usual)
+                first = min(first, number)
+                times.append(fix.ts)
+        added += len(known) - before
+        set_fixes(chapters[number], [known[ts] for ts in sorted(known)])
+    return Placed(chapters[first:], sorted(times), added, homeless)
+
+
+def bare(fix: Fix, ts: int, group: str | None) -> Fix:
+    """Only what judging needs."""
+    return Fix(ts, fix.lat, fix.lon, fix.accuracy_m, fix.speed_mps, fix.heading_deg, group)
+
+
+def rejudge(
+    device_id: str, chapters: list[Chapter], catalog: Catalog, until: int
+) -> tuple[Track, list[list[Finding]]]:
+    """The track as of `until`, and each chapter's findings. Each chapter's opening track is replaced."""
+    openings = [opening_of(chapter) for chapter in chapters]
+    judge = Judge(device_id, opening_of(chapters[0]).track, catalog)
+    found = []
+    for number, chapter in enumerate(chapters):
+        chapter.opening = encode(Opening(judge.track, openings[number].visits))
+        results: list[Result] = []
+        if chapter.log is None:
+            old = [entry.finding for entry in chapter.entries]
+            end = opening_of(chapters[number + 1]).track
+            results += bridge(judge.track, openings[number].track, old, end, catalog)
+            judge.track = end
+        for fix in fixes_in(chapter):
+            results += judge.step(fix)
+        while chapter is chapters[-1] and (due := judge.deadline(until)) <= until:
+            results += judge.expire(due)
+        found.append([result for result in results if isinstance(result, Finding)])
+    return judge.track, found

@@ -1,0 +1,296 @@
+"""A device's signal. Every transition is in this file, and within an episode it only moves forward.
+
+    active ──► degraded ──► fallback ──► lost
+      ▲           │             │          │
+      ├───────────┘             ▼          │
+      └─────────────────── reconciling ◄───┘
+
+Its deadlines are on the device's clock. Synthetic fixes go to a shadow of the track, never to the real one.
+"""
+
+from math import hypot
+
+from state_schemas.codec import Decoder, encode
+from state_schemas.crossing import Finding, Pair, Track
+from state_schemas.device import Device
+from state_schemas.episode import Episode, Ramp
+from state_schemas.fixes import Fix
+from state_schemas.ledger import Issued
+from state_schemas.outputs import Output, SignalState
+from state_schemas.settings import Settings
+from state_schemas.times import NEVER
+from udfs.backlog.history import Shelf
+from udfs.crossing.band import SIGMAS_PER_ACCURACY, sigma_of
+from udfs.crossing.judge import Judge
+from udfs.crossing.motion import STILL_MPS, jitter_m, reachable, usual_interval_ms
+from udfs.crossing.pair import silence_ms
+from udfs.dropout import tiers
+from udfs.dropout.records import signal_change, synthetic_fix
+from udfs.dropout.tiers import Estimate
+from udfs.fences.catalog import Catalog
+from udfs.geometry.earth import moved, offset_m
+from udfs.tracking.ledger import Ledger
+from udfs.tracking.revision import CLOSE_ENOUGH_MS
+
+_KNOWN_INTERVALS = 3
+_SEED_FIXES = 10
+_RAMP_POINTS = range(5, 11)
+
+_decode_pair = Decoder[Pair](Pair)
+_decode_track = Decoder[Track](Track)
+
+
+def gap_ms(track: Track, settings: Settings) -> int:
+    """The longest interval that is no gap, for this device. Until its rate is known, the longest of all."""
+    if len(track.intervals_ms) < _KNOWN_INTERVALS:
+        return NEVER
+    return round(settings.dropout_gap_s * max(usual_interval_ms(track) or 0, 1000))
+
+
+def is_moving(device: Device) -> bool:
+    """Whether a dropout now would be estimated."""
+    track = device.track
+    return (
+        len(track.intervals_ms) >= _KNOWN_INTERVALS
+        and hypot(*track.velocity or (0, 0)) >= max(STILL_MPS, track.roughness_m / 2)
+        and device.parked_at != device.newest_ts
+    )
+
+
+def fallback_ms(track: Track, settings: Settings) -> int:
+    """The length of gap at which estimates begin to trigger events."""
+    return max(round(settings.fallback_s * 1000), gap_ms(track, settings) + (usual_interval_ms(track) or 0))
+
+
+class Signal:
+    def __init__(
+        self,
+        device_id: str,
+        device: Device,
+        catalog: Catalog,
+        ledger: Ledger,
+        shelf: Shelf,
+        out: list[Output],
+    ) -> None:
+        self.device_id, self.device, self.catalog = device_id, device, catalog
+        self.ledger, self.shelf, self.out = ledger, shelf, out
+
+    # Time passing
+
+    def deadline(self, settings: Settings) -> int:
+        device, track, episode = self.device, self.device.track, self.device.episode
+        if episode is None or episode.seed is None:
+            good = track.sharp or track.last
+            if good is None or good.ts == device.parked_at:
+                return NEVER
+            return min(good.ts + gap_ms(track, settings) + 1, NEVER)
+        if episode.state == "degraded":
+            return episode.anchor.ts + fallback_ms(track, settings)
+        if episode.state == "fallback" or episode.ramp:
+            return episode.estimated_until + self._step_ms(settings)
+        return NEVER if episode.state == "lost" else self._reconciled_by(episode, settings)
+
+    def expire(self, due: int, settings: Settings) -> None:
+        episode = self.device.episode
+        if episode is None or episode.seed is None:
+            self._notice_gap(due, settings)
+        elif episode.state == "degraded":
+            self._fall_back(episode, due, settings)
+        elif episode.state == "fallback":
+            self._estimate(episode, due, settings)
+        else:
+            if episode.ramp:
+                self._ramp(episode, episode.ramp, due, settings)
+            self._reconcile(episode, due, settings)
+
+    def _step_ms(self, settings: Settings) -> int:
+        return round(max(settings.step_s, self.catalog.step_s_at(self.device.now)) * 1000)
+
+    def _notice_gap(self, due: int, settings: Settings) -> None:
+        device, good = self.device, self.device.track.sharp or self.device.track.last
+        assert good
+        recent = [good]
+        for fix in reversed(self.shelf.recent(_SEED_FIXES)):
+            sharp = sigma_of(fix.accuracy_m, settings) <= settings.vague_sigma_m
+            if fix.ts < recent[-1].ts and sharp and reachable(fix, recent[-1], settings):
+                recent.append(fix)
+        seed = tiers.seed_of(recent[::-1], settings) if len(recent) > 1 else None
+        if seed is None:
+            device.parked_at = good.ts
+            if device.episode:
+                self._change(device.episode, "active", "parked", due)
+            return
+        episode = device.episode or self._degrade(good, "gap", due)
+        episode.anchor, episode.seed, episode.estimated_until = good, seed, good.ts
+
+    def _fall_back(self, episode: Episode, due: int, settings: Settings) -> None:
+        self._change(episode, "fallback", "gap", due)
+        episode.shadow = _decode_track(encode(self.device.track))
+        # A slow device may be beyond estimating by the time that it is missed.
+        if self._estimate_at(episode, due, settings) is None:
+            self._estimate(episode, due, settings)
+
+    def _estimate(self, episode: Episode, ts: int, settings: Settings) -> None:
+        estimate = self._estimate_at(episode, ts, settings)
+        if estimate is None:
+            self._change(episode, "lost", "too_long", ts)
+            episode.shadow = None
+            self._settle(episode, self._unsettled(), "lost", ts)
+            return
+        episode.estimated_until = ts
+        if not self._emit(episode, estimate, ts):
+            episode.shadow = None
+        if episode.shadow and episode.shadow.last and ts > episode.shadow.last.ts:
+            accuracy_m = estimate.sigma_m * SIGMAS_PER_ACCURACY
+            fix = Fix(ts, estimate.lat, estimate.lon, accuracy_m, group=episode.shadow.last.group)
+            for found in Judge(self.device_id, episode.shadow, self.catalog).step(fix):
+                if (
+                    isinstance(found, Finding)
+                    and self._may_propose(episode, found)
+                    and not self.ledger.propose(found)
+                ):
+                    episode.muted.append(found.fence_id)
+
+    def _estimate_at(self, episode: Episode, ts: int, settings: Settings) -> Estimate | None:
+        age_ms = ts - episode.anchor.ts
+        assert episode.seed
+        if age_ms >= settings.lost_s * 1000:
+            return None
+        estimate = tiers.estimate(episode.seed, age_ms, settings, self.catalog.roads_at(episode.anchor.ts))
+        return estimate if estimate.sigma_m <= settings.lost_sigma_m else None
+
+    def _may_propose(self, episode: Episode, finding: Finding) -> bool:
+        defaults = self.catalog.settings_at(finding.decided_at).defaults
+        if not self.catalog.drawn_at(finding.fence_id, finding.decided_at).rules(defaults).provisional:
+            episode.muted.append(finding.fence_id)
+        return finding.fence_id not in episode.muted
+
+    def _emit(self, episode: Episode, estimate: Estimate, ts: int) -> bool:
+        """False while the breaker is open."""
+        closed = not self.catalog.breaker_open_at(self.device.now)
+        self.out.append(synthetic_fix(self.device_id, episode, estimate, ts, self.device.now, closed))
+        return closed
+
+    # The real track moving
+
+    def published(self, fence_id: str) -> None:
+        """A deadline or an edit gave a real event in the dark. The shadow goes on from that."""
+        if (episode := self.device.episode) and episode.shadow:
+            episode.shadow.clearing = None
+            episode.shadow.pairs.pop(fence_id, None)
+            if pair := self.device.track.pairs.get(fence_id):
+                episode.shadow.pairs[fence_id] = _decode_pair(encode(pair))
+
+    def moved(self, settings: Settings) -> None:
+        """The track has taken a fix, or settled a vote."""
+        track, episode = self.device.track, self.device.episode
+        good, jitter = track.sharp or track.last, jitter_m(track)
+        assert good
+        if episode is None:
+            if jitter > settings.dropout_jitter_m:
+                self._degrade(good, "jitter", self.device.newest_ts)
+        elif episode.seed is None:
+            if jitter <= settings.dropout_jitter_m / 2:
+                self._change(episode, "active", "steady", self.device.newest_ts)
+        elif episode.state == "reconciling":
+            self._reconcile(episode, self.device.newest_ts, settings)
+        elif good.ts > episode.anchor.ts:
+            if episode.state == "degraded":
+                self._fill(episode, good, settings)
+            else:
+                self._recover(episode, good, settings)
+
+    def _fill(self, episode: Episode, good: Fix, settings: Settings) -> None:
+        step_ms = self._step_ms(settings)
+        if gap_ms(self.device.track, settings) < good.ts - episode.anchor.ts <= settings.kalman_s * 1000:
+            for ts in range(episode.anchor.ts + step_ms, good.ts, step_ms):
+                self._emit(episode, tiers.fill(episode.anchor, good, ts, settings), ts)
+        self._change(episode, "active", "fix", good.ts)
+
+    def _recover(self, episode: Episode, good: Fix, settings: Settings) -> None:
+        episode.shadow, episode.recovered_at = None, good.ts
+        episode.caught_up = good.ts < episode.estimated_until
+        if episode.state == "fallback" and (estimate := self._estimate_at(episode, good.ts, settings)):
+            east_m, north_m = offset_m(good.lat, good.lon, estimate.lat, estimate.lon)
+            episode.drift_m = drift_m = hypot(east_m, north_m)
+            if drift_m > settings.ramp_drift_m and not episode.caught_up:
+                points = min(_RAMP_POINTS[0] + int(drift_m // 50), _RAMP_POINTS[-1])
+                episode.ramp, episode.estimated_until = Ramp(east_m, north_m, points), good.ts
+        self._change(episode, "reconciling", "fix", good.ts)
+        self._reconcile(episode, good.ts, settings)
+
+    def _ramp(self, episode: Episode, ramp: Ramp, ts: int, settings: Settings) -> None:
+        """Leads the drawn path back to the real one. These points are never judged."""
+        track = self.device.track
+        assert track.last
+        ramp.done += 1
+        left, seconds = 1 - ramp.done / ramp.points, (ts - track.last.ts) / 1000
+        east_mps, north_mps = track.velocity or (0, 0)
+        east_m, north_m = east_mps * seconds + ramp.east_m * left, north_mps * seconds + ramp.north_m * left
+        sigma_m = hypot(
+            sigma_of(track.last.accuracy_m, settings), hypot(ramp.east_m, ramp.north_m) * left / 2
+        )
+        self._emit(
+            episode, Estimate(*moved(track.last.lat, track.last.lon, east_m, north_m), sigma_m, "ramp"), ts
+        )
+        episode.estimated_until, episode.ramp = ts, ramp if left else None
+
+    # Settling the provisional events
+
+    def _reconciled_by(self, episode: Episode, settings: Settings) -> int:
+        """While late fixes are still filling the gap, the wait starts again with each."""
+        since = max(episode.recovered_at, min(self.device.newest_ts, episode.estimated_until))
+        return since + 2 * silence_ms(self.device.track, settings)
+
+    def _reconcile(self, episode: Episode, now: int, settings: Settings) -> None:
+        device, ready = self.device, self._unsettled()
+        if now < self._reconciled_by(episode, settings):
+            ready = {fence_id for fence_id in ready if not self._is_pending(fence_id)}
+            if device.history.upload or (episode.caught_up and device.newest_ts < episode.estimated_until):
+                ready = set()
+        self._settle(episode, ready, "recovered", now)
+        if not device.provisional and not episode.ramp:
+            self._change(episode, "active", "reconciled", now)
+
+    def _unsettled(self) -> set[str]:
+        return {entry.finding.fence_id for entry in self.device.provisional}
+
+    def _is_pending(self, fence_id: str) -> bool:
+        pair = self.device.track.pairs.get(fence_id)
+        return bool(pair and (pair.crossing or pair.withheld))
+
+    def _settle(self, episode: Episode, fence_ids: set[str], reason: str, now: int) -> None:
+        def keeps(was: Issued, finding: Finding) -> bool:
+            crossing, pair = finding.crossing, self.device.track.pairs.get(finding.fence_id)
+            if pair and pair.crossing and pair.crossing.ts <= was.ts > crossing.ts:
+                return False  # The next transition might be dated before it.
+            defaults = self.catalog.settings_at(crossing.ts).defaults
+            policy = self.catalog.drawn_at(finding.fence_id, finding.decided_at).rules(defaults).policy
+            if episode.caught_up or policy != "balanced":
+                return (
+                    abs(was.ts - crossing.ts) <= CLOSE_ENOUGH_MS
+                    and was.finding.crossing.cause == crossing.cause
+                )
+            return crossing.earliest - CLOSE_ENOUGH_MS <= was.ts <= crossing.latest + CLOSE_ENOUGH_MS
+
+        if fence_ids:
+            self.ledger.settle(fence_ids, keeps, reason, now)
+
+    def end(self, now: int) -> None:
+        """The device is being forgotten."""
+        if episode := self.device.episode:
+            self._settle(episode, self._unsettled(), "forgotten", now)
+
+    # The record
+
+    def _degrade(self, good: Fix, reason: str, ts: int) -> Episode:
+        episode = self.device.episode = Episode(ts, good)
+        self._change(episode, "degraded", reason, ts)
+        return episode
+
+    def _change(self, episode: Episode, state: SignalState, reason: str, ts: int) -> None:
+        episode.changes, episode.changed_at = episode.changes + 1, max(episode.changed_at, ts)
+        self.out.append(signal_change(self.device_id, episode, state, reason, self.device.now))
+        episode.state = state
+        if state == "active":
+            self.device.episode = None

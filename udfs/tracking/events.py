@@ -1,0 +1,85 @@
+"""Numbers events and spells them out."""
+
+from msgspec.structs import asdict
+
+from state_schemas.device import Device
+from state_schemas.ledger import Issued
+from state_schemas.outputs import Correction, Event, Evidence, Output
+from state_schemas.times import to_iso
+from udfs.crossing.band import half_width, sigma_of
+from udfs.fences.catalog import REACH_BACK_MS, Catalog
+from udfs.tracking.records import episode_id, name_of, rounded
+
+
+class Press:
+    def __init__(self, device_id: str, device: Device, catalog: Catalog, out: list[Output]) -> None:
+        self.device_id, self.device, self.catalog, self.out = device_id, device, catalog, out
+
+    def issue(self, entry: Issued, enter: Issued | None, provisional: bool = False) -> None:
+        """Gives the entry its number. `enter` opened its visit, unless it does so itself."""
+        entry.seq = self.device.next_seq
+        entry.visit_seq = enter.visit_seq if enter else entry.seq
+        event = self._event(entry, "", entry.ts, entry.finding.decided_at)
+        if enter:
+            event.duration_s = (entry.ts - enter.ts) / 1000
+        if provisional:
+            event.provisional, event.episode_id = True, self._episode_id()
+
+    def confirm(self, entry: Issued, reason: str) -> None:
+        """Restates a provisional event as the real fixes show it."""
+        event = self._event(entry, "_confirmed", entry.finding.crossing.ts, entry.finding.decided_at)
+        event.confirms = name_of(self.device_id, entry.seq)
+        self._explain(event, reason)
+
+    def retract(self, entry: Issued, decided_at: int, reason: str) -> None:
+        event = self._event(entry, "_corrected", entry.ts, max(decided_at, entry.finding.decided_at))
+        event.retracts = name_of(self.device_id, entry.seq)
+        self._explain(event, reason)
+
+    def _episode_id(self) -> str | None:
+        episode = self.device.episode
+        return episode_id(self.device_id, episode) if episode else None
+
+    def _explain(self, event: Event, reason: str) -> None:
+        event.reason = reason
+        if (episode := self.device.episode) and episode.seed:
+            event.episode_id, event.drift_m = self._episode_id(), rounded(episode.drift_m)
+        self.out.append(Correction(**asdict(event)))
+
+    def _event(self, entry: Issued, suffix: str, ts: int, decided_at: int) -> Event:
+        device, finding, crossing = self.device, entry.finding, entry.finding.crossing
+        at = max(finding.decided_at, device.now - REACH_BACK_MS)
+        version, settings = self.catalog.drawn_at(finding.fence_id, at), self.catalog.settings_at(at)
+        band_m = half_width(sigma_of(None, settings), version.rules(settings.defaults))
+        event = Event(
+            id=name_of(self.device_id, device.next_seq),
+            seq=device.next_seq,
+            type=f"geofence_{finding.kind}{suffix}",
+            device_id=self.device_id,
+            person_id=device.person_id,
+            fence_id=finding.fence_id,
+            fence_version=version.fence.version,
+            visit_id=name_of(self.device_id, "visit", entry.visit_seq),
+            ts=to_iso(ts),
+            ts_earliest=to_iso(min(ts, crossing.earliest)),
+            ts_latest=to_iso(max(ts, crossing.latest)),
+            decided_at=to_iso(decided_at),
+            issued_at=to_iso(device.now),
+            cause=crossing.cause,
+            provisional=False,
+            observed=finding.observed,
+            lat=round(crossing.lat, 7),
+            lon=round(crossing.lon, 7),
+            evidence=Evidence(
+                finding.settled_by,
+                finding.votes,
+                rounded(finding.depth_m),
+                rounded(finding.threshold_m),
+                rounded(finding.sigma_m),
+                version.shape.is_narrow(band_m),
+            ),
+            metadata=version.fence.metadata,
+        )
+        device.next_seq += 1
+        self.out.append(event)
+        return event
