@@ -12,7 +12,7 @@ from pyflink.datastream.connectors.file_system import FileSink, FileSource, Roll
 from job import graph
 from job.readers.staging import Staged
 from state_schemas.codec import encode
-from state_schemas.config import Clock, Fence, Retune
+from state_schemas.config import Clock, Edit
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
 from udfs.flink.staged import DecodeConfig, DecodeDelivery, LeadingTime
@@ -21,7 +21,7 @@ from udfs.tracking.tracker import Tally
 
 
 def run_files(
-    env: StreamExecutionEnvironment, staged: Staged, config: Iterable[Fence | Retune], folder: Path
+    env: StreamExecutionEnvironment, staged: Staged, config: Iterable[Edit], folder: Path
 ) -> Iterator[Tally]:
     """Runs the job, which leaves each stream's parts in `folder / "parts"`. Yields progress as it goes."""
     records = [*sorted(config, key=lambda record: record.starts_at), Clock(NEVER)]

@@ -14,12 +14,18 @@ from job.file_graph import run_files
 from job.readers.fences import FenceFile
 from job.readers.staging import stage_fixes
 from job.summary import Summary
-from state_schemas.config import Fence, Retune
+from state_schemas.config import Edit, Retune, Roads
 from state_schemas.settings import Settings
 
 
 def run_to_folder(
-    fixes: list[Path], fences: FenceFile, settings: Settings, out: Path, parallelism: int, overwrite: bool
+    fixes: list[Path],
+    fences: FenceFile,
+    settings: Settings,
+    out: Path,
+    parallelism: int,
+    overwrite: bool,
+    roads: Roads | None = None,
 ) -> Summary:
     results.prepare(out, overwrite)
     console = Console(stderr=True, highlight=False)
@@ -32,7 +38,8 @@ def run_to_folder(
         if staged.usable:
             console.print(f"Judging {staged.usable:,} fixes on Flink")
             bar.update(task, description="Judging", total=staged.usable)
-            config: list[Fence | Retune] = [Retune(settings), *(parsed.fence for parsed in fences.fences)]
+            config: list[Edit] = [Retune(settings), *(parsed.fence for parsed in fences.fences)]
+            config += [roads] if roads else []
             with embedded_flink(folder, parallelism, out / "flink.log") as env:
                 for tally in run_files(env, staged, config, folder):
                     summary.add(tally)

@@ -11,12 +11,13 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from state_schemas.config import LEAD_MS, Breaker, Edit, Fence, Forget, Retune, Valve
+from state_schemas.config import LEAD_MS, Breaker, Edit, Fence, Forget, Retune, Roads, Valve
 from state_schemas.outputs import BreakerSignal, Rejected
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, to_iso
 from udfs.admission.messages import as_text
 from udfs.admission.values import Refusal, read_id
+from udfs.dropout.tiers.lines import Line, RoadError, check_size, line_of, wkb_of
 from udfs.fences.errors import FenceError, quoted
 from udfs.fences.parse import id_of, parse_fence
 from udfs.fences.properties import storable, text_of
@@ -63,6 +64,11 @@ def breaker_signal(breaker: Breaker) -> BreakerSignal:
         ts=to_iso(breaker.starts_at),
         issued_at=to_iso(breaker.starts_at),
     )
+
+
+def roads_message(lines: list[Line]) -> Message:
+    """The whole network. No lines take it away."""
+    return {"type": "roads", "lines": lines}
 
 
 def encode_config(message: Message) -> bytes:
@@ -123,7 +129,7 @@ def _edit_in(message: object) -> Edit:
     read, reason = _TYPES[kind]
     try:
         return read(message)
-    except (msgspec.ValidationError, FenceError) as error:
+    except (msgspec.ValidationError, FenceError, RoadError) as error:
         raise Refusal(reason, str(error)) from None
 
 
@@ -149,6 +155,10 @@ class _BreakerFields(Struct, forbid_unknown_fields=True):
 
 class _ValveFields(Struct, forbid_unknown_fields=True):
     step_s: Annotated[float, Meta(ge=0, le=60)]
+
+
+class _RoadsFields(Struct, forbid_unknown_fields=True):
+    lines: list[list[Any]]
 
 
 def _fence(message: Message) -> Fence:
@@ -193,11 +203,18 @@ def _valve(message: Message) -> Valve:
     return Valve(msgspec.convert(message, _ValveFields).step_s)
 
 
+def _roads(message: Message) -> Roads:
+    lines = msgspec.convert(message, _RoadsFields).lines
+    check_size(sum(map(len, lines)))
+    return Roads(wkb_of([line_of(line) for line in lines]))
+
+
 _TYPES: dict[str, tuple[Callable[[Message], Edit], str]] = {
     "fence": (_fence, "bad_fence"),
     "Feature": (_feature, "bad_fence"),
     "settings": (_settings, "bad_config"),
     "forget": (_forget, "bad_config"),
+    "roads": (_roads, "bad_config"),
     "breaker": (_breaker, "bad_config"),
     "valve": (_valve, "bad_config"),
 }

@@ -10,12 +10,16 @@ from typer import Argument, Option
 from job.cli.options import SettingsOption
 from job.errors import UserError
 from job.settings import load_settings
+from state_schemas.config import Roads
 
 
 def run(
     fixes: Annotated[list[Path], Argument(help="Files of fixes, in any row order.", show_default=False)],
     fences: Annotated[Path, Option(help="The file of fences.", show_default=False)],
     out: Annotated[Path, Option(help="The folder for the results.", show_default=False)],
+    roads: Annotated[
+        Path | None, Option(help="GeoJSON lines, along which silent devices are estimated.")
+    ] = None,
     settings: SettingsOption = None,
     parallelism: Annotated[int, Option(min=1, max=64, help="It does not change the results.")] = 1,
     raw: Annotated[bool, Option("--raw", help="Also write plain containment's transitions.")] = False,
@@ -25,11 +29,18 @@ def run(
     # Flink and DuckDB take a second to import, which `--help` should not pay.
     from job.file_run import run_to_folder
     from job.readers.fences import read_fences
+    from job.readers.roads import read_roads
+    from udfs.dropout.tiers.lines import wkb_of
 
     tracking = load_settings(settings).tracking
     tracking = msgspec.structs.replace(tracking, raw=raw or tracking.raw)
+    network = None
+    if roads:
+        found = read_roads(roads)
+        typer.echo(str(found), err=True)
+        network = Roads(wkb_of(found.lines))
     summary = run_to_folder(
-        fixes, read_fences(fences, tracking.defaults), tracking, out, parallelism, overwrite
+        fixes, read_fences(fences, tracking.defaults), tracking, out, parallelism, overwrite, network
     )
     typer.echo("\n".join(summary.lines()))
     if not summary.used:

@@ -1,4 +1,4 @@
-"""Where a silent device is: `seed_of` once as the gap begins, `estimate` during it, `fill` once it is over."""
+"""Where a silent device is: `seed_of` as the gap begins, `estimate` during it, `fill` once it is over."""
 
 from udfs.dropout.tiers.estimates import RADIUS_95_SIGMAS, Estimate, estimate, fill
 from udfs.dropout.tiers.network import Network

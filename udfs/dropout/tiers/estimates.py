@@ -16,7 +16,8 @@ RADIUS_95_SIGMAS = 2.45
 _ALONG_SHARE = 0.85
 """A road takes away only the sideways part of the spread, and most of it comes from stops and starts."""
 _JOINING_S = 5.0
-_BOW_MPS2 = 0.3
+_BOW_M = 1.0
+"""Scales how far the true path strays from a chord, which grows as the gap's seconds to the power 1.5."""
 
 
 class Estimate(NamedTuple):
@@ -51,6 +52,6 @@ def fill(start: Fix, end: Fix, ts: int, settings: Settings) -> Estimate:
     span_s = (end.ts - start.ts) / 1000
     share = min(max((ts - start.ts) / 1000 / span_s, 0), 1) if span_s > 0 else 0
     ends_m = (1 - share) * sigma_of(start.accuracy_m, settings) + share * sigma_of(end.accuracy_m, settings)
-    bow_m = _BOW_MPS2 * share * (1 - share) * span_s**2
+    bow_m = _BOW_M * share * (1 - share) * abs(span_s) ** 1.5
     lat, lon = between(start.lat, start.lon, end.lat, end.lon, share)
     return Estimate(lat, lon, hypot(ends_m, bow_m), "linear")
