@@ -190,7 +190,9 @@ def test_a_run_with_roads_estimates_round_the_bend(tmp_path):
     (tmp_path / "fences.geojson").write_text(json.dumps(circle()))
     (tmp_path / "roads.geojson").write_text(json.dumps(road([HOME.lonlat(*at) for at in BEND])))
     words = "run", "fixes.csv", "--fences", "fences.geojson", "--roads", "roads.geojson", "--out", "out"
-    subprocess.run([Path(sys.executable).with_name("steadfence"), *words], cwd=tmp_path, check=True)
+    subprocess.run(
+        [Path(sys.executable).with_name("steadfence"), *words], cwd=tmp_path, check=True, timeout=300
+    )
     points = map(json.loads, (tmp_path / "out" / "synthetic.jsonl").read_text().splitlines())
     last = [point for point in points if point["tier"] == "road"][-1]
     assert last["lon"] == pytest.approx(HOME.lonlat(100, 90)[0], abs=1e-5)

@@ -9,6 +9,7 @@ import numpy as np
 from state_schemas.estimate import Seed
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
+from udfs.dropout.tiers.kalman import kalman_filter_class
 from udfs.dropout.tiers.motion import MANOEUVRE_S
 from udfs.dropout.tiers.samples import Sample, roughness_m, samples_of
 from udfs.dropout.tiers.standing import STILL_MPS, travels
@@ -46,10 +47,7 @@ def seed_of(recent: list[Fix], settings: Settings) -> Seed | None:
 
 def _filtered(samples: list[Sample], noise_m: float, settings: Settings) -> tuple[complex, complex, float]:
     """Velocity, acceleration and the velocity's σ. The axes are alike, so one complex state serves both."""
-    # Any part of filterpy imports much of scipy, which takes over a second.
-    from filterpy.kalman import KalmanFilter
-
-    kalman = KalmanFilter(dim_x=3, dim_z=1)
+    kalman = kalman_filter_class()(dim_x=3, dim_z=1)
     kalman.x = np.array([[samples[0].place_m], [0], [0]])
     kalman.P = np.diag([noise_m, settings.max_speed_mps, _SIGMA_MPS2]) ** 2
     for before, sample in pairwise(samples):
