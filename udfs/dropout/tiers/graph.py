@@ -124,4 +124,5 @@ def _connected(places: Places, edges: Nodes, ends: Nodes) -> Nodes:
     while (same[same] != same).any():
         same = same[same]
     whole = np.delete(edges, list(cuts), axis=0)
-    return same[np.concatenate([whole, np.array(pieces, np.intp).reshape(-1, 2)])]
+    connected: Nodes = same[np.concatenate([whole, np.array(pieces, np.intp).reshape(-1, 2)])]
+    return connected
