@@ -93,3 +93,5 @@ class Track(Struct, array_like=True, omit_defaults=True, gc=False):
     """Fixes that agree with each other, but could not be reached from `last`."""
     sharp: Fix | None = None
     """While `last` is vague, the latest fix that was not."""
+    is_shadow: bool = False
+    """It takes synthetic fixes."""

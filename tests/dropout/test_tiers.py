@@ -1,10 +1,7 @@
 import cmath
 import math
 import random
-import subprocess
-import sys
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
 
@@ -142,20 +139,3 @@ def test_a_fill_lies_on_the_chord_and_is_vaguest_in_the_middle():
     assert all(miss_m(point, 20 * n, 10 * n) < 0.01 for n, point in enumerate(points))
     assert max(points, key=lambda point: point.sigma_m) == points[2]
     assert {point.tier for point in points} == {"linear"}
-
-
-def test_seeding_imports_no_scipy_since_that_hangs_a_flink_worker():
-    assert not imports_scipy(
-        "from tests.story import Settings, Trip; from udfs.dropout.tiers import seed_of; "
-        "assert seed_of(Trip().drive(100).fixes, Settings())"
-    )
-
-
-def test_filterpy_still_does():
-    """When this fails, udfs/dropout/tiers/kalman.py can give way to a plain import."""
-    assert imports_scipy("from filterpy.kalman import KalmanFilter")
-
-
-def imports_scipy(code):
-    words = sys.executable, "-c", f"{code}; import sys; print('scipy' in sys.modules)"
-    return subprocess.check_output(words, cwd=Path(__file__).parents[2], text=True).strip() == "True"

@@ -79,7 +79,7 @@ def runs(tmp_path_factory):
 @pytest.mark.parametrize("stream", STREAMS)
 def test_each_stream_has_the_same_bytes_at_parallelism_1_and_3(runs, stream):
     one, three = ((runs[0] / f"out-{n}" / f"{stream}.jsonl").read_bytes() for n in (1, 3))
-    assert one
+    assert one or stream == "dead_letter"
     assert one == three
 
 

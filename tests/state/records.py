@@ -1,8 +1,12 @@
 """One of each stored record, with every field set."""
 
-from state_schemas.config import Clock, Config, Fence, Forget, Part, Retune
+from state_schemas.config import Breaker, Clock, Config, Fence, Forget, Part, Retune, Roads, Valve
 from state_schemas.crossing import Clearing, Crossing, Finding, Pair, Track
-from state_schemas.device import Device, Issued, Slot, Visit
+from state_schemas.device import Device, Slot
+from state_schemas.episode import Episode, Ramp
+from state_schemas.estimate import Seed
+from state_schemas.history import Chapter, Filed, History, Opening, Upload
+from state_schemas.ledger import Issued, Visit
 from state_schemas.fixes import Delivery, Fix
 from state_schemas.settings import Rules, Settings
 
@@ -17,6 +21,7 @@ TRACK = Track(
     steady=False,
     lurched=True,
     roughness_m=2.5,
+    jitter_m2=(1.0, 2.0, 3.0),
     intervals_ms=[1000, 2000],
     edits_until=T + 1,
     decided_until=T + 2,
@@ -24,8 +29,14 @@ TRACK = Track(
     pairs={"depot": PAIR},
     suspects=[FIX],
     sharp=FIX,
+    is_shadow=True,
 )
-ISSUED = Issued(7, 6, FINDING)
+ISSUED = Issued(FINDING, T + 1, 7, 6)
+CHAPTER = Chapter(T, b"opening", b"log", 3, False, [ISSUED])
+SEED = Seed(*(n + 0.5 for n in range(len(Seed.__struct_fields__))))
+EPISODE = Episode(
+    T, FIX, "fallback", 2, T + 1, SEED, T + 2, TRACK, ["depot"], T + 3, True, 40.0, Ramp(1.0, 2.0, 5, 1)
+)
 DEVICE = Device(
     now=T + 2,
     held=[FIX],
@@ -36,7 +47,13 @@ DEVICE = Device(
     heard_at=T + 3,
     newest_ts=T + 4,
     ahead_ms=5,
-    recent_ts=[T],
+    newest_given=(T, 8.0),
+    history=History(CHAPTER, 2, True, T, True, Upload(T, T + 1, T + 2, 65, [FIX], [2])),
+    parked_at=T + 5,
+    stalls=[(T, 3000)],
+    episode=EPISODE,
+    provisional=[ISSUED],
+    queued=[FINDING],
     track=TRACK,
     visits={"depot": Visit(ISSUED, ISSUED)},
     person_id="owner-1",
@@ -57,8 +74,14 @@ FENCE = Fence(
 )
 
 RECORDS = {
-    "device": (Slot, Slot(T, 1, 2, 3, DEVICE)),
+    "device": (Slot, Slot(T, 1, 2, 3, 4, DEVICE)),
     "held": (list[Fix], [FIX]),
+    "chapter": (Chapter, CHAPTER),
+    "opening": (Opening, Opening(TRACK, DEVICE.visits)),
+    "index": (list[Filed], [Filed(1, T, T + 1, 900, True, False)]),
+    "breaker": (Config, Breaker(True, "outage", T)),
+    "valve": (Config, Valve(2.0, T)),
+    "roads": (Config, Roads(b"\x01", T)),
     "delivery": (Delivery, Delivery("van", [FIX], T)),
     "fence": (Config, FENCE),
     "settings": (Config, Retune(Settings(Rules(policy="billing"), reorder_s=1.0), T)),

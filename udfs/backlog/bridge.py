@@ -1,6 +1,13 @@
-"""Carries a revised past across a hole: a stretch whose fixes are gone, and whose findings must stand in."""
+"""Carries a revised past across a hole: a stretch whose fixes are gone, and whose findings must stand in.
+
+The revised account holds up to its last fix, and the first account from then on. Where they disagree on
+which side the device was, it is taken to have crossed at that moment.
+"""
+
+from msgspec.structs import replace
 
 from state_schemas.crossing import Crossing, Finding, Kind, Pair, Track
+from state_schemas.fixes import Fix
 from udfs.fences.catalog import Catalog
 
 
@@ -8,65 +15,71 @@ def bridge(
     revised: Track, start: Track, findings: list[Finding], end: Track, catalog: Catalog
 ) -> list[Finding]:
     """`start`, `findings` and `end` are as first judged. Returns the findings now, and amends `end`."""
-    for fence_id in sorted(revised.pairs.keys() | start.pairs.keys()):
+    # Behind vague fixes, the first account may date a crossing from a sharp one that is no longer the last.
+    stale = start.sharp is not None and start.sharp != revised.sharp
+    if stale and end.sharp == start.sharp:
+        end.sharp = revised.last
+    for fence_id in sorted(
+        {*revised.pairs, *start.pairs, *end.pairs, *(found.fence_id for found in findings)}
+    ):
         now, then = revised.pairs.get(fence_id, Pair()), start.pairs.get(fence_id, Pair())
-        if _visit(now) != _visit(then):
+        if (stale or _account(now) != _account(then)) and revised.last:
+            splice = _Splice(fence_id, now, revised.last, catalog)
             own = [finding for finding in findings if finding.fence_id == fence_id]
             findings = [finding for finding in findings if finding.fence_id != fence_id]
-            findings += _Splice(fence_id, revised, catalog).join(now, then, own, end)
+            findings += splice.join(own, end.pairs.get(fence_id, Pair()))
     return findings
 
 
-def _visit(pair: Pair) -> object:
-    return pair.inside and (pair.since, pair.dwelt_at, pair.withheld is None)
+def _account(pair: Pair) -> object:
+    return pair.inside and (pair.since, pair.dwelt_at, pair.withheld), pair.crossing
 
 
 class _Splice:
-    def __init__(self, fence_id: str, revised: Track, catalog: Catalog) -> None:
-        assert revised.last
-        self.fence_id, self.last, self.catalog = fence_id, revised.last, catalog
+    def __init__(self, fence_id: str, pair: Pair, last: Fix, catalog: Catalog) -> None:
+        self.fence_id, self.pair, self.last, self.catalog = fence_id, pair, last, catalog
+        self.joint = max(last.ts, pair.since + 1)
 
-    def join(self, now: Pair, then: Pair, findings: list[Finding], end: Track) -> list[Finding]:
-        later = end.pairs.get(self.fence_id, Pair())
-        goes_on = then.inside and later.inside and later.since == then.since
-        ending = next((n for n, found in enumerate(findings) if _ends_visit(found)), None)
-        # A visit that was still withheld, and left no ENTER, turned out too short.
-        announced = not then.withheld or any(found.crossing.ts == then.since for found in findings[:1])
-        leaving = findings[ending] if then.inside and announced and ending is not None else None
-        rest = [] if goes_on else findings[ending + 1 :] if leaving and ending is not None else findings
-        leaving = leaving if leaving and not leaving.undo and leaving.crossing.ts > now.since else None
-        opened = [now.withheld] if now.withheld else []
-
-        if not (goes_on or leaving):
-            # No fix is left to say when a visit that only the backlog shows came to an end.
-            return (
-                [*opened, self._finding("exit", max(self.last.ts, now.since + 1)), *rest]
-                if now.inside
-                else rest
+    def join(self, findings: list[Finding], later: Pair) -> list[Finding]:
+        pair, joint = self.pair, self.joint
+        enters = (
+            n for n, f in enumerate(findings) if f.kind == "enter" and not f.undo and f.crossing.ts > joint
+        )
+        split = next(enters, len(findings))
+        leaving = next((f for f in findings[:split] if f.kind == "exit" and f.crossing.ts > joint), None)
+        goes_on = later.inside and later.since <= joint
+        if later.crossing and later.crossing.ts <= joint:
+            later.crossing = replace(
+                later.crossing, ts=joint + 1, latest=max(later.crossing.latest, joint + 1)
             )
-        if not now.inside:
-            now = Pair(True, max(then.since, now.since + 1))
-            opened = [self._finding("enter", now.since)]
-        if not leaving:
-            later.since, later.dwelt_at, later.withheld = now.since, now.dwelt_at, None
+
+        opened = [pair.withheld] if pair.withheld else []
+        if not pair.inside:
+            if not (goes_on or leaving):
+                return findings[split:]
+            opened = [self._crossed("enter")]
+            pair = Pair(True, opened[0].crossing.ts)
+        if goes_on:
+            later.since, later.dwelt_at, later.withheld = pair.since, pair.dwelt_at, None
             return opened
-        return [*opened, *self._dwell(now, leaving), leaving, *rest]
+        leaving = leaving or self._crossed("exit")
+        return [*opened, *self._dwell(pair, leaving), leaving, *findings[split:]]
+
+    def _crossed(self, kind: Kind) -> Finding:
+        pending = self.pair.crossing
+        crossing = pending if pending and pending.ts > self.pair.since else self._moment(self.joint)
+        return Finding(kind, self.fence_id, crossing, self.joint, "path")
 
     def _dwell(self, pair: Pair, leaving: Finding) -> list[Finding]:
         if pair.dwelt_at is not None:
-            undo = Finding("dwell", self.fence_id, leaving.crossing, leaving.decided_at, "timer", undo=True)
-            return [undo] if pair.dwelt_at > leaving.crossing.ts else []
+            return [replace(leaving, kind="dwell", undo=True)] if pair.dwelt_at > leaving.crossing.ts else []
         version = self.catalog.drawn_at(self.fence_id, self.last.ts)
         dwell_s = version.rules(self.catalog.settings_at(self.last.ts).defaults).dwell_s
         if dwell_s is None or (due := pair.since + round(dwell_s * 1000)) >= leaving.crossing.ts:
             return []
-        return [self._finding("dwell", due)]
+        return [
+            Finding("dwell", self.fence_id, self._moment(due), max(due, self.joint), "timer", observed=True)
+        ]
 
-    def _finding(self, kind: Kind, ts: int) -> Finding:
-        moment = Crossing(ts, ts, ts, self.last.lat, self.last.lon, "crossing")
-        settled_by, observed = ("timer", True) if kind == "dwell" else ("path", None)
-        return Finding(kind, self.fence_id, moment, max(ts, self.last.ts), settled_by, observed=observed)  # type: ignore[arg-type]
-
-
-def _ends_visit(finding: Finding) -> bool:
-    return finding.kind == "exit" or (finding.kind == "enter" and finding.undo)
+    def _moment(self, ts: int) -> Crossing:
+        return Crossing(ts, ts, ts, self.last.lat, self.last.lon, "crossing")

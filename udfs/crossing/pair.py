@@ -26,6 +26,7 @@ from udfs.fences.catalog import Version
 _STRONG_SIGMAS = 0.5
 """Evidence this far past the threshold needs no second opinion."""
 
+_SURE_SIGMAS = 2.45
 _SLOW_INTERVAL_MS = 10_000
 _MISSED_INTERVALS = 2.5
 _LEAVING_GRACE_MS = 30_000
@@ -88,7 +89,11 @@ class Machine:
         enter_m, exit_m = thresholds(band_m, inf, self.rules)
         # Measuring the shape is costly, and a cap changes nothing for a point beyond these depths.
         if (-band_m if exit_m > -band_m else 0) < depth_m < 2 * enter_m:
-            enter_m, exit_m = thresholds(band_m, self.version.shape.room(lat, lon, enter_m), self.rules)
+            room_m = self.version.shape.room(lat, lon, enter_m)
+            if self.track.is_shadow:
+                # An estimate must be surely inside: on thinner evidence, most entries are later withdrawn.
+                room_m = max(room_m, 2 * _SURE_SIGMAS * sigma_m)
+            enter_m, exit_m = thresholds(band_m, room_m, self.rules)
         return Reading(depth_m, sigma_m, enter_m, exit_m)
 
     def read_fix(self, fix: Fix, depth_m: float) -> Reading | None:

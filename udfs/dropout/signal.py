@@ -87,7 +87,7 @@ class Signal:
         if episode.state == "degraded":
             return episode.anchor.ts + fallback_ms(track, settings)
         if episode.state == "fallback" or episode.ramp:
-            return episode.estimated_until + self._step_ms(settings)
+            return episode.estimated_until + self._step_ms(episode, settings)
         return NEVER if episode.state == "lost" else self._reconciled_by(episode, settings)
 
     def expire(self, due: int, settings: Settings) -> None:
@@ -103,8 +103,8 @@ class Signal:
                 self._ramp(episode, episode.ramp, due, settings)
             self._reconcile(episode, due, settings)
 
-    def _step_ms(self, settings: Settings) -> int:
-        return round(max(settings.step_s, self.catalog.step_s_at(self.device.now)) * 1000)
+    def _step_ms(self, episode: Episode, settings: Settings) -> int:
+        return round(max(settings.step_s, self.catalog.step_s_at(episode.estimated_until)) * 1000)
 
     def _notice_gap(self, due: int, settings: Settings) -> None:
         device, good = self.device, self.device.track.sharp or self.device.track.last
@@ -126,6 +126,7 @@ class Signal:
     def _fall_back(self, episode: Episode, due: int, settings: Settings) -> None:
         self._change(episode, "fallback", "gap", due)
         episode.shadow = _decode_track(encode(self.device.track))
+        episode.shadow.is_shadow = True
         # A slow device may be beyond estimating by the time that it is missed.
         if self._estimate_at(episode, due, settings) is None:
             self._estimate(episode, due, settings)
@@ -201,7 +202,7 @@ class Signal:
                 self._recover(episode, good, settings)
 
     def _fill(self, episode: Episode, good: Fix, settings: Settings) -> None:
-        step_ms = self._step_ms(settings)
+        step_ms = self._step_ms(episode, settings)
         if gap_ms(self.device.track, settings) < good.ts - episode.anchor.ts <= settings.kalman_s * 1000:
             for ts in range(episode.anchor.ts + step_ms, good.ts, step_ms):
                 self._emit(episode, tiers.fill(episode.anchor, good, ts, settings), ts)
