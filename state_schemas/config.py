@@ -79,11 +79,34 @@ class Roads(Struct, array_like=True, tag="roads"):
     starts_at: int = ALWAYS
 
 
+class Link(Struct, array_like=True, frozen=True, tag="link"):
+    """Two people who may be told of each other, with `a` < `b`. Links are keyed, never broadcast."""
+
+    a: str
+    b: str
+    near_m: float = 5000
+    far_m: float = 6000
+    cooldown_s: float = 3600
+    moved_s: float = 60
+    """The least time between two `friend_moved`."""
+    removed: bool = False
+    starts_at: int = ALWAYS
+    order: int = 0
+    """Its place in the log, which settles a tie."""
+
+
+class Linked(Struct, array_like=True, tag="linked"):
+    """Someone whose id falls in this bucket has a link, so TRACK must pass their positions on."""
+
+    bucket: int
+    starts_at: int = ALWAYS
+
+
 class Clock(Struct, array_like=True, tag="clock"):
     """No config record that follows this one starts at or before `complete_until`."""
 
     complete_until: int
 
 
-Edit = Fence | Retune | Forget | Breaker | Valve | Roads
+Edit = Fence | Retune | Forget | Breaker | Valve | Roads | Linked
 Config = Edit | Clock

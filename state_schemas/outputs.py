@@ -134,6 +134,39 @@ class BreakerSignal(Struct, kw_only=True):
     issued_at: str
 
 
+class Proximity(Struct, kw_only=True):
+    """It never holds the friend's coordinates."""
+
+    stream: ClassVar[str] = "proximity"
+
+    id: str
+    type: Literal["friend_nearby", "friend_moved", "friend_departed"]
+    person_id: str
+    friend_id: str
+    distance_m: int | None
+    cause: Literal["distance", "expired", "unlinked"]
+    ts: str
+    issued_at: str
+
+
+class Alert(Struct, kw_only=True, omit_defaults=True):
+    stream: ClassVar[str] = "alerts"
+
+    id: str
+    type: str
+    event_id: str
+    retracts: str | None = None
+    """The id of the alert that this one withdraws."""
+    person_id: str | None = None
+    device_id: str | None = None
+    fence_id: str | None = None
+    friend_id: str | None = None
+    distance_m: int | None = None
+    ts: str
+    issued_at: str
+    metadata: dict[str, Any] | None = None
+
+
 class Rejected(Struct, kw_only=True, omit_defaults=True):
     stream: ClassVar[str] = "rejected"
 
@@ -148,4 +181,15 @@ class Rejected(Struct, kw_only=True, omit_defaults=True):
 
 
 Output = Event | Synthetic | Signal | Suppressed | Raw | Rejected
-STREAMS = ("events", "corrections", "synthetic", "signal", "dead_letter", "suppressed", "raw", "rejected")
+STREAMS = (
+    "events",
+    "corrections",
+    "synthetic",
+    "signal",
+    "dead_letter",
+    "suppressed",
+    "raw",
+    "rejected",
+    "proximity",
+    "alerts",
+)

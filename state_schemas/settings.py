@@ -54,4 +54,5 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     ramp_drift_m: Metres = 25
     backlog_s: Annotated[float, Meta(ge=0, le=86_400)] = 86_400
     backlog_quiet_s: Annotated[float, Meta(ge=0, le=600)] = 5
+    position_ttl_s: Annotated[float, Meta(gt=0, le=86_400)] = 600
     raw: bool = False
