@@ -35,6 +35,8 @@ restart-strategy.exponential-delay.reset-backoff-threshold: 10 min
 
 # `steadfence status` reads the watermark from the JobManager's copy of the metrics.
 metrics.fetcher.update-interval: 1 s
+# That copy stands still for this long when a TaskManager dies as it is asked. The default is 10 minutes.
+web.timeout: 30 s
 # The Prometheus reporter listens on every interface, so it is off until its factory.class is set, as in Docker.
 metrics.reporter.prometheus.port: 9249
 # The filter would turn a bucket's le="0.5" into "0_5".

@@ -31,6 +31,6 @@ def read_gauges(cluster: Cluster, kafka: KafkaSettings, limits: WatchSettings) -
     # The gauges describe the fleet at the job's own time, and a record that is pushed acts at ours.
     watermark = cluster.watermark(job.id, _OPERATOR)
     if watermark is None or details["now"] - watermark > max_lag_s * 1000:
-        return "The job is far behind the clock."
+        return "The job is far behind the clock, or the JobManager's copy of its metrics is."
     moving, in_fallback, recently_lost = (round(gauges[gauge]) for gauge in _GAUGES)
     return Reading(moving, in_fallback, recently_lost, back_pressure)
