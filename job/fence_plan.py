@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from job.readers.fences import FenceFile
-from state_schemas.config import Edit, Fence, Retune
+from state_schemas.config import Edit, Fence, Link, Retune
 from state_schemas.outputs import Rejected
 from state_schemas.settings import Settings
 from state_schemas.times import to_iso
@@ -37,7 +37,7 @@ class _Wanted(NamedTuple):
 class Schedule:
     """The fences as the job knows them, from `now` on."""
 
-    def __init__(self, records: Iterable[Edit | Rejected], now: int, settings: Settings) -> None:
+    def __init__(self, records: Iterable[Edit | Link | Rejected], now: int, settings: Settings) -> None:
         """`settings` stand in until the log has its own."""
         self.now = now
         self._settings = settings

@@ -1,6 +1,6 @@
 """The JSON messages of the config topic. The topic is kept for ever, so their meaning must never change.
 
-To add a type, write a function from its fields to an `Edit`, and list it in `_TYPES`.
+To add a type, write a function from its fields to an `Edit`, and list it in `TYPES`.
 """
 
 import json
@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from state_schemas.config import LEAD_MS, Breaker, Edit, Fence, Forget, Retune, Roads, Valve
+from state_schemas.config import LEAD_MS, Breaker, Edit, Fence, Forget, Link, Retune, Roads, Valve
 from state_schemas.outputs import BreakerSignal, Rejected
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, to_iso
@@ -21,6 +21,7 @@ from udfs.dropout.tiers.lines import Line, RoadError, check_size, line_of, wkb_o
 from udfs.fences.errors import FenceError, quoted
 from udfs.fences.parse import id_of, parse_fence
 from udfs.fences.properties import storable, text_of
+from udfs.proximity.links import BAD_LINK, FIELDS, parse_link
 from udfs.tracking.records import name_of
 
 Message = dict[str, Any]
@@ -46,6 +47,11 @@ def settings_message(settings: Settings) -> Message:
 
 def forget_message(kind: Literal["device", "person"], forgotten_id: str) -> Message:
     return {"type": "forget", f"{kind}_id": forgotten_id}
+
+
+def link_message(link: Link) -> Message:
+    """Every value is spelled out, so that a later change of a default cannot change a replay."""
+    return {"type": "link"} | {name: getattr(link, name) for name in FIELDS}
 
 
 def breaker_message(breaker: Breaker) -> Message:
@@ -76,7 +82,7 @@ def encode_config(message: Message) -> bytes:
     return json.dumps(message, separators=(",", ":")).encode()
 
 
-def decode_config(payload: bytes | None, logged_at: int, origin: str) -> list[Edit | Rejected]:
+def decode_config(payload: bytes | None, logged_at: int, origin: str) -> list[Edit | Link | Rejected]:
     """Never raises. A heartbeat, `{}`, gives nothing."""
     if payload == b"{}":
         return []
@@ -114,19 +120,19 @@ def _parsed(payload: bytes | None) -> object:
     level: list[Any] = [[value]]
     for _ in range(MAX_NESTING + 1):
         inner = (item for box in level for item in (box.values() if isinstance(box, dict) else box))
-        level = [item for item in inner if isinstance(item, list | dict)]
-    if level:
-        raise too_deep
-    return value
+        level = [item for item in inner if isinstance(item, (list, dict))]
+        if not level:
+            return value
+    raise too_deep
 
 
-def _edit_in(message: object) -> Edit:
+def _edit_in(message: object) -> Edit | Link:
     if not isinstance(message, dict):
         raise Refusal("unreadable", "a config message must be a JSON object")
     kind = message.pop("type", None)
-    if not isinstance(kind, str) or kind not in _TYPES:
-        raise Refusal("bad_config", f"its type is {quoted(kind)}. Give one of: {', '.join(_TYPES)}")
-    read, reason = _TYPES[kind]
+    if not isinstance(kind, str) or kind not in TYPES:
+        raise Refusal("bad_config", f"its type is {quoted(kind)}. Give one of: {', '.join(TYPES)}")
+    read, reason = TYPES[kind]
     try:
         return read(message)
     except (msgspec.ValidationError, FenceError, RoadError) as error:
@@ -194,6 +200,12 @@ def _forget(message: Message) -> Forget:
     return Forget("device" if device_id else "person", named, ALWAYS)
 
 
+def _link(message: Message) -> Link:
+    for name in sorted(message.keys() - FIELDS):
+        raise Refusal(BAD_LINK, f"a link has no {quoted(name)}. Use: {', '.join(FIELDS)}")
+    return parse_link(message)
+
+
 def _breaker(message: Message) -> Breaker:
     fields = msgspec.convert(message, _BreakerFields)
     return Breaker(fields.open, storable(fields.reason))
@@ -209,11 +221,12 @@ def _roads(message: Message) -> Roads:
     return Roads(wkb_of([line_of(line) for line in lines]))
 
 
-_TYPES: dict[str, tuple[Callable[[Message], Edit], str]] = {
+TYPES: dict[str, tuple[Callable[[Message], Edit | Link], str]] = {
     "fence": (_fence, "bad_fence"),
     "Feature": (_feature, "bad_fence"),
     "settings": (_settings, "bad_config"),
     "forget": (_forget, "bad_config"),
+    "link": (_link, BAD_LINK),
     "roads": (_roads, "bad_config"),
     "breaker": (_breaker, "bad_config"),
     "valve": (_valve, "bad_config"),

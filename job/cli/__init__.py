@@ -3,7 +3,7 @@
 import typer
 from rich.console import Console
 
-from job.cli import fences, roads, settings
+from job.cli import fences, links, roads, settings
 from job.cli.flink_home import flink_home
 from job.cli.forget import forget
 from job.cli.run import run
@@ -32,6 +32,7 @@ app.command()(flink_home)
 app.command()(forget)
 app.command()(watch)
 app.add_typer(fences.app, name="fences")
+app.add_typer(links.app, name="links")
 app.add_typer(roads.app, name="roads")
 app.add_typer(settings.app, name="settings")
 

@@ -119,7 +119,7 @@ def _read_log(settings: SettingsFile) -> tuple["ConfigLog", "Schedule"]:
     from job.kafka.config_log import ConfigLog
 
     log = ConfigLog(settings.kafka)
-    records = list(log.read())
+    records = list(log.read("fence", "Feature", "settings"))
     # Nothing that is written from here on can start sooner.
     return log, Schedule(records, log.now() + LEAD_MS, settings.tracking)
 

@@ -45,7 +45,7 @@ def _put_in_force(lines: list["Line"], dry_run: bool, settings: Path | None) -> 
 
     log = ConfigLog(load_settings(settings).kafka)
     current = b""
-    for edit in log.read():
+    for edit in log.read("roads"):
         if isinstance(edit, Roads):
             current = edit.wkb
     if current == wkb_of(lines):

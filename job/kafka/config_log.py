@@ -6,15 +6,17 @@ from contextlib import closing
 from uuid import uuid4
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
+from msgspec.structs import replace
 
 from job.errors import UserError
 from job.kafka.clients import REQUEST_S, Record, client_config, explained, write
 from job.kafka.topics import ensure_topics, partitions_of
 from job.live_settings import MAX_RECORD_BYTES, KafkaSettings
-from state_schemas.config import LEAD_MS, Edit, Retune
+from state_schemas.config import LEAD_MS, Edit, Link, Retune
 from state_schemas.outputs import Rejected
 from state_schemas.settings import Settings
-from udfs.config_messages import Message, decode_config, encode_config, settings_message
+from state_schemas.times import ALWAYS
+from udfs.config_messages import TYPES, Message, decode_config, encode_config, settings_message
 from udfs.fences.errors import quoted
 
 MAX_MESSAGE_BYTES = MAX_RECORD_BYTES - 1024
@@ -54,8 +56,13 @@ class ConfigLog:
         """Until the edits that were read are in force, or else scheduled."""
         time.sleep(max(0, self._last_edit_at + LEAD_MS - self.now()) / 1000)
 
-    def read(self) -> Iterator[Edit | Rejected]:
-        """What the job makes of each record, up to the present end of the topic."""
+    def read(self, *types: str) -> Iterator[Edit | Link | Rejected]:
+        """What the job makes of each record, up to the present end of the topic.
+
+        Given the message `types` that are needed, it skips the records whose keys name another. A record
+        that some other program wrote may have any key, so the caller still gets other types.
+        """
+        skipped = tuple(f"{name}:".encode() for name in TYPES if types and name not in types)
         if not partitions_of(self._kafka, "config"):
             return
         own = {
@@ -64,6 +71,7 @@ class ConfigLog:
             "enable.partition.eof": True,
             "isolation.level": "read_committed",
             "fetch.wait.max.ms": 10,
+            "fetch.queue.backoff.ms": 10,  # or a long log is read in bursts, a second apart
         }
         with (
             explained(self._kafka, f"read the topic {self._topic} of"),
@@ -76,6 +84,8 @@ class ConfigLog:
                         return
                     raise KafkaException(error)
                 self._last_logged_at = logged_at = record.timestamp()[1]
+                if (record.key() or b"").startswith(skipped):
+                    continue
                 for outcome in decode_config(record.value(), logged_at, f"{self._topic}:0:{record.offset()}"):
                     self._last_edit_at = logged_at
                     yield outcome
@@ -97,7 +107,19 @@ def checked_payload(message: Message) -> bytes:
 
 
 def latest_settings(log: ConfigLog) -> Retune | None:
-    return next((edit for edit in reversed(list(log.read())) if isinstance(edit, Retune)), None)
+    return next((edit for edit in reversed(list(log.read("settings"))) if isinstance(edit, Retune)), None)
+
+
+def links_in(log: ConfigLog, person: str | None = None) -> dict[tuple[str, str], Link]:
+    """The links that stand, or a person's, by pair. They are undated, to compare with a file's."""
+    links: dict[tuple[str, str], Link] = {}
+    for edit in log.read("link"):
+        if isinstance(edit, Link) and person in (None, edit.a, edit.b):
+            if edit.removed:
+                links.pop((edit.a, edit.b), None)
+            else:
+                links[edit.a, edit.b] = replace(edit, starts_at=ALWAYS)
+    return links
 
 
 def push_settings(kafka: KafkaSettings, settings: Settings) -> bool:

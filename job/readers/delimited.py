@@ -13,7 +13,7 @@ from job.readers.columns import admit_columns
 from job.readers.header import Header, find_header
 from job.readers.intake import Intake
 from job.readers.lines import as_bytes, is_utf8
-from job.readers.rows import Rows, read_rows
+from job.readers.rows import Rows, fault_in, read_rows
 from job.readers.spelling import FileSpelling
 from udfs.admission.values import Refusal
 
@@ -51,17 +51,12 @@ def _offer(
     if not ("".join(row) if row else text).strip():
         return
     fields = {column: row[place] for column, place in header.places.items() if place < len(row)}
-    if not is_utf8(text):
-        fault = "it is not UTF-8 text; save the file as UTF-8"
-        if "\ufffd" in fields.get("device_id", ""):
-            del fields["device_id"]
-    elif not row:
-        fault = "a quote is misplaced or never closed, or a cell is too long"
-    elif not header.fits(row):
-        fault = f"it has {len(row)} cells, and the header has {len(header.names)}"
-    else:
+    fault = fault_in(text, row, header)
+    if fault is None:
         intake.offer(line, text.encode(), fields, spelling)
         return
+    if not is_utf8(text) and "\ufffd" in fields.get("device_id", ""):
+        del fields["device_id"]
     intake.reject(line, as_bytes(text), Refusal("unreadable", fault), fields.get("device_id"))
 
 

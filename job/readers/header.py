@@ -2,12 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -17,6 +17,17 @@ from udfs.admission.rules import REQUIRED, column_for
 
 MAX_TITLE_LINES = 100
 _MAX_HEADER_CHARS = 65_536
+
+
+class Columns(NamedTuple):
+    """What a kind of table holds."""
+
+    required: tuple[str, ...]
+    column_for: Callable[[str], str | None]
+    row_is: str
+
+
+_FIXES = Columns(REQUIRED, column_for, "fix")
 
 
 @dataclass(frozen=True)
@@ -39,14 +50,15 @@ class Header:
         )
 
 
-def find_header(path: Path, database: duckdb.DuckDBPyConnection) -> Header:
+def find_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Columns = _FIXES) -> Header:
     """The header is the first line that names the most columns; what stands above it is a title."""
+    required = ", ".join(columns.required)
     top = [(n, text) for n, text in islice(numbered_lines(path), MAX_TITLE_LINES + 1) if text.strip()]
     if not top:
-        raise UserError(f"{path} is empty. It needs a header with {', '.join(REQUIRED)}, and a row a fix.")
+        raise UserError(f"{path} is empty. It needs a header with {required}, and a row a {columns.row_is}.")
     if "\0" in top[0][1]:
         raise UserError(f"{path} is not UTF-8 text (is it UTF-16, or a workbook?). Save it as CSV in UTF-8.")
-    line, text = max(top, key=lambda numbered: _columns_named(numbered[1]))
+    line, text = max(top, key=lambda numbered: _columns_named(numbered[1], columns))
     text = as_bytes(text[:_MAX_HEADER_CHARS]).decode(errors="replace")
     separator, quote = _sniff(text, database)
     cells = next(csv.reader([text], delimiter=separator, quotechar=quote, skipinitialspace=True))
@@ -56,19 +68,19 @@ def find_header(path: Path, database: duckdb.DuckDBPyConnection) -> Header:
 
     places: dict[str, int] = {}
     for place, name in enumerate(names):
-        if (column := column_for(name)) and places.setdefault(column, place) != place:
+        if (column := columns.column_for(name)) and places.setdefault(column, place) != place:
             raise UserError(f"{path}:{line} has two columns for {column}. Remove or rename one of them.")
-    if missing := [column for column in REQUIRED if column not in places]:
+    if missing := [column for column in columns.required if column not in places]:
         raise UserError(
             f"{path}:{line} has no column {', '.join(missing)}: it has {names!r:.300}. Name the columns "
-            f"{', '.join(REQUIRED)} in a header, with commas, semicolons, tabs or bars between them."
+            f"{required} in a header, with commas, semicolons, tabs or bars between them."
         )
     return Header(line, separator, quote, names, places)
 
 
-def _columns_named(text: str) -> int:
+def _columns_named(text: str, columns: Columns) -> int:
     phrases = re.findall(r"[\w -]+", text[:_MAX_HEADER_CHARS])
-    return len({column_for(phrase) for phrase in phrases} - {None})
+    return len({columns.column_for(phrase) for phrase in phrases} - {None})
 
 
 def _sniff(header: str, database: duckdb.DuckDBPyConnection) -> tuple[str, str]:

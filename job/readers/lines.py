@@ -1,5 +1,6 @@
 """A text file in blocks of whole lines, with their true numbers."""
 
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,6 +8,17 @@ from job.errors import UserError
 
 BLOCK_CHARS = 4 << 20
 MAX_LINE_CHARS = 4 << 20
+
+
+def require_file(path: Path) -> None:
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if stat.S_ISDIR(mode):
+        raise UserError(f"{path} is a folder. Name the files that are in it.")
+    if not stat.S_ISREG(mode):
+        raise UserError(f"{path} is a pipe or a device, which can be read only once. Save it to a file.")
 
 
 def blocks(path: Path) -> Iterator[tuple[int, str]]:
@@ -22,12 +34,12 @@ def blocks(path: Path) -> Iterator[tuple[int, str]]:
                 last = number + block.count("\n")
                 if len(block) - block.rfind("\n") - 1 > MAX_LINE_CHARS:
                     raise UserError(
-                        f"{path}:{last} is longer than {MAX_LINE_CHARS:,} characters. Write one fix a line."
+                        f"{path}:{last} is longer than {MAX_LINE_CHARS:,} characters. Write one record a line."
                     )
                 yield number, block
                 number = last + 1
     except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path of the fixes.") from None
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:

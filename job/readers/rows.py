@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from job.readers.header import Header
-from job.readers.lines import as_bytes, blocks
+from job.readers.lines import as_bytes, blocks, is_utf8
 
 MAX_ROW_LINES = 100
 _CELLS = pa.list_(pa.string())
@@ -46,6 +46,17 @@ def read_rows(path: Path, header: Header) -> Iterator[Rows]:
             yield rows
     if carried:
         yield _split_awkward(carried, number, len(carried), header)[0]
+
+
+def fault_in(text: str, row: list[str], header: Header) -> str | None:
+    """Why a row's cells cannot be believed."""
+    if not is_utf8(text):
+        return "it is not UTF-8 text; save the file as UTF-8"
+    if not row:
+        return "a quote is misplaced or never closed, or a cell is too long"
+    if not header.fits(row):
+        return f"it has {len(row)} cells, and the header has {len(header.names)}"
+    return None
 
 
 def _split_plain(texts: list[str], header: Header) -> pa.ListArray | None:

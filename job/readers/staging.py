@@ -1,17 +1,16 @@
 """Files of fixes, checked and put in order before Flink starts."""
 
 import os
-import stat
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from job.errors import UserError
 from job.readers.database import scratch_database
 from job.readers.delimited import read_delimited
 from job.readers.deliveries import write_deliveries
 from job.readers.intake import Intake
 from job.readers.json_lines import is_json_lines, read_json_lines
+from job.readers.lines import require_file
 from udfs.admission.messages import as_text
 
 
@@ -34,7 +33,7 @@ class Staged:
 
 def stage_fixes(paths: list[Path], folder: Path, now_ms: int) -> Staged:
     for path in paths:
-        _require_file(path)
+        require_file(path)
     deliveries, rejected = folder / "deliveries.tsv", folder / "rejected.jsonl"
     notes = []
     with scratch_database(folder) as database, rejected.open("wb") as rejections:
@@ -54,17 +53,6 @@ def stage_fixes(paths: list[Path], folder: Path, now_ms: int) -> Staged:
         write_deliveries(database, intake.names, last, deliveries)
     rows = intake.usable + intake.rejected
     return Staged(deliveries, rejected, rows, intake.usable, devices, first, last, notes)
-
-
-def _require_file(path: Path) -> None:
-    try:
-        mode = path.stat().st_mode
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path of the fixes.") from None
-    if stat.S_ISDIR(mode):
-        raise UserError(f"{path} is a folder. Name the files of fixes that are in it.")
-    if not stat.S_ISREG(mode):
-        raise UserError(f"{path} is a pipe or a device, which can be read only once. Save it to a file.")
 
 
 def _short_names(paths: list[Path]) -> list[str]:

@@ -58,7 +58,7 @@ class Guard:
 
     def _take_up(self) -> Governor:
         is_open, step_s = False, 0.0
-        for edit in self._log.read():
+        for edit in self._log.read("breaker", "valve"):
             if isinstance(edit, Breaker):
                 is_open = edit.open
             elif isinstance(edit, Valve):

@@ -1,0 +1,1 @@
+"""Linked people, and when they are near each other."""
