@@ -1,6 +1,5 @@
 """The graph between files."""
 
-from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,21 +10,21 @@ from pyflink.datastream.connectors.file_system import FileSink, FileSource, Roll
 
 from job import graph
 from job.readers.staging import Staged
-from state_schemas.codec import encode
-from state_schemas.config import Clock, Edit
+from state_schemas.config import Clock, Edit, Link
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
 from udfs.flink.staged import DecodeConfig, DecodeDelivery, LeadingTime
-from udfs.flink.track import TALLY, Track
+from udfs.flink.track import TALLY
 from udfs.tracking.tracker import Tally
+from workbench.inputs import config_lines
 
 
 def run_files(
-    env: StreamExecutionEnvironment, staged: Staged, config: Iterable[Edit], folder: Path
+    env: StreamExecutionEnvironment, staged: Staged, config: Iterable[Edit | Link], folder: Path
 ) -> Iterator[Tally]:
     """Runs the job, which leaves each stream's parts in `folder / "parts"`. Yields progress as it goes."""
     records = [*sorted(config, key=lambda record: record.starts_at), Clock(NEVER)]
-    (folder / "config.txt").write_bytes(b"\n".join(b64encode(encode(record)) for record in records))
+    (folder / "config.txt").write_bytes(config_lines(records))
     in_order = WatermarkStrategy.for_monotonous_timestamps().with_timestamp_assigner(LeadingTime())
     # One reader keeps each device's deliveries in order, which their `complete_until` relies on.
     parallelism = env.get_parallelism()
@@ -34,7 +33,8 @@ def run_files(
     deliveries = deliveries.process(DecodeDelivery()).name("decode")
     validated = _lines(env, folder / "config.txt").process(DecodeConfig()).name("config")
     env.set_parallelism(parallelism)
-    tagged = graph.build(deliveries, validated, Track(staged.last_received_at))
+    links = any(isinstance(record, Link) for record in records)
+    tagged = graph.build(deliveries, validated, staged.last_received_at, links)
     streams = graph.side_outputs(tagged, [*STREAMS, TALLY])
     for name in STREAMS:
         sink = FileSink.for_row_format(str(folder / "parts" / name), Encoder.simple_string_encoder())

@@ -1,5 +1,6 @@
 """A file run from end to end: read, judge on embedded Flink, and write."""
 
+import shutil
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,10 +13,12 @@ from job import results
 from job.embedded import embedded_flink
 from job.file_graph import run_files
 from job.readers.fences import FenceFile
+from job.readers.links import LinkFile
 from job.readers.staging import stage_fixes
 from job.summary import Summary
-from state_schemas.config import Edit, Retune, Roads
+from state_schemas.config import Edit, Link, Retune, Roads
 from state_schemas.settings import Settings
+from workbench.inputs import Inputs
 
 
 def run_to_folder(
@@ -26,6 +29,7 @@ def run_to_folder(
     parallelism: int,
     overwrite: bool,
     roads: Roads | None = None,
+    links: LinkFile | None = None,
 ) -> Summary:
     results.prepare(out, overwrite)
     console = Console(stderr=True, highlight=False)
@@ -34,18 +38,22 @@ def run_to_folder(
         folder = Path(scratch)
         task = bar.add_task("Reading", total=None)
         staged = stage_fixes(fixes, folder, time.time_ns() // 1_000_000)
-        summary = Summary(staged, fences, out)
+        summary = Summary(staged, fences, links, out)
+        config: list[Edit | Link] = [Retune(settings), *(parsed.fence for parsed in fences.fences)]
+        config += [roads] if roads else []
+        config += links.links if links else []
         if staged.usable:
             console.print(f"Judging {staged.usable:,} fixes on Flink")
             bar.update(task, description="Judging", total=staged.usable)
-            config: list[Edit] = [Retune(settings), *(parsed.fence for parsed in fences.fences)]
-            config += [roads] if roads else []
             with embedded_flink(folder, parallelism, out / "flink.log") as env:
                 for tally in run_files(env, staged, config, folder):
                     summary.add(tally)
                     bar.update(task, completed=summary.used + summary.repeated)
         bar.update(task, description="Writing")
         refused = folder / "refused.jsonl"
-        refused.write_bytes(msgspec.json.Encoder().encode_lines(fences.refused))
+        refused.write_bytes(msgspec.json.Encoder().encode_lines(summary.refused))
         summary.written = results.collect(folder / "parts", out, [staged.rejected, refused])
+        inputs = Inputs(out)
+        inputs.save(sorted(config, key=lambda record: record.starts_at), staged.last_received_at)
+        shutil.move(staged.fixes, inputs.fixes_path)
     return summary

@@ -1,13 +1,23 @@
-"""The one graph. Its sources and sinks are arguments."""
+"""The one graph. Its sources and sinks are arguments.
+
+deliveries ──► TRACK ──► positions ──► FUSE ──► PROXIMITY ──► COOLDOWN
+config ────────┘ └────── notices ─────────────────────────────┘
+"""
 
 from operator import itemgetter
 
 from pyflink.common import Types
 from pyflink.datastream import DataStream
 
-from udfs.flink.split import Split, tag_of
+from udfs.alerts.cooldown import Cooldown
+from udfs.flink.split import TAGGED, Route, Split, stage_tag, tag_of
+from udfs.flink.stage import Stage
 from udfs.flink.state import config_descriptor
 from udfs.flink.track import Track
+from udfs.proximity.fusion import Fusion
+from udfs.proximity.pair import Pair
+from udfs.stages.ordering import Logic
+from udfs.stages.parcels import StageName
 
 JOB_OPTIONS = {
     # State written in one mode does not restore in the other.
@@ -18,15 +28,26 @@ JOB_OPTIONS = {
 """What the job needs wherever it runs."""
 
 
-def build(deliveries: DataStream, config: DataStream, track: Track) -> DataStream:
-    """From `(device_id, encoded Delivery)` and encoded config records to every stream's tagged records."""
-    return (
+def build(deliveries: DataStream, config: DataStream, ends_at: int, links: bool = True) -> DataStream:
+    """From `(device_id, encoded Delivery)` and a `ConfigInput`'s output to every stream's tagged records."""
+
+    def stage(name: StageName, logic: type[Logic], *senders: DataStream) -> DataStream:
+        first, *others = (sender.get_side_output(stage_tag(name)) for sender in senders)
+        keyed = (first.union(*others) if others else first).key_by(itemgetter(0), key_type=Types.STRING())
+        return keyed.process(Stage(logic, ends_at), Types.STRING()).name(name).uid(name)
+
+    tracked = (
         deliveries.key_by(itemgetter(0), key_type=Types.STRING())
         .connect(config.broadcast(config_descriptor()))
-        .process(track, Types.STRING())
+        .process(Track(ends_at))
         .name("track")
         .uid("track")
+        .process(Route(), Types.STRING())
+        .name("route")
     )
+    near = [stage("proximity", Pair, stage("fuse", Fusion, tracked, config))] if links else []
+    alerts = stage("cooldown", Cooldown, tracked, *near, config)
+    return tracked.union(*near, alerts, config.get_side_output(tag_of(TAGGED)))
 
 
 def side_outputs(tagged: DataStream, streams: list[str]) -> dict[str, DataStream]:

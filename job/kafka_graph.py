@@ -14,10 +14,8 @@ from job.kafka.properties import java_properties
 from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.config import LEAD_MS
 from state_schemas.outputs import STREAMS
-from state_schemas.times import from_iso
+from state_schemas.times import NEVER, from_iso
 from udfs.flink.logged import DecodeFixes, ValidateConfig
-from udfs.flink.split import TAGGED, tag_of
-from udfs.flink.track import Track
 
 _CONFIG_HEARTBEAT_MS = LEAD_MS // 4
 
@@ -32,15 +30,13 @@ _PRODUCER = {
 
 
 def add_live_job(env: StreamExecutionEnvironment, kafka: KafkaSettings, partitions: int) -> None:
-    tagged = read_topics(env, kafka, partitions, Track())
+    tagged = read_topics(env, kafka, partitions)
     topics = _properties({stream: kafka.topic(stream) for stream in STREAMS})
     sink = _java().Output.sink(topics, _client(kafka, _PRODUCER), kafka.prefix)
     tagged.sink_to(Sink(sink)).name("topics").uid("topics")
 
 
-def read_topics(
-    env: StreamExecutionEnvironment, kafka: KafkaSettings, partitions: int, track: Track
-) -> DataStream:
+def read_topics(env: StreamExecutionEnvironment, kafka: KafkaSettings, partitions: int) -> DataStream:
     """Every stream's tagged records. `partitions` is how many the fixes topic has."""
     env.add_jars(*(jar.as_uri() for jar in job_jars()))
     parallelism = env.get_parallelism()
@@ -59,7 +55,7 @@ def read_topics(
     config = logged.process(ValidateConfig(kafka.topic("config"))).name("config").uid("config")
 
     env.set_parallelism(parallelism)
-    return graph.build(deliveries, config, track).union(config.get_side_output(tag_of(TAGGED)))
+    return graph.build(deliveries, config, NEVER)
 
 
 def _read(

@@ -1,12 +1,13 @@
 """What a file run tells its user when it ends."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
 
 from job.readers.fences import FenceFile
+from job.readers.links import LinkFile
 from job.readers.staging import Staged
 from udfs.fences.errors import quoted
 from udfs.tracking.tracker import Tally
@@ -15,8 +16,9 @@ _MOST_REMARKS = 5
 
 
 class Summary:
-    def __init__(self, staged: Staged, fences: FenceFile, out: Path) -> None:
-        self.staged, self.fences, self.out = staged, fences, out
+    def __init__(self, staged: Staged, fences: FenceFile, links: LinkFile | None, out: Path) -> None:
+        self.staged, self.fences, self.links, self.out = staged, fences, links, out
+        self.refused = fences.refused + (links.refused if links else [])
         self.used = self.repeated = 0
         self.near_a_fence = False
         self.written: dict[str, int] = {}
@@ -29,7 +31,7 @@ class Summary:
     def lines(self) -> Iterator[str]:
         staged = self.staged
         reasons = self._count("rejected", "reason")
-        reasons -= Counter(refusal.reason for refusal in self.fences.refused)
+        reasons -= Counter(refusal.reason for refusal in self.refused)
         yield from staged.notes
         yield (
             f"Rows:     {staged.rows:,} read = {self.used:,} used + {self.repeated:,} repeated"
@@ -37,7 +39,10 @@ class Summary:
         )
         yield f"Devices:  {staged.devices:,}"
         yield f"Fences:   {len({parsed.fence.id for parsed in self.fences.fences}):,}"
-        yield from self._fence_remarks()
+        yield from _some(self._fence_remarks())
+        if self.links:
+            yield f"Links:    {len(self.links.links):,}"
+            yield from _some(f"refused {refusal.origin}: {refusal.detail}" for refusal in self.links.refused)
         yield f"Events:   {self.written['events']:,}{_listed(self._count('events', 'type'))}"
         yield f"Results:  {self.out}{_listed(Counter(self.written))}"
         if self.used and not self.near_a_fence:
@@ -46,7 +51,7 @@ class Summary:
                 "and time, that latitude and longitude are not swapped, and `devices` and `groups`."
             )
 
-    def _fence_remarks(self) -> Iterator[str]:
+    def _fence_remarks(self) -> list[str]:
         remarks = [f"refused {refusal.detail}" for refusal in self.fences.refused]
         for parsed in self.fences.fences:
             name = quoted(parsed.fence.id)
@@ -54,13 +59,18 @@ class Summary:
                 f"{name} has {quoted(key)}: is {setting} meant?" for key, setting in parsed.near_misses
             ]
             remarks += [f"{name} was repaired: {repair}" for repair in parsed.repairs]
-        yield from (f"          {remark}" for remark in remarks[:_MOST_REMARKS])
-        if len(remarks) > _MOST_REMARKS:
-            yield f"          and {len(remarks) - _MOST_REMARKS:,} more: see `steadfence fences check`"
+        return remarks
 
     def _count(self, stream: str, field: str) -> Counter[str]:
         with (self.out / f"{stream}.jsonl").open("rb") as lines:
             return Counter(msgspec.json.decode(line)[field] for line in lines)
+
+
+def _some(remarks: Iterable[str]) -> Iterator[str]:
+    found = list(remarks)
+    yield from (f"          {remark}" for remark in found[:_MOST_REMARKS])
+    if len(found) > _MOST_REMARKS:
+        yield f"          and {len(found) - _MOST_REMARKS:,} more"
 
 
 def _listed(counts: Counter[str]) -> str:

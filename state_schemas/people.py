@@ -1,6 +1,6 @@
 """What passes between the stages after TRACK, and what they keep. `at` is on the receipt clock."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -10,8 +10,6 @@ from state_schemas.times import ALWAYS, NEVER
 
 class Position(Struct, array_like=True, frozen=True, tag="position", gc=False):
     """A real, plausible fix of a linked person's device."""
-
-    stream: ClassVar[str] = "to_fuse"
 
     at: int
     person_id: str
@@ -37,15 +35,13 @@ class Sighting(Struct, array_like=True, frozen=True, tag="sighting", gc=False):
 class Notice(Struct, array_like=True, frozen=True, tag="notice"):
     """An event that deserves an alert, or the retraction of one that may have had one."""
 
-    stream: ClassVar[str] = "to_cooldown"
-
     at: int
     subject: str
     """The person, or else the device."""
     order: tuple[str, int]
     about: str
     """The fence or the friend."""
-    type: str
+    kind: str
     event_id: str
     ts: int
     cooldown_ms: int
@@ -92,7 +88,7 @@ class Friendship(Struct, array_like=True):
 class Sent(Struct, array_like=True, frozen=True, gc=False):
     at: int
     about: str
-    type: str
+    kind: str
     event_id: str
     ts: int
     kept_until: int
@@ -101,7 +97,7 @@ class Sent(Struct, array_like=True, frozen=True, gc=False):
 class Cooldowns(Struct, array_like=True):
     sent: list[Sent] = []
     wanted: list[tuple[int, str, str]] = []
-    """The last hour's notices, as their time, `about` and `type`. Only a metric depends on them."""
+    """The last hour's notices, as their time, `about` and `kind`. Only a metric depends on them."""
 
 
 class Inbox(Struct, array_like=True):

@@ -131,7 +131,7 @@ class Replay:
         self.stored = None if tracker.is_empty else encode(tracker.device)
 
     def stream(self, name):
-        return [output for output in self.outputs if output.stream == name]
+        return [output for output in self.outputs if getattr(output, "stream", None) == name]
 
     @property
     def events(self):

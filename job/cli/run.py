@@ -17,6 +17,7 @@ def run(
     fixes: Annotated[list[Path], Argument(help="Files of fixes, in any row order.", show_default=False)],
     fences: Annotated[Path, Option(help="The file of fences.", show_default=False)],
     out: Annotated[Path, Option(help="The folder for the results.", show_default=False)],
+    links: Annotated[Path | None, Option(help="Pairs of people who may be told of each other.")] = None,
     roads: Annotated[
         Path | None, Option(help="GeoJSON lines, along which silent devices are estimated.")
     ] = None,
@@ -29,6 +30,7 @@ def run(
     # Flink and DuckDB take a second to import, which `--help` should not pay.
     from job.file_run import run_to_folder
     from job.readers.fences import read_fences
+    from job.readers.links import read_links
     from job.readers.roads import read_roads
     from udfs.dropout.tiers.lines import wkb_of
 
@@ -40,7 +42,14 @@ def run(
         typer.echo(str(found), err=True)
         network = Roads(wkb_of(found.lines))
     summary = run_to_folder(
-        fixes, read_fences(fences, tracking.defaults), tracking, out, parallelism, overwrite, network
+        fixes,
+        read_fences(fences, tracking.defaults),
+        tracking,
+        out,
+        parallelism,
+        overwrite,
+        network,
+        read_links(links) if links else None,
     )
     typer.echo("\n".join(summary.lines()))
     if not summary.used:

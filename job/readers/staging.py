@@ -12,12 +12,15 @@ from job.readers.intake import Intake
 from job.readers.json_lines import is_json_lines, read_json_lines
 from job.readers.lines import require_file
 from udfs.admission.messages import as_text
+from workbench.inputs import FIX_FIELDS
 
 
 @dataclass(frozen=True)
 class Staged:
     deliveries: Path
     """Lines of `<event time in ms><tab><Delivery as JSON>`, with event times that never decrease."""
+    fixes: Path
+    """The usable fixes again, as `Inputs` keeps them."""
     rejected: Path
     """JSON Lines of `Rejected`."""
     rows: int
@@ -35,7 +38,7 @@ def stage_fixes(paths: list[Path], folder: Path, now_ms: int) -> Staged:
     for path in paths:
         require_file(path)
     deliveries, rejected = folder / "deliveries.tsv", folder / "rejected.jsonl"
-    notes = []
+    fixes, notes = folder / "fixes.parquet", []
     with scratch_database(folder) as database, rejected.open("wb") as rejections:
         intake = Intake(database, rejections, now_ms)
         for path, name in zip(paths, _short_names(paths), strict=True):
@@ -51,8 +54,9 @@ def stage_fixes(paths: list[Path], folder: Path, now_ms: int) -> Staged:
             "FROM fixes"
         ).fetchall()
         write_deliveries(database, intake.names, last, deliveries)
+        database.table("fixes").select("device_id", *(f'"{name}"' for name in FIX_FIELDS)).to_parquet(str(fixes))
     rows = intake.usable + intake.rejected
-    return Staged(deliveries, rejected, rows, intake.usable, devices, first, last, notes)
+    return Staged(deliveries, fixes, rejected, rows, intake.usable, devices, first, last, notes)
 
 
 def _short_names(paths: list[Path]) -> list[str]:

@@ -13,9 +13,11 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from state_schemas.config import Link
 from state_schemas.outputs import STREAMS
 from state_schemas.settings import Settings
 from state_schemas.times import to_iso
+from tests.people.stages import People
 from tests.story import START, Replay, Trip, circle
 from tests.tracking import wander
 
@@ -23,6 +25,7 @@ pytestmark = pytest.mark.flink
 
 STEADFENCE = Path(sys.executable).with_name("steadfence")
 FENCES = [*wander.fences(random.Random(1)), circle(x=5000, name="café 🚚", dwell_s=600)]
+LINKS = [Link(f"van-{n}", f"van-{n + 1}", 300, 400) for n in range(8)]
 
 
 def fleet():
@@ -73,7 +76,10 @@ def run(folder, out, *options):
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     write_inputs(folder, fleet(), FENCES)
-    return folder, {n: run(folder, f"out-{n}", "--raw", "--parallelism", str(n)) for n in (1, 3)}
+    rows = "".join(f"{link.b},{link.a},{link.near_m},{link.far_m}\n" for link in LINKS)
+    (folder / "links.csv").write_text(f"a,b,near_m,far_m\n{rows}")
+    options = "--raw", "--links", "links.csv", "--parallelism"
+    return folder, {n: run(folder, f"out-{n}", *options, str(n)) for n in (1, 3)}
 
 
 @pytest.mark.parametrize("stream", STREAMS)
@@ -93,6 +99,13 @@ def test_flink_gives_the_events_that_the_logic_gives_alone(runs):
         assert found == list(map(msgspec.json.encode, expected))
 
 
+@pytest.mark.parametrize("stream", ["proximity", "alerts"])
+def test_the_later_stages_give_what_their_logic_gives_alone(runs, stream):
+    until = max(fix.received_at - START for trip in fleet() for fix in trip.fixes) / 1000
+    expected = map(msgspec.json.encode, People(fleet(), FENCES, LINKS, until).stream(stream))
+    assert sorted((runs[0] / f"out-3/{stream}.jsonl").read_bytes().splitlines()) == sorted(expected)
+
+
 def test_a_timer_gives_a_silent_device_its_dwell(runs):
     events = map(json.loads, (runs[0] / "out-1/events.jsonl").read_text().splitlines())
     mine = [(e["type"], e["fence_id"]) for e in events if e["device_id"] == "007 🚚"]
@@ -108,7 +121,7 @@ def test_the_summary_adds_up_and_flink_keeps_out_of_the_terminal(runs):
     assert status == 0
     assert read == used + repeated + rejected == 1 + sum(len(trip.fixes) for trip in fleet())
     assert repeated and rejected
-    assert "org.apache" not in printed and len(printed.splitlines()) < 12
+    assert "org.apache" not in printed and len(printed.splitlines()) < 14
 
 
 def test_a_bad_row_is_rejected_whole_with_its_line(runs):

@@ -1,13 +1,37 @@
 """One of each stored record, with every field set."""
 
-from state_schemas.config import Breaker, Clock, Config, Fence, Forget, Part, Retune, Roads, Valve
+from state_schemas.config import (
+    Breaker,
+    Clock,
+    Config,
+    Fence,
+    Forget,
+    Link,
+    Linked,
+    Part,
+    Retune,
+    Roads,
+    Valve,
+)
 from state_schemas.crossing import Clearing, Crossing, Finding, Pair, Track
 from state_schemas.device import Device, Slot
 from state_schemas.episode import Episode, Ramp
 from state_schemas.estimate import Seed
+from state_schemas.fixes import Delivery, Fix
 from state_schemas.history import Chapter, Filed, History, Opening, Upload
 from state_schemas.ledger import Issued, Visit
-from state_schemas.fixes import Delivery, Fix
+from state_schemas.people import (
+    Carried,
+    Cooldowns,
+    Friendship,
+    Inbox,
+    Item,
+    Notice,
+    Person,
+    Position,
+    Sent,
+    Sighting,
+)
 from state_schemas.settings import Rules, Settings
 
 T = 1_714_982_400_000
@@ -73,7 +97,24 @@ FENCE = Fence(
     True,
 )
 
+LINK = Link("a", "b", 300.0, 400.0, 60.0, 30.0, True, T, 9)
+POSITION = Position(T, "a", "phone", T - 1, 52.25, 5.5, 5.0, T + 600)
+NOTICE = Notice(T, "a", ("phone", 7), "depot", "geofence_enter", "e1", T - 1, 60, "e0", {"fence_id": "depot"})
+ITEMS = [POSITION, Sighting(T, "a", 2, T - 1, POSITION), NOTICE, LINK, Forget("person", "a", T)]
+PERSON = Person(
+    {"b": 300.0}, {"phone": Carried(POSITION, POSITION, True, T)}, "phone", POSITION, POSITION, T, 3
+)
+
 RECORDS = {
+    "inbox": (Inbox, Inbox(T, T + 1, ITEMS, [(T, 0)], 1, b"state")),
+    "items": (list[Item], ITEMS),
+    "person": (Person, PERSON),
+    "friendship": (Friendship, Friendship(LINK, {"a": POSITION}, True, 200, T, T + 1, T + 2)),
+    "cooldowns": (
+        Cooldowns,
+        Cooldowns([Sent(T, "depot", "geofence_enter", "e1", T - 1, T + 9)], [(T, "b", "c")]),
+    ),
+    "linked": (Config, Linked(7, T)),
     "device": (Slot, Slot(T, 1, 2, 3, 4, DEVICE)),
     "held": (list[Fix], [FIX]),
     "chapter": (Chapter, CHAPTER),

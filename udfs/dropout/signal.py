@@ -29,6 +29,7 @@ from udfs.dropout.records import signal_change, synthetic_fix
 from udfs.dropout.tiers import Estimate
 from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import moved, offset_m
+from udfs.stages.parcels import Parcel
 from udfs.tracking.ledger import Ledger
 from udfs.tracking.revision import CLOSE_ENOUGH_MS
 
@@ -70,7 +71,7 @@ class Signal:
         catalog: Catalog,
         ledger: Ledger,
         shelf: Shelf,
-        out: list[Output],
+        out: list[Output | Parcel],
     ) -> None:
         self.device_id, self.device, self.catalog = device_id, device, catalog
         self.ledger, self.shelf, self.out = ledger, shelf, out

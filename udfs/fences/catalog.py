@@ -4,7 +4,7 @@ from bisect import bisect_right, insort
 from collections.abc import Iterable
 from functools import cached_property
 
-from state_schemas.config import Breaker, Clock, Config, Edit, Fence, Forget, Retune, Roads, Valve
+from state_schemas.config import Breaker, Clock, Config, Edit, Fence, Forget, Linked, Retune, Roads, Valve
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.dropout.tiers import Network
@@ -13,6 +13,7 @@ from udfs.fences.parse import rules_of
 from udfs.fences.timeline import Timeline
 from udfs.geometry.earth import boxes_around
 from udfs.geometry.shape import Shape
+from udfs.stages.parcels import bucket_of
 
 REACH_BACK_MS = 7 * DAY_MS
 """No work looks at the catalog as of a time further back than this."""
@@ -51,6 +52,8 @@ def key_of(record: Edit) -> str:
             return f"fence {record.starts_at} {record.id}"
         case Forget():
             return f"forget {record.starts_at} {record.kind} {record.id}"
+        case Linked():
+            return f"linked {record.bucket}"
         case _:
             return f"{record.__struct_config__.tag} {record.starts_at}"
 
@@ -66,6 +69,7 @@ class Catalog:
         self._roads = Timeline[Roads](Roads(b""))
         self._networks: dict[int, Network] = {}
         self._forgets: dict[tuple[str, str], list[Forget]] = {}
+        self._linked_since: dict[int, int] = {}
         self.accuracy_limited: set[str] = set()
         for record in records:
             self.add(record)
@@ -73,6 +77,8 @@ class Catalog:
     def changes_anything(self, record: Edit) -> bool:
         if isinstance(record, Forget | Breaker | Valve | Roads):
             return True
+        if isinstance(record, Linked):
+            return record.bucket not in self._linked_since
         if isinstance(record, Retune):
             return record.starts_at == ALWAYS or record.settings != self.settings_at(record.starts_at)
         current = self.at(record.id, record.starts_at)
@@ -84,6 +90,8 @@ class Catalog:
                 self.complete_until = max(self.complete_until, record.complete_until)
             case Forget():
                 self._forgets.setdefault((record.kind, record.id), []).append(record)
+            case Linked():
+                self._linked_since.setdefault(record.bucket, record.starts_at)
             case Breaker():
                 self._breaker.add(record)
             case Valve():
@@ -148,6 +156,9 @@ class Catalog:
             ("person", person_id or device_id), []
         )
         return min((forget.starts_at for forget in forgets if forget.starts_at > after), default=NEVER)
+
+    def may_be_linked(self, person_id: str, time: int) -> bool:
+        return bool(self._linked_since) and self._linked_since.get(bucket_of(person_id), NEVER) <= time
 
     def settings_at(self, time: int) -> Settings:
         return self._settings.at(time).settings

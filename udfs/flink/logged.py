@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from struct import Struct
 from typing import Any
 
+from msgspec.structs import replace
 from pyflink.datastream import ProcessFunction, RuntimeContext
 
 from state_schemas.codec import encode
-from state_schemas.config import LEAD_MS, Breaker, Clock
+from state_schemas.config import LEAD_MS, Clock, Link
 from state_schemas.outputs import Rejected
 from udfs.admission.messages import decode_message
-from udfs.config_messages import BREAKER_KEY, breaker_signal, decode_config
+from udfs.config_messages import decode_config
+from udfs.flink.config_input import ConfigInput
 from udfs.flink.metrics import Counters
 from udfs.flink.release import RELEASE, require_release
 from udfs.flink.split import TAGGED, tag_of, tagged
@@ -37,12 +39,11 @@ class DecodeFixes(_Logged):
             yield result.device_id or "", result if isinstance(result, Rejected) else encode(result)
 
 
-class ValidateConfig(_Logged):
-    """Yields records to broadcast. It runs once, unlike TRACK, so it also tells consumers of the breaker."""
-
+class ValidateConfig(_Logged, ConfigInput):
     def open(self, runtime_context: RuntimeContext) -> None:
-        super().open(runtime_context)
-        self._counters, self._tagged = Counters(runtime_context), tag_of(TAGGED)
+        _Logged.open(self, runtime_context)
+        ConfigInput.open(self, runtime_context)
+        self._counters = Counters(runtime_context)
 
     def process_element(self, value: bytes, ctx: Any) -> Iterator[object]:
         logged_at, partition, offset, kind = _FRAME.unpack_from(value)
@@ -54,9 +55,8 @@ class ValidateConfig(_Logged):
             if isinstance(result, Rejected):
                 self._counters.add("rejected", label=("reason", result.reason))
                 self._counters.flush()
-                yield self._tagged, tagged(result.stream, result, "")
-                continue
-            yield encode(result)
-            if isinstance(result, Breaker):
-                signal = breaker_signal(result)
-                yield self._tagged, tagged(signal.stream, signal, BREAKER_KEY)
+                yield tag_of(TAGGED), tagged(result.stream, result, "")
+            else:
+                yield from self._distribute(
+                    replace(result, order=offset) if isinstance(result, Link) else result
+                )

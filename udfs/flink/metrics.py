@@ -32,6 +32,7 @@ _BUCKETS = {
     "reorder_hold_seconds": (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300, inf),
     "pipeline_latency_seconds": (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, inf),
     "interpolation_latency_seconds": (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, inf),
+    "alerts_per_pair_hour": (1, 2, 3, 5, 10, 20, 50, inf),
     "recovery_drift_meters": (5, 10, 25, 50, 100, 200, 500, inf),
     "transitions_per_device_hour": (0, 1, 2, 5, 10, 20, 50, 100, inf),
 }

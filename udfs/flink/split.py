@@ -5,12 +5,17 @@ garbage. So functions yield text of three lines, which are the stream, the JSON 
 follows them does the splitting.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import msgspec
 from pyflink.common import Types
 from pyflink.datastream import OutputTag, ProcessFunction, RuntimeContext
+
+from state_schemas.codec import encode
+from state_schemas.people import Item
+from udfs.stages.parcels import Parcel, StageName
 
 _to_json = msgspec.json.Encoder().encode
 
@@ -24,6 +29,30 @@ def tagged(stream: str, record: object, key: str) -> str:
 
 def tag_of(stream: str) -> OutputTag:
     return OutputTag(stream, Types.STRING())
+
+
+@cache
+def stage_tag(stage: StageName) -> OutputTag:
+    return OutputTag(f"to-{stage}", Types.PICKLED_BYTE_ARRAY())
+
+
+def packed(parcels: Iterable[Parcel]) -> Iterator[tuple[StageName, tuple[str, bytes]]]:
+    """One record for each key, since every record costs a crossing into Java and another back."""
+    by_address: dict[tuple[StageName, str], list[Item]] = {}
+    for stage, key, item in parcels:
+        by_address.setdefault((stage, key), []).append(item)
+    return ((stage, (key, encode(items))) for (stage, key), items in by_address.items())
+
+
+def addressed(parcels: Iterable[Parcel]) -> Iterator[tuple[OutputTag, tuple[str, bytes]]]:
+    return ((stage_tag(stage), record) for stage, record in packed(parcels))
+
+
+class Route(ProcessFunction):
+    """Follows TRACK: passes tagged text on, and sends what is `packed` to its stage."""
+
+    def process_element(self, value: str | tuple[StageName, object], ctx: Any) -> Iterator[object]:
+        yield value if isinstance(value, str) else (stage_tag(value[0]), value[1])
 
 
 class Split(ProcessFunction):

@@ -8,9 +8,12 @@ import msgspec
 from pyflink.common.watermark_strategy import TimestampAssigner
 from pyflink.datastream import ProcessFunction
 
-from state_schemas.codec import encode
+from state_schemas.codec import Decoder, encode
+from state_schemas.config import Config, Link
 from state_schemas.fixes import Delivery
+from udfs.flink.config_input import ConfigInput
 
+_decode_config = Decoder[Config | Link](Config | Link)
 _from_json = msgspec.json.Decoder(Delivery).decode
 
 
@@ -25,6 +28,6 @@ class DecodeDelivery(ProcessFunction):
         yield delivery.device_id, encode(delivery)
 
 
-class DecodeConfig(ProcessFunction):
-    def process_element(self, value: str, ctx: Any) -> Iterator[bytes]:
-        yield b64decode(value)
+class DecodeConfig(ConfigInput):
+    def process_element(self, value: str, ctx: Any) -> Iterator[object]:
+        yield from self._distribute(_decode_config(b64decode(value)))

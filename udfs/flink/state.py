@@ -1,10 +1,12 @@
-"""Flink state that holds plain bytes."""
+"""Flink state that holds plain bytes, and the one timer that goes with it."""
 
 from typing import Any
 
 from pyflink.common import Types
 from pyflink.datastream import RuntimeContext
 from pyflink.datastream.state import MapStateDescriptor, ValueStateDescriptor
+
+from state_schemas.times import NEVER
 
 
 def _bytes() -> Any:
@@ -18,6 +20,23 @@ def value_state(context: RuntimeContext, name: str) -> Any:
 
 def config_descriptor() -> MapStateDescriptor:
     return MapStateDescriptor("config", Types.STRING(), _bytes())
+
+
+def keep_timer(timers: Any, set_for: int, fired: int | None, wake_at: int | None) -> int:
+    """Keeps a key's one timer at or before `wake_at`, or with None removes it. Returns when it is now set for.
+
+    A timer that is too early is left to fire, which costs less than moving it for every record.
+    """
+    if fired == set_for:
+        set_for = NEVER
+    if wake_at is not None and wake_at >= set_for:
+        return set_for
+    if set_for != NEVER:
+        timers.delete_event_time_timer(set_for)
+    if wake_at is None:
+        return NEVER
+    timers.register_event_time_timer(wake_at)
+    return wake_at
 
 
 class KeyedPages:

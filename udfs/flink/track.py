@@ -15,8 +15,9 @@ from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.fences.catalog import Catalog, key_of
 from udfs.flink.metrics import TrackMetrics
 from udfs.flink.release import RELEASE, require_release
-from udfs.flink.split import tagged
-from udfs.flink.state import KeyedPages, config_descriptor, value_state
+from udfs.flink.split import packed, tagged
+from udfs.flink.state import KeyedPages, config_descriptor, keep_timer, value_state
+from udfs.stages.parcels import Parcel
 from udfs.tracking.tracker import Tally, Tracker
 
 TALLY = "tally"
@@ -32,8 +33,8 @@ _decode_slot = Decoder[Slot](Slot)
 class Track(KeyedBroadcastProcessFunction):
     """Takes `(device_id, encoded Delivery)`, and encoded config records on the broadcast side."""
 
-    def __init__(self, ends_at: int = NEVER) -> None:
-        """`ends_at` is given by a file run alone."""
+    def __init__(self, ends_at: int) -> None:
+        """`ends_at` is where a file's input ends, and NEVER for a live job."""
         self._ends_at, self._live, self._release = ends_at, ends_at == NEVER, RELEASE
 
     def open(self, runtime_context: RuntimeContext) -> None:
@@ -45,7 +46,7 @@ class Track(KeyedBroadcastProcessFunction):
         self._catalog: Catalog | None = None
         self._watermark = self._pruned_at = ALWAYS
 
-    def process_broadcast_element(self, value: bytes, ctx: Any) -> Iterator[str]:
+    def process_broadcast_element(self, value: bytes, ctx: Any) -> Iterator[object]:
         catalog, record = self._catalog or self._restore_catalog(ctx), _decode_config(value)
         if isinstance(record, Clock):
             catalog.add(record)
@@ -61,7 +62,7 @@ class Track(KeyedBroadcastProcessFunction):
             ctx.get_broadcast_state(self._config).put(key_of(record), value)
         yield from ()
 
-    def process_element(self, value: tuple[str, bytes | Rejected], ctx: Any) -> Iterator[str]:
+    def process_element(self, value: tuple[str, bytes | Rejected], ctx: Any) -> Iterator[object]:
         device_id, record = value
         if isinstance(record, Rejected):
             self._metrics.note(record, None)
@@ -70,7 +71,7 @@ class Track(KeyedBroadcastProcessFunction):
             delivery = _decode_delivery(record)
             yield from self._advance(ctx, device_id, delivery.fixes, delivery.complete_until, None)
 
-    def on_timer(self, timestamp: int, ctx: Any) -> Iterator[str]:
+    def on_timer(self, timestamp: int, ctx: Any) -> Iterator[object]:
         yield from self._advance(ctx, ctx.get_current_key(), [], ALWAYS, timestamp)
 
     def _restore_catalog(self, ctx: Any) -> Catalog:
@@ -81,7 +82,7 @@ class Track(KeyedBroadcastProcessFunction):
 
     def _advance(
         self, ctx: Any, device_id: str, fixes: list[Fix], complete_until: int, fired: int | None
-    ) -> Iterator[str]:
+    ) -> Iterator[object]:
         timers, metrics = ctx.timer_service(), self._metrics
         watermark = timers.current_watermark()
         if self._live and watermark >= NEVER:
@@ -97,33 +98,25 @@ class Track(KeyedBroadcastProcessFunction):
         tally = metrics.tally if self._live else Tally()
         tracker = Tracker(device_id, slot.device, self._pages, catalog, tally, self._ends_at)
         horizon = max(watermark, min(complete_until, catalog.complete_until))
+        parcels = []
         for output in tracker.advance(horizon, fixes):
+            if isinstance(output, Parcel):
+                parcels.append(output)
+                continue
             if self._live:
                 metrics.note(output, slot)
             yield tagged(output.stream, output, device_id)
+        if parcels:
+            yield from packed(parcels)
         if not self._live and (tally.used or tally.repeated):
             yield tagged(TALLY, tally, device_id)
 
-        if fired == slot.wake_at:
-            slot.wake_at = NEVER
         if tracker.is_empty:
-            self._set_timer(timers, slot, NEVER)
+            keep_timer(timers, slot.wake_at, fired, None)
             self._slot.clear()
             return
-        wake_at = tracker.wake_at()
-        if self._live and horizon > ALWAYS:
-            wake_at = min(wake_at, horizon + _POLL_MS)
-        # A timer that is too early is left to fire, which costs less than moving it for every fix.
-        if wake_at < slot.wake_at:
-            self._set_timer(timers, slot, wake_at)
+        poll_at = horizon + _POLL_MS if self._live and horizon > ALWAYS else NEVER
+        slot.wake_at = keep_timer(timers, slot.wake_at, fired, min(tracker.wake_at(), poll_at))
         slot.device = tracker.device
         metrics.check_in(slot, horizon)
         self._slot.update(encode(slot))
-
-    @staticmethod
-    def _set_timer(timers: Any, slot: Slot, wake_at: int) -> None:
-        if slot.wake_at != NEVER:
-            timers.delete_event_time_timer(slot.wake_at)
-        if wake_at != NEVER:
-            timers.register_event_time_timer(wake_at)
-        slot.wake_at = wake_at

@@ -5,14 +5,17 @@ from msgspec.structs import asdict
 from state_schemas.device import Device
 from state_schemas.ledger import Issued
 from state_schemas.outputs import Correction, Event, Evidence, Output
+from state_schemas.settings import Rules, Settings
 from state_schemas.times import to_iso
+from udfs.alerts.notices import notice_of
 from udfs.crossing.band import half_width, sigma_of
-from udfs.fences.catalog import REACH_BACK_MS, Catalog
+from udfs.fences.catalog import REACH_BACK_MS, Catalog, Version
+from udfs.stages.parcels import Parcel
 from udfs.tracking.records import episode_id, name_of, rounded
 
 
 class Press:
-    def __init__(self, device_id: str, device: Device, catalog: Catalog, out: list[Output]) -> None:
+    def __init__(self, device_id: str, device: Device, catalog: Catalog, out: list[Output | Parcel]) -> None:
         self.device_id, self.device, self.catalog, self.out = device_id, device, catalog, out
 
     def issue(self, entry: Issued, enter: Issued | None, provisional: bool = False) -> None:
@@ -24,17 +27,31 @@ class Press:
             event.duration_s = (entry.ts - enter.ts) / 1000
         if provisional:
             event.provisional, event.episode_id = True, self._episode_id()
+        # A dwell in a visit that an edit opened is the edit's doing too.
+        if not (entry.finding.kind == "dwell" and enter and enter.finding.crossing.cause == "fence_changed"):
+            self._notify(event, entry)
 
     def confirm(self, entry: Issued, reason: str) -> None:
         """Restates a provisional event as the real fixes show it."""
         event = self._event(entry, "_confirmed", entry.finding.crossing.ts, entry.finding.decided_at)
         event.confirms = name_of(self.device_id, entry.seq)
         self._explain(event, reason)
+        self._notify(event, entry)
 
     def retract(self, entry: Issued, decided_at: int, reason: str) -> None:
         event = self._event(entry, "_corrected", entry.ts, max(decided_at, entry.finding.decided_at))
         event.retracts = name_of(self.device_id, entry.seq)
         self._explain(event, reason)
+        self._notify(event, entry)
+
+    def _notify(self, event: Event, entry: Issued) -> None:
+        if notice := notice_of(event, self._fence_of(entry)[1], self.device.now):
+            self.out.append(Parcel("cooldown", notice.subject, notice))
+
+    def _fence_of(self, entry: Issued) -> tuple[Version, Rules, Settings]:
+        at = max(entry.finding.decided_at, self.device.now - REACH_BACK_MS)
+        version, settings = self.catalog.drawn_at(entry.finding.fence_id, at), self.catalog.settings_at(at)
+        return version, version.rules(settings.defaults), settings
 
     def _episode_id(self) -> str | None:
         episode = self.device.episode
@@ -48,9 +65,8 @@ class Press:
 
     def _event(self, entry: Issued, suffix: str, ts: int, decided_at: int) -> Event:
         device, finding, crossing = self.device, entry.finding, entry.finding.crossing
-        at = max(finding.decided_at, device.now - REACH_BACK_MS)
-        version, settings = self.catalog.drawn_at(finding.fence_id, at), self.catalog.settings_at(at)
-        band_m = half_width(sigma_of(None, settings), version.rules(settings.defaults))
+        version, rules, settings = self._fence_of(entry)
+        band_m = half_width(sigma_of(None, settings), rules)
         event = Event(
             id=name_of(self.device_id, device.next_seq),
             seq=device.next_seq,

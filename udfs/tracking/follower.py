@@ -12,14 +12,17 @@ from state_schemas.fixes import Fix
 from state_schemas.history import Chapter
 from state_schemas.ledger import Issued
 from state_schemas.outputs import Output
+from state_schemas.people import Position
 from state_schemas.settings import Settings
 from state_schemas.times import DAY_MS, NEVER
 from udfs.backlog import upload
 from udfs.backlog.history import Shelf
 from udfs.backlog.rejudge import bare, place, rejudge
+from udfs.crossing.band import sigma_of
 from udfs.crossing.judge import Judge, Result
 from udfs.dropout.signal import Signal, gap_ms
 from udfs.fences.catalog import Catalog
+from udfs.stages.parcels import Parcel
 from udfs.tracking import clock
 from udfs.tracking.events import Press
 from udfs.tracking.ledger import Ledger
@@ -39,7 +42,13 @@ class Tally(Struct):
 
 class Follower:
     def __init__(
-        self, device_id: str, device: Device, pages: Pages, catalog: Catalog, tally: Tally, out: list[Output]
+        self,
+        device_id: str,
+        device: Device,
+        pages: Pages,
+        catalog: Catalog,
+        tally: Tally,
+        out: list[Output | Parcel],
     ) -> None:
         self.device_id, self.device, self.pages = device_id, device, pages
         self.catalog, self.tally, self.out = catalog, tally, out
@@ -75,6 +84,8 @@ class Follower:
             self.signal.end(due)
             self._publish(self.judge.close_all(due))
             self.shelf.start_afresh()
+            if self.is_linked(self.device.person_id, self.device.now):
+                self._tell_position(settings, ttl_ms=0)
             return False
         return True
 
@@ -149,6 +160,8 @@ class Follower:
         if results := self.judge.step(fix):
             self._publish(results)
         self.signal.moved(settings)
+        if device.track.last is fix and self.is_linked(device.person_id, device.now):
+            self._tell_position(settings, ttl_ms=round(settings.position_ttl_s * 1000))
         self.shelf.append(fix, after_gap)
         self.shelf.close_if_full()
 
@@ -157,6 +170,19 @@ class Follower:
         device.newest_ts, device.newest_given = ts, (given.ts, given.accuracy_m)
         device.heard_at = max(device.heard_at, given.received_at)
         device.person_id, device.group = given.person_id or device.person_id, given.group or device.group
+
+    def is_linked(self, person_id: str | None, time: int) -> bool:
+        return self.catalog.may_be_linked(person_id or self.device_id, time)
+
+    def _tell_position(self, settings: Settings, ttl_ms: int) -> None:
+        """Only real fixes come here. With no time to live, it withdraws the device's position."""
+        device, fix, now = self.device, self.device.track.last, self.device.now
+        assert fix
+        expires_at = fix.ts + ttl_ms + round(settings.reorder_s * 1000) if ttl_ms else now
+        if expires_at > now or not ttl_ms:
+            person_id, sigma_m = device.person_id or self.device_id, sigma_of(fix.accuracy_m, settings)
+            position = Position(now, person_id, self.device_id, fix.ts, fix.lat, fix.lon, sigma_m, expires_at)
+            self.out.append(Parcel("fuse", person_id, position))
 
     def _publish(self, results: list[Result]) -> None:
         for result in results:

@@ -16,6 +16,7 @@ from udfs.backlog import upload
 from udfs.crossing.pair import silence_ms
 from udfs.dropout.signal import gap_ms
 from udfs.fences.catalog import Catalog
+from udfs.stages.parcels import Parcel
 from udfs.tracking import clock
 from udfs.tracking.follower import Follower, Tally
 from udfs.tracking.hold import Hold
@@ -41,7 +42,7 @@ class Tracker:
     ) -> None:
         """`ends_at` is where a file's input ends. No later deadline fires."""
         self.device, self.pages, self.catalog, self.ends_at = device, pages, catalog, ends_at
-        self._out: list[Output] = []
+        self._out: list[Output | Parcel] = []
         self._horizon = ALWAYS
         self._follower = Follower(device_id, device, pages, catalog, tally, self._out)
 
@@ -50,7 +51,7 @@ class Tracker:
         """Nothing need be kept."""
         return not (self.device.next_seq or self.device.held or self.device.spilled)
 
-    def advance(self, horizon: int, fixes: list[Fix]) -> list[Output]:
+    def advance(self, horizon: int, fixes: list[Fix]) -> list[Output | Parcel]:
         """Takes new fixes. All records received by `horizon`, config included, must now be in."""
         if horizon >= self.ends_at:
             horizon = NEVER - 1
@@ -99,6 +100,8 @@ class Tracker:
                 and fix.ts <= fix.received_at <= known_until
                 and judge.is_quiet(fix)
             ):
+                return False
+            if self._follower.is_linked(fix.person_id or device.person_id, NEVER - 1):
                 return False
             ts = fix.ts
         until = device.held[-1].received_at + _QUIET_WAIT_MS

@@ -1,0 +1,65 @@
+"""Drives the stages after TRACK as Flink does, with their state kept only as bytes."""
+
+import random
+from collections import defaultdict
+
+from state_schemas.codec import Decoder, encode
+from state_schemas.config import Forget, Link, Linked
+from state_schemas.people import Inbox
+from state_schemas.times import NEVER
+from tests.story import HOUR, Replay, ms
+from udfs.alerts.cooldown import Cooldown
+from udfs.proximity.fusion import Fusion
+from udfs.proximity.pair import Pair
+from udfs.stages.ordering import Ordered, Wanted
+from udfs.stages.parcels import Parcel, bucket_of, parcels_of
+
+
+class People:
+    def __init__(self, trips, fences=(), config=(), until=4 * HOUR, seed=None):
+        """With a seed, items arrive shuffled and the watermark then moves in random steps."""
+        links = [record for record in config if isinstance(record, Link)]
+        linked = [Linked(bucket_of(person), link.starts_at) for link in links for person in (link.a, link.b)]
+        broadcast = linked + [record for record in config if not isinstance(record, Link)]
+        self.outputs = [o for trip in trips for o in Replay(trip, fences, until, config=broadcast).outputs]
+        self.outputs += [
+            p for record in config if isinstance(record, Link | Forget) for p in parcels_of(record)
+        ]
+        self.left, self.ends_at = {}, NEVER if until is None else ms(until)
+        for stage, logic in (("fuse", Fusion), ("proximity", Pair), ("cooldown", Cooldown)):
+            by_key = defaultdict(list)
+            for output in self.outputs:
+                if isinstance(output, Parcel) and output.stage == stage:
+                    by_key[output.key].append(output.item)
+            for key, items in sorted(by_key.items()):
+                self._run(stage, logic, key, items, random.Random(seed) if seed is not None else None)
+
+    def _run(self, stage, logic, key, items, rng):
+        stored, pages = encode(Inbox()), {}
+        steps = [(NEVER, items)]
+        if rng:
+            steps = [(-(2**63), [item]) for item in rng.sample(items, len(items))]
+            steps += [(at, []) for at in sorted(rng.sample(range(ms(0), ms(2 * HOUR)), 50))] + [(NEVER, [])]
+        for horizon, arriving in steps:
+            ordered = Ordered(logic, key, Decoder(Inbox)(stored), pages, self.ends_at)
+            self.outputs += ordered.advance(horizon, arriving)
+            stored = encode(ordered.inbox)
+        if pages or not ordered.is_empty:
+            self.left[stage, key] = stored
+
+    def stream(self, name, **where):
+        records = [output for output in self.outputs if getattr(output, "stream", None) == name]
+        return [r for r in records if all(getattr(r, field) == value for field, value in where.items())]
+
+    def told(self, person_id):
+        """A person's proximity events but for `friend_moved`, as `nearby` or `departed:expired`."""
+        events = [e for e in self.stream("proximity", person_id=person_id) if e.type != "friend_moved"]
+        return [e.type.removeprefix("friend_") + f":{e.cause}" * (e.cause != "distance") for e in events]
+
+    @property
+    def alerts(self):
+        return [alert.type.removeprefix("geofence_") for alert in self.stream("alerts")]
+
+    @property
+    def wanted(self):
+        return [output for output in self.outputs if isinstance(output, Wanted)]

@@ -1,0 +1,31 @@
+"""What every source of config does with its records. It runs once, unlike TRACK."""
+
+from collections.abc import Iterator
+
+from pyflink.datastream import ProcessFunction, RuntimeContext
+
+from state_schemas.codec import encode
+from state_schemas.config import Breaker, Config, Forget, Link, Linked
+from udfs.config_messages import BREAKER_KEY, breaker_signal
+from udfs.flink.split import TAGGED, addressed, tag_of, tagged
+from udfs.stages.parcels import bucket_of, parcels_of
+
+
+class ConfigInput(ProcessFunction):
+    """Its main output is for broadcast."""
+
+    def open(self, runtime_context: RuntimeContext) -> None:
+        self._announced: set[int] = set()
+
+    def _distribute(self, record: Config | Link) -> Iterator[object]:
+        if not isinstance(record, Link):
+            yield encode(record)
+        elif not record.removed:
+            for bucket in sorted({bucket_of(record.a), bucket_of(record.b)} - self._announced):
+                self._announced.add(bucket)
+                yield encode(Linked(bucket, record.starts_at))
+        if isinstance(record, Link | Forget):
+            yield from addressed(parcels_of(record))
+        elif isinstance(record, Breaker):
+            signal = breaker_signal(record)
+            yield tag_of(TAGGED), tagged(signal.stream, signal, BREAKER_KEY)

@@ -1,0 +1,70 @@
+"""Gives a stage after TRACK its state and its timer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pyflink.datastream import KeyedProcessFunction, RuntimeContext
+
+from state_schemas.codec import Decoder, encode
+from state_schemas.people import Inbox, Item
+from state_schemas.times import NEVER
+from udfs.flink.metrics import Counters
+from udfs.flink.release import RELEASE, require_release
+from udfs.flink.split import addressed, tagged
+from udfs.flink.state import KeyedPages, keep_timer, value_state
+from udfs.stages.ordering import Logic, Ordered, Wanted
+from udfs.stages.parcels import Parcel
+
+_decode_inbox = Decoder[Inbox](Inbox)
+_decode_items = Decoder[list[Item]](list[Item])
+
+
+class Stage(KeyedProcessFunction):
+    """Takes `(key, encoded items)`."""
+
+    def __init__(self, logic: type[Logic], ends_at: int) -> None:
+        self._logic, self._ends_at, self._release = logic, ends_at, RELEASE
+
+    def open(self, runtime_context: RuntimeContext) -> None:
+        require_release(self._release)
+        self._inbox = value_state(runtime_context, "inbox")
+        self._pages = KeyedPages(runtime_context, "pages")
+        self._counters = Counters(runtime_context)
+        self._count(Wanted(False, 0), 0)
+
+    def process_element(self, value: tuple[str, bytes], ctx: Any) -> Iterator[object]:
+        yield from self._advance(ctx, value[0], _decode_items(value[1]), None)
+
+    def on_timer(self, timestamp: int, ctx: Any) -> Iterator[object]:
+        yield from self._advance(ctx, ctx.get_current_key(), [], timestamp)
+
+    def _advance(self, ctx: Any, key: str, items: list[Item], fired: int | None) -> Iterator[object]:
+        timers = ctx.timer_service()
+        watermark = timers.current_watermark()
+        if self._ends_at == NEVER <= watermark:
+            return  # A drain is not the end of time.
+        stored = self._inbox.value()
+        inbox = _decode_inbox(stored) if stored else Inbox()
+        ordered, parcels = Ordered(self._logic, key, inbox, self._pages, self._ends_at), []
+        for product in ordered.advance(watermark, items):
+            if isinstance(product, Parcel):
+                parcels.append(product)
+            elif isinstance(product, Wanted):
+                self._count(product, 1)
+            else:
+                yield tagged(product.stream, product, product.person_id or key)
+        yield from addressed(parcels)
+        inbox.wake_at = keep_timer(
+            timers, inbox.wake_at, fired, None if ordered.is_empty else ordered.wake_at()
+        )
+        if ordered.is_empty:
+            self._inbox.clear()
+        else:
+            self._inbox.update(encode(inbox))
+
+    def _count(self, wanted: Wanted, count: int) -> None:
+        if self._ends_at == NEVER:
+            self._counters.add("alerts_sent", count * wanted.sent)
+            self._counters.add("alerts_held_back", count * (not wanted.sent))
+            self._counters.observe("alerts_per_pair_hour", wanted.in_past_hour, count)
+            self._counters.flush()

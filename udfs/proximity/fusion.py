@@ -1,0 +1,132 @@
+"""FUSE: one position for a person, from the device that they have with them, told to each of their links."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from state_schemas.codec import Decoder
+from state_schemas.config import Forget, Link
+from state_schemas.people import Carried, Person, Position, Sighting
+from state_schemas.times import ALWAYS, NEVER
+from udfs.geometry.earth import distance_m
+from udfs.stages.parcels import Parcel, pair_key
+
+_SAME_PLACE_M = 200
+_STILL_MS = 300_000
+"""A carrier that has not moved for this long gives way to a device that has."""
+_QUIET_MS = 60_000
+_CARRIER_KEPT_MS = 12 * 3_600_000
+"""A carrier that falls silent leaves the person's place unknown. It is not taken from a phone left at home."""
+_TELL_EVERY_MS = 10_000
+_AGEING_MPS = 1
+
+
+def _apart_m(one: Position, other: Position) -> float:
+    return distance_m(one.lat, one.lon, other.lat, other.lon)
+
+
+def _same_place(one: Position, other: Position) -> bool:
+    return _apart_m(one, other) <= _SAME_PLACE_M + 3 * max(one.sigma_m, other.sigma_m)
+
+
+class Fusion:
+    decode: ClassVar[Decoder[Person]] = Decoder(Person)
+
+    def __init__(self, key: str, state: Person | None) -> None:
+        self.person_id, self.state = key, state or Person()
+
+    def is_empty(self) -> bool:
+        return not (self.state.friends or self.state.devices)
+
+    def take(self, item: Position | Link | Forget, now: int) -> Iterator[Parcel]:
+        person = self.state
+        if isinstance(item, Position):
+            self._note(item)
+            yield from self.expire(now)
+        elif isinstance(item, Forget):
+            for friend_id in person.friends:
+                a, b = sorted((self.person_id, friend_id))
+                yield Parcel(
+                    "proximity", pair_key(a, b), Link(a, b, removed=True, starts_at=now, order=NEVER)
+                )
+            self.state = Person(sightings=person.sightings)
+        else:
+            friend_id = item.b if item.a == self.person_id else item.a
+            if item.a == self.person_id:
+                yield Parcel("proximity", pair_key(item.a, item.b), item)
+            if item.removed:
+                person.friends.pop(friend_id, None)
+            else:
+                person.friends[friend_id] = item.near_m
+                if person.position:
+                    yield self._sighting(friend_id, now, person.position.ts)
+
+    def deadline(self) -> int:
+        person = self.state
+        due = min(map(self._dropped_at, person.devices), default=NEVER)
+        if person.position:
+            due = min(due, person.position.expires_at)
+        return min(due, person.told_at + _TELL_EVERY_MS) if self._is_news() else due
+
+    def expire(self, now: int) -> Iterator[Parcel]:
+        person, before = self.state, self.state.position
+        for device_id in [device_id for device_id in person.devices if self._dropped_at(device_id) <= now]:
+            del person.devices[device_id]
+        person.position = position = self._choose(now)
+        if not self._is_news() or self._can_wait(now):
+            return
+        person.told, person.told_at = position, now
+        ts = position.ts if position else before.ts + now - before.at if before else now
+        for friend_id in person.friends:
+            yield self._sighting(friend_id, now, ts)
+
+    def _can_wait(self, now: int) -> bool:
+        """A step that is small beside every link's distance is told a little later."""
+        person = self.state
+        if not (person.position and person.told) or now >= person.told_at + _TELL_EVERY_MS:
+            return False
+        return _apart_m(person.position, person.told) < min(person.friends.values(), default=0) / 100
+
+    def _is_news(self) -> bool:
+        position, told = self.state.position, self.state.told
+        if position and told:
+            return (position.lat, position.lon, position.sigma_m) != (told.lat, told.lon, told.sigma_m)
+        return position is not told
+
+    def _sighting(self, friend_id: str, now: int, ts: int) -> Parcel:
+        self.state.sightings += 1
+        sighting = Sighting(now, self.person_id, self.state.sightings, ts, self.state.position)
+        return Parcel("proximity", pair_key(self.person_id, friend_id), sighting)
+
+    def _note(self, position: Position) -> None:
+        devices = self.state.devices
+        if position.expires_at == position.at:
+            devices.pop(position.device_id, None)
+            return
+        device = devices.setdefault(position.device_id, Carried(position, position))
+        strayed = not _same_place(position, device.rests_at)
+        if strayed and device.strayed:
+            device.rests_at, device.moved_ts, strayed = position, position.ts, False
+        elif not strayed and position.sigma_m < device.rests_at.sigma_m / 2:
+            device.rests_at = position
+        device.position, device.strayed = position, strayed
+
+    def _dropped_at(self, device_id: str) -> int:
+        person, device = self.state, self.state.devices[device_id]
+        remembered = device_id == person.carrier and device.moved_ts > ALWAYS and person.friends
+        return device.position.expires_at + (_CARRIER_KEPT_MS if remembered else 0)
+
+    def _choose(self, now: int) -> Position | None:
+        """The freshest and sharpest of the devices that are where the carrier is."""
+        person = self.state
+        fresh = [device for _, device in sorted(person.devices.items()) if device.position.expires_at > now]
+        carrier = person.devices.get(person.carrier or "")
+        mover = max(fresh, key=lambda device: (device.moved_ts, -device.position.sigma_m), default=None)
+        if mover and (
+            not carrier or mover.moved_ts > min(carrier.moved_ts + _STILL_MS, carrier.position.ts + _QUIET_MS)
+        ):
+            carrier = mover
+        person.carrier = carrier.position.device_id if carrier else None
+        beside = [
+            device.position for device in fresh if carrier and _same_place(device.position, carrier.position)
+        ]
+        return min(beside, key=lambda one: one.sigma_m - one.ts / 1000 * _AGEING_MPS, default=None)
