@@ -1,0 +1,1 @@
+"""Why a fleet flaps, and which settings measure better on its own fixes."""
