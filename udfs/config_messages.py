@@ -16,6 +16,7 @@ from state_schemas.outputs import BreakerSignal, Rejected
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, to_iso
 from udfs.admission.messages import as_text
+from udfs.admission.nesting import MAX_NESTING, too_deep
 from udfs.admission.values import Refusal, read_id
 from udfs.dropout.tiers.lines import Line, RoadError, check_size, line_of, wkb_of
 from udfs.fences.errors import FenceError, quoted
@@ -26,14 +27,13 @@ from udfs.tracking.records import name_of
 
 Message = dict[str, Any]
 
+MAX_CONFIG_BYTES = 16 * 2**20
+
 KEPT_BYTES = 2**20
 """How much of a rejected record is passed on."""
 
 BREAKER_KEY = "steadfence:breaker"
 """Keeps the breaker's records in one partition of the signal topic."""
-
-MAX_NESTING = 64
-"""Far short of the parser's own limit, which depends on how deep the caller's stack is."""
 
 
 def fence_message(fence_id: str, features: list[Any], accuracy_limited: bool = False) -> Message:
@@ -108,7 +108,9 @@ def decode_config(payload: bytes | None, logged_at: int, origin: str) -> list[Ed
 def _parsed(payload: bytes | None) -> object:
     if not payload:
         raise Refusal("unreadable", "the message is empty. To remove a fence, send it with removed: true")
-    too_deep = Refusal("unreadable", f"it is nested more than {MAX_NESTING} deep")
+    if len(payload) > MAX_CONFIG_BYTES:
+        raise Refusal("too_large", f"it has {len(payload)} bytes, and the limit is {MAX_CONFIG_BYTES}")
+    nested = Refusal("unreadable", f"it is nested more than {MAX_NESTING} deep")
     try:
         value = json.loads(payload.decode("utf-8-sig"))
     except UnicodeDecodeError:
@@ -116,14 +118,10 @@ def _parsed(payload: bytes | None) -> object:
     except ValueError as error:
         raise Refusal("unreadable", f"it is not JSON: {error}") from None
     except RecursionError:
-        raise too_deep from None
-    level: list[Any] = [[value]]
-    for _ in range(MAX_NESTING + 1):
-        inner = (item for box in level for item in (box.values() if isinstance(box, dict) else box))
-        level = [item for item in inner if isinstance(item, (list, dict))]
-        if not level:
-            return value
-    raise too_deep
+        raise nested from None
+    if too_deep(payload, value):
+        raise nested
+    return value
 
 
 def _edit_in(message: object) -> Edit | Link:
@@ -137,6 +135,8 @@ def _edit_in(message: object) -> Edit | Link:
         return read(message)
     except (msgspec.ValidationError, FenceError, RoadError) as error:
         raise Refusal(reason, str(error)) from None
+    except UnicodeEncodeError:
+        raise Refusal(reason, "its text holds half of a surrogate pair. Write whole characters") from None
 
 
 class _FenceFields(Struct, forbid_unknown_fields=True):

@@ -17,6 +17,7 @@ from job.readers.lines import as_bytes, blocks, numbered_lines
 from job.readers.spelling import FileSpelling
 from udfs.admission.messages import fields_of, split_message
 from udfs.admission.rules import REQUIRED
+from udfs.admission.trackers import tracker_of
 from udfs.admission.values import Refusal
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -39,6 +40,7 @@ def read_json_lines(path: Path, intake: Intake) -> list[str]:
     """Gives the file's records to `intake`, and says how it was read."""
     _require_keys(path)
     spelling = FileSpelling(path, lambda: _times(path))
+    trackers: set[str | None] = set()
     for first, block in blocks(path):
         lines, records, objects = [], [], []
         for line, message in enumerate(as_bytes(block).split(b"\n"), first):
@@ -51,10 +53,13 @@ def read_json_lines(path: Path, intake: Intake) -> list[str]:
                 continue
             for record, value in parts:
                 try:
-                    objects.append(fields_of(value))
+                    fields = fields_of(value)
                 except Refusal as refusal:
                     intake.reject(line, record, refusal)
                     continue
+                if fields is not value and type(value) is dict:
+                    trackers.add(tracker_of(value))
+                objects.append(fields)
                 lines.append(line)
                 records.append(record)
 
@@ -65,7 +70,7 @@ def read_json_lines(path: Path, intake: Intake) -> list[str]:
             doubtful = np.flatnonzero(~usable).tolist()
         for place in doubtful:
             intake.offer(lines[place], records[place], objects[place], spelling)
-    return ["JSON Lines", *spelling.remarks]
+    return ["JSON Lines", *sorted(f"{name} messages" for name in trackers if name), *spelling.remarks]
 
 
 def _columns(objects: list[dict[str, Any]]) -> dict[str, pa.Array] | None:
@@ -90,8 +95,21 @@ def _require_keys(path: Path) -> None:
         if not missing:
             return
     absent = ", ".join(key for key in REQUIRED if key in missing)
-    fault = f"no object has the key {absent}" if objects else "no line is a JSON object in UTF-8, up to 1 MiB"
-    raise UserError(f"{path}: {fault}. Write one object a line, with the keys {', '.join(REQUIRED)}.")
+    fault = f"no object has the key {absent}" if objects else f"no line holds a fix{_first_fault(path)}"
+    raise UserError(
+        f"{path}: {fault}. Write one object a line, as JSON in UTF-8, with the keys {', '.join(REQUIRED)} "
+        "or as Traccar, OwnTracks, Overland or Amazon Location sends it."
+    )
+
+
+def _first_fault(path: Path) -> str:
+    for line, text in numbered_lines(path):
+        try:
+            for _, value in split_message(as_bytes(text)) if text.strip() else ():
+                fields_of(value)
+        except Refusal as refusal:
+            return f" (line {line}: {refusal.detail})"
+    return ""
 
 
 def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

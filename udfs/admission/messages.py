@@ -1,4 +1,4 @@
-"""One JSON message in the product's own columns: an object, or an array of them."""
+"""One JSON message: a record, a tracker's batch of records, or an array of either."""
 
 from typing import Any
 
@@ -6,7 +6,10 @@ import msgspec
 
 from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
+from udfs.admission.nesting import MAX_NESTING, too_deep
+from udfs.admission.plain import plain_delivery
 from udfs.admission.rules import COLUMNS, admit, column_for, rejection
+from udfs.admission.trackers import BATCH_KEYS, tracker_of, translated
 from udfs.admission.values import Refusal, Spelling
 
 MAX_MESSAGE_BYTES = 1 << 20
@@ -17,10 +20,18 @@ OVERSIZE_KEPT_BYTES = 4096
 _PLAIN = Spelling()
 _decode = msgspec.json.Decoder().decode
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_TOO_DEEP = f"it is nested more than {MAX_NESTING} deep"
 
 
 def decode_message(payload: bytes | None, received_at: int, origin: str) -> list[Delivery | Rejected]:
     """Never raises. Gives one delivery for each device, and one rejection for each unusable record."""
+    delivery = plain_delivery(payload, received_at, origin)
+    return [delivery] if delivery else decode_any(payload, received_at, origin)
+
+
+def decode_any(payload: bytes | None, received_at: int, origin: str) -> list[Delivery | Rejected]:
+    """`decode_message`, without its shortcut."""
     try:
         records = split_message(payload)
     except Refusal as refusal:
@@ -52,17 +63,40 @@ def split_message(payload: bytes | None) -> list[tuple[bytes, object]]:
         raise Refusal("too_large", f"it has {len(payload)} bytes, and the limit is {MAX_MESSAGE_BYTES}")
     try:
         value = _decode(payload)
+        if too_deep(payload, value):
+            raise Refusal("unreadable", _TOO_DEEP)
         if type(value) is not list:
-            return [(payload, value)]
-        if len(value) > MAX_MESSAGE_FIXES:
-            raise Refusal("too_large", f"it has {len(value)} fixes, and the limit is {MAX_MESSAGE_FIXES}")
-        return list(zip(map(bytes, _split(payload)), value, strict=True))
+            return _records(payload, value)
+        _limit(sum(len(item[key]) if (key := _batch_key(item)) else 1 for item in value))
+        items = zip(_split(payload), value, strict=True)
+        return [record for text, item in items for record in _records(bytes(text), item)]
     except UnicodeDecodeError:
         raise Refusal("unreadable", "it is not UTF-8 text") from None
     except ValueError as error:
         raise Refusal("unreadable", str(error)) from None
     except RecursionError:
-        raise Refusal("unreadable", "it is nested too deeply") from None
+        raise Refusal("unreadable", _TOO_DEEP) from None
+
+
+def _records(text: bytes, value: Any) -> list[tuple[bytes, object]]:
+    key = _batch_key(value)
+    if key is None:
+        return [(text, value)]
+    _limit(len(value[key]))
+    return list(zip(map(bytes, _split(_members(text)[key])), value[key], strict=True))
+
+
+def _batch_key(value: object) -> str | None:
+    if type(value) is dict and "lat" not in value:
+        for key in BATCH_KEYS:
+            if type(value.get(key)) is list:
+                return key
+    return None
+
+
+def _limit(fixes: int) -> None:
+    if fixes > MAX_MESSAGE_FIXES:
+        raise Refusal("too_large", f"it has {fixes} fixes, and the limit is {MAX_MESSAGE_FIXES}")
 
 
 def fields_of(value: object) -> dict[str, Any]:
@@ -71,6 +105,8 @@ def fields_of(value: object) -> dict[str, Any]:
         raise Refusal("unreadable", "a fix must be a JSON object")
     if COLUMNS.issuperset(value):
         return value
+    if tracker := tracker_of(value):
+        return translated(value, tracker)
     fields: dict[str, Any] = {}
     for key, field in value.items():
         column = key if key in COLUMNS else column_for(key)

@@ -1,0 +1,64 @@
+"""The usual live message, quickly: one usable fix, in the product's own columns and no others.
+
+This is only a shortcut past `messages.decode_any`, to which it leaves every other message and so every
+rejection. A property test holds the two equal.
+"""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from state_schemas.fixes import Delivery, Fix
+from udfs.admission.rules import GPS_EPOCH_MS
+from udfs.admission.values import LAST_MS, Refusal, Spelling, read_id
+
+_MAX_BYTES = 4096
+_Measure = Annotated[float, Meta(ge=-1e9, le=1e9)] | None
+
+
+class _Plain(Struct, forbid_unknown_fields=True, gc=False):
+    device_id: str | int
+    ts: int | float | str
+    lat: Annotated[float, Meta(ge=-90, le=90)]
+    lon: Annotated[float, Meta(ge=-180, le=180)]
+    accuracy_m: _Measure = None
+    speed_mps: _Measure = None
+    heading_deg: _Measure = None
+    received_at: int | float | str | None = None
+    person_id: str | int | None = None
+    group: str | int | None = None
+    valid: bool = True
+
+
+_decode = msgspec.json.Decoder(_Plain).decode
+_time = Spelling().time
+
+
+def plain_delivery(payload: bytes | None, received_at: int, origin: str) -> Delivery | None:
+    if not payload or len(payload) > _MAX_BYTES:
+        return None
+    try:
+        sent = _decode(payload)
+        device_id = read_id("device_id", sent.device_id)
+        ts = sent.ts if type(sent.ts) is int and GPS_EPOCH_MS <= sent.ts <= LAST_MS else _time("ts", sent.ts)
+        group = None if sent.group is None else read_id("group", sent.group)
+        person_id = None if sent.person_id is None else read_id("person_id", sent.person_id)
+    except (ValueError, Refusal):
+        return None
+    if device_id is None or ts is None or ts < GPS_EPOCH_MS or not sent.valid or not (sent.lat or sent.lon):
+        return None
+    accuracy_m, speed_mps, heading_deg = sent.accuracy_m, sent.speed_mps, sent.heading_deg
+    fix = Fix(
+        ts,
+        sent.lat,
+        sent.lon,
+        accuracy_m if accuracy_m is not None and accuracy_m > 0 else None,
+        speed_mps if speed_mps is not None and speed_mps >= 0 else None,
+        heading_deg % 360 if heading_deg is not None and 0 <= heading_deg <= 360 else None,
+        group,
+        received_at,
+        person_id,
+        origin,
+    )
+    return Delivery(device_id, [fix])
