@@ -14,6 +14,7 @@ from job.embedded import embedded_flink
 from job.file_graph import run_files
 from job.readers.fences import FenceFile
 from job.readers.links import LinkFile
+from job.readers.reading import Reading
 from job.readers.staging import stage_fixes
 from job.summary import Summary
 from state_schemas.config import Edit, Link, Retune, Roads
@@ -30,6 +31,7 @@ def run_to_folder(
     overwrite: bool,
     roads: Roads | None = None,
     links: LinkFile | None = None,
+    reading: Reading | None = None,
 ) -> Summary:
     results.prepare(out, overwrite)
     console = Console(stderr=True, highlight=False)
@@ -37,7 +39,7 @@ def run_to_folder(
     with TemporaryDirectory(prefix="steadfence-") as scratch, bar:
         folder = Path(scratch)
         task = bar.add_task("Reading", total=None)
-        staged = stage_fixes(fixes, folder, time.time_ns() // 1_000_000)
+        staged = stage_fixes(fixes, folder, time.time_ns() // 1_000_000, reading)
         summary = Summary(staged, fences, links, out)
         config: list[Edit | Link] = [Retune(settings), *(parsed.fence for parsed in fences.fences)]
         config += [roads] if roads else []

@@ -10,3 +10,30 @@ SettingsOption = Annotated[
 ]
 
 DryRunOption = Annotated[bool, Option("--dry-run", help="Show what would change, and write nothing.")]
+
+# A command that reads files of fixes takes these four, and hands them to `job.readers.reading.parse_reading`.
+_READING = "Reading the fixes"
+MapOption = Annotated[
+    list[str] | None,
+    Option(
+        "--map",
+        metavar="COLUMN=NAME",
+        help="A column's name in the files, as in lat=Breite or ts=Day+Clock. May be repeated.",
+        rich_help_panel=_READING,
+    ),
+]
+SpeedUnitOption = Annotated[
+    str | None, Option("--speed-unit", help="m/s, km/h, mph or knots.", rich_help_panel=_READING)
+]
+TzOption = Annotated[
+    str | None,
+    Option(
+        "--tz",
+        help="The zone of times that name none, if not UTC: America/Chicago, +05:30.",
+        rich_help_panel=_READING,
+    ),
+]
+DatesOption = Annotated[
+    str | None,
+    Option("--dates", help="day-first or month-first, for dates like 01/03/2024.", rich_help_panel=_READING),
+]

@@ -5,6 +5,7 @@ leaves every other row, and so every reason, to that function. A property test h
 """
 
 from collections.abc import Callable, Mapping
+from datetime import UTC
 from functools import partial
 
 import numpy as np
@@ -13,15 +14,22 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from job.readers.intake import SCHEMA
+from job.readers.spelling import FileSpelling
+from udfs.admission.names import Unit
 from udfs.admission.rules import GPS_EPOCH_MS
-from udfs.admission.values import Refusal, Spelling, read_flag, read_id, read_number
+from udfs.admission.values import Refusal, read_flag, read_id, read_number
 
 Mask = NDArray[np.bool_]
 _MAX_NUMBER_CHARS = 32
+_ISO = r"^[12]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d{1,6})?"
 
 
 def admit_columns(
-    cells: Mapping[str, pa.Array], lines: NDArray[np.int64], spelling: Spelling, latest_receipt: int
+    cells: Mapping[str, pa.Array],
+    lines: NDArray[np.int64],
+    spelling: FileSpelling,
+    latest_receipt: int,
+    units: Mapping[str, Unit] | None = None,
 ) -> tuple[pa.Table, Mask]:
     """The usable rows, and which of the given rows they are."""
     usable = np.ones(len(lines), bool)
@@ -46,11 +54,22 @@ def admit_columns(
         column = _plain_numbers(cells[name], grouping) if name in cells else None
         if column is None:
             column = distinct(name, partial(read_number, grouping=grouping), pa.float64())
-        return np.asarray(column.to_numpy(zero_copy_only=False))
+        values = np.asarray(column.to_numpy(zero_copy_only=False))
+        if unit := (units or {}).get(name):
+            return (
+                np.where(values == unit.unknown, np.nan, values * unit.factor)
+                if unit.unknown
+                else values * unit.factor
+            )
+        return values
+
+    def times(name: str) -> pa.Array:
+        column = _plain_times(cells[name], spelling) if name in cells else None
+        return distinct(name, spelling.time, pa.int64()) if column is None else column
 
     ids = {name: distinct(name, read_id, pa.string()) for name in ("device_id", "group", "person_id")}
-    ts = distinct("ts", spelling.time, pa.int64()).fill_null(0)
-    received_at = pc.coalesce(distinct("received_at", spelling.time, pa.int64()), ts).to_numpy()
+    ts = times("ts").fill_null(0)
+    received_at = pc.coalesce(times("received_at"), ts).to_numpy()
     valid = distinct("valid", read_flag, pa.bool_()).fill_null(True)
     lat, lon, heading = numbers("lat"), numbers("lon"), numbers("heading_deg")
     accuracy, speed = numbers("accuracy_m", spelling.grouping), numbers("speed_mps", spelling.grouping)
@@ -72,6 +91,31 @@ def admit_columns(
         "received_at": received_at,
     }
     return pa.table(columns, SCHEMA).filter(usable), usable
+
+
+def _plain_times(cells: pa.Array, spelling: FileSpelling) -> pa.Array | None:
+    """The times, if every cell is spelled in the same one of the commonest ways."""
+    if not (pa.types.is_string(cells.type) or pa.types.is_integer(cells.type)):
+        return None
+    texts = cells.cast(pa.string())
+
+    def all_are(pattern: str) -> bool:
+        parts = texts[:1], texts
+        return all(pc.all(pc.match_substring_regex(part, pattern)).as_py() for part in parts)
+
+    if all_are(r"^[1-9]\d{12}$"):
+        return texts.cast(pa.int64())
+    if all_are(r"^[1-9]\d{9}$"):
+        return pc.multiply(texts.cast(pa.int64()), 1000)
+    zoned = all_are(_ISO + r"(Z|[+-]\d\d:\d\d)$")
+    if not zoned and not (spelling.zone is UTC and all_are(_ISO + "$")):
+        return None
+    try:
+        moments = texts.cast(pa.timestamp("us", "UTC" if zoned else None))
+    except pa.ArrowInvalid:
+        return None
+    spelling.zoneless |= not zoned
+    return pc.divide(moments.cast(pa.int64()), 1000)
 
 
 def _plain_numbers(texts: pa.Array, grouping: str | None) -> pa.Array | None:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,6 @@ import duckdb
 
 from job.errors import UserError
 from job.readers.lines import as_bytes, numbered_lines
-from udfs.admission.rules import REQUIRED, column_for
 
 MAX_TITLE_LINES = 100
 _MAX_HEADER_CHARS = 65_536
@@ -25,9 +24,6 @@ class Columns(NamedTuple):
     required: tuple[str, ...]
     column_for: Callable[[str], str | None]
     row_is: str
-
-
-_FIXES = Columns(REQUIRED, column_for, "fix")
 
 
 @dataclass(frozen=True)
@@ -50,7 +46,23 @@ class Header:
         )
 
 
-def find_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Columns = _FIXES) -> Header:
+def find_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Columns) -> Header:
+    """The header, with the place of each column."""
+    header = locate_header(path, database, columns)
+    line, names = header.line, header.names
+    places: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if (column := columns.column_for(name)) and places.setdefault(column, place) != place:
+            raise UserError(f"{path}:{line} has two columns for {column}. Remove or rename one of them.")
+    if missing := [column for column in columns.required if column not in places]:
+        raise UserError(
+            f"{path}:{line} has no column {', '.join(missing)}: it has {names!r:.300}. Name the columns "
+            f"{', '.join(columns.required)} in a header, with commas, semicolons, tabs or bars between them."
+        )
+    return replace(header, places=places)
+
+
+def locate_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Columns) -> Header:
     """The header is the first line that names the most columns; what stands above it is a title."""
     required = ", ".join(columns.required)
     top = [(n, text) for n, text in islice(numbered_lines(path), MAX_TITLE_LINES + 1) if text.strip()]
@@ -65,21 +77,12 @@ def find_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Column
     names = [cell.strip() for cell in cells]
     while names and not names[-1]:
         names.pop()
-
-    places: dict[str, int] = {}
-    for place, name in enumerate(names):
-        if (column := columns.column_for(name)) and places.setdefault(column, place) != place:
-            raise UserError(f"{path}:{line} has two columns for {column}. Remove or rename one of them.")
-    if missing := [column for column in columns.required if column not in places]:
-        raise UserError(
-            f"{path}:{line} has no column {', '.join(missing)}: it has {names!r:.300}. Name the columns "
-            f"{required} in a header, with commas, semicolons, tabs or bars between them."
-        )
-    return Header(line, separator, quote, names, places)
+    return Header(line, separator, quote, names, {})
 
 
 def _columns_named(text: str, columns: Columns) -> int:
-    phrases = re.findall(r"[\w -]+", text[:_MAX_HEADER_CHARS])
+    text = text[:_MAX_HEADER_CHARS]
+    phrases = re.findall(r"[\w -]+", text) + re.split(r"[,;|\t]", text)
     return len({columns.column_for(phrase) for phrase in phrases} - {None})
 
 

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from job.errors import UserError
 from job.readers.columns import admit_columns
 from job.readers.intake import Intake
-from job.readers.lines import as_bytes, blocks, numbered_lines
+from job.readers.keys import Keys, choose_keys
+from job.readers.layout import NotFixes
+from job.readers.lines import as_bytes, blocks, numbered_lines, suffix_of
+from job.readers.reading import Reading
 from job.readers.spelling import FileSpelling
 from udfs.admission.messages import fields_of, split_message
 from udfs.admission.rules import REQUIRED
@@ -33,13 +35,16 @@ _ARROW_TYPES: dict[frozenset[type], pa.DataType] = {
 
 def is_json_lines(path: Path) -> bool:
     first = next((text.lstrip() for _, text in islice(numbered_lines(path), 100) if text.strip()), "")
-    return path.suffix.lower() in _SUFFIXES or first.startswith(("{", "[{"))
+    return suffix_of(path) in _SUFFIXES or first.startswith(("{", "[{"))
 
 
-def read_json_lines(path: Path, intake: Intake) -> list[str]:
+def read_json_lines(path: Path, intake: Intake, reading: Reading) -> list[str]:
     """Gives the file's records to `intake`, and says how it was read."""
-    _require_keys(path)
-    spelling = FileSpelling(path, lambda: _times(path))
+    keys = choose_keys(path, reading)
+    if not keys:
+        _require_keys(path)
+    read, zone = (keys.fields_of, keys.layout.zone) if keys else (fields_of, reading.zone)
+    spelling = FileSpelling(path, lambda: _times(path, keys), zone, reading.day_first)
     trackers: set[str | None] = set()
     for first, block in blocks(path):
         lines, records, objects = [], [], []
@@ -53,7 +58,7 @@ def read_json_lines(path: Path, intake: Intake) -> list[str]:
                 continue
             for record, value in parts:
                 try:
-                    fields = fields_of(value)
+                    fields = read(value)
                 except Refusal as refusal:
                     intake.reject(line, record, refusal)
                     continue
@@ -70,7 +75,12 @@ def read_json_lines(path: Path, intake: Intake) -> list[str]:
             doubtful = np.flatnonzero(~usable).tolist()
         for place in doubtful:
             intake.offer(lines[place], records[place], objects[place], spelling)
-    return ["JSON Lines", *sorted(f"{name} messages" for name in trackers if name), *spelling.remarks]
+    return [
+        "JSON Lines",
+        *sorted(f"{name} messages" for name in trackers if name),
+        *(keys.layout.remarks if keys else []),
+        *spelling.remarks,
+    ]
 
 
 def _columns(objects: list[dict[str, Any]]) -> dict[str, pa.Array] | None:
@@ -96,7 +106,7 @@ def _require_keys(path: Path) -> None:
             return
     absent = ", ".join(key for key in REQUIRED if key in missing)
     fault = f"no object has the key {absent}" if objects else f"no line holds a fix{_first_fault(path)}"
-    raise UserError(
+    raise NotFixes(
         f"{path}: {fault}. Write one object a line, as JSON in UTF-8, with the keys {', '.join(REQUIRED)} "
         "or as Traccar, OwnTracks, Overland or Amazon Location sends it."
     )
@@ -112,14 +122,14 @@ def _first_fault(path: Path) -> str:
     return ""
 
 
-def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def _objects(path: Path, keys: Keys | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
     for line, text in numbered_lines(path):
         with suppress(Refusal):
             for _, value in split_message(as_bytes(text)):
                 with suppress(Refusal):
-                    yield line, fields_of(value)
+                    yield line, keys.fields_of(value) if keys else fields_of(value)
 
 
-def _times(path: Path) -> Iterator[tuple[int, str]]:
-    for line, fields in _objects(path):
+def _times(path: Path, keys: Keys | None) -> Iterator[tuple[int, str]]:
+    for line, fields in _objects(path, keys):
         yield from ((line, fields[key]) for key in ("ts", "received_at") if type(fields.get(key)) is str)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 from pathlib import Path
 
 from job.errors import UserError
-from udfs.admission.values import Spelling
+from udfs.admission.values import Refusal, Spelling
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
@@ -17,7 +17,7 @@ _MOMENT = re.compile(
     r"(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?:(?P<half>[ap])\.?m\.?)?\s*"
     r"(?P<utc>z|utc|gmt)?\s*(?P<offset>[+-]\d\d(?::?\d\d)?)?"
 ).fullmatch
-_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})").fullmatch
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)").fullmatch
 _DATES = [
     re.compile(pattern).fullmatch
     for pattern in (
@@ -27,15 +27,24 @@ _DATES = [
     )
 ]
 _REMEDY = "Write the dates year first, as in 2024-03-21 14:05:00."
+_ASK = "Give --dates day-first or --dates month-first."
 
 
 class FileSpelling(Spelling):
     """`times` goes through the file's times and their lines again, if the order of a date needs settling."""
 
-    def __init__(self, path: Path, times: Callable[[], Iterable[tuple[int, str]]]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        times: Callable[[], Iterable[tuple[int, str]]],
+        zone: tzinfo | None = None,
+        day_first: bool | None = None,
+    ) -> None:
+        self.zone = zone or UTC
+        self.zoneless = False
         self._path = path
         self._times = times
-        self._zoneless = False
+        self._told_day_first = day_first
         self._order: str | None = None
 
     @property
@@ -43,13 +52,18 @@ class FileSpelling(Spelling):
         found = {
             "decimal commas": self.grouping == ".",
             f"dates are {self._order}": self._order is not None,
-            "times with no zone are taken as UTC": self._zoneless,
+            f"times with no zone are taken as {self.zone}": self.zoneless,
         }
         return [remark for remark, applies in found.items() if applies]
 
     def zoned(self, moment: datetime) -> datetime:
-        self._zoneless = True
-        return super().zoned(moment)
+        self.zoneless = True
+        zoned = moment.replace(tzinfo=self.zone)
+        if zoned.utcoffset() != zoned.replace(fold=1).utcoffset():
+            raise Refusal(
+                "unreadable", f"{moment} comes twice or never in {self.zone}, as the clocks change then"
+            )
+        return zoned
 
     def spelled(self, text: str) -> datetime:
         found = _split(text)
@@ -69,6 +83,10 @@ class FileSpelling(Spelling):
             first, second, year = map(int, found.groups())
             if not _is_date(first, second):
                 raise ValueError(text)
+            if len(found[3]) == 2:
+                if self._told_day_first is None:  # the year might also come first
+                    raise UserError(f"{self._path}: the date {text!r} has no four-digit year. {_ASK}")
+                year += 1900 if year >= 80 else 2000
             return (year, second, first) if first == second or self._day_first else (year, first, second)
         for pattern in _DATES:
             if found := pattern(text):
@@ -77,6 +95,9 @@ class FileSpelling(Spelling):
 
     @cached_property
     def _day_first(self) -> bool:
+        if self._told_day_first is not None:
+            self._order = "day first" if self._told_day_first else "month first"
+            return self._told_day_first
         examples: dict[str, str] = {}
         for line, text in self._times():
             if (moment := _split(text)) and (date := _YEAR_LAST(moment["date"])):
@@ -86,7 +107,7 @@ class FileSpelling(Spelling):
                     examples.setdefault(order, f"{text!r} on line {line}")
         orders = examples.keys() - {"either"}
         if not orders:
-            raise UserError(f"{self._path}: {examples['either']} may be day first or month first. {_REMEDY}")
+            raise UserError(f"{self._path}: {examples['either']} may be day first or month first. {_ASK}")
         if len(orders) > 1:
             raise UserError(
                 f"{self._path}: {examples['day first']} has the day first, "

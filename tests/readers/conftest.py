@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
+from job.readers.reading import parse_reading
 from job.readers.staging import stage_fixes
 from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
@@ -13,18 +14,24 @@ from state_schemas.times import from_iso
 def stage(tmp_path):
     """Stages one file's content, or several by name, at the start of 2025, and reads back the result."""
 
-    def run(content, name="fixes.csv"):
+    def run(content, name="fixes.csv", paths=None, **options):
         files = content if isinstance(content, dict) else {name: content}
         for file, text in files.items():
-            (tmp_path / file).parent.mkdir(exist_ok=True)
+            (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / file).write_bytes(text if isinstance(text, bytes) else text.encode())
-        staged = stage_fixes([tmp_path / file for file in files], tmp_path / "work", from_iso("2025-01-01"))
+        staged = stage_fixes(
+            [tmp_path / file for file in paths or files],
+            tmp_path / "work",
+            from_iso("2025-01-01"),
+            parse_reading(**options),
+        )
         pairs = [line.split(b"\t") for line in staged.deliveries.read_bytes().splitlines()]
         lines = [(int(time), msgspec.json.decode(text, type=Delivery)) for time, text in pairs]
         rejected = msgspec.json.Decoder(Rejected).decode_lines(staged.rejected.read_bytes())
         return SimpleNamespace(
             staged=staged,
             lines=lines,
+            said="\n".join(staged.notes),
             fixes=[(delivery.device_id, fix) for _, delivery in lines for fix in delivery.fixes],
             rejected=sorted(rejected, key=lambda record: int(record.origin.rpartition(":")[2])),
         )

@@ -87,8 +87,8 @@ def test_one_date_anywhere_in_the_file_settles_the_order_of_day_and_month(stage,
         (dated("21/03/2024 14:05", "03/21/2024 14:05"), "on line 3 has the month first"),
         (CLEAN.replace("lon", "x"), "fixes.csv:1 has no column lon"),
         (CLEAN.replace("accuracy_m", "LAT"), "two columns for lat"),
-        (ROW, "has no column device_id, ts, lat, lon"),
-        (OBJECT.replace("lon", "x"), "no object has the key lon"),
+        (ROW, "has no column ts, lat, lon"),
+        (OBJECT.replace("lon", "x"), "has no key lon"),
         (json.dumps(json.loads(OBJECT), indent=2), "one object a line"),
         (CLEAN.encode("utf-16"), "UTF-16"),
         ("\n", "is empty"),
@@ -202,3 +202,16 @@ def test_a_damaged_file_gives_a_result_or_a_message(stage, clean):
             assert result.staged.rows == len(result.fixes) + len(result.rejected)
             read += 1
     assert read
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    ["{}", "{}Z", "{}.9996Z", "{}.000001-03:30", "{}+24:00", "1711029900", "1711029900123", "0711029900123"],
+)
+@pytest.mark.parametrize("moment", ["2024-02-29T23:59:59", "2023-02-29 00:00:00", "2024-01-01T10:00:60"])
+def test_a_column_of_times_in_one_spelling_reads_as_each_alone(stage, spelled, moment):
+    text = spelled.format(moment)
+    expected = []
+    with suppress(Refusal):
+        expected.append(Spelling().time("ts", text))
+    assert [fix.ts for _, fix in stage(dated(text)).fixes] == expected

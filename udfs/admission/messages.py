@@ -6,9 +6,10 @@ import msgspec
 
 from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
+from udfs.admission.names import usual_fields
 from udfs.admission.nesting import MAX_NESTING, too_deep
 from udfs.admission.plain import plain_delivery
-from udfs.admission.rules import COLUMNS, admit, column_for, rejection
+from udfs.admission.rules import COLUMNS, admit, rejection
 from udfs.admission.trackers import BATCH_KEYS, tracker_of, translated
 from udfs.admission.values import Refusal, Spelling
 
@@ -107,14 +108,7 @@ def fields_of(value: object) -> dict[str, Any]:
         return value
     if tracker := tracker_of(value):
         return translated(value, tracker)
-    fields: dict[str, Any] = {}
-    for key, field in value.items():
-        column = key if key in COLUMNS else column_for(key)
-        if column in fields:
-            raise Refusal("unreadable", f"two keys stand for {column}")
-        if column:
-            fields[column] = field
-    return fields
+    return usual_fields(value)
 
 
 def as_text(record: bytes) -> str:

@@ -15,12 +15,6 @@ GPS_EPOCH_MS = 315_964_800_000
 """1980-01-06, the day that GPS time began."""
 
 
-def column_for(name: str) -> str | None:
-    """The column that a heading or a key stands for."""
-    word = name.strip().lower().replace(" ", "_").replace("-", "_")
-    return word if word in COLUMNS else None
-
-
 def admit(
     fields: Mapping[str, object], received_at: int | None, origin: str, spelling: Spelling
 ) -> tuple[str, Fix]:

@@ -12,6 +12,8 @@ LAST_MS = to_ms(datetime(9000, 1, 1))
 
 # As milliseconds this is 1973, before any fix; as seconds it is the year 5138.
 _FIRST_EPOCH_MS = 10**11
+_FINE_EPOCHS_MS = (3 * 10**11, 10**13)
+"""1979 to 2286: in micro- or nanoseconds, these years cannot be taken for another unit's."""
 _ABSENT = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none", "\\n"})
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
@@ -93,7 +95,7 @@ class Spelling:
             if _ISO(text):
                 ms = self._dated(name, text, self._iso)
             elif _EPOCH(text):
-                ms = _epoch_ms(name, float(text.replace(",", ".")))
+                ms = _epoch_ms(name, int(text) if text.isdecimal() else float(text.replace(",", ".")))
             elif text.lower() in _ABSENT:
                 return None
             else:
@@ -132,6 +134,9 @@ class Spelling:
 
 def _epoch_ms(name: str, number: float) -> int:
     if not abs(number) <= LAST_MS:
-        raise unreadable(name, number, "is neither epoch seconds nor epoch milliseconds")
+        for per_ms in (1000, 1_000_000):
+            if _FINE_EPOCHS_MS[0] * per_ms <= number < _FINE_EPOCHS_MS[1] * per_ms:
+                return int(number // per_ms)
+        raise unreadable(name, number, "is not an epoch time in seconds, or in milli-, micro- or nanoseconds")
     # Cut to the millisecond as an ISO time is, once the float's own error is rounded away.
     return round(number * 1_000_000) // 1000 if number < _FIRST_EPOCH_MS else int(number)
