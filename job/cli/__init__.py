@@ -12,6 +12,7 @@ from job.cli.simulate import simulate
 from job.cli.status import status
 from job.cli.stop import stop
 from job.cli.submit import jars, submit
+from job.cli.tune import tune
 from job.cli.watch import watch
 from job.errors import UserError
 
@@ -23,6 +24,7 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command()(simulate)
+app.command()(tune)
 app.command()(submit)
 app.command()(jars)
 app.command()(status)

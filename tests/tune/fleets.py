@@ -1,0 +1,40 @@
+"""Small fleets for `advise`, and noise that drifts."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from state_schemas.settings import Settings
+from tests.story import Trip, config_of
+from workbench.simulate import Fleet, Scenario
+from workbench.tune.advice import advise
+from workbench.tune.setups import Setup
+
+
+def simulated(**options):
+    """Each device's fixes, and the fences."""
+    fleet, tracks = Fleet(Scenario(**options)), defaultdict(list)
+    for device_id, fix in fleet.fixes():
+        tracks[device_id].append(fix)
+    return dict(tracks), list(fleet.town.fences())
+
+
+def drifting(x, sigma_m, trip=None, seconds=1800, every=5, seed=1, **fields):
+    """Stands `x` metres east, with an error whose autocorrelation is 0.95 at one second."""
+    trip, rng, kept = trip or Trip(), np.random.default_rng(seed), 0.95**every
+    error = rng.normal(0, sigma_m, 2)
+    for _ in range(seconds // every):
+        error = kept * error + rng.normal(0, sigma_m * np.sqrt(1 - kept**2), 2)
+        trip.fix(x + error[0], error[1], every, **fields)
+    return trip
+
+
+def setup_of(fences, settings=None):
+    return Setup(settings or Settings(), config_of(fences)[1:])
+
+
+def advice_on(tracks, fences, settings=None):
+    if isinstance(tracks, list):
+        tracks = {trip.device_id: trip.fixes for trip in tracks}
+    ends_at = max(fixes[-1].ts for fixes in tracks.values())
+    return advise(lambda: iter(tracks.items()), setup_of(fences, settings), ends_at)

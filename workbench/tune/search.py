@@ -1,0 +1,97 @@
+"""Tries settings on the fences that flap, and keeps only those that measure better."""
+
+from math import ceil
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from state_schemas.config import Fence
+from state_schemas.settings import Rules, Settings
+from udfs.crossing.band import z_of
+from workbench.tune.bench import Bench
+from workbench.tune.diagnosis import Vote
+from workbench.tune.noise import UNREPORTED, Tier
+from workbench.tune.scores import Outcome, Score
+from workbench.tune.setups import Change, Setup
+
+_USUAL = Rules()
+_WIDER_P = (1e-5, 1e-8)
+_UNDERSTATED = 1.2
+"""A measured σ is good to about a fifth, so a smaller excess says nothing."""
+
+
+class Plan(NamedTuple):
+    settings: dict[str, float]
+    fences: dict[str, Change]
+
+    def applied_to(self, setup: Setup) -> Setup:
+        return Setup(replace(setup.settings, **self.settings), setup.fences).changed(self.fences)
+
+
+def search(bench: Bench, setup: Setup, now: Outcome, vote: Vote | None, sigmas_m: dict[str, float]) -> Plan:
+    """`sigmas_m` holds the usual σ near each fence."""
+    latest = setup.latest()
+    options = {
+        fence_id: _options(setup, latest[fence_id], vote, sigmas_m[fence_id])
+        for fence_id in now.flapping_fences()
+    }
+    best, fewest = Plan({}, {}), sum(score.flaps for score in now.fences.values())
+    measured = _measured(bench.tiers, setup.settings)
+    for job_wide in ([{}, measured] if measured else [{}]) if options else []:
+        base = Plan(job_wide, {}).applied_to(setup)
+        rounds = [
+            {fence_id: own[at] for fence_id, own in options.items() if at < len(own)}
+            for at in range(max(map(len, options.values())))
+        ]
+        outcomes = bench.run([base] * bool(job_wide) + [base.only(changes) for changes in rounds])
+        unchanged = outcomes.pop(0) if job_wide else now
+        chosen: dict[str, tuple[Change, Score]] = {}
+        for fence_id in now.fences.keys() | unchanged.fences.keys():
+            tried: list[tuple[Change, Score]] = [({}, unchanged.fences[fence_id])]
+            tried += [
+                (changes[fence_id], outcome.fences[fence_id])
+                for changes, outcome in zip(rounds, outcomes, strict=True)
+                if fence_id in changes
+            ]
+            fit = [
+                (change, score) for change, score in tried if not score.is_worse_than(now.fences[fence_id])
+            ]
+            if not fit:
+                break
+            chosen[fence_id] = min(fit, key=lambda option: option[1].flaps)
+        else:
+            flaps = sum(score.flaps for _, score in chosen.values())
+            # The right σ wins a tie with wider bands that only make up for a wrong one.
+            if flaps < fewest or (flaps == fewest and best.fences):
+                changes = {fence_id: change for fence_id, (change, _) in sorted(chosen.items()) if change}
+                best, fewest = Plan(job_wide, changes), flaps
+    return best
+
+
+def _measured(tiers: list[Tier], settings: Settings) -> dict[str, float]:
+    """σ is only ever raised: an error that stays put for a whole stop does not show in the measurement."""
+    raised: dict[str, float] = {}
+    for tier in sorted(tiers, key=lambda tier: tier.fixes):
+        if tier.sigma_m and tier.sigma_m > _UNDERSTATED * tier.assumed_sigma_m:
+            name = "sigma_unknown_m" if tier.accuracy == UNREPORTED else "sigma_floor_m"
+            raised[name] = round(min(tier.sigma_m, settings.vague_sigma_m), 1)
+    return {name: sigma_m for name, sigma_m in raised.items() if sigma_m > getattr(settings, name)}
+
+
+def _options(setup: Setup, fence: Fence, vote: Vote | None, sigma_m: float) -> list[Change]:
+    """The gentlest first, since the first of equals is chosen."""
+    rules = setup.rules(fence)
+    bands: list[Change] = [{}]
+    if rules.band_m is None:
+        wider = (p for p in (_USUAL.false_crossing_p, *_WIDER_P) if p < rules.false_crossing_p)
+        bands += [{"false_crossing_p": p} for p in wider]
+    else:
+        bands += [{"band_m": None}] * (setup.settings.defaults.band_m is None)
+        widths_m = (ceil(sigma_m * z_of(p)) for p in (_USUAL.false_crossing_p, *_WIDER_P))
+        bands += [{"band_m": width_m} for width_m in widths_m if width_m > rules.band_m]
+    stricter = {(_USUAL.confirm_n, _USUAL.confirm_m)} | (
+        {(vote.confirm_n, vote.confirm_m)} if vote else set()
+    )
+    votes: list[Change] = [{}]
+    votes += [{"confirm_n": n, "confirm_m": m} for n, m in sorted(stricter) if n > rules.confirm_n]
+    return [band | own for own in votes for band in bands][1:]
