@@ -76,6 +76,14 @@ groups:
         expr: |
           histogram_quantile(0.5, sum by (job_name, le) (
             rate(flink_taskmanager_job_task_operator_steadfence_le_recovery_drift_meters_bucket[1h])))
+      - record: steadfence:alerts_sent:rate5m
+        expr: sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_alerts_sent[5m]))
+      - record: steadfence:alerts_held_back:rate5m
+        expr: sum by (job_name) (rate(flink_taskmanager_job_task_operator_steadfence_alerts_held_back[5m]))
+      - record: steadfence:alerts_per_pair_hour:p95
+        expr: |
+          histogram_quantile(0.95, sum by (job_name, le) (
+            rate(flink_taskmanager_job_task_operator_steadfence_le_alerts_per_pair_hour_bucket[1h])))
 
   - name: steadfence-alerts
     rules:
@@ -130,6 +138,14 @@ groups:
         annotations:
           summary: Over 1% of devices enter or exit more than 50 times an hour.
           runbook: docs/runbook.md#flapping
+      # Each of a person's devices counts, so a few for one arrival are usual.
+      - alert: SteadfenceAlertsFlapping
+        expr: steadfence:alerts_per_pair_hour:p95 > 10
+        for: 15m
+        labels: {severity: warn}
+        annotations:
+          summary: Over 5% of would-be alerts come after ten or more of the same within the hour.
+          runbook: docs/runbook.md#flapping-alerts
       - alert: SteadfenceHeldFixesGrowing
         expr: |
           steadfence:held_fixes > 20 * steadfence:devices

@@ -57,6 +57,7 @@ HEALTHY = {
     **buckets("pipeline_latency_seconds", "0.5", 1),
     **buckets("confirmation_delay_seconds", "60", 1),
     **buckets("transitions_per_device_hour", "20", 1),
+    **buckets("alerts_per_pair_hour", "5", 1),
 }
 STORIES = [
     (None, {}),
@@ -69,6 +70,9 @@ STORIES = [
     ("LatencyHigh", slow("pipeline_latency_seconds", "0.5", "10")),
     ("ConfirmationSlow", slow("confirmation_delay_seconds", "60", "300")),
     ("Flapping", slow("transitions_per_device_hour", "20", "100")),
+    ("AlertsFlapping", slow("alerts_per_pair_hour", "5", "20")),
+    (None, slow("alerts_per_pair_hour", "5", "10")),
+    (None, {ours("le_alerts_per_pair_hour_bucket", le=le): "7x60" for le in ("5", "+Inf")}),
     ("HeldFixesGrowing", {ours("held_fixes"): "200+100x60"}),
     (None, {ours("held_fixes"): "9000-100x60"}),
     ("FixesRejected", {ours("reason_rejected", reason="late"): "0+100x60"}),
