@@ -1,4 +1,4 @@
-"""The settings of the live job that do not affect its results: `[kafka]`, `[flink]` and `[watch]`."""
+"""The settings of the live job that do not affect its results: `[kafka]`, `[flink]`, `[watch]`, `[webhooks]`."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -13,7 +13,7 @@ Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}\Z")]
 Share = Annotated[float, Meta(gt=0, le=1)]
 Wait = Annotated[float, Meta(ge=0, le=86_400)]
 
-TOPICS = ("fixes", "config", *STREAMS)
+TOPICS = ("fixes", "config", *STREAMS, "undelivered")
 
 HEARTBEAT_KEY = "steadfence:heartbeat"
 """The key of the records that keep time moving on the input topics."""
@@ -65,7 +65,7 @@ class KafkaSettings(_Discreet, frozen=True):
                 ) from None
 
     def topic(self, name: str) -> str:
-        """The topic of `fixes`, `config` or an output stream."""
+        """The topic of `fixes`, `config`, `undelivered` or an output stream."""
         return self.topics.get(name, f"{self.prefix}.{name}")
 
 
@@ -97,3 +97,21 @@ class WatchSettings(Struct, frozen=True):
         for low, high in (("close_share", "open_share"), ("narrow_pressure", "widen_pressure")):
             if getattr(self, low) >= getattr(self, high):
                 raise ValueError(f"{low} ({getattr(self, low)}) must be below {high} ({getattr(self, high)})")
+
+
+class Webhook(_Discreet, frozen=True):
+    url: str = ""
+    secret: str = ""
+    """Several, with spaces between them, while one replaces another."""
+    timeout_s: Annotated[float, Meta(ge=0.1, le=300)] = 15
+    retry_s: Annotated[float, Meta(ge=0.01, le=60)] = 1
+    stale_s: Annotated[float, Meta(ge=1, le=30 * 86_400)] = 3600
+    connections: Annotated[int, Meta(ge=1, le=500)] = 32
+
+    def __rich_repr__(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
+        yield from (asdict(self) | {"url": "***", "secret": "***"}).items()
+
+
+class WebhookSettings(Struct, frozen=True):
+    alerts: Webhook = Webhook()
+    breaker: Webhook = Webhook()

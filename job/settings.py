@@ -9,13 +9,15 @@ from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar, get_args
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import inspect
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from job.errors import UserError
-from job.live_settings import FlinkSettings, KafkaSettings, WatchSettings
+from job.live_settings import FlinkSettings, KafkaSettings, WatchSettings, Webhook, WebhookSettings
+from job.webhooks.signing import keys_of
 from state_schemas.settings import Rules, Settings
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -39,6 +41,7 @@ class SettingsFile:
     _flink: FlinkSettings = field(default_factory=FlinkSettings)
     path: Path | None = None
     watch: WatchSettings = field(default_factory=WatchSettings)
+    _webhooks: WebhookSettings = field(default_factory=WebhookSettings)
 
     @property
     def kafka(self) -> KafkaSettings:
@@ -60,6 +63,31 @@ class SettingsFile:
             raise UserError(f'{self.path}: make flink.url like "http://host:8081", with no login in it.')
         return replace(self._flink, url=url)
 
+    @property
+    def webhooks(self) -> dict[str, Webhook]:
+        """Those that are set, by name."""
+        written = asdict(self._webhooks).items()
+        return {name: self._webhook(f"webhooks.{name}", hook) for name, hook in written if hook != Webhook()}
+
+    def _webhook(self, table: str, written: Webhook) -> Webhook:
+        """No message shows a value: a URL too may hold a token."""
+        url = self._filled(f"{table}.url", written.url).strip()
+        if not _is_web_address(url):
+            raise UserError(f'{self.path}: make {table}.url like "https://host/path", with no spaces in it.')
+        if not re.fullmatch(r"(\s*\$\{\w+\})+\s*", written.secret):
+            raise UserError(
+                f'{self.path}: make {table}.secret like "${{WEBHOOK_SECRET}}", and export that variable.'
+            )
+        secret = self._filled(f"{table}.secret", written.secret)
+        try:
+            keys_of(secret)
+        except ValueError:
+            raise UserError(
+                f"{self.path}: {table}.secret must be whsec_ and then 24 to 64 random bytes in base64. "
+                "Make one with: echo whsec_$(openssl rand -base64 32)"
+            ) from None
+        return replace(written, url=url, secret=secret)
+
     def _filled(self, key: str, text: str) -> str:
         def value_of(found: re.Match[str]) -> str:
             if found[0] == "$${":
@@ -74,6 +102,15 @@ class SettingsFile:
             return os.environ[found[1]]
 
         return _VARIABLE.sub(value_of, text)
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        named = bool((parts.hostname or "").encode("idna")) and parts.port != 0
+    except ValueError:
+        return False
+    return named and parts.scheme in ("http", "https") and url.isprintable() and " " not in url
 
 
 def load_settings(path: Path | None) -> SettingsFile:
@@ -92,7 +129,12 @@ def load_settings(path: Path | None) -> SettingsFile:
     kafka = _convert(path, _table(path, "kafka", table.pop("kafka", {})), KafkaSettings, prefix="kafka.")
     flink = _convert(path, _table(path, "flink", table.pop("flink", {})), FlinkSettings, prefix="flink.")
     watch = _convert(path, _table(path, "watch", table.pop("watch", {})), WatchSettings, prefix="watch.")
-    return SettingsFile(_convert(path, table, Settings, prefix=""), kafka, flink, path, watch)
+    hooks = _table(path, "webhooks", table.pop("webhooks", {}))
+    for name, hook in hooks.items():
+        if name not in WebhookSettings.__struct_fields__ or not isinstance(hook, dict):
+            raise UserError(f"{path}: put a webhook's keys under [webhooks.alerts] or [webhooks.breaker].")
+    webhooks = _convert(path, hooks, WebhookSettings, prefix="webhooks.")
+    return SettingsFile(_convert(path, table, Settings, prefix=""), kafka, flink, path, watch, webhooks)
 
 
 def _table(path: Path, name: str, value: object) -> dict[str, Any]:
@@ -121,7 +163,7 @@ def _convert(path: Path, table: dict[str, Any], kind: type[T], prefix: str) -> T
             raise UserError(f"{path}: {prefix + key!r} is not a setting. {_suggest(key, prefix, fields)}")
         wanted = inspect.type_info(fields[key])
         if isinstance(wanted, inspect.StructType) and isinstance(value, dict):
-            values[key] = _convert(path, value, fields[key], prefix=f"{key}.")
+            values[key] = _convert(path, value, fields[key], prefix=f"{prefix}{key}.")
             continue
         if isinstance(wanted, inspect.DictType):
             values[key] = {
@@ -149,7 +191,12 @@ def _value(path: Path, name: str, value: object, kind: Any) -> Any:
 
 def _suggest(key: str, prefix: str, beside: dict[str, Any]) -> str:
     homes = {name: home for home, kind in _TABLES.items() for name in kind.__struct_fields__}
-    homes |= {"kafka": "", "flink": "", "watch": ""}
+    homes |= {"kafka": "", "flink": "", "watch": "", "webhooks": ""}
+    hook = Webhook.__struct_fields__
+    if prefix.startswith("webhooks."):
+        homes |= dict.fromkeys(hook, prefix.rstrip("."))
+    else:
+        homes = dict.fromkeys(hook, "webhooks.alerts") | homes
     if key in ("sasl", "ssl", "security") or key.startswith(("sasl.", "ssl.", "security.")):
         return "Put it under [kafka.properties]."
     for near in get_close_matches(key.lower(), homes, n=1):

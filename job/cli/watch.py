@@ -3,7 +3,6 @@
 import signal
 import time
 from functools import partial
-from threading import Event
 
 from job.cli.options import SettingsOption
 from job.cli.terminal import show
@@ -15,21 +14,22 @@ _PAUSE_S = 1
 
 
 def watch(settings: SettingsOption = None) -> None:
-    """Open the breaker in a mass outage, and widen the step under back-pressure. Runs until stopped."""
+    """Deliver webhooks, open the breaker in a mass outage, and widen the step under load. Runs until stopped."""
     from job.kafka.config_log import ConfigLog
     from job.watch.gauges import read_gauges
     from job.watch.guard import Guard
+    from job.webhooks.background import Stop, delivering
 
-    stopping = Event()
+    stopping = Stop()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     loaded = load_settings(settings)
     read = partial(read_gauges, Cluster(loaded.flink.url), loaded.kafka, loaded.watch)
-    guard = Guard(read, ConfigLog(loaded.kafka), loaded.watch, _say)
-    # Not `stopping.wait`: a signal that came while it held its lock would deadlock the handler.
-    while not stopping.is_set():
-        time.sleep(_PAUSE_S)
-        guard.look()
+    with delivering(loaded.kafka, loaded.webhooks, stopping, _say):
+        guard = Guard(read, ConfigLog(loaded.kafka), loaded.watch, _say, needs_flink=not loaded.webhooks)
+        while not stopping.is_set():
+            time.sleep(_PAUSE_S)
+            guard.look()
     _say("Stopped. The breaker and the step stay as they are.")
 
 

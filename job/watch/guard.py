@@ -13,7 +13,7 @@ from udfs.config_messages import breaker_message, valve_message
 
 
 class Guard:
-    """Making one raises if Flink or Kafka cannot be reached. After that, it waits out their outages."""
+    """Making one raises if Kafka, or a Flink that it needs, cannot be reached. Later outages it waits out."""
 
     def __init__(
         self,
@@ -21,12 +21,17 @@ class Guard:
         log: ConfigLog,
         limits: WatchSettings,
         say: Callable[[str], None],
+        needs_flink: bool = True,
     ) -> None:
         """`read` gives a reading, or why there is none."""
         self._read, self._log, self._limits, self._say = read, log, limits, say
         self._obstacle: str | None = None
         # The JobManager answers with the metrics of the time before, so this also refreshes them.
-        self._read()
+        try:
+            self._read()
+        except UserError:
+            if needs_flink:
+                raise
         self._governor: Governor | None = self._take_up()
 
     def look(self) -> None:
