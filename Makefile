@@ -7,6 +7,7 @@ demo: setup
 	$(BIN)/steadfence simulate --out $(DEMO) --overwrite
 	$(BIN)/steadfence run $(DEMO)/fixes.csv --fences $(DEMO)/fences.geojson --out $(DEMO)/results --raw --overwrite
 	@$(BIN)/python examples/compare_with_truth.py $(DEMO)/truth.csv $(DEMO)/results
+	$(BIN)/steadfence report $(DEMO)/results --overwrite
 
 test: setup
 	$(BIN)/pytest

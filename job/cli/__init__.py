@@ -6,6 +6,7 @@ from rich.console import Console
 from job.cli import fences, links, roads, settings
 from job.cli.flink_home import flink_home
 from job.cli.forget import forget
+from job.cli.report import report
 from job.cli.run import run
 from job.cli.savepoint import savepoint
 from job.cli.simulate import simulate
@@ -23,6 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run)
+app.command()(report)
 app.command()(simulate)
 app.command()(tune)
 app.command()(submit)

@@ -1,0 +1,56 @@
+"""`steadfence report`: a run's results as one page."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Argument, Option
+
+from job.cli.terminal import show
+from job.errors import UserError
+
+
+def report(
+    results: Annotated[Path, Argument(help="A folder that `run` wrote.", show_default=False)],
+    out: Annotated[Path | None, Option(help="The page to write.", show_default="RESULTS/report.html")] = None,
+    tiles: Annotated[
+        str | None,
+        Option(help="A background map, as https://HOST/{z}/{x}/{y}.png. That host sees where you look."),
+    ] = None,
+    tiles_credit: Annotated[str, Option(help="The attribution that the background map asks for.")] = "",
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier page.")] = False,
+) -> None:
+    """Draw a run's fences, tracks, events and histograms on one page that works offline."""
+    from job.readers.database import scratch_database
+    from workbench.inputs import Inputs
+    from workbench.report.contents import contents_of
+    from workbench.report.limits import Limits
+    from workbench.report.page import Tiles, page_of
+    from workbench.report.run import DamagedError, Run
+
+    try:
+        background = Tiles(tiles, tiles_credit) if tiles else None
+    except ValueError as error:
+        raise UserError(f"--tiles {tiles!r} {error}.") from None
+    if not Inputs(results).exist():
+        raise UserError(
+            f"{results} has no complete `inputs` folder. Name the --out folder of `steadfence run`."
+        )
+    out = out or results / "report.html"
+    if out.is_dir():
+        raise UserError(f"{out} is a folder. Give --out a file's name, such as {out / 'report.html'}.")
+    if out.exists() and not overwrite:
+        raise UserError(f"{out} already exists. Choose another --out, or add --overwrite to replace it.")
+
+    with (
+        scratch_database(out.parent) as database,
+        TemporaryDirectory(dir=out.parent, prefix=".new-") as drafts,
+    ):
+        try:
+            contents = contents_of(Run(results, database), Limits())
+        except (DamagedError, OSError, ValueError) as error:
+            raise UserError(f"Cannot read the results in {results}: {error}. Make them again.") from None
+        draft = Path(drafts, "report.html")
+        size = draft.write_bytes(page_of(contents, background).encode(errors="replace"))
+        draft.replace(out)
+    show([*contents.notes, f"Wrote the report ({size / 1e6:.1f} MB). Open {out.resolve().as_uri()}"])

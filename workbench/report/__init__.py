@@ -1,0 +1,1 @@
+"""A run's results as one page that works offline."""
