@@ -1,10 +1,9 @@
 """Fixes from the tracks of a GPX file. A point's number stands where a text file has a line."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from xml.parsers.expat import ExpatError, ParserCreate
+from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,12 +13,12 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from job.errors import UserError
 from job.readers.batches import read_batches
+from job.readers.gpx_check import require_gpx
 from job.readers.intake import Intake
 from job.readers.lines import unpacked
 from job.readers.reading import Reading
 
 _COLUMNS = {"time": "ts", "speed": "speed_mps", "course": "heading_deg"}
-_DECIMAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII).fullmatch
 
 
 def read_gpx(path: Path, intake: Intake, reading: Reading) -> list[str]:
@@ -31,41 +30,15 @@ def read_gpx(path: Path, intake: Intake, reading: Reading) -> list[str]:
     names = ["ts", "lat", "lon", "speed_mps", "heading_deg", "valid", *(["track"] if by_track else [])]
     before = intake.usable + intake.rejected
     with unpacked(path) as plain, warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", RuntimeWarning
-        )  # a value that GDAL cannot read is rejected as missing
+        warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's, about fields that are not used
         try:
-            _require_gpx(path, plain)
+            require_gpx(path, plain)
             remarks = read_batches(path, names, lambda _: _points(plain, by_track), intake, fixed)
         except (DataSourceError, DataLayerError, ExpatError, OSError, ValueError, LookupError) as error:
             raise UserError(f"Cannot read {path} as GPX: {error}. Export it again.") from None
     if intake.usable + intake.rejected == before:
         raise UserError(f"{path} has no track points. Waypoints and routes are not fixes: export a track.")
     return ["GPX track points", *remarks]
-
-
-def _require_gpx(path: Path, plain: Path) -> None:
-    """GDAL picks its driver by content, and some of its other formats can point at any file or address.
-
-    It also reads `48,5` as 48 and `north` as 0, and drops a point that lacks a coordinate, all in silence.
-    """
-    parser = ParserCreate()
-
-    def root(name: str, _: dict[str, str]) -> None:
-        if name != "gpx":
-            raise UserError(f"{path} is not GPX: it starts with {name!r:.80}. Export a track as GPX.")
-        parser.StartElementHandler = inner
-
-    def inner(name: str, place: dict[str, str]) -> None:
-        if name == "trkpt" and not (_DECIMAL(place.get("lat", "")) and _DECIMAL(place.get("lon", ""))):
-            raise UserError(
-                f"{path}:{parser.CurrentLineNumber} has a track point at {place!r:.100}. "
-                "GPX needs lat and lon as numbers with a decimal point."
-            )
-
-    parser.StartElementHandler = root
-    with plain.open("rb") as file:
-        parser.ParseFile(file)
 
 
 def _points(plain: Path, by_track: bool) -> Iterator[pa.RecordBatch]:

@@ -152,10 +152,20 @@ def test_gpx_points_keep_their_zones_and_bad_ones_are_rejected(stage):
     ]
 
 
-@pytest.mark.parametrize("place", ['lat="48,5" lon="11,5"', 'lat="north" lon="2"', 'lat="1"'])
-def test_a_gpx_coordinate_is_never_cut_short(stage, place):
-    with pytest.raises(UserError, match=r"a\.gpx:1 has a track point at"):
-        stage(gpx(track(point(place=place))), "a.gpx")
+@pytest.mark.parametrize(
+    "bad",
+    [
+        *(point(place=place) for place in ('lat="48,5" lon="11,5"', 'lat="north" lon="2"', 'lat="1"')),
+        *(
+            point(f"<time>{at}</time>")
+            for at in ("21-03-24 14:05:00", "2024-03-21", "2024-03-21T02:05:00 PM")
+        ),
+        point("<speed>1,5</speed>"),
+    ],
+)
+def test_a_gpx_value_that_gdal_would_misread_is_named(stage, bad):
+    with pytest.raises(UserError, match=r"a\.gpx:2 has a track point whose"):
+        stage(gpx(track(point(), "\n", bad)), "a.gpx")
 
 
 def test_nmea_sentences_of_one_moment_are_one_fix_dated_across_midnight(stage):
