@@ -41,7 +41,9 @@ class Keys:
         self._as_written = (
             all(self._column_for(column) == column for column in self.layout.places)
             and self.layout.device is None
-            and not (reading.columns or reading.speed_unit or DATE in self.layout.places)
+            and not (
+                reading.columns or reading.speed_unit or self.layout.endings or DATE in self.layout.places
+            )
         )
 
     def fields_of(self, value: object) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from job.errors import UserError
+from job.readers.endings import Ending, ending_of
 from job.readers.lines import stem_of
 from job.readers.reading import Reading
 from udfs.admission.names import DATE, UNITS, UNSTATED_UNITS, Unit, meaning_of, squashed
@@ -36,6 +37,7 @@ class Layout:
     names: list[str]
     places: dict[str, int] = field(default_factory=dict)
     units: dict[str, Unit] = field(default_factory=dict)
+    endings: dict[str, Ending] = field(default_factory=dict)
     device: str | None = None
     """The device of every row, if no column names one."""
     zone: tzinfo | None = None
@@ -44,6 +46,7 @@ class Layout:
 
     def cells(self, column_at: Callable[[int], pa.Array]) -> dict[str, pa.Array]:
         cells = {column: column_at(place) for column, place in self.places.items()}
+        cells |= {column: ending.off_cells(cells[column]) for column, ending in self.endings.items()}
         if DATE in cells:
             parts = (
                 pc.utf8_trim_whitespace(part.cast(pa.string())) for part in (cells.pop(DATE), cells["ts"])
@@ -60,6 +63,8 @@ class Layout:
             fields["ts"] = None if None in parts else " ".join(str(part).strip() for part in parts)
         if self.device is not None:
             fields.setdefault("device_id", self.device)
+        for column, ending in self.endings.items():
+            fields[column] = ending.off(fields.get(column))
         for column, unit in self.units.items():
             with suppress(Refusal):  # admission refuses the same value, in its turn
                 if (number := read_number(column, fields.get(column), grouping)) is not None:
@@ -110,8 +115,12 @@ def lay_out(
         _place_bare_id(layout, where, filled)
     if "device_id" not in places:
         layout.device = stem_of(path)
-    for column in [column for column in places if column in UNITS]:
-        if unit := unit_of(column, names[places[column]], reading):
+    for column in [column for column in ("lat", "lon", *UNITS) if column in places]:
+        if ending := ending_of(column, filled(places[column])):
+            layout.endings[column] = ending
+        if column not in UNITS:
+            continue
+        if unit := (ending and ending.unit) or unit_of(column, names[places[column]], reading):
             layout.units[column] = unit
         else:
             why = "states no unit, so speed comes from the track (or give --speed-unit)"
@@ -162,10 +171,14 @@ def _place_usual_names(
         if column in places:
             if squashed(names[place]) == squashed(names[places[column]]):
                 raise UserError(f"{where} has two columns for {column}. Remove or rename one of them.")
-        elif rank and column in UNITS and (values := filled(place)) and not any(map(_is_number, values)):
+        elif rank and column in UNITS and (values := filled(place)) and not _are_numbers(column, values):
             layout.passed_over[place] = f"is not used, as it holds {values[0]!r:.30} and no plain number"
         else:
             places[column] = place
+
+
+def _are_numbers(column: str, values: list[str]) -> bool:
+    return any(map(_is_number, values)) or ending_of(column, values) is not None
 
 
 def _is_number(text: str) -> bool:

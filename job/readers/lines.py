@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import stat
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +34,8 @@ def suffix_of(path: Path) -> str:
 
 
 def stem_of(path: Path) -> str:
-    return os.fsencode(_unzipped(path).stem).decode(errors="backslashreplace")
+    """macOS may keep a name's accents apart from their letters, which is not how anyone types them."""
+    return unicodedata.normalize("NFC", os.fsencode(_unzipped(path).stem).decode(errors="backslashreplace"))
 
 
 def _unzipped(path: Path) -> Path:

@@ -45,7 +45,7 @@ def only(result):
         {"Vehicle ID": "007", "Timestamp": TS, "Latitude": 48.125, "Longitude": -11.5},
         {"deviceId": "007", "fixTime": TS * 1000, "gps_lat": 48.125, "LNG": -11.5},
         {"MMSI": "007", "BaseDateTime": "2024-03-21T14:05:00", "Lat (°)": 48.125, "Long (deg)": -11.5},
-        {"Unit Name": "007", "Date": "3/21/2024", "Time": "2:05:00 PM", **PLACE},
+        {"Ve\u0301hicule": "007", "Date": "3/21/2024", "Time": "2:05:00 PM", **PLACE},
         {"Plate": "007", "Date": "2024-03-21", "Time": "2024-03-21 14:05", **PLACE},
         {"id": "007", "Date": "2024-03-21 14:05", **PLACE},
         {"id": 1, "imei": "9", "time": 5, **OWN, "ts": TS * 10**6 + 999_999},
@@ -64,6 +64,8 @@ def test_the_usual_names_need_no_options(table, row):
         ({"SOG": 36}, {}, 18.52),
         ({"SOG": 102.3}, {}, None),
         ({"speed": 36}, {}, None),
+        ({"Speed": "36 km/h"}, {}, 10),
+        ({"Speed": "36 furlongs"}, {}, None),
         ({"speed": 1, "velocity_kmh": 36}, {}, 10),
         ({"speed": 36}, {"speed_unit": "KM/H"}, 10),
         ({"speed_mps": 36}, {"speed_unit": "kph"}, 10),
@@ -82,6 +84,14 @@ def test_a_row_that_takes_the_slow_way_is_converted_too(table):
     )
     assert (only(result).speed_mps, only(result).accuracy_m) == pytest.approx((10, 3.048))
     assert [r.detail for r in result.rejected] == ["speed_mps is 'fast', which is not a number"]
+
+
+def test_units_in_the_cells_count_only_where_all_agree(table):
+    row = OWN | {"lat": "48.125°", "accuracy_m": "10 ft", "Course": "90 °", "Speed": "36 kn"}
+    fixes = [fix for _, fix in table(row, row | {"Speed": "36 mph"}).fixes]
+    assert [(f.lat, f.accuracy_m, f.heading_deg, f.speed_mps) for f in fixes] == [
+        (48.125, 3.048, 90, None)
+    ] * 2
 
 
 def test_the_note_tells_every_choice(table):

@@ -40,7 +40,10 @@ def quoted(text):
         (HEADER + ROW.replace("\n", ",\n"), 2),
         (HEADER + "\n,,,,\n  \n" + ROW + "\n\n", 5),
         ("Fleet report; March, lat and lon\n\n" + CLEAN, 4),
+        ("sep=;\n" + CLEAN.replace(",", ";"), 3),
+        (CLEAN.replace("4.5", "4.5 m"), 2),
         (OBJECT, 1),
+        (OBJECT.replace("48.125", '" 48,125"').replace("2024-03-21T14:05:00Z", "21.03.2024 14:05"), 1),
         ("\ufeff\r\n" + OBJECT.upper(), 2),
     ],
 )
@@ -97,6 +100,12 @@ def test_one_date_anywhere_in_the_file_settles_the_order_of_day_and_month(stage,
 def test_a_file_that_cannot_be_read_safely_is_refused_with_the_cause(stage, text, said):
     with pytest.raises(UserError, match=said):
         stage(text)
+
+
+@pytest.mark.parametrize("lat", ["(48.125)", "48.125-", "48.125 S", "#DIV/0!", "４８．１２５", "48 m"])
+def test_a_number_in_a_spelling_that_is_not_known_is_named(stage, lat):
+    [rejected] = stage(CLEAN.replace("48.125", lat)).rejected
+    assert rejected.detail == f"lat is {lat!r}, which is not a number"
 
 
 def test_a_missing_file_is_named(tmp_path):

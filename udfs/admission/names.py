@@ -1,6 +1,7 @@
 """The names under which trackers, portals and spreadsheets give each column, and the units that they state."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -78,8 +79,8 @@ _MAX_KEYS_REMEMBERED = 64
 
 
 def squashed(name: str) -> str:
-    """Case, spaces and punctuation do not tell names apart."""
-    return re.sub(r"[\W_]+", "", name.lower())
+    """Case, accents, spaces and punctuation do not tell names apart."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name).lower())
 
 
 def _meanings() -> dict[str, Meaning]:
@@ -88,7 +89,7 @@ def _meanings() -> dict[str, Meaning]:
     own = {column: next(iter(UNITS[column].values())) if column in UNITS else None for column in COLUMNS}
     found = {squashed(column): Meaning(0, column, unit) for column, unit in own.items()}
     for column, names in _NAMES.items():
-        for name in names.split():
+        for name in map(squashed, names.split()):
             endings: dict[str, Unit | None] = dict.fromkeys(_ENDINGS.get(column, ()))
             endings |= {"": ais.get(name, UNSTATED_UNITS.get(column)), **UNITS.get(column, {})}
             for prefix in _PREFIXES:
