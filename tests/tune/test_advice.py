@@ -97,6 +97,11 @@ def test_a_fence_with_its_damping_off_gets_a_band_and_a_quiet_one_is_left_alone(
     assert advice.after["as_set"].flaps == 0
 
 
+def test_a_fixed_band_is_sized_by_the_flaps_and_not_by_a_pessimistic_receiver():
+    advice = advice_on([drifting(300, 3, Trip(accuracy_m=65))], [circle(300)], Settings(Rules(band_m=0)))
+    assert advice.fences == {"depot": {"band_m": 10}}
+
+
 @pytest.mark.parametrize(("accuracy_m", "setting"), [(None, "sigma_unknown_m"), (1.2, "sigma_floor_m")])
 def test_an_understated_sigma_is_raised(accuracy_m, setting):
     trip = drifting(300, 20, Trip(accuracy_m=accuracy_m), every=2, seconds=3600)
@@ -110,9 +115,9 @@ def test_a_band_that_would_lose_another_devices_visit_is_not_advised():
     flapping, fences = drifting(300, 12, Trip("poor", accuracy_m=18)), [circle(300)]
     fixed = Settings(Rules(band_m=5))
     visitor = Trip(accuracy_m=3).fix(600).drive(288).park(288, seconds=200).drive(600)
-    assert "band_m" in advice_on([flapping], fences, fixed).fences["depot"]
+    assert advice_on([flapping], fences, fixed).fences["depot"]["band_m"] > 12
     advice = advice_on([flapping, visitor], fences, fixed)
-    assert "band_m" not in advice.fences.get("depot", {})
+    assert advice.fences["depot"]["band_m"] < 12
     assert advice.after["as_set"].missed == 0
 
 

@@ -48,7 +48,7 @@ def advise(devices: Devices, setup: Setup, ends_at: int) -> Advice:
         for fence_id in setup.latest()
     }
     verdict = _verdict(bench, now)
-    if verdict == "flapping" and (found := search(bench, setup, now, diagnosis.vote(), sigmas_m)) != plan:
+    if verdict == "flapping" and (found := search(bench, setup, now, diagnosis.vote())) != plan:
         measured = _compare(bench, found.applied_to(setup))
         if not _is_worse(measured["as_set"], now):
             plan, after = found, measured

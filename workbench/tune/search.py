@@ -1,13 +1,11 @@
 """Tries settings on the fences that flap, and keeps only those that measure better."""
 
-from math import ceil
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from state_schemas.config import Fence
 from state_schemas.settings import Rules, Settings
-from udfs.crossing.band import z_of
 from workbench.tune.bench import Bench
 from workbench.tune.diagnosis import Vote
 from workbench.tune.noise import UNREPORTED, Tier
@@ -16,6 +14,8 @@ from workbench.tune.setups import Change, Setup
 
 _USUAL = Rules()
 _WIDER_P = (1e-5, 1e-8)
+_WIDTHS_M = (10, 15, 25, 40, 60)
+"""A fixed band holds for every device, so it is not sized by what the vaguest of them claims."""
 _UNDERSTATED = 1.2
 """A measured σ is good to about a fifth, so a smaller excess says nothing."""
 
@@ -28,13 +28,9 @@ class Plan(NamedTuple):
         return Setup(replace(setup.settings, **self.settings), setup.fences).changed(self.fences)
 
 
-def search(bench: Bench, setup: Setup, now: Outcome, vote: Vote | None, sigmas_m: dict[str, float]) -> Plan:
-    """`sigmas_m` holds the usual σ near each fence."""
+def search(bench: Bench, setup: Setup, now: Outcome, vote: Vote | None) -> Plan:
     latest = setup.latest()
-    options = {
-        fence_id: _options(setup, latest[fence_id], vote, sigmas_m[fence_id])
-        for fence_id in now.flapping_fences()
-    }
+    options = {fence_id: _options(setup, latest[fence_id], vote) for fence_id in now.flapping_fences()}
     best, fewest = Plan({}, {}), sum(score.flaps for score in now.fences.values())
     measured = _measured(bench.tiers, setup.settings)
     for job_wide in ([{}, measured] if measured else [{}]) if options else []:
@@ -78,7 +74,7 @@ def _measured(tiers: list[Tier], settings: Settings) -> dict[str, float]:
     return {name: sigma_m for name, sigma_m in raised.items() if sigma_m > getattr(settings, name)}
 
 
-def _options(setup: Setup, fence: Fence, vote: Vote | None, sigma_m: float) -> list[Change]:
+def _options(setup: Setup, fence: Fence, vote: Vote | None) -> list[Change]:
     """The gentlest first, since the first of equals is chosen."""
     rules = setup.rules(fence)
     bands: list[Change] = [{}]
@@ -87,8 +83,7 @@ def _options(setup: Setup, fence: Fence, vote: Vote | None, sigma_m: float) -> l
         bands += [{"false_crossing_p": p} for p in wider]
     else:
         bands += [{"band_m": None}] * (setup.settings.defaults.band_m is None)
-        widths_m = (ceil(sigma_m * z_of(p)) for p in (_USUAL.false_crossing_p, *_WIDER_P))
-        bands += [{"band_m": width_m} for width_m in widths_m if width_m > rules.band_m]
+        bands += [{"band_m": width_m} for width_m in _WIDTHS_M if width_m > rules.band_m]
     stricter = {(_USUAL.confirm_n, _USUAL.confirm_m)} | (
         {(vote.confirm_n, vote.confirm_m)} if vote else set()
     )
