@@ -19,10 +19,11 @@ from state_schemas.times import to_iso
 if TYPE_CHECKING:
     from job.fence_plan import Schedule, Step
     from job.kafka.config_log import ConfigLog
+    from job.readers.fences import FenceFile
 
 app = typer.Typer(help="Work with fences.", no_args_is_help=True)
 
-FileArgument = Annotated[Path, Argument(help="A GeoJSON file of fences.")]
+FileArgument = Annotated[Path, Argument(help="Fences in GeoJSON, KML, KMZ, Shapefile, GeoPackage or CSV.")]
 
 
 @app.command()
@@ -34,6 +35,7 @@ def check(file: FileArgument, settings: SettingsOption = None) -> None:
     tracking = load_settings(settings).tracking
     found = read_fences(file, tracking.defaults)
     show(review(found, tracking))
+    show(_extent(found))
     if found.refused:
         raise UserError(f"{file}: not every feature can be a fence. Mend or delete those refused above.")
 
@@ -112,6 +114,18 @@ def remove(
     steps = [step for name in names for step in schedule.remove(name, at_ms)]
     show(step_lines(steps, schedule))
     _carry_out(log, steps, dry_run)
+
+
+def _extent(found: "FenceFile") -> list[str]:
+    """Swapped axes often land on the globe, where only the user can tell."""
+    boxes = [box for parsed in found.fences for box in parsed.fence.boxes]
+    if not boxes:
+        return []
+    wests, souths, easts, norths = zip(*boxes, strict=True)
+    return [
+        f"They lie at latitude {min(souths):.2f} to {max(norths):.2f}, longitude {min(wests):.2f} to "
+        f"{max(easts):.2f}. If that is the wrong place, check for swapped axes."
+    ]
 
 
 def _read_log(settings: SettingsFile) -> tuple["ConfigLog", "Schedule"]:

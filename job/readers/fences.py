@@ -1,17 +1,21 @@
-"""A GeoJSON file of fences."""
+"""A file of fences, in any format."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from job.errors import UserError
+from job.readers.fence_formats.entries import Entry, content_of
 from state_schemas.outputs import Rejected
 from state_schemas.settings import Rules
 from udfs.fences.errors import quoted
-from udfs.fences.parse import FenceError, Parsed, SettingError, group_places, parse_fence
-
-MAX_FILE_BYTES = 256 * 2**20
+from udfs.fences.parse import FenceError, Parsed, SettingError, group_places, id_of, parse_fence
+from udfs.fences.properties import SIZES
 
 _DEFAULTS = Rules()
 
@@ -25,40 +29,95 @@ class FenceFile:
 
 
 def read_fences(path: Path, defaults: Rules = _DEFAULTS) -> FenceFile:
-    features = _features_in(path)
+    with np.errstate(all="ignore"):  # a coordinate that overflows gets its refusal later
+        entries = _apart_by_layer(list(_entries_in(path)))
     found = FenceFile()
-    for fence_id, places in group_places(features):
+    for fence_id, places in group_places([entry.feature for entry in entries]):
+        parts = {place: entries[place] for place in places}
         try:
-            _load(found, path, fence_id, {place: features[place] for place in places}, defaults)
+            _load(found, path, fence_id, parts, defaults)
         except SettingError as error:
-            raise UserError(f"{path}, {_named(fence_id, places)}: {error}") from None
+            raise UserError(f"{path}, {_named(fence_id, parts)}: {error}") from None
     if not found.fences:
         first = "".join(f"\n  {refusal.detail}" for refusal in found.refused[:5])
         raise UserError(f"{path} holds no usable fence.{first or ' Draw a polygon in it.'}")
     return found
 
 
-def _load(found: FenceFile, path: Path, fence_id: str, parts: dict[int, Any], defaults: Rules) -> None:
+def _entries_in(path: Path) -> Iterable[Entry]:
+    """A reader is imported only when needed, since GDAL and DuckDB are slow to load."""
+    match ending := path.suffix.lower():
+        case ".csv" | ".tsv" | ".txt":
+            from job.readers.fence_formats.table import read_table
+
+            return read_table(path)
+        case ".kml":
+            from job.readers.fence_formats.kml import read_kml
+
+            return read_kml(str(path), content_of(path))
+        case ".kmz" | ".zip":
+            from job.readers.fence_formats.archive import read_archive
+
+            return read_archive(path)
+        case ".shp" | ".gpkg":
+            from job.readers.fence_formats.geodata import COMPANIONS, read_geodata
+
+            files: dict[str, bytes] = {ending: content_of(path)}
+            for other in COMPANIONS[ending][1:]:
+                for spelled in other.upper(), other:
+                    if path.with_suffix(spelled).is_file():
+                        files[other] = content_of(path.with_suffix(spelled))
+            return read_geodata(str(path), files)
+    from job.readers.fence_formats.geojson import read_json
+
+    return read_json(path)
+
+
+def _apart_by_layer(entries: list[Entry]) -> list[Entry]:
+    """Each layer numbers its features afresh, so the `1` of one layer is no part of the `1` of another."""
+    if len({entry.layer for entry in entries}) < 2:
+        return entries
+    layers = defaultdict(set)
+    for entry in filter(_has_extent, entries):
+        layers[id_of(entry.feature)].add(entry.layer)
+    return [
+        entry._replace(feature=entry.feature | {"id": f"{entry.layer}/{name}"})
+        if (name := id_of(entry.feature)) and len(layers[name]) > 1
+        else entry
+        for entry in entries
+    ]
+
+
+def _has_extent(entry: Entry) -> bool:
+    match entry.feature:
+        case {"geometry": {"type": kind}, "properties": properties}:
+            return not kind.endswith(("Point", "LineString")) or any(k.lower() in SIZES for k in properties)
+    return False
+
+
+def _load(found: FenceFile, path: Path, fence_id: str, parts: dict[int, Entry], defaults: Rules) -> None:
     """Adds one version. A part that is unusable alone, such as a pin named after its zone, is left out."""
-    outcome = _attempt(fence_id, list(parts.values()), defaults)
-    faults: dict[int, FenceError] = {}
-    if isinstance(outcome, FenceError) and len(parts) > 1:
-        alone = {place: _attempt(fence_id, [feature], defaults) for place, feature in parts.items()}
-        faults = {place: fault for place, fault in alone.items() if isinstance(fault, FenceError)}
-        outcome = _attempt(fence_id, [parts[place] for place in parts if place not in faults], defaults)
+    faults = {place: entry.fault for place, entry in parts.items() if entry.fault}
+    features = {place: entry.feature for place, entry in parts.items() if not entry.fault}
+    outcome = _attempt(fence_id, list(features.values()), defaults)
+    if isinstance(outcome, FenceError) and len(features) > 1:
+        alone = {place: _attempt(fence_id, [feature], defaults) for place, feature in features.items()}
+        faults |= {place: str(fault) for place, fault in alone.items() if isinstance(fault, FenceError)}
+        features = {place: feature for place, feature in features.items() if place not in faults}
+        outcome = _attempt(fence_id, list(features.values()), defaults)
     if isinstance(outcome, FenceError):
-        faults = {place: faults.get(place, outcome) for place in parts}
+        faults |= dict.fromkeys(features, str(outcome))
     else:
         found.fences.append(outcome)
-        found.features.append([{**parts[place], "id": fence_id} for place in parts if place not in faults])
+        found.features.append([{**feature, "id": fence_id} for feature in features.values()])
     found.refused += [
         Rejected(
             reason="bad_fence",
-            detail=f"{_named(fence_id, [place])}: {fault}",
-            origin=f"{path}:feature {place + 1}",
-            record=json.dumps(parts[place], separators=(",", ":")),
+            detail=f"{_named(fence_id, {place: parts[place]})}: {fault}",
+            origin=f"{path}:{parts[place].line or f'feature {place + 1}'}",
+            record=json.dumps(parts[place].feature, separators=(",", ":")),
         )
-        for place, fault in faults.items()
+        for place, fault in sorted(faults.items())
     ]
 
 
@@ -71,29 +130,9 @@ def _attempt(fence_id: str, features: list[Any], defaults: Rules) -> Parsed | Fe
         return error
 
 
-def _named(fence_id: str, places: list[int]) -> str:
-    numbers = ", ".join(str(place + 1) for place in places[:10]) + ", ..." * (len(places) > 10)
-    return f"feature{'s' * (len(places) > 1)} {numbers} (fence {quoted(fence_id)})"
-
-
-def _features_in(path: Path) -> list[Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise UserError(f"{path} is over {MAX_FILE_BYTES // 2**20} MB. Simplify its shapes.")
-        document = json.loads(content)
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path of the fences.") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save the fences as GeoJSON, in UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not valid JSON: {error}. Mend it, or export it as GeoJSON.") from None
-    match document:
-        case {"features": list(features)} | list(features):
-            return features
-        case {"geometry": _} | {"type": "Feature"}:
-            return [document]
-        case {"coordinates": _} | {"geometries": _}:
-            return [{"type": "Feature", "properties": {}, "geometry": document}]
-    raise UserError(f"{path} is JSON but not GeoJSON. Give a FeatureCollection, a Feature or a geometry.")
+def _named(fence_id: str, parts: dict[int, Entry]) -> str:
+    first = next(iter(parts.values()))
+    numbers = [str(entry.line or place + 1) for place, entry in parts.items()]
+    listed = ", ".join(numbers[:10]) + ", ..." * (len(numbers) > 10)
+    layer = f", layer {quoted(first.layer)}" if first.layer else ""
+    return f"{'line' if first.line else 'feature'}{'s' * (len(parts) > 1)} {listed} (fence {quoted(fence_id)}{layer})"

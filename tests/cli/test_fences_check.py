@@ -30,6 +30,7 @@ def check(tmp_path, monkeypatch, capsys):
 def test_a_plain_fence_shows_its_thresholds_and_vote(check):
     code, text = check(fence(name="Depot", radius_m=200))
     assert code == 0
+    assert "latitude 50.00 to 50.00, longitude 10.00 to 10.00" in text
     assert "balanced, vote 3 of 5" in text
     assert "enter 15.5 m inside, exit 15.5 m outside" in text
     assert "1 loaded (0 repaired, 0 accuracy-limited, 0 with a near miss), 0 refused" in text

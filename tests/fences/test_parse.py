@@ -74,7 +74,6 @@ def test_the_digest_follows_content_and_not_spelling():
         {"pass_through": "maybe"},
         {"devices": [{"id": 1}]},
         {"effective_at": "01/03/2025"},
-        {"radius_m": 0},
         {"dwell_s": 1, "DWELL_S": 2},
     ],
 )

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from state_schemas.config import Box, Part
-from udfs.fences.errors import FenceError, SettingError, quoted
+from udfs.fences.errors import FenceError, quoted
 from udfs.fences.properties import MAX_NESTING, number_of
 from udfs.geometry.earth import boxes_around, boxes_over
 from udfs.geometry.line import Floats, chord_counts, edges_of
@@ -148,7 +148,7 @@ def _size_m(sizes: dict[str, Any], name: str, kind: str) -> float:
         raise FenceError(f"A {kind} has no size of its own. Give it the property {name}, in metres.")
     size = number_of(sizes[name])
     if type(size) not in (int, float) or not 0 < size <= MAX_SIZE_M[name]:
-        raise SettingError(
+        raise FenceError(
             f"{name} cannot be {quoted(sizes[name])}. "
             f"Give a number of metres above 0 and up to {MAX_SIZE_M[name]:,}."
         )
@@ -159,9 +159,9 @@ def _off_globe(lon: float, lat: float) -> str:
     if not np.isfinite([lon, lat]).all():
         remedy = "Give each position as two finite numbers."
     elif abs(lon) <= 90 and abs(lat) <= 360:
-        remedy = "The axes look swapped: GeoJSON has longitude first, then latitude."
+        remedy = "The axes look swapped: GeoJSON, KML and WKT have longitude first, then latitude."
     elif max(abs(lon), abs(lat)) > 360:
         remedy = "These look like projected coordinates: export the file in WGS84 (EPSG:4326)."
     else:
-        remedy = "Latitude, the second number, must lie between -90 and 90."
-    return f"The position [{lon:.10g}, {lat:.10g}] is off the globe. {remedy}"
+        remedy = "Latitude must lie between -90 and 90."
+    return f"Longitude {lon:.10g}, latitude {lat:.10g} is off the globe. {remedy}"

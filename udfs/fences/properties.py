@@ -47,7 +47,7 @@ def is_blank(value: object) -> bool:
 def text_of(value: object) -> str | None:
     """An id as text, so that 7, 7.0 and "7" name one thing. None if it cannot be an id."""
     if isinstance(value, str):
-        return value.strip() or None
+        return value.replace("\xa0", " ").rstrip("\0").strip() or None  # as a fix's device_id is read
     if isinstance(value, float) and isfinite(value):
         return str(int(value) if value.is_integer() else value)
     if type(value) is int and value.bit_length() <= 4 * MAX_ID_CHARS:

@@ -1,0 +1,1 @@
+"""Each format of fences file, read into GeoJSON Features in WGS84."""
