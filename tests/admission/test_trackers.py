@@ -97,3 +97,8 @@ def test_nesting_has_one_limit_however_deep_the_stack_is():
 
     assert decode(nested(64)) == decode(CLEAN)
     assert {decode(nested(depth))[0].detail for depth in (65, 100_000)} == {"it is nested more than 64 deep"}
+
+
+def test_another_systems_type_is_not_owntracks():
+    record = {"_type": "_doc", "device": "van", "timestamp": TS, "latitude": 48.1, "longitude": 11.5}
+    assert decode(record) == decode(CLEAN)

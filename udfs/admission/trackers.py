@@ -14,6 +14,8 @@ BATCH_KEYS = ("locations", "Updates")
 """Where Overland and Amazon Location keep their lists of records."""
 
 _KNOT_MPS = 1852 / 3600
+_UNDATED = ("location", "card", "cmd", "configuration", "encrypted", "lwt", "request", "status", "waypoints")
+"""The types that show a record to be OwnTracks' even with no `tst`. Other systems have a `_type` too."""
 _ADDED = ("device_id", "person_id", "group", "received_at")
 """What the program that forwards a record may add to it."""
 
@@ -21,7 +23,7 @@ _ADDED = ("device_id", "person_id", "group", "received_at")
 def tracker_of(record: Record) -> str | None:
     if "device_id" in record and "ts" in record:
         return None
-    if "_type" in record and ("tst" in record or "lat" not in record):
+    if "_type" in record and ("tst" in record or record["_type"] in _UNDATED):
         return "OwnTracks"
     if "uniqueId" in _object(record, "device") or "fixTime" in _object(record, "position"):
         return "Traccar"
