@@ -4,6 +4,7 @@ import typer
 from rich.console import Console
 
 from job.cli import fences, links, roads, settings
+from job.cli.explain import explain
 from job.cli.flink_home import flink_home
 from job.cli.forget import forget
 from job.cli.report import report
@@ -14,6 +15,7 @@ from job.cli.status import status
 from job.cli.stop import stop
 from job.cli.submit import jars, submit
 from job.cli.tune import tune
+from job.cli.visits import visits
 from job.cli.watch import watch
 from job.errors import UserError
 
@@ -35,6 +37,8 @@ app.command()(stop)
 app.command()(flink_home)
 app.command()(forget)
 app.command()(watch)
+app.command()(visits)
+app.command()(explain)
 app.add_typer(fences.app, name="fences")
 app.add_typer(links.app, name="links")
 app.add_typer(roads.app, name="roads")

@@ -1,0 +1,38 @@
+"""What `visits` and `explain` share: a folder to read, a time zone, and a file to write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from typer import Argument, Option
+
+from job.errors import UserError
+
+FolderArgument = Annotated[Path, Argument(metavar="DIR", help="The results of a run.", show_default=False)]
+ZoneOption = Annotated[str, Option("--tz", help="The time zone, such as Europe/Berlin.")]
+OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
+
+
+def zone_of(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise UserError(f"--tz {name!r} is not a time zone. Give a name such as America/Chicago.") from None
+
+
+@contextmanager
+def draft_of(path: Path, overwrite: bool) -> Iterator[Path]:
+    """A place to write, which becomes `path` only once it is whole."""
+    try:
+        if path.exists() and not path.is_file():
+            raise UserError(f"Cannot write {path}: it is not a plain file. Choose another name.")
+        if path.exists() and not overwrite:
+            raise UserError(f"{path} already exists. Choose another name, or add --overwrite.")
+        with TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
+            yield Path(folder, path.name)
+            Path(folder, path.name).replace(path)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

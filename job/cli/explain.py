@@ -1,0 +1,41 @@
+"""`steadfence explain`: why a visit began and ended when it did."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from job.cli.audit_options import FolderArgument, OverwriteOption, ZoneOption, draft_of, zone_of
+from job.cli.terminal import show
+from job.errors import UserError
+
+
+def explain(
+    wanted: Annotated[str, Argument(metavar="ID", help="An event's id, or a visit's.", show_default=False)],
+    folder: FolderArgument,
+    html: Annotated[Path | None, Option(help="Write it to this file, as a page for the customer.")] = None,
+    tz: ZoneOption = "UTC",
+    every_fix: Annotated[
+        bool, Option("--every-fix", help="List even the fixes that changed nothing.")
+    ] = False,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Say in plain words how a visit was decided."""
+    from workbench.explain.account import Account
+    from workbench.explain.case import case_of
+    from workbench.explain.page import page_of
+    from workbench.explain.picture import picture_of
+    from workbench.visits.folder import Folder, FolderError
+
+    zone = zone_of(tz)
+    with draft_of(html, overwrite) if html else nullcontext() as draft:
+        try:
+            # A visit's id may have been copied from a cell that marks it as text.
+            case = case_of(Folder(folder), wanted.removeprefix("'"))
+        except FolderError as error:
+            raise UserError(str(error)) from None
+        account = Account(case, zone, every_fix)
+        if draft:
+            draft.write_text(page_of(account, picture_of(case)), encoding="utf-8")
+    show([f"Wrote {html}"] if html else account.lines())

@@ -1,0 +1,44 @@
+"""Folders of results, made without Flink, and the command line to read them with."""
+
+import sys
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from job.cli import main
+from job.readers.intake import SCHEMA
+from state_schemas.times import ALWAYS, from_iso
+from tests.story import HOUR, Replay, config_of, ms
+from workbench.inputs import FIX_FIELDS, Inputs
+from workbench.visits.folder import Folder
+
+
+def results(path, trips, fences, until=4 * HOUR, settings=None, config=(), since=ALWAYS):
+    """With `since`, it lacks what was received or issued before then, as a log past its retention does."""
+    replays = [Replay(trip, fences, until, settings, config) for trip in trips]
+    path.mkdir(exist_ok=True)
+    for stream in ("events", "rejected"):
+        records = [
+            one for replay in replays for one in replay.stream(stream) if from_iso(one.issued_at) >= since
+        ]
+        (path / f"{stream}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(records))
+    inputs = Inputs(path)
+    inputs.save([*config_of(fences, settings), *config], ms(until))
+    rows = [
+        {"device_id": trip.device_id} | msgspec.structs.asdict(fix)
+        for trip in trips
+        for fix in reversed(trip.fixes)
+        if fix.received_at >= since
+    ]
+    pq.write_table(pa.Table.from_pylist(rows, SCHEMA).select(["device_id", *FIX_FIELDS]), inputs.fixes_path)
+    return Folder(path)
+
+
+def steadfence(capsys, *arguments):
+    """The exit code, and what went to each stream."""
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stop:
+        patch.setattr(sys, "argv", ["steadfence", *map(str, arguments)])
+        main()
+    return stop.value.code, *capsys.readouterr()

@@ -1,0 +1,1 @@
+"""Why a visit began and ended when it did."""

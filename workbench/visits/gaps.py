@@ -1,0 +1,68 @@
+"""The stretches in which a device went unobserved."""
+
+from bisect import bisect_left, bisect_right
+from itertools import accumulate
+
+import numpy as np
+
+from state_schemas.crossing import Track
+from state_schemas.times import ALWAYS, NEVER
+from udfs.crossing.band import SIGMAS_PER_ACCURACY
+from udfs.dropout.signal import gap_ms
+from workbench.visits.folder import Folder
+from workbench.visits.judged import Ints, Judged
+
+ALWAYS_A_GAP_MS = 300_000
+"""A phone that wakes once an hour is healthy, but nobody saw where it was in between."""
+
+_USUAL_OF = 5
+
+
+class Gaps:
+    def __init__(self, fixes: Judged, folder: Folder) -> None:
+        self.known_from = int(fixes.ts[0]) if len(fixes.ts) else NEVER
+        times = _sightings(fixes, folder)
+        intervals = np.diff(times)
+        self.spans = [
+            (int(times[n]), int(times[n + 1]))
+            for n in _candidates(intervals, folder)
+            if intervals[n] > _longest_ms(intervals[max(n - _USUAL_OF, 0) : n], int(times[n]), folder)
+        ]
+        self._starts, self._ends = [start for start, _ in self.spans], [end for _, end in self.spans]
+        self._total_ms = [0, *accumulate(end - start for start, end in self.spans)]
+
+    def seconds_within(self, start: int, end: int) -> float | None:
+        """None if the fixes do not reach back to `start`."""
+        if start < self.known_from:
+            return None
+        first, stop = bisect_right(self._ends, start), bisect_left(self._starts, end)
+        if first >= stop:
+            return 0.0
+        outside_ms = max(start - self._starts[first], 0) + max(self._ends[stop - 1] - end, 0)
+        return (self._total_ms[stop] - self._total_ms[first] - outside_ms) / 1000
+
+
+def _sightings(fixes: Judged, folder: Folder) -> Ints:
+    """The times of the fixes that are not vague, between those at which the device's data begins and ends."""
+    if not len(fixes.ts):
+        return fixes.ts
+    vague_sigma_m = np.full(len(fixes.ts), folder.settings_at(int(fixes.ts[0])).vague_sigma_m, float)
+    for start in sorted(retune.starts_at for retune in folder.retunes):
+        vague_sigma_m[np.searchsorted(fixes.ts, start) :] = folder.settings_at(start).vague_sigma_m
+    seen = ~(fixes.accuracy_m / SIGMAS_PER_ACCURACY > vague_sigma_m)
+    seen[0] = True
+    return np.append(fixes.ts[seen], max(folder.ends_at, fixes.ts[-1]))
+
+
+def _candidates(intervals: Ints, folder: Folder) -> list[int]:
+    """Rules out in bulk the intervals that are too short for a gap even beside the shortest recent one."""
+    shortest = intervals.copy()
+    for back in range(1, _USUAL_OF + 1):
+        shortest[back:] = np.minimum(shortest[back:], intervals[:-back])
+    settings = [folder.settings_at(ALWAYS), *(retune.settings for retune in folder.retunes)]
+    least_ms = min(one.dropout_gap_s for one in settings) * np.maximum(shortest, 1000) - 1
+    return list(np.flatnonzero(intervals > np.minimum(least_ms, ALWAYS_A_GAP_MS)).tolist())
+
+
+def _longest_ms(before: Ints, at: int, folder: Folder) -> int:
+    return min(gap_ms(Track(intervals_ms=before.tolist()), folder.settings_at(at)), ALWAYS_A_GAP_MS)
