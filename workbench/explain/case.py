@@ -40,11 +40,24 @@ class Case:
     has_fence: bool
     reaches_back: bool = False
     """Whether the fixes go back to `start`."""
+    fixes: list[Fix] = field(default_factory=list)
+    """Those of the stretch, after a lead-in that is never shown."""
     ballots: list[Ballot] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     gaps: list[tuple[int, int]] = field(default_factory=list)
     unobserved_s: float | None = None
     refused: int = 0
+
+    def recount(self, until: int, received_by: int = NEVER) -> Recount:
+        first, entered_unseen = self.events[0], self.visit and not self.reaches_back
+        recount = Recount(
+            first.device_id, first.fence_id, self.catalog, self.start if entered_unseen else None
+        )
+        for fix in self.fixes:
+            if fix.ts <= until and fix.received_at <= received_by:
+                recount.take(fix)
+        recount.pass_time(until)
+        return recount
 
 
 def case_of(folder: Folder, wanted: str) -> Case:
@@ -69,7 +82,7 @@ def case_of(folder: Folder, wanted: str) -> Case:
     has_fence = {event.fence_version for event in events} <= {fence.version for fence in versions}
     catalog = Catalog([*folder.retunes, *versions, *forgets, Clock(NEVER)])
     case = Case(events, visit, start, end, instead, catalog, folder.ends_at, has_fence)
-    _hear(case, folder, named.device_id, named.fence_id)
+    _hear(case, folder, named.device_id)
     return case
 
 
@@ -87,7 +100,7 @@ def _overlaps(visit: Visit, start: int, end: int) -> bool:
     return first <= end and last >= start
 
 
-def _hear(case: Case, folder: Folder, device_id: str, fence_id: str) -> None:
+def _hear(case: Case, folder: Folder, device_id: str) -> None:
     try:
         logged = folder.inputs.fixes_of(device_id)
     except (OSError, pa.ArrowException) as error:
@@ -111,11 +124,8 @@ def _hear(case: Case, folder: Folder, device_id: str, fence_id: str) -> None:
     if case.visit is None:
         stop = bisect_left(times, case.end) + 1  # Often it is the fix after a gap that shows the mistake.
     lead_in = max(first - _LEAD_IN_FIXES, 0)
-    entered_unseen = case.visit and not case.reaches_back
-    recount = Recount(device_id, fence_id, case.catalog, case.start if entered_unseen else None)
-    for fix in _carried([logged[row] for row in heard.rows[:stop]], times, lead_in):
-        recount.take(fix)
-    recount.pass_time(case.end)
+    case.fixes = _carried([logged[row] for row in heard.rows[:stop]], times, lead_in)
+    recount = case.recount(max([case.end, *times[:stop][-1:]]))
     case.ballots, case.findings = recount.ballots[first - lead_in :], recount.findings
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from datetime import tzinfo
 
-from state_schemas.crossing import Finding
 from state_schemas.outputs import Event
 from state_schemas.times import from_iso
-from udfs.tracking.records import rounded
 from workbench.explain.case import Case
-from workbench.explain.spelling import counted, deep, when
+from workbench.explain.check import check_words
+from workbench.explain.spelling import deep, when
 from workbench.visits.fold import kind_of
 
 NOUNS = {"enter": "arrival", "exit": "departure", "dwell": "dwell"}
@@ -60,7 +59,7 @@ def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
         yield f"The line was crossed between {at(event.ts_earliest)} and {at(event.ts_latest)}."
     yield from _evidence(event, at(event.decided_at))
     if case.visit and not any(later.retracts == (event.confirms or event.id) for later in case.events):
-        yield _check(case, event, zone)
+        yield check_words(case, event, zone)
 
 
 def _evidence(event: Event, decided_at: str) -> Iterator[str]:
@@ -78,36 +77,3 @@ def _evidence(event: Event, decided_at: str) -> Iterator[str]:
         yield f"At its deepest the path was {deep(evidence.depth_m)}."
     if evidence.accuracy_limited:
         yield "The fence is narrow for the accuracy of GPS, so the band may be cut to fit."
-
-
-def is_reproduced(case: Case, event: Event) -> bool:
-    """Whether judging the fixes again gives the event's time and evidence."""
-    return any(_says(finding, event) for finding in case.findings)
-
-
-def _says(finding: Finding, event: Event) -> bool:
-    evidence = event.evidence
-    figures = tuple(map(rounded, (finding.depth_m, finding.threshold_m, finding.sigma_m)))
-    return (
-        (finding.kind, finding.crossing.ts) == (kind_of(event), from_iso(event.ts))
-        and (finding.settled_by, finding.votes) == (evidence.settled_by, evidence.votes)
-        and figures == (evidence.depth_m, evidence.threshold_m, evidence.sigma_m)
-    )
-
-
-def _check(case: Case, event: Event, zone: tzinfo) -> str:
-    if is_reproduced(case, event):
-        return "Judging the fixes again gives the same time and evidence."
-    if not case.ballots or case.ballots[0].fix.ts > from_iso(event.ts_earliest):
-        return "The data lacks what is needed to judge it again."
-    ts, issued_at, decided_at = from_iso(event.ts), from_iso(event.issued_at), from_iso(event.decided_at)
-    times = [finding.crossing.ts for finding in case.findings if finding.kind == kind_of(event)]
-    nearest = min(times, key=lambda time: abs(time - ts), default=None)
-    outcome = "does not show it" if nearest is None else f"puts it at {when(nearest, zone)}"
-    if nearest == ts:
-        outcome = "gives the same time, on other evidence"
-    late = sum(one.fix.ts <= decided_at and one.fix.received_at > issued_at for one in case.ballots)
-    before = (
-        f"{counted(late, 'earlier fix', 'earlier fixes')} came only after this was issued. " if late else ""
-    )
-    return f"{before}Judging all the fixes in the data again {outcome}."

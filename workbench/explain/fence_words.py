@@ -59,9 +59,11 @@ def _shape(parts: list[Part]) -> str:
 
 def _rules(rules: Rules) -> Iterator[str]:
     width = (
-        "a width that follows its accuracy" if rules.band_m is None else f"a width of {2 * rules.band_m:g} m"
+        "that is wider for a less accurate fix"
+        if rules.band_m is None
+        else f"that is {2 * rules.band_m:g} m wide"
     )
-    yield f"A fix votes only if it is clear of a band of doubt along the line, of {width}."
+    yield f"A fix votes only if it is clear of a band of doubt along the line, one {width}."
     yield _POLICIES[rules.policy]
     yield f"A crossing needs {counted(rules.confirm_n, 'vote', 'votes')} among the last {rules.confirm_m} fixes."
     if rules.min_stay_s:

@@ -18,6 +18,8 @@ WIDTH, HEIGHT = 720, 400
 _NEAR_M = 150
 _WHOLE_FENCE_M = 2000
 _EDGE_STEP_DEG = 0.01
+_SEAM_M = 0.05
+"""Growing an area by this much closes its cut at the antimeridian."""
 
 
 class Picture(NamedTuple):
@@ -44,7 +46,7 @@ def picture_of(case: Case) -> Picture | None:
 
     def drawn(part: Part) -> shapely.Geometry:
         flat = shapely.transform(shapely.segmentize(shapely.from_wkb(part.wkb), _EDGE_STEP_DEG), metres)
-        return shapely.make_valid(flat).buffer(part.reach_m, quad_segs=32)
+        return shapely.make_valid(flat).buffer(part.reach_m or _SEAM_M, quad_segs=32)
 
     version = case.catalog.drawn_at(first.fence_id, case.visit.starts_at if case.visit else case.start)
     fence = shapely.union_all([drawn(part) for part in version.fence.parts])

@@ -14,7 +14,7 @@ from workbench.explain.spelling import lasting, signed, when
 _VOTES: dict[Vote, str] = {
     "enter": "votes to enter",
     "exit": "votes to exit",
-    "abstain": "over the line, but in the band: no vote",
+    "abstain": "in the band: no vote",
     "inside": "inside",
     "outside": "outside",
     "vague": "too vague: ignored",
@@ -64,6 +64,7 @@ def _came_late(ballot: Ballot) -> bool:
 
 
 def _gap(case: Case, start: int, end: int, zone: tzinfo) -> Row:
+    start = max(start, min([case.start, *(ballot.fix.ts for ballot in case.ballots[:1])]))
     last = max([case.end, *(ballot.fix.ts for ballot in case.ballots[-1:])])
     more = " or more" if end > last or end >= case.data_ends_at else ""
     return Row("gap", when(start, zone), f"no clear fix for {lasting((min(end, last) - start) / 1000)}{more}")

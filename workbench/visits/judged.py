@@ -36,7 +36,8 @@ def judged(ts: Ints, received_at: Ints, accuracy_m: Floats, refused: set[tuple[i
 
     def best_at_each_time(rows: Ints, times: Ints) -> Ints:
         rows = rows[np.lexsort((received_at[rows], accuracy_m[rows], times[rows]))]
-        return rows.compress(np.diff(times[rows], prepend=times[rows[:1]] - 1) > 0)
+        firsts: Ints = rows[np.diff(times[rows], prepend=times[rows[:1]] - 1) > 0]
+        return firsts
 
     rows = best_at_each_time(unrefused(np.arange(len(ts)), ts), ts)
     if (ts[rows] > received_at[rows]).any():
