@@ -37,7 +37,7 @@ def eventually(look, seconds=150):
 
 
 class Deployment:
-    def __init__(self, folder, broker, cluster, prefix, kafka="", tracking=""):
+    def __init__(self, folder, broker, cluster, prefix, kafka="", tracking="", flink=""):
         self.folder, self.cluster, self.prefix = folder, cluster, prefix
         self.kafka = KafkaSettings(brokers=broker.address, prefix=prefix)
         self.environment = os.environ | {"STEADFENCE_SETTINGS": "live.toml", "PASSWORD": broker.password}
@@ -46,7 +46,7 @@ class Deployment:
         (folder / "live.toml").write_text(
             f'{tracking}\n[kafka]\nbrokers = "{broker.sasl_address}"\nprefix = "{prefix}"\n'
             f"partitions = {PARTITIONS}\n{kafka}\n[kafka.properties]\n{properties}"
-            f'[flink]\nurl = "{cluster.url}"\ncheckpoint_s = 1\n'
+            f'[flink]\nurl = "{cluster.url}"\ncheckpoint_s = 1\n{flink}\n'
         )
         self.pushed = []
         self._producer = Producer(
@@ -56,17 +56,41 @@ class Deployment:
             )
         )
 
-    def attempt(self, *arguments, **environment):
-        command = [STEADFENCE, *map(str, arguments)]
+    def attempt(self, *arguments, program=STEADFENCE, **environment):
+        command = [program, *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.run(
             command, cwd=self.folder, env=self.environment | environment, timeout=300, **pipes
         )
 
-    def command(self, *arguments):
-        done = self.attempt(*arguments)
+    def command(self, *arguments, program=STEADFENCE):
+        done = self.attempt(*arguments, program=program)
         assert done.returncode == 0, done.stdout
         return done.stdout
+
+    def status(self):
+        done = self.attempt("status", "--json")
+        report = json.loads(done.stdout)
+        assert done.returncode == (not report["healthy"])
+        return report
+
+    @contextmanager
+    def watching(self, stop_with):
+        """Runs `steadfence watch`, which must last until the signal. Gives a way to read its output."""
+        log = self.folder / f"watch-{now_ms()}.log"
+        with log.open("w") as output:
+            process = subprocess.Popen(
+                [STEADFENCE, "watch"], cwd=self.folder, env=self.environment, stdout=output, stderr=output
+            )
+        try:
+            eventually(log.read_text)
+            yield log.read_text
+            assert process.poll() is None, log.read_text()
+            process.send_signal(stop_with)
+            assert process.wait(60) == 0, log.read_text()
+        finally:
+            process.kill()
+            process.wait()
 
     def stop(self):
         """Returns the savepoint's path."""

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from job.cluster.rest import Cluster
 from job.flink_conf import FLINK_CONF
 from state_schemas.times import to_iso
 from tests.cluster.deployment import eventually, issued_by, now_ms
@@ -48,12 +49,15 @@ def life(deploy, broker, cluster, pushed_metrics):
         job.push(circle(x=GATE, name="gate", band_m=10))
         job.park("shallow", GATE + 75)
         job.await_event("shallow", "enter")
-        seen.status = job.attempt("status", "--json")
+        seen.status = job.status()
         seen.savepoint = job.command("savepoint")
 
         cluster.kill_task_manager(0)
+        eventually(lambda: Cluster(cluster.url).failures(seen.status["job_id"]))
+        seen.status_killed = job.status()
         cluster.start_task_manager()
         job.await_time()
+        seen.status_recovered = eventually(lambda: (report := job.status())["healthy"] and report)
         broker.restart()
         job.await_time()
 
@@ -133,10 +137,20 @@ def test_bad_records_are_rejected_with_their_place(life):
 
 
 def test_bad_records_cause_no_restart_and_status_knows_a_stopped_job(life):
-    assert life.status.returncode == 0, life.status.stdout
-    assert json.loads(life.status.stdout)["restarts"] == 0
-    assert life.status_stopped.returncode != 0
+    assert (life.status["problems"], life.status["restarts"]) == ([], 0)
+    assert (life.status_stopped.returncode, "The job is FINISHED." in life.status_stopped.stdout) == (1, True)
     assert "savepoint-" in life.savepoint
+
+
+def test_status_follows_a_kill_and_the_recovery(life):
+    assert None not in (life.status["lag_s"], life.status["lag_records"], life.status["checkpoint_age_s"])
+    assert not life.status_killed["healthy"]
+    assert life.status_recovered["restarts"] >= 1
+
+
+def test_status_counts_the_rejects(life):
+    assert sum(life.status_recovered["rejects"]["by_reason"].values()) == 10
+    assert "10 in the last hour" in life.status_stopped.stdout
 
 
 def test_submit_refuses_a_second_job_and_an_empty_start_over_earlier_output(life):
@@ -155,9 +169,12 @@ def test_the_password_is_in_no_log(life, cluster):
 
 
 def test_every_metric_that_the_alert_rules_use_is_reported(life):
-    wanted = set(re.findall(r"flink_\w+", (FLINK_CONF / "alerts.yml").read_text()))
+    rules = (FLINK_CONF / "alerts.yml").read_text()
+    wanted = set(re.findall(r'(flink_\w+)(?:\{operator_name=~?"(.+?)")?', rules))
     assert len(wanted) > 8
-    assert wanted <= {series.partition("{")[0] for series in list(life.metrics)}
+    for name, operator in wanted:
+        series = re.compile(name + (rf'\{{.*operator_name="{operator}"' if operator else r"\{"))
+        assert any(map(series.match, list(life.metrics))), series.pattern
 
 
 def test_gauges_and_histograms_count(life):
