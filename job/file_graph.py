@@ -9,7 +9,6 @@ from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.datastream.connectors.file_system import FileSink, FileSource, RollingPolicy, StreamFormat
 
 from job import graph
-from job.readers.staging import Staged
 from state_schemas.config import Clock, Edit, Link
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
@@ -20,21 +19,19 @@ from workbench.inputs import config_lines
 
 
 def run_files(
-    env: StreamExecutionEnvironment, staged: Staged, config: Iterable[Edit | Link], folder: Path
+    env: StreamExecutionEnvironment, staged: Path, config: Iterable[Edit | Link], ends_at: int, folder: Path, links: bool
 ) -> Iterator[Tally]:
     """Runs the job, which leaves each stream's parts in `folder / "parts"`. Yields progress as it goes."""
-    records = [*sorted(config, key=lambda record: record.starts_at), Clock(NEVER)]
-    (folder / "config.txt").write_bytes(config_lines(records))
+    (folder / "config.txt").write_bytes(config_lines([*config, Clock(NEVER)]))
     in_order = WatermarkStrategy.for_monotonous_timestamps().with_timestamp_assigner(LeadingTime())
     # One reader keeps each device's deliveries in order, which their `complete_until` relies on.
     parallelism = env.get_parallelism()
     env.set_parallelism(1)
-    deliveries = _lines(env, staged.deliveries).assign_timestamps_and_watermarks(in_order)
+    deliveries = _lines(env, staged).assign_timestamps_and_watermarks(in_order)
     deliveries = deliveries.process(DecodeDelivery()).name("decode")
     validated = _lines(env, folder / "config.txt").process(DecodeConfig()).name("config")
     env.set_parallelism(parallelism)
-    links = any(isinstance(record, Link) for record in records)
-    tagged = graph.build(deliveries, validated, staged.last_received_at, links)
+    tagged = graph.build(deliveries, validated, ends_at, links)
     streams = graph.side_outputs(tagged, [*STREAMS, TALLY])
     for name in STREAMS:
         sink = FileSink.for_row_format(str(folder / "parts" / name), Encoder.simple_string_encoder())

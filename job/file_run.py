@@ -44,11 +44,13 @@ def run_to_folder(
         config: list[Edit | Link] = [Retune(settings), *(parsed.fence for parsed in fences.fences)]
         config += [roads] if roads else []
         config += links.links if links else []
+        config.sort(key=lambda record: record.starts_at)
+        ends_at, linked = staged.last_received_at, any(isinstance(record, Link) for record in config)
         if staged.usable:
             console.print(f"Judging {staged.usable:,} fixes on Flink")
             bar.update(task, description="Judging", total=staged.usable)
             with embedded_flink(folder, parallelism, out / "flink.log") as env:
-                for tally in run_files(env, staged, config, folder):
+                for tally in run_files(env, staged.deliveries, config, ends_at, folder, linked):
                     summary.add(tally)
                     bar.update(task, completed=summary.used + summary.repeated)
         bar.update(task, description="Writing")
@@ -56,6 +58,6 @@ def run_to_folder(
         refused.write_bytes(msgspec.json.Encoder().encode_lines(summary.refused))
         summary.written = results.collect(folder / "parts", out, [staged.rejected, refused])
         inputs = Inputs(out)
-        inputs.save(sorted(config, key=lambda record: record.starts_at), staged.last_received_at)
+        inputs.save(config, ends_at)
         shutil.move(staged.fixes, inputs.fixes_path)
     return summary

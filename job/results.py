@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from job.errors import UserError
 from job.readers.database import scratch_database
 from state_schemas.outputs import STREAMS, Rejected
+from state_schemas.times import to_iso
 
 _BLOCK_BYTES = 8 << 20
 _BATCH_LINES = 4096
@@ -46,8 +47,8 @@ def prepare(out: Path, overwrite: bool) -> None:
         )
 
 
-def collect(parts: Path, out: Path, extra_rejected: list[Path]) -> dict[str, int]:
-    """Sorts Flink's part files into `out`, and counts each stream's lines."""
+def collect(parts: Path, out: Path, extra_rejected: list[Path], until: int | None = None) -> dict[str, int]:
+    """Sorts Flink's part files into `out`, and counts each stream's lines. None issued after `until` is kept."""
     counts = {}
     with scratch_database(out) as database, TemporaryDirectory(dir=out, prefix=".new-") as draft:
         for stream in STREAMS:
@@ -56,6 +57,8 @@ def collect(parts: Path, out: Path, extra_rejected: list[Path]) -> dict[str, int
             if stream == Rejected.stream:
                 sources, query = sources + extra_rejected, _BY_ORIGIN
             _load(database, sources)
+            if until is not None:
+                database.execute("DELETE FROM lines WHERE line->>'issued_at' > ?", [to_iso(until)])
             counts[stream] = _write(database, query, Path(draft, f"{stream}.jsonl"))
         # Earlier results stay until every new file is whole.
         for finished in list(Path(draft).iterdir()):

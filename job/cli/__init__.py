@@ -5,9 +5,11 @@ from rich.console import Console
 
 from job.cli import fences, links, roads, settings
 from job.cli.explain import explain
+from job.cli.archive import archive
 from job.cli.flink_home import flink_home
 from job.cli.forget import forget
 from job.cli.report import report
+from job.cli.replay import replay
 from job.cli.run import run
 from job.cli.savepoint import savepoint
 from job.cli.simulate import simulate
@@ -34,6 +36,8 @@ app.command()(jars)
 app.command()(status)
 app.command()(savepoint)
 app.command()(stop)
+app.command()(replay)
+app.command()(archive)
 app.command()(flink_home)
 app.command()(forget)
 app.command()(watch)

@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from typing import NamedTuple
 from uuid import uuid4
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING
 from msgspec.structs import replace
 
 from job.errors import UserError
-from job.kafka.clients import REQUEST_S, Record, client_config, explained, write
+from job.kafka.clients import Record, write
+from job.kafka.reading import records_of
 from job.kafka.topics import ensure_topics, partitions_of
 from job.live_settings import MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.config import LEAD_MS, Edit, Link, Retune
@@ -21,6 +22,16 @@ from udfs.fences.errors import quoted
 
 MAX_MESSAGE_BYTES = MAX_RECORD_BYTES - 1024
 """Kafka's limit also counts the key and the framing."""
+
+
+class Entry(NamedTuple):
+    topic: str
+    offset: int
+    logged_at: int
+    payload: bytes | None
+
+    def decoded(self) -> list[Edit | Link | Rejected]:
+        return decode_config(self.payload, self.logged_at, f"{self.topic}:0:{self.offset}")
 
 
 class ConfigLog:
@@ -63,33 +74,17 @@ class ConfigLog:
         that some other program wrote may have any key, so the caller still gets other types.
         """
         skipped = tuple(f"{name}:".encode() for name in TYPES if types and name not in types)
-        if not partitions_of(self._kafka, "config"):
-            return
-        own = {
-            "group.id": self._kafka.prefix,  # required, but never joined or committed to
-            "enable.auto.commit": False,
-            "enable.partition.eof": True,
-            "isolation.level": "read_committed",
-            "fetch.wait.max.ms": 10,
-            "fetch.queue.backoff.ms": 10,  # or a long log is read in bursts, a second apart
-        }
-        with (
-            explained(self._kafka, f"read the topic {self._topic} of"),
-            closing(Consumer(client_config(self._kafka, own))) as consumer,
-        ):
-            consumer.assign([TopicPartition(self._topic, 0, OFFSET_BEGINNING)])
-            while (record := consumer.poll(REQUEST_S)) is not None:
-                if error := record.error():
-                    if error.code() == KafkaError._PARTITION_EOF:
-                        return
-                    raise KafkaException(error)
+        for entry in self.entries(skipped):
+            for outcome in entry.decoded():
+                self._last_edit_at = entry.logged_at
+                yield outcome
+
+    def entries(self, skipped_keys: tuple[bytes, ...] = ()) -> Iterator[Entry]:
+        if partitions_of(self._kafka, "config"):
+            for record in records_of(self._kafka, "config", 0, OFFSET_BEGINNING):
                 self._last_logged_at = logged_at = record.timestamp()[1]
-                if (record.key() or b"").startswith(skipped):
-                    continue
-                for outcome in decode_config(record.value(), logged_at, f"{self._topic}:0:{record.offset()}"):
-                    self._last_edit_at = logged_at
-                    yield outcome
-            raise KafkaException(KafkaError(KafkaError._TIMED_OUT, f"no answer in {REQUEST_S} s"))
+                if not (record.key() or b"").startswith(skipped_keys):
+                    yield Entry(self._topic, record.offset() or 0, logged_at, record.value())
 
 
 def checked_payload(message: Message) -> bytes:

@@ -1,0 +1,60 @@
+"""The config topic's records as a job takes them, and as an archive keeps them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from job.errors import UserError
+from job.kafka.config_log import Entry
+from state_schemas.config import Edit, Link
+from state_schemas.outputs import Rejected
+from state_schemas.times import from_iso, to_iso
+from udfs.fences.catalog import Catalog
+
+
+class _Line(msgspec.Struct):
+    offset: int
+    logged_at: str
+    message: str
+
+
+def edits_in(entries: Iterable[Entry]) -> list[Edit | Link]:
+    return [
+        replace(edit, order=entry.offset) if isinstance(edit, Link) else edit
+        for entry in entries
+        for edit in entry.decoded()
+        if not isinstance(edit, Rejected)
+    ]
+
+
+def taken(edits: Iterable[Edit | Link]) -> list[Edit]:
+    """Those that the job keeps: a fence that is pushed again unchanged is no new version."""
+    catalog, kept = Catalog(), []
+    for edit in edits:
+        if not isinstance(edit, Link) and catalog.changes_anything(edit):
+            catalog.add(edit)
+            kept.append(edit)
+    return kept
+
+
+def write_entries(entries: Iterable[Entry], path: Path) -> None:
+    lines = [
+        _Line(entry.offset, to_iso(entry.logged_at), entry.payload.decode())
+        for entry in entries
+        if entry.payload and edits_in([entry])
+    ]
+    draft = path.with_name(f".{path.name}")
+    draft.write_bytes(msgspec.json.Encoder().encode_lines(lines))
+    draft.replace(path)
+
+
+def read_entries(path: Path) -> list[Entry]:
+    try:
+        lines = msgspec.json.Decoder(_Line).decode_lines(path.read_bytes())
+        return [Entry(path.name, n.offset, from_iso(n.logged_at), n.message.encode()) for n in lines]
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise UserError(f"{path} is not the config.jsonl of an archive: {error}.") from None

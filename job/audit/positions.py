@@ -1,0 +1,47 @@
+"""Where in its input topics a savepoint stands."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from py4j.protocol import Py4JError
+from pyflink.java_gateway import get_gateway
+from pyflink.util.exceptions import JavaException
+from pyflink.util.java_utils import add_jars_to_context_class_loader
+
+from job.cluster.rest import root_cause
+from job.errors import UserError
+from job.jars import job_jars
+from job.jvm import prepare_jvm
+from job.kafka.topics import partitions_of
+from job.live_settings import KafkaSettings
+
+
+class Positions(NamedTuple):
+    """The first offsets that the savepoint has not seen."""
+
+    fixes: dict[int, int]
+    config: int
+
+
+def positions_in(savepoint: str, kafka: KafkaSettings, log_folder: Path) -> Positions:
+    prepare_jvm(log_folder)
+    add_jars_to_context_class_loader([jar.as_uri() for jar in job_jars()])
+    try:
+        saved: dict[str, int] = dict(get_gateway().jvm.steadfence.Positions.read(savepoint))
+    except (Py4JError, JavaException) as error:
+        raise UserError(
+            f"Cannot read the savepoint {savepoint}: {root_cause(str(error))} "
+            "It must be a folder that this machine can read."
+        ) from None
+    fixes, config = kafka.topic("fixes"), kafka.topic("config")
+    if (topics := {place.rpartition(":")[0] for place in saved}) != {fixes, config}:
+        raise UserError(
+            f"The savepoint {savepoint} is of a job that read {' and '.join(sorted(topics)) or 'no topic'}, "
+            f"not {fixes} and {config}. Give that job's --settings."
+        )
+    if not (partitions := partitions_of(kafka, "fixes")):
+        raise UserError(f"Kafka at {kafka.brokers} has no topic {fixes}.")
+    return Positions(
+        {number: max(saved.get(f"{fixes}:{number}", 0), 0) for number in partitions},
+        max(saved[f"{config}:0"], 0),
+    )

@@ -1,0 +1,74 @@
+"""Restores a savepoint on embedded Flink, and judges what was logged after it.
+
+The job reads and writes files alone. So it ends by itself, and has no way to touch production's offsets or
+transactions.
+"""
+
+import shutil
+import time
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import mkdtemp
+
+from job import results
+from job.audit.archive import fixes_folder
+from job.audit.logged_config import edits_in, taken
+from job.audit.positions import positions_in
+from job.audit.stretch import Stretch
+from job.embedded import embedded_flink
+from job.errors import UserError
+from job.file_graph import run_files
+from job.kafka.config_log import ConfigLog
+from job.live_settings import KafkaSettings
+from job.readers.staging import stage
+from state_schemas.config import LEAD_MS, Edit, Fence, Link
+from state_schemas.times import to_iso
+from workbench.inputs import Inputs
+from workbench.what_if import redrawn
+
+_RESTORE = {
+    # The state that is left out is that of the Kafka sources and of the sink.
+    "execution.state-recovery.ignore-unclaimed-state": "true",
+    "execution.state-recovery.claim-mode": "NO_CLAIM",
+}
+
+
+class Replay:
+    def __init__(
+        self, kafka: KafkaSettings, savepoint: str, until: int | None, archive: Path | None, folder: Path
+    ) -> None:
+        """Reads the log into `folder`. With no time, it goes up to the present."""
+        log = ConfigLog(kafka)
+        entries = list(log.entries())
+        if until is not None and until > log.now():
+            raise UserError(f"--until is {to_iso(until)}, which is still to come.")
+        self.until = log.now() if until is None else until
+        if self.until > log.now() - LEAD_MS:
+            time.sleep(LEAD_MS / 1000)  # for what is stamped, but not yet readable
+            entries = list(log.entries())
+        entries = [entry for entry in entries if entry.logged_at <= self.until]
+        positions = positions_in(savepoint, kafka, folder)
+        self._savepoint, self._folder = savepoint, folder
+        self._known = edits_in(entry for entry in entries if entry.offset < positions.config)
+        self._new = edits_in(entry for entry in entries if entry.offset >= positions.config)
+
+        stretch = Stretch(kafka, positions.fixes, self.until, archive and fixes_folder(archive, kafka))
+        self.staged = stage(partial(stretch.fill, folder=folder), folder, self.until)
+        stretch.write_rejected(self.staged.rejected)
+        self.since = stretch.first_logged_at
+        """The savepoint had issued nothing from this time on."""
+
+    def run(self, out: Path, parallelism: int, fences: Sequence[Fence] = ()) -> dict[str, int]:
+        """Writes results as `run` does, and counts each stream. `fences` take the place of their namesakes."""
+        config: list[Edit | Link] = redrawn(self._known, self._new, fences, self.since)
+        folder = Path(mkdtemp(dir=self._folder))
+        options = _RESTORE | {"execution.state-recovery.path": self._savepoint}
+        with embedded_flink(self._folder, parallelism, out / "flink.log", options) as env:
+            deque(run_files(env, self.staged.deliveries, config, self.until, folder, links=True), maxlen=0)
+        written = results.collect(folder / "parts", out, [self.staged.rejected], self.until)
+        inputs = Inputs(out)
+        inputs.save(taken([*self._known, *config]), self.until)
+        shutil.copyfile(self.staged.fixes, inputs.fixes_path)
+        return written
