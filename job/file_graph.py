@@ -14,6 +14,7 @@ from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
 from udfs.flink.staged import DecodeConfig, DecodeDelivery, LeadingTime
 from udfs.flink.track import TALLY
+from udfs.flink.wrapping import keyed_bytes
 from udfs.tracking.tracker import Tally
 from workbench.inputs import config_lines
 
@@ -28,7 +29,7 @@ def run_files(
     parallelism = env.get_parallelism()
     env.set_parallelism(1)
     deliveries = _lines(env, staged).assign_timestamps_and_watermarks(in_order)
-    deliveries = deliveries.process(DecodeDelivery()).name("decode")
+    deliveries = deliveries.process(DecodeDelivery(), keyed_bytes()).name("decode")
     validated = _lines(env, folder / "config.txt").process(DecodeConfig()).name("config")
     env.set_parallelism(parallelism)
     tagged = graph.build(deliveries, validated, ends_at, links)

@@ -7,7 +7,8 @@ config ────────┘ └────── notices ─────
 from operator import itemgetter
 
 from pyflink.common import Types
-from pyflink.datastream import DataStream
+from pyflink.datastream import DataStream, KeyedStream
+from pyflink.java_gateway import get_gateway
 
 from udfs.alerts.cooldown import Cooldown
 from udfs.flink.split import TAGGED, Route, Split, stage_tag, tag_of
@@ -28,8 +29,8 @@ JOB_OPTIONS = {
 """What the job needs wherever it runs."""
 
 
-def build(deliveries: DataStream, config: DataStream, ends_at: int, links: bool = True) -> DataStream:
-    """From `(device_id, encoded Delivery)` and a `ConfigInput`'s output to every stream's tagged records."""
+def build(deliveries: DataStream, config: DataStream, ends_at: int, links: bool = True, topic: str = "") -> DataStream:
+    """From rows of `keyed_bytes` and a `ConfigInput`'s output to every stream's tagged records."""
 
     def stage(name: StageName, logic: type[Logic], *senders: DataStream) -> DataStream:
         first, *others = (sender.get_side_output(stage_tag(name)) for sender in senders)
@@ -37,9 +38,9 @@ def build(deliveries: DataStream, config: DataStream, ends_at: int, links: bool 
         return keyed.process(Stage(logic, ends_at), Types.STRING()).name(name).uid(name)
 
     tracked = (
-        deliveries.key_by(itemgetter(0), key_type=Types.STRING())
+        _by_device(deliveries)
         .connect(config.broadcast(config_descriptor()))
-        .process(Track(ends_at))
+        .process(Track(ends_at, topic))
         .name("track")
         .uid("track")
         .process(Route(), Types.STRING())
@@ -48,6 +49,13 @@ def build(deliveries: DataStream, config: DataStream, ends_at: int, links: bool 
     near = [stage("proximity", Pair, stage("fuse", Fusion, tracked, config))] if links else []
     alerts = stage("cooldown", Cooldown, tracked, *near, config)
     return tracked.union(*near, alerts, config.get_side_output(tag_of(TAGGED)))
+
+
+def _by_device(rows: DataStream) -> KeyedStream:
+    """As `key_by`, which would first send every record through Python to put it in just such a row."""
+    key_type = Types.ROW([Types.STRING()]).get_java_type_info()
+    keyed = rows._j_data_stream.keyBy(get_gateway().jvm.KeyByKeySelector(), key_type)
+    return KeyedStream(keyed, Types.PRIMITIVE_ARRAY(Types.BYTE()), rows)
 
 
 def side_outputs(tagged: DataStream, streams: list[str]) -> dict[str, DataStream]:

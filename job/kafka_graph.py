@@ -15,7 +15,9 @@ from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.config import LEAD_MS
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER, from_iso
+from udfs.admission.rules import COLUMNS
 from udfs.flink.logged import DecodeFixes, ValidateConfig
+from udfs.flink.wrapping import keyed_bytes
 
 _CONFIG_HEARTBEAT_MS = LEAD_MS // 4
 
@@ -46,7 +48,11 @@ def read_topics(env: StreamExecutionEnvironment, kafka: KafkaSettings, partition
     # A reader with no partition would hold back time for ever.
     env.set_parallelism(min(parallelism, partitions))
     fixes = _read(env, kafka, "fixes", watermarks, _start_ms(kafka), kafka.heartbeat_ms)
-    deliveries = fixes.process(DecodeFixes(kafka.topic("fixes"))).name("decode").uid("decode")
+    keys = _java().Keys(",".join(COLUMNS))
+    plain = fixes._j_data_stream.process(keys, keyed_bytes().get_java_type_info()).name("keys")
+    others = DataStream(plain.getSideOutput(_java().Keys.OTHERS))
+    decoded = others.process(DecodeFixes(kafka.topic("fixes")), keyed_bytes()).name("decode").uid("decode")
+    deliveries = DataStream(plain).union(decoded)
 
     env.set_parallelism(1)
     # While the fixes are idle this topic alone sets the time, and must not run ahead of them.
@@ -55,7 +61,7 @@ def read_topics(env: StreamExecutionEnvironment, kafka: KafkaSettings, partition
     config = logged.process(ValidateConfig(kafka.topic("config"))).name("config").uid("config")
 
     env.set_parallelism(parallelism)
-    return graph.build(deliveries, config, NEVER)
+    return graph.build(deliveries, config, NEVER, topic=kafka.topic("fixes"))
 
 
 def _read(

@@ -1,8 +1,8 @@
-"""A device's hot state: the one value that is read and written for each record."""
+"""A device's hot state: what is read and written for each record, and what for each wake-up."""
 
 from msgspec import Struct, field
 
-from state_schemas.crossing import Finding, Track
+from state_schemas.crossing import Clearing, Finding, Track
 from state_schemas.episode import Episode
 from state_schemas.fixes import Fix
 from state_schemas.history import History
@@ -46,11 +46,30 @@ class Device(Struct, array_like=True, omit_defaults=True, gc=False):
     """The fences that plain containment puts it in, when `raw` is on."""
 
 
-class Slot(Struct, array_like=True, gc=False):
-    """A device, and what its Flink adapter keeps beside it. Only the device affects results."""
+class Lull(Struct, array_like=True, gc=False):
+    """The bounds within which a fix can cause no event."""
+
+    clearing: Clearing
+    east_degree_m: float
+    newest_ts: int
+    longest_ms: int
+    until: int
+    group: str | None
+    person_id: str | None
+
+
+class Arrivals(Struct, array_like=True, gc=False):
+    """Fixes that the tracker has yet to see. They are kept apart, so that a record touches little."""
 
     wake_at: int = NEVER
     """The one timer that is set."""
+    lull: Lull | None = None
+    fixes: list[Fix] = []
+
+
+class Slot(Struct, array_like=True, gc=False):
+    """A device, and what its Flink adapter keeps beside it. Only the device affects results."""
+
     counted_by: int = 0
     counted_as: int = 0
     hour: int = 0

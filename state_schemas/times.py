@@ -1,6 +1,7 @@
 """The job's integer milliseconds, and their spelling on the wire."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 ALWAYS = -(2**62)
 NEVER = 2**62
@@ -11,7 +12,13 @@ _MILLISECOND = timedelta(milliseconds=1)
 
 
 def to_iso(ms: int) -> str:
-    return (_EPOCH + ms * _MILLISECOND).isoformat(timespec="milliseconds")[:-6] + "Z"
+    minutes, rest = divmod(ms, 60_000)
+    return f"{_minute(minutes)}{rest // 1000:02}.{rest % 1000:03}Z"
+
+
+@lru_cache(maxsize=256)
+def _minute(minutes: int) -> str:
+    return (_EPOCH + timedelta(minutes=minutes)).isoformat(timespec="minutes")[:-6] + ":"
 
 
 def to_ms(moment: datetime) -> int:

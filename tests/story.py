@@ -9,13 +9,15 @@ import pyproj
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Clock, Retune
-from state_schemas.device import Device
+from state_schemas.device import Arrivals, Device
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER, from_iso, to_iso
 from udfs.fences.catalog import Catalog
 from udfs.fences.parse import parse_fence
-from udfs.tracking.tracker import Tally, Tracker
+from udfs.stages.parcels import Parcel
+from udfs.tracking.lull import receive
+from udfs.tracking.tracker import HOT_HELD, Tally, Tracker
 
 START = from_iso("2024-05-06T08:00:00Z")
 HOUR = 3600
@@ -110,23 +112,34 @@ class Replay:
         self.device_id, self.ends_at = trip.device_id, NEVER if until is None else ms(until)
         self.catalog = Catalog([*config_of(fences, settings), *config, Clock(NEVER)])
         self.stored, self.pages, self.wake_at, self.tally = None, {}, NEVER, Tally()
-        self.outputs, self.horizon = [], 0
+        self.outputs, self.horizon, self.arrivals = [], 0, Arrivals()
+        self.overdue = []
+        """What came out only after the watermark had passed its time."""
         in_order = sorted(trip.fixes, key=lambda fix: fix.received_at)
         for received_at, fixes in groupby(in_order, lambda fix: fix.received_at):
             self.pass_time(horizons(received_at) if horizons else received_at - 1)
-            self.step([msgspec.structs.replace(fix) for fix in fixes])
+            copies = [msgspec.structs.replace(fix) for fix in fixes]
+            self.wake_at = min(self.wake_at, receive(self.arrivals, self.device_id, copies, self.catalog))
+            if len(self.arrivals.fixes) > HOT_HELD:
+                self.step()
         self.pass_time(NEVER - 1)
 
     def pass_time(self, horizon):
-        self.horizon = max(self.horizon, horizon)
+        passed, self.horizon, had = self.horizon, max(self.horizon, horizon), len(self.outputs)
         while self.wake_at <= self.horizon:
-            self.step([])
+            self.step()
+        self.overdue += [
+            output
+            for output in self.outputs[had:]
+            if (output.item.at if isinstance(output, Parcel) else from_iso(output.issued_at)) <= passed
+        ]
 
-    def step(self, fixes):
+    def step(self):
         device = Decoder(Device)(self.stored) if self.stored else Device()
         tracker = Tracker(self.device_id, device, self.pages, self.catalog, self.tally, self.ends_at)
-        self.outputs += tracker.advance(self.horizon, fixes)
-        self.wake_at = tracker.wake_at()
+        self.outputs += tracker.advance(self.horizon, self.arrivals.fixes)
+        self.wake_at, lull = tracker.rest()
+        self.arrivals = Arrivals(lull=lull)
         assert self.wake_at > self.horizon, "a timer in the past would never let time move on"
         self.stored = None if tracker.is_empty else encode(tracker.device)
 

@@ -8,7 +8,6 @@ import shutil
 import time
 from collections import deque
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -55,7 +54,7 @@ class Replay:
         self._new = edits_in(entry for entry in entries if entry.offset >= positions.config)
 
         stretch = Stretch(kafka, positions.fixes, self.until, archive and fixes_folder(archive, kafka))
-        self.staged = stage(partial(stretch.fill, folder=folder), folder, self.until)
+        self.staged = stage(lambda _, intake: stretch.fill(intake, folder), folder, self.until)
         stretch.write_rejected(self.staged.rejected)
         self.since = stretch.first_logged_at
         """The savepoint had issued nothing from this time on."""

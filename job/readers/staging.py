@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,11 +53,16 @@ class Staged:
 
 def stage_fixes(paths: list[Path], folder: Path, now_ms: int, reading: Reading | None = None) -> Staged:
     """`paths` are files and folders."""
+    return stage(lambda database, intake: _read_all(paths, database, intake, reading or Reading()), folder, now_ms)
+
+
+def stage(fill: Callable[[DuckDBPyConnection, Intake], list[str]], folder: Path, now_ms: int) -> Staged:
+    """`fill` gives the intake its rows, and returns the notes."""
     deliveries, rejected = folder / "deliveries.tsv", folder / "rejected.jsonl"
     fixes = folder / "fixes.parquet"
     with scratch_database(folder) as database, rejected.open("wb") as rejections:
         intake = Intake(database, rejections, now_ms)
-        notes = _read_all(paths, database, intake, reading or Reading())
+        notes = fill(database, intake)
         [(devices, first, last)] = database.execute(
             "SELECT count(DISTINCT device_id), coalesce(min(received_at), 0), coalesce(max(received_at), 0) "
             "FROM fixes"

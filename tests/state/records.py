@@ -14,7 +14,7 @@ from state_schemas.config import (
     Valve,
 )
 from state_schemas.crossing import Clearing, Crossing, Finding, Pair, Track
-from state_schemas.device import Device, Slot
+from state_schemas.device import Arrivals, Device, Lull, Slot
 from state_schemas.episode import Episode, Ramp
 from state_schemas.estimate import Seed
 from state_schemas.fixes import Delivery, Fix
@@ -115,7 +115,8 @@ RECORDS = {
         Cooldowns([Sent(T, "depot", "geofence_enter", "e1", T - 1, T + 9)], [(T, "b", "c")]),
     ),
     "linked": (Config, Linked(7, T)),
-    "device": (Slot, Slot(T, 1, 2, 3, 4, DEVICE)),
+    "device": (Slot, Slot(1, 2, 3, 4, DEVICE)),
+    "arrivals": (Arrivals, Arrivals(T, Lull(Clearing(52.0, 5.0, 9.5, T), 7e4, T, 2500, T, "vans", "ann"), DEVICE.held)),
     "held": (list[Fix], [FIX]),
     "chapter": (Chapter, CHAPTER),
     "opening": (Opening, Opening(TRACK, DEVICE.visits)),

@@ -58,6 +58,19 @@ class Shelf:
         history.since_gap = 0 if after_gap else history.since_gap + 1
         chapter.has_gap |= after_gap
 
+    def room(self) -> int:
+        """How many fixes `extend` may take before `close_if_full` must be called."""
+        return max(_CHAPTER_FIXES - self.device.history.chapter.count, 1)
+
+    def extend(self, fixes: list[Fix]) -> None:
+        """As `append`, for fixes with no gap before them."""
+        history = self.device.history
+        chapter = history.chapter
+        assert chapter.log is not None
+        chapter.log += b"".join(map(_pack, fixes))
+        chapter.count += len(fixes)
+        history.since_gap += len(fixes)
+
     def close_if_full(self) -> None:
         """Call this only right after a fix: the next chapter opens with the state as it is."""
         device, history = self.device, self.device.history

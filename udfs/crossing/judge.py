@@ -16,11 +16,13 @@ from udfs.crossing.band import sigma_of
 from udfs.crossing.pair import Abandoned, Machine
 from udfs.crossing.path import Leg
 from udfs.fences.catalog import Catalog, Version
-from udfs.geometry.earth import distance_m
+from udfs.geometry.earth import distance_m, least_distance_m
 
 Result = Finding | Abandoned
 
 _LOOK_AROUND_M = 300
+_WELL_AWAY_M = 30
+"""This far from a fence's box, its shape need not be looked at, or even built."""
 _RANK = {"exit": 0, "enter": 1, "dwell": 2}
 
 
@@ -57,8 +59,9 @@ class Judge:
     def deadline(self, limit: int = NEVER) -> int:
         """The next moment at which something happens without a fix. Past `limit`, it may be any later one."""
         due = self._next_edit(limit)
-        for machine in self._waiting([]) if self.track.pairs else ():
-            due = min(due, max(machine.deadline(), self._now()))
+        if self.track.pairs:
+            for machine in self._waiting([]):
+                due = min(due, max(machine.deadline(), self._now()))
         return due
 
     def expire(self, due: int) -> list[Result]:
@@ -99,11 +102,14 @@ class Judge:
     def _waiting(self, out: list[Result]) -> list[Machine]:
         track, now = self.track, self._now()
         settings = self.catalog.settings_at(now)
-        return [
-            Machine(pair, self.catalog.drawn_at(fence_id, now), track, settings, out)
-            for fence_id, pair in sorted(track.pairs.items())
-            if pair.votes or pair.withheld or (pair.inside and pair.dwelt_at is None)
-        ]
+        machines = []
+        for fence_id, pair in sorted(track.pairs.items()):
+            pending = pair.votes or pair.withheld
+            if pending or (pair.inside and pair.dwelt_at is None):
+                version = self.catalog.drawn_at(fence_id, now)
+                if pending or version.rules(settings.defaults).dwell_s is not None:
+                    machines.append(Machine(pair, version, track, settings, out))
+        return machines
 
     def _version(self, fence_id: str, time: int, group: str | None) -> Version | None:
         version = self.catalog.at(fence_id, time)
@@ -130,8 +136,15 @@ class Judge:
         nearby = self._near(fix, leg if inferred else None)
         clear_m: float = _LOOK_AROUND_M
         for fence_id in sorted(nearby.union(track.pairs)):
+            version = self._version(fence_id, now, fix.group)
+            if version and fence_id not in track.pairs:
+                self.came_near = True
+                away_m = least_distance_m(fix.lat, fix.lon, version.fence.boxes)
+                if away_m > _WELL_AWAY_M + (leg.length_m if leg else 0):
+                    clear_m = min(clear_m, away_m)
+                    continue
             pair = track.pairs.get(fence_id) or Pair()
-            if version := self._version(fence_id, now, fix.group):
+            if version:
                 self.came_near = True
                 depth_m = version.shape.depth(fix.lat, fix.lon)
                 if pair.crossing or (depth_m > 0) != pair.inside or (leg and -leg.length_m < depth_m <= 0):

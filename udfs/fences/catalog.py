@@ -184,8 +184,11 @@ class Catalog:
 
     def drawn_at(self, fence_id: str, time: int) -> Version:
         """The version that an event of this time names: for a removed fence, its last."""
-        drawn = [version for version in self._versions[fence_id] if version.fence.parts]
-        return next((version for version in reversed(drawn) if version.starts_at <= time), drawn[0])
+        versions = self._versions[fence_id]
+        for version in reversed(versions):
+            if version.starts_at <= time and version.fence.parts:
+                return version
+        return next(version for version in versions if version.fence.parts)
 
     def reshaped_at(self, fence_id: str, time: int) -> int:
         """Since when the line has lain where it does at `time`."""

@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from functools import partial
 from itertools import chain
 from math import inf
 from typing import Any
@@ -57,7 +56,7 @@ _RECENTLY_MS = 900_000
 
 class Counters:
     def __init__(self, context: RuntimeContext) -> None:
-        self.group = context.get_metrics_group().add_group("steadfence")
+        self._group = context.get_metrics_group().add_group("steadfence")
         self._unflushed: Counter[tuple[str, Label | None]] = Counter()
         self._counters: dict[tuple[str, Label | None], Any] = {}
 
@@ -75,7 +74,7 @@ class Counters:
         for key, count in self._unflushed.items():
             if key not in self._counters:
                 name, label = key
-                self._counters[key] = (self.group.add_group(*label) if label else self.group).counter(name)
+                self._counters[key] = (self._group.add_group(*label) if label else self._group).counter(name)
             if count:
                 self._counters[key].inc(count)
         self._unflushed.clear()
@@ -89,8 +88,7 @@ class TrackMetrics:
         self.counters, self.tally = Counters(context), Tally()
         self._run = time.time_ns() // 1000
         self.levels = dict.fromkeys([*_GAUGES, *chain(*_COUNTED_AS)], 0)
-        for name in self.levels:
-            self.counters.group.gauge(name, partial(self.levels.__getitem__, name))
+        self._reported = self.levels.copy()
         # A counter must exist at zero for its first rise to show in a rate.
         for name in _COUNTERS:
             self.counters.add(name, 0)
@@ -115,7 +113,9 @@ class TrackMetrics:
     def _level(self, slot: Slot, sign: int) -> None:
         device, levels = slot.device, self.levels
         levels["devices"] += sign
-        levels["held_fixes"] += sign * (len(device.held) + sum(run[2] for run in device.spilled))
+        levels["held_fixes"] += sign * len(device.held)
+        for _, _, count in device.spilled:
+            levels["held_fixes"] += sign * count
         levels["live_pairs"] += sign * len(device.track.pairs)
         for name in _COUNTED_AS[slot.counted_as]:
             levels[name] += sign
@@ -148,6 +148,11 @@ class TrackMetrics:
                 counters.observe("pipeline_latency_seconds", time.time() - issued_at / 1000)
 
     def flush(self) -> None:
+        # In thread mode, a reporter would call a gauge with the task's own Python thread state, and sooner or
+        # later crash the TaskManager. So each level is a counter that also goes down.
+        for name, level in self.levels.items():
+            self.counters.add(name, level - self._reported[name])
+        self._reported = self.levels.copy()
         self.counters.add("fixes_used", self.tally.used)
         self.counters.add("fixes_repeated", self.tally.repeated)
         self.tally.used = self.tally.repeated = 0

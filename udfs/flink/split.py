@@ -14,10 +14,14 @@ from pyflink.common import Types
 from pyflink.datastream import OutputTag, ProcessFunction, RuntimeContext
 
 from state_schemas.codec import encode
+from state_schemas.outputs import Output
 from state_schemas.people import Item
 from udfs.stages.parcels import Parcel, StageName
 
 _to_json = msgspec.json.Encoder().encode
+
+_APART = b"\r"
+"""JSON text never holds it."""
 
 TAGGED = "tagged"
 """The side output for tagged records, in a function whose main output is something else."""
@@ -25,6 +29,14 @@ TAGGED = "tagged"
 
 def tagged(stream: str, record: object, key: str) -> str:
     return f"{stream}\n{_to_json(record).decode()}\n{key}"
+
+
+def tagged_together(outputs: Iterable[Output]) -> list[str]:
+    """For files: one record for each stream, since a record costs more than the line that it carries."""
+    lines: dict[str, list[bytes]] = {}
+    for output in outputs:
+        lines.setdefault(output.stream, []).append(_to_json(output))
+    return [f"{stream}\n{_APART.join(own).decode()}\n" for stream, own in lines.items()]
 
 
 def tag_of(stream: str) -> OutputTag:
@@ -64,4 +76,4 @@ class Split(ProcessFunction):
 
     def process_element(self, value: str, ctx: Any) -> Iterator[tuple[OutputTag, str]]:
         stream, json, _ = value.split("\n", 2)
-        yield self._tags[stream], json
+        yield self._tags[stream], json.replace(_APART.decode(), "\n")

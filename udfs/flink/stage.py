@@ -41,10 +41,13 @@ class Stage(KeyedProcessFunction):
     def _advance(self, ctx: Any, key: str, items: list[Item], fired: int | None) -> Iterator[object]:
         timers = ctx.timer_service()
         watermark = timers.current_watermark()
-        if self._ends_at == NEVER <= watermark:
-            return  # A drain is not the end of time.
         stored = self._inbox.value()
         inbox = _decode_inbox(stored) if stored else Inbox()
+        if self._ends_at == NEVER <= watermark:
+            # A drain is not the end of time, but it has used up the timer.
+            inbox.wake_at = NEVER
+            self._inbox.update(encode(inbox))
+            return
         ordered, parcels = Ordered(self._logic, key, inbox, self._pages, self._ends_at), []
         for product in ordered.advance(watermark, items):
             if isinstance(product, Parcel):

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+from pyflink.common import Row
 from pyflink.common.watermark_strategy import TimestampAssigner
 from pyflink.datastream import ProcessFunction
 
-from state_schemas.codec import Decoder, encode
+from state_schemas.codec import Decoder
 from state_schemas.config import Config, Link
-from state_schemas.fixes import Delivery
 from udfs.flink.config_input import ConfigInput
 
 _decode_config = Decoder[Config | Link](Config | Link)
-_from_json = msgspec.json.Decoder(Delivery).decode
+_device_of = msgspec.json.Decoder(tuple[str, msgspec.Raw, int]).decode
 
 
 class LeadingTime(TimestampAssigner):
@@ -23,9 +23,9 @@ class LeadingTime(TimestampAssigner):
 
 
 class DecodeDelivery(ProcessFunction):
-    def process_element(self, value: str, ctx: Any) -> Iterator[tuple[str, bytes]]:
-        delivery = _from_json(value.partition("\t")[2])
-        yield delivery.device_id, encode(delivery)
+    def process_element(self, value: str, ctx: Any) -> Iterator[Row]:
+        delivery = value.partition("\t")[2].encode()
+        yield Row(_device_of(delivery)[0], delivery)
 
 
 class DecodeConfig(ConfigInput):

@@ -8,37 +8,40 @@ from pyflink.datastream.functions import KeyedBroadcastProcessFunction
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Clock, Config
-from state_schemas.device import Slot
-from state_schemas.fixes import Delivery, Fix
-from state_schemas.outputs import Rejected
+from state_schemas.device import Arrivals, Slot
+from state_schemas.outputs import Output, Rejected
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.fences.catalog import Catalog, key_of
 from udfs.flink.metrics import TrackMetrics
 from udfs.flink.release import RELEASE, require_release
-from udfs.flink.split import packed, tagged
+from udfs.flink.split import packed, tagged, tagged_together
 from udfs.flink.state import KeyedPages, config_descriptor, keep_timer, value_state
+from udfs.flink.wrapping import unwrap
 from udfs.stages.parcels import Parcel
-from udfs.tracking.tracker import Tally, Tracker
+from udfs.tracking.lull import receive
+from udfs.tracking.tracker import HOT_HELD, Tally, Tracker
 
 TALLY = "tally"
 
 _POLL_MS = 45_000
 """PyFlink cannot reach keyed state from the broadcast side, so live, a silent device wakes to look for edits."""
 
+_decode_arrivals = Decoder[Arrivals](Arrivals)
 _decode_config = Decoder[Config](Config)
-_decode_delivery = Decoder[Delivery](Delivery)
 _decode_slot = Decoder[Slot](Slot)
 
 
 class Track(KeyedBroadcastProcessFunction):
-    """Takes `(device_id, encoded Delivery)`, and encoded config records on the broadcast side."""
+    """Takes what `unwrap` reads, and encoded config records on the broadcast side."""
 
-    def __init__(self, ends_at: int) -> None:
+    def __init__(self, ends_at: int, topic: str = "") -> None:
         """`ends_at` is where a file's input ends, and NEVER for a live job."""
         self._ends_at, self._live, self._release = ends_at, ends_at == NEVER, RELEASE
+        self._topic = topic
 
     def open(self, runtime_context: RuntimeContext) -> None:
         require_release(self._release)
+        self._arrivals = value_state(runtime_context, "arrivals")
         self._slot = value_state(runtime_context, "device")
         self._pages = KeyedPages(runtime_context, "pages")
         self._config = config_descriptor()
@@ -62,17 +65,27 @@ class Track(KeyedBroadcastProcessFunction):
             ctx.get_broadcast_state(self._config).put(key_of(record), value)
         yield from ()
 
-    def process_element(self, value: tuple[str, bytes | Rejected], ctx: Any) -> Iterator[object]:
-        device_id, record = value
-        if isinstance(record, Rejected):
-            self._metrics.note(record, None)
-            yield tagged(record.stream, record, device_id)
-        else:
-            delivery = _decode_delivery(record)
-            yield from self._advance(ctx, device_id, delivery.fixes, delivery.complete_until, None)
+    def process_element(self, value: bytes, ctx: Any) -> Iterator[object]:
+        for record in unwrap(value, self._topic):
+            if isinstance(record, Rejected):
+                self._metrics.note(record, None)
+                yield tagged(record.stream, record, record.device_id or "")
+                continue
+            fixes, stored = record.fixes, self._arrivals.value()
+            arrivals = _decode_arrivals(stored) if stored else Arrivals()
+            if fixes[0].received_at <= self._watermark:
+                self._metrics.counters.add("fixes_behind_watermark", len(fixes))
+            wake_at = receive(arrivals, record.device_id, fixes, self._catalog or self._restore_catalog(ctx))
+            if record.complete_until > ALWAYS or len(arrivals.fixes) > HOT_HELD:
+                yield from self._advance(ctx, record.device_id, arrivals, record.complete_until, None)
+                continue
+            if wake_at < arrivals.wake_at:
+                arrivals.wake_at = keep_timer(ctx.timer_service(), arrivals.wake_at, None, wake_at)
+            self._arrivals.update(encode(arrivals))
 
     def on_timer(self, timestamp: int, ctx: Any) -> Iterator[object]:
-        yield from self._advance(ctx, ctx.get_current_key(), [], ALWAYS, timestamp)
+        arrivals = _decode_arrivals(self._arrivals.value())
+        yield from self._advance(ctx, ctx.get_current_key(), arrivals, ALWAYS, timestamp)
 
     def _restore_catalog(self, ctx: Any) -> Catalog:
         # Broadcast state cannot be reached from `open`, and its `values` is broken in thread mode.
@@ -81,15 +94,15 @@ class Track(KeyedBroadcastProcessFunction):
         return self._catalog
 
     def _advance(
-        self, ctx: Any, device_id: str, fixes: list[Fix], complete_until: int, fired: int | None
-    ) -> Iterator[object]:
+        self, ctx: Any, device_id: str, arrivals: Arrivals, complete_until: int, fired: int | None
+    ) -> list[object]:
         timers, metrics = ctx.timer_service(), self._metrics
         watermark = timers.current_watermark()
         if self._live and watermark >= NEVER:
-            return  # A drain is not the end of time.
+            # A drain is not the end of time, but it has used up the timer.
+            self._arrivals.update(encode(Arrivals(fixes=arrivals.fixes)))
+            return []
         self._watermark = watermark
-        if fixes and fixes[0].received_at <= watermark:
-            metrics.counters.add("fixes_behind_watermark", len(fixes))
         catalog = self._catalog or self._restore_catalog(ctx)
         stored = self._slot.value()
         slot = _decode_slot(stored) if stored else Slot()
@@ -98,25 +111,30 @@ class Track(KeyedBroadcastProcessFunction):
         tally = metrics.tally if self._live else Tally()
         tracker = Tracker(device_id, slot.device, self._pages, catalog, tally, self._ends_at)
         horizon = max(watermark, min(complete_until, catalog.complete_until))
-        parcels = []
-        for output in tracker.advance(horizon, fixes):
-            if isinstance(output, Parcel):
-                parcels.append(output)
-                continue
-            if self._live:
-                metrics.note(output, slot)
-            yield tagged(output.stream, output, device_id)
-        if parcels:
-            yield from packed(parcels)
+        outputs = tracker.advance(horizon, arrivals.fixes)
+        records = self._records(device_id, outputs, slot) if outputs else []
         if not self._live and (tally.used or tally.repeated):
-            yield tagged(TALLY, tally, device_id)
+            records.append(tagged(TALLY, tally, device_id))
 
         if tracker.is_empty:
-            keep_timer(timers, slot.wake_at, fired, None)
+            keep_timer(timers, arrivals.wake_at, fired, None)
             self._slot.clear()
-            return
+            self._arrivals.clear()
+            return records
+        wake_at, lull = tracker.rest()
         poll_at = horizon + _POLL_MS if self._live and horizon > ALWAYS else NEVER
-        slot.wake_at = keep_timer(timers, slot.wake_at, fired, min(tracker.wake_at(), poll_at))
+        wake_at = keep_timer(timers, arrivals.wake_at, fired, min(wake_at, poll_at))
         slot.device = tracker.device
         metrics.check_in(slot, horizon)
         self._slot.update(encode(slot))
+        self._arrivals.update(encode(Arrivals(wake_at, lull)))
+        return records
+
+    def _records(self, device_id: str, outputs: list[Output | Parcel], slot: Slot) -> list[object]:
+        published = [output for output in outputs if not isinstance(output, Parcel)]
+        parcels = packed(output for output in outputs if isinstance(output, Parcel))
+        if not self._live:
+            return [*tagged_together(published), *parcels]
+        for output in published:
+            self._metrics.note(output, slot)
+        return [*(tagged(output.stream, output, device_id) for output in published), *parcels]

@@ -66,6 +66,19 @@ def between(lat1: float, lon1: float, lat2: float, lon2: float, fraction: float)
     return lat, lon
 
 
+def least_distance_m(lat: float, lon: float, boxes: list[Box]) -> float:
+    """No point of the boxes is nearer. It is a kilometre at most."""
+    if not -80.0 < lat < 80.0 or not -179.9 < lon < 179.9:
+        return 0.0
+    east_m, least_m = _EAST_M * cos((abs(lat) + 0.01) * _RADIAN), 1000.0
+    for west, south, east, north in boxes:
+        across = west - lon if lon < west else lon - east if lon > east else 0.0
+        up = south - lat if lat < south else lat - north if lat > north else 0.0
+        if (away_m := hypot(across * east_m, up * _NORTH_M)) < least_m:
+            least_m = away_m
+    return least_m
+
+
 def boxes_around(lat: float, lon: float, radius_m: float) -> list[Box]:
     """Boxes that together cover every point within the radius."""
     return boxes_over(lon, lat, lon, lat, radius_m)

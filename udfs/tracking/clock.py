@@ -6,8 +6,9 @@ from state_schemas.outputs import Rejected
 from state_schemas.settings import Settings
 from udfs.tracking.records import rejection
 
-_SLACK_MS = 10_000
-_STALLS_MS = range(2000, 600_000)
+SLACK_MS = 10_000
+LEAST_STALL_MS = 2000
+_STALLS_MS = range(LEAST_STALL_MS, 600_000)
 
 
 def misdated(device_id: str, fix: Fix, settings: Settings, now: int) -> Rejected | None:
@@ -23,7 +24,7 @@ def misdated(device_id: str, fix: Fix, settings: Settings, now: int) -> Rejected
 
 def latest_believed(device: Device, fixes: list[Fix]) -> int:
     """The latest `ts` of the fixes. One that leaps ahead must not drag others out of the hold."""
-    limit = fixes[0].received_at + device.ahead_ms + _SLACK_MS
+    limit = fixes[0].received_at + device.ahead_ms + SLACK_MS
     return max((fix.ts for fix in fixes if fix.ts <= limit), default=0)
 
 
@@ -33,12 +34,12 @@ def note_lead(device: Device, fixes: list[Fix]) -> None:
     It stays put through the jitter of transit and through a backlog, and drops when the clock is put right.
     """
     lead_ms = max(fix.ts - fix.received_at for fix in fixes)
-    if lead_ms > device.ahead_ms or -_SLACK_MS < lead_ms < device.ahead_ms - _SLACK_MS:
+    if lead_ms > device.ahead_ms or -SLACK_MS < lead_ms < device.ahead_ms - SLACK_MS:
         device.ahead_ms = max(lead_ms, 0)
 
 
 def is_stale(lag_ms: int) -> bool:
-    return lag_ms > _SLACK_MS
+    return lag_ms > SLACK_MS
 
 
 def note_stall(device: Device, oldest: Fix) -> None:
@@ -55,7 +56,7 @@ def _patience_ms(device: Device) -> int:
         return 0
     (first_at, first_ms), (_, second_ms) = device.stalls
     usual_ms = min(first_ms, second_ms)
-    return usual_ms * 5 // 4 if device.heard_at - first_at <= 3 * usual_ms + _SLACK_MS else 0
+    return usual_ms * 5 // 4 if device.heard_at - first_at <= 3 * usual_ms + SLACK_MS else 0
 
 
 def on_receipt_clock(device: Device, deadline: int, silence_ms: int) -> int:
@@ -64,4 +65,4 @@ def on_receipt_clock(device: Device, deadline: int, silence_ms: int) -> int:
     They are expected to be as late as the last one was, until the device falls silent.
     """
     heard_at = device.heard_at + _patience_ms(device)
-    return min(deadline + heard_at - device.newest_ts, max(deadline, heard_at + max(silence_ms, _SLACK_MS)))
+    return min(deadline + heard_at - device.newest_ts, max(deadline, heard_at + max(silence_ms, SLACK_MS)))

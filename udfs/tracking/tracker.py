@@ -4,28 +4,30 @@
 only fixes received by T. So the horizons that it is given decide when work is done, never its result.
 """
 
-from bisect import insort
+from bisect import bisect_right, insort
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.device import Device
+from state_schemas.device import Device, Lull
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Output
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
 from udfs.backlog import upload
 from udfs.crossing.pair import silence_ms
-from udfs.dropout.signal import gap_ms
 from udfs.fences.catalog import Catalog
 from udfs.stages.parcels import Parcel
 from udfs.tracking import clock
 from udfs.tracking.follower import Follower, Tally
-from udfs.tracking.hold import Hold
+from udfs.tracking.hold import MAX_HELD_FIXES, Hold
+from udfs.tracking.lull import lasts, lull_of, wait_ms
 from udfs.tracking.pages import Pages
+from udfs.tracking.records import rejection
+from udfs.tracking.stride import stride
 
 __all__ = ["Tally", "Tracker"]
 
-_HOT_HELD = 64
-_QUIET_WAIT_MS = 5000
+HOT_HELD = 64
+_LOADED = 1024
 
 _decode_fixes = Decoder[list[Fix]](list[Fix])
 
@@ -57,63 +59,54 @@ class Tracker:
             horizon = NEVER - 1
         self._horizon = horizon
         self.device.held += fixes
+        enough = _LOADED
         while self.device.spilled and self.device.spilled[0][0] <= horizon:
             first_received_at, page, _ = self.device.spilled.pop(0)
-            self._run(first_received_at - 1)
+            if len(self.device.held) > enough:
+                self._run(first_received_at - 1)
+                enough = max(_LOADED, 2 * len(self.device.held))
             self.device.held += _decode_fixes(self.pages[page])
             del self.pages[page]
         self._run(horizon)
-        if len(self.device.held) > _HOT_HELD:
+        if len(self.device.held) > HOT_HELD and self.device.held[-HOT_HELD - 1].received_at > horizon:
             self._spill()
         self._follower.tally.near_a_fence |= self._follower.judge.came_near
         out = self._out.copy()
         self._out.clear()
         return out
 
-    def wake_at(self) -> int:
-        """After `advance`, the latest horizon by which it must be called again."""
-        device, horizon = self.device, self._horizon
+    def rest(self) -> tuple[int, Lull | None]:
+        """After `advance`: the latest horizon by which it must be called again, and the lull that it is in."""
+        device, horizon, held = self.device, self._horizon, self.device.held
+        settings = self.catalog.settings_at(held[0].received_at if held else device.heard_at)
+        release_at = held[0].received_at + round(settings.reorder_s * 1000) if held else NEVER
+        lull = None if device.spilled else lull_of(device, self._follower.judge, settings)
+        if lull and held:
+            patience_ms = wait_ms(settings)
+            if held[-1].received_at <= self.catalog.complete_until:
+                for fix in held:
+                    if not lasts(lull, fix, patience_ms):
+                        break
+                else:
+                    return release_at + patience_ms, lull
+            lull = None
         wake_at = self._deadline(NEVER)[0]
-        if device.held:
-            first = device.held[0].received_at
-            settings = self.catalog.settings_at(first)
-            release_at = first + round(settings.reorder_s * 1000)
-            if self._is_quiet(settings):
-                wake_at = release_at + _QUIET_WAIT_MS
-            else:
-                # A deadline that is past was put off until a held fix has been judged.
-                wake_at = min(wake_at, release_at) if wake_at > horizon else release_at
+        if held:
+            # A deadline that is past was put off until a held fix has been judged.
+            wake_at = min(wake_at, release_at) if wake_at > horizon else release_at
         wake_at = min(wake_at, self._backlog_at())
         if device.spilled:
-            wake_at = max(min(wake_at, device.spilled[0][0]), horizon + 1)
-        return wake_at
-
-    def _is_quiet(self, settings: Settings) -> bool:
-        """Held fixes that are sure to lead to no event can wait for the device's next record, and need no timer."""
-        device, judge, known_until = self.device, self._follower.judge, self.catalog.complete_until
-        if settings.raw or device.ahead_ms or device.episode or device.history.upload:
-            return False
-        ts, longest_ms = device.newest_ts, gap_ms(device.track, settings)
-        for fix in device.held:
-            if not (
-                0 < fix.ts - ts <= longest_ms
-                and fix.ts <= fix.received_at <= known_until
-                and judge.is_quiet(fix)
-            ):
-                return False
-            if self._follower.is_linked(fix.person_id or device.person_id, NEVER - 1):
-                return False
-            ts = fix.ts
-        until = device.held[-1].received_at + _QUIET_WAIT_MS
-        return device.newest_ts >= device.track.decided_until and judge.deadline(until) > until
+            wake_at = min(wake_at, device.spilled[0][0])
+        return wake_at, lull
 
     def _spill(self) -> None:
-        """While the horizon lags, held fixes are paged out, so that each new one costs the same."""
+        """While the horizon lags, the fixes past it are paged out, so that each new one costs the same."""
         device = self.device
-        page, first = device.next_page, device.held[0].received_at
-        self.pages[page] = encode(device.held)
-        insort(device.spilled, (first, page, len(device.held)))
-        device.held, device.next_page = [], page + 1
+        cut = bisect_right(device.held, self._horizon, key=lambda fix: fix.received_at)
+        device.held, later = device.held[:cut], device.held[cut:]
+        self.pages[device.next_page] = encode(later)
+        insort(device.spilled, (later[0].received_at, device.next_page, len(later)))
+        device.next_page += 1
 
     def _run(self, horizon: int) -> None:
         hold = Hold(self.device.held)
@@ -122,10 +115,14 @@ class Tracker:
             if first := hold.first():
                 settings = self.catalog.settings_at(first.received_at)
                 release_at = max(first.received_at + round(settings.reorder_s * 1000), device.now)
+                if release_at <= horizon and device.track.clearing and self._stride(hold, horizon, settings):
+                    continue
             fire_at, deadline = self._deadline(min(release_at, horizon))
             if first and fire_at < release_at and hold.has_dated_by(deadline + device.ahead_ms, fire_at):
                 fire_at = NEVER
             now = min(release_at, fire_at, self._backlog_at())
+            if first and hold.overflows_at() <= min(now, horizon):
+                hold = self._shed(hold.remaining(), min(now, horizon))
             if now > horizon:
                 break
             device.now = now
@@ -136,6 +133,24 @@ class Tracker:
             elif not self._follower.expire(deadline, self._settings()):
                 self._start_anew()
         self.device.held = hold.remaining()
+
+    def _stride(self, hold: Hold, horizon: int, settings: Settings) -> int:
+        follower, device = self._follower, self.device
+        fixes = hold.orderly(horizon, device.now, round(settings.reorder_s * 1000), follower.shelf.room())
+        if fixes and (lull := lull_of(device, follower.judge, settings)):
+            hold.drop(taken := stride(follower, lull, fixes, settings))
+            return taken
+        return 0
+
+    def _shed(self, held: list[Fix], until: int) -> Hold:
+        """Rejects the fixes that found the hold full."""
+        stop = bisect_right(held, until, key=lambda fix: fix.received_at)
+        detail = f"a device may have {MAX_HELD_FIXES:,} fixes in the reorder hold at most"
+        self._out += (
+            rejection(self._follower.device_id, fix, "too_many", detail, fix.received_at)
+            for fix in held[MAX_HELD_FIXES:stop]
+        )
+        return Hold(held[:MAX_HELD_FIXES] + held[stop:])
 
     def _start_anew(self) -> None:
         old, follower = self.device, self._follower

@@ -1,0 +1,93 @@
+"""A lull: a device is well clear of every line, and nothing is due. Most fixes fall in one.
+
+Such a fix can cause no event, so it needs no timer of its own and no trip through the deadlines.
+Nothing in this file changes a result.
+"""
+
+from math import cos, radians
+
+from state_schemas.device import Arrivals, Device, Lull
+from state_schemas.fixes import Fix
+from state_schemas.settings import Settings
+from state_schemas.times import ALWAYS, NEVER
+from udfs.crossing.judge import Judge
+from udfs.dropout.signal import gap_ms
+from udfs.fences.catalog import Catalog
+
+DEGREE_M = 111_700
+"""No degree is longer."""
+
+_LONGEST_WAIT_MS = 5000
+_HIGHEST_LAT = 80
+
+
+def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
+    track, catalog = device.track, judge.catalog
+    clearing, last = track.clearing, track.last
+    if (
+        not (clearing and last)
+        or device.episode
+        or device.ahead_ms
+        or device.history.upload
+        or track.suspects
+        or settings.raw
+        or abs(clearing.lat) > _HIGHEST_LAT
+        or last.group != device.group
+        or not track.decided_until <= clearing.at <= last.ts == device.newest_ts == device.newest_given[0]
+        or (longest_ms := gap_ms(track, settings)) == NEVER
+        or catalog.may_be_linked(device.person_id or judge.device_id, NEVER - 1)
+    ):
+        return None
+    until = min(catalog.next_edit(clearing.at), catalog.next_forget(judge.device_id, device.person_id, device.born_at))
+    if track.pairs:
+        # The end of a minimum stay moves with each fix.
+        if any(pair.withheld for pair in track.pairs.values()):
+            return None
+        until = min(until, judge.deadline(ALWAYS))
+    east_m = DEGREE_M * cos(radians(max(abs(clearing.lat) - 0.01, 0)))
+    return Lull(clearing, east_m, last.ts, longest_ms, until, device.group, device.person_id)
+
+
+def lasts(lull: Lull, fix: Fix, wait_ms: int) -> bool:
+    """Whether it outlasts this fix by `wait_ms`. If so, it now ends with that fix."""
+    clearing, ts = lull.clearing, fix.ts
+    north_m, east_m = (fix.lat - clearing.lat) * DEGREE_M, (fix.lon - clearing.lon) * lull.east_degree_m
+    if (
+        north_m * north_m + east_m * east_m < clearing.radius_m * clearing.radius_m
+        and 0 < ts - lull.newest_ts <= lull.longest_ms
+        and ts <= fix.received_at < lull.until - wait_ms
+        and (fix.group is None or fix.group == lull.group)
+        and (fix.person_id is None or fix.person_id == lull.person_id)
+    ):
+        lull.newest_ts = ts
+        return True
+    return False
+
+
+def wait_ms(settings: Settings) -> int:
+    """How long past its release a fix may wait in a lull: were it the last, no estimate would be due yet."""
+    return min(_LONGEST_WAIT_MS, round(settings.fallback_s * 1000))
+
+
+def receive(arrivals: Arrivals, device_id: str, fixes: list[Fix], catalog: Catalog) -> int:
+    """Sets fixes aside without a look at the device. Returns the horizon by which the tracker must have them."""
+    arrivals.fixes += fixes
+    fix, lull = fixes[0], arrivals.lull
+    received_at, arrivals.lull = fix.received_at, None
+    if received_at > catalog.complete_until:
+        return received_at
+    settings = catalog.settings_at(received_at)
+    release_at = received_at + round(settings.reorder_s * 1000)
+    if lull is None:
+        return release_at
+    if len(fixes) > 1 or fix.ts <= lull.newest_ts:
+        return received_at  # It may be released with one that was left waiting.
+    patience_ms = wait_ms(settings)
+    if (
+        lasts(lull, fix, patience_ms)
+        and catalog.next_edit(lull.clearing.at) > received_at
+        and not catalog.may_be_linked(lull.person_id or device_id, NEVER - 1)
+    ):
+        arrivals.lull = lull
+        return release_at + patience_ms
+    return release_at
