@@ -75,7 +75,8 @@ class Fleet:
             along = np.where(driving, 2000 * lap, np.where(wandering, RADIUS_M + 40 * swing, 0))
             aside = driving * BLOCK_M / 2
             lon, lat = degrees(
-                home_x + east * along + north * aside + noise[0], home_y + north * along + east * aside + noise[1]
+                home_x + east * along + north * aside + noise[0],
+                home_y + north * along + east * aside + noise[1],
             )
             dark = driving & ((second + dark_from) % cycle_s < DROPOUT_S * bool(self.dark_share))
             heard = ~(dark | ((kind < 0.3) & (second in self.outage)))

@@ -20,7 +20,12 @@ from workbench.inputs import config_lines
 
 
 def run_files(
-    env: StreamExecutionEnvironment, staged: Path, config: Iterable[Edit | Link], ends_at: int, folder: Path, links: bool
+    env: StreamExecutionEnvironment,
+    staged: Path,
+    config: Iterable[Edit | Link],
+    ends_at: int,
+    folder: Path,
+    links: bool,
 ) -> Iterator[Tally]:
     """Runs the job, which leaves each stream's parts in `folder / "parts"`. Yields progress as it goes."""
     (folder / "config.txt").write_bytes(config_lines([*config, Clock(NEVER)]))

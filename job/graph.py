@@ -29,7 +29,9 @@ JOB_OPTIONS = {
 """What the job needs wherever it runs."""
 
 
-def build(deliveries: DataStream, config: DataStream, ends_at: int, links: bool = True, topic: str = "") -> DataStream:
+def build(
+    deliveries: DataStream, config: DataStream, ends_at: int, links: bool = True, topic: str = ""
+) -> DataStream:
     """From rows of `keyed_bytes` and a `ConfigInput`'s output to every stream's tagged records."""
 
     def stage(name: StageName, logic: type[Logic], *senders: DataStream) -> DataStream:

@@ -21,7 +21,7 @@ from job.kafka_graph import add_live_job
 from job.settings import SettingsFile
 from udfs.flink.release import STALE_CODE
 
-_LIVE_OPTIONS = {
+LIVE_OPTIONS = {
     # Work waits for the watermark, and the watermark for a network buffer. Flink's defaults add 300 ms.
     "pipeline.auto-watermark-interval": "5 ms",
     "execution.buffer-timeout.interval": "2 ms",
@@ -49,7 +49,7 @@ def live_configuration(settings: SettingsFile, options: dict[str, str]) -> Confi
         "execution.checkpointing.savepoint-dir": flink.savepoints,
     }
     configuration = Configuration()
-    for key, value in (_LIVE_OPTIONS | chosen | flink.options | JOB_OPTIONS | options).items():
+    for key, value in (LIVE_OPTIONS | chosen | flink.options | JOB_OPTIONS | options).items():
         if value is not None:
             configuration.set_string(key, value)
     return configuration

@@ -42,7 +42,9 @@ def redrawn(
     ids = {fence.id for fence in ordered}
     # A version that the restored state has scheduled can only be replaced.
     scheduled = [(edit.starts_at, edit.id) for edit in known if isinstance(edit, Fence) and edit.id in ids]
-    moments = {(max(at, since), fence_id) for at, fence_id in scheduled + [(f.starts_at, f.id) for f in fences]}
+    moments = {
+        (max(at, since), fence_id) for at, fence_id in scheduled + [(f.starts_at, f.id) for f in fences]
+    }
     versions = defaultdict(list)
     for fence in ordered:
         versions[fence.id].append(fence)
@@ -68,7 +70,9 @@ def changes(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Change]
             spans.append((ALWAYS, NEVER, 1 - begun_before.pop()))
         for old, new in _overlapping(spans):
             if old != new:
-                yield Change("changed" if old and new else "added" if new else "removed", device_id, fence_id, old, new)
+                yield Change(
+                    "changed" if old and new else "added" if new else "removed", device_id, fence_id, old, new
+                )
 
 
 def _overlapping(spans: list[tuple[int, int, int]]) -> list[tuple[list[Stay], list[Stay]]]:
@@ -78,5 +82,7 @@ def _overlapping(spans: list[tuple[int, int, int]]) -> list[tuple[list[Stay], li
         if start > reach:
             groups.append(([], []))
         reach = max(reach, end)
-        groups[-1][side].append(Stay(*(to_iso(time) if ALWAYS < time < NEVER else None for time in (start, end))))
+        groups[-1][side].append(
+            Stay(*(to_iso(time) if ALWAYS < time < NEVER else None for time in (start, end)))
+        )
     return groups

@@ -47,7 +47,9 @@ def extend(archive: Path, kafka: KafkaSettings) -> Added:
             rejections.write(msgspec.json.encode(record) + b"\n")
 
         for partition, end in ends.items():
-            had = max((segment.stop for segment in segments_in(folder, partition)), default=earliest[partition])
+            had = max(
+                (segment.stop for segment in segments_in(folder, partition)), default=earliest[partition]
+            )
             if had > end:
                 raise UserError(f"{archive} goes further than the topic, which must have been made anew.")
             if had < earliest[partition]:

@@ -33,13 +33,19 @@ class Difference(msgspec.Struct):
         if self.kind == "altered" and (ours := self.replayed):
             theirs = next(record for record in self.published if record != ours)
             fields = sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key))
-            said = ", ".join(f"{key} {theirs.get(key)!r} where the replay has {ours.get(key)!r}" for key in fields)
+            said = ", ".join(
+                f"{key} {theirs.get(key)!r} where the replay has {ours.get(key)!r}" for key in fields
+            )
         else:
-            said = {"missing": "no such record", "extra": "it, and the replay does not"}.get(self.kind, "it twice")
+            said = {"missing": "no such record", "extra": "it, and the replay does not"}.get(
+                self.kind, "it twice"
+            )
         return f"{self.stream} {self.id!r}: production has {said}"
 
 
-def compare(kafka: KafkaSettings, results: Path, since: int, until: int, patience_s: float) -> list[Difference]:
+def compare(
+    kafka: KafkaSettings, results: Path, since: int, until: int, patience_s: float
+) -> list[Difference]:
     """Records that are only missing get `patience_s` to be committed."""
     deadline = time.monotonic() + patience_s
     while True:
@@ -77,7 +83,9 @@ def differences(
         if own is None or not copies:
             yield Difference(stream, record_id, "missing" if own else "extra", own, copies)
         elif copies != [own]:
-            yield Difference(stream, record_id, "repeated" if copies.count(own) == len(copies) else "altered", own, copies)
+            yield Difference(
+                stream, record_id, "repeated" if copies.count(own) == len(copies) else "altered", own, copies
+            )
 
 
 def _records(values: Iterable[bytes | None]) -> Iterator[Record]:

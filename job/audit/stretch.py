@@ -15,7 +15,9 @@ from state_schemas.times import to_iso
 
 
 class Stretch:
-    def __init__(self, kafka: KafkaSettings, starts: dict[int, int], until: int, archived: Path | None) -> None:
+    def __init__(
+        self, kafka: KafkaSettings, starts: dict[int, int], until: int, archived: Path | None
+    ) -> None:
         """`archived` is a folder of segments, which is used as far as it goes."""
         self._kafka, self._starts, self._until = kafka, starts, until
         self.first_logged_at = until

@@ -8,8 +8,8 @@ from job.cli.explain import explain
 from job.cli.archive import archive
 from job.cli.flink_home import flink_home
 from job.cli.forget import forget
-from job.cli.report import report
 from job.cli.replay import replay
+from job.cli.report import report
 from job.cli.run import run
 from job.cli.savepoint import savepoint
 from job.cli.simulate import simulate

@@ -11,7 +11,9 @@ from job.settings import load_settings
 
 
 def archive(
-    folder: Annotated[Path, typer.Argument(help="A new folder, or the same as last time.", show_default=False)],
+    folder: Annotated[
+        Path, typer.Argument(help="A new folder, or the same as last time.", show_default=False)
+    ],
     settings: SettingsOption = None,
 ) -> None:
     """Copy the fixes and config that were logged since the last time into files."""

@@ -64,7 +64,9 @@ def replay(
             typer.echo(f"Visits that would change with {fences}: {len(changed):,}")
             _list(changed, out / "changed_visits.jsonl")
     if compare:
-        found = comparing.compare(loaded.kafka, as_it_was, job.since, job.until, 3 * loaded.flink.checkpoint_s + 10)
+        found = comparing.compare(
+            loaded.kafka, as_it_was, job.since, job.until, 3 * loaded.flink.checkpoint_s + 10
+        )
         if found:
             _list(found, out / "differences.jsonl")
             late = all(difference.kind == "missing" for difference in found)

@@ -53,7 +53,9 @@ class Staged:
 
 def stage_fixes(paths: list[Path], folder: Path, now_ms: int, reading: Reading | None = None) -> Staged:
     """`paths` are files and folders."""
-    return stage(lambda database, intake: _read_all(paths, database, intake, reading or Reading()), folder, now_ms)
+    return stage(
+        lambda database, intake: _read_all(paths, database, intake, reading or Reading()), folder, now_ms
+    )
 
 
 def stage(fill: Callable[[DuckDBPyConnection, Intake], list[str]], folder: Path, now_ms: int) -> Staged:

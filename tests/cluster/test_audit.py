@@ -51,7 +51,9 @@ def audit(deploy, cluster):
         seen.until = job.await_time()
 
         def replay(out, *options):
-            return job.attempt("replay", "--from-savepoint", savepoint, "--until", seen.until, "--out", out, *options)
+            return job.attempt(
+                "replay", "--from-savepoint", savepoint, "--until", seen.until, "--out", out, *options
+            )
 
         (job.folder / "smaller.geojson").write_text(json.dumps(circle(30, x=5000, name="yard")))
         seen.restarts = job.status()["restarts"]
@@ -80,8 +82,13 @@ def audit(deploy, cluster):
 
 @pytest.mark.parametrize("stream", ["events", "proximity", "alerts"])
 def test_a_replay_equals_productions_later_output_ids_included(audit, stream):
-    assert (audit.honest.returncode, "published the same" in audit.honest.stdout) == (0, True), audit.honest.stdout
-    replayed, published = lines(audit.job.folder / f"replayed/as_it_was/{stream}.jsonl"), audit.published[stream]
+    assert (audit.honest.returncode, "published the same" in audit.honest.stdout) == (0, True), (
+        audit.honest.stdout
+    )
+    replayed, published = (
+        lines(audit.job.folder / f"replayed/as_it_was/{stream}.jsonl"),
+        audit.published[stream],
+    )
     later = [record for record in published if audit.saved_at < record["issued_at"] <= audit.until]
     assert len(later) >= 2
     assert all(record in replayed for record in later)
@@ -102,7 +109,9 @@ def test_production_loses_nothing_through_a_kill_and_a_replay(audit, stream):
 
 
 def test_a_smaller_fence_would_have_ended_the_parked_visit(audit):
-    changes = {change["device_id"]: change for change in lines(audit.job.folder / "replayed/changed_visits.jsonl")}
+    changes = {
+        change["device_id"]: change for change in lines(audit.job.folder / "replayed/changed_visits.jsonl")
+    }
     assert {change["fence_id"] for change in changes.values()} == {"yard"}
     assert changes["parked"]["was"] == [{"arrival": None, "departure": None}]
     assert changes["parked"]["would_be"][0]["departure"] < audit.until

@@ -17,7 +17,7 @@ from state_schemas.crossing import Clearing, Crossing, Finding, Pair, Track
 from state_schemas.device import Arrivals, Device, Lull, Slot
 from state_schemas.episode import Episode, Ramp
 from state_schemas.estimate import Seed
-from state_schemas.fixes import Delivery, Fix
+from state_schemas.fixes import Fix
 from state_schemas.history import Chapter, Filed, History, Opening, Upload
 from state_schemas.ledger import Issued, Visit
 from state_schemas.people import (
@@ -116,7 +116,10 @@ RECORDS = {
     ),
     "linked": (Config, Linked(7, T)),
     "device": (Slot, Slot(1, 2, 3, 4, DEVICE)),
-    "arrivals": (Arrivals, Arrivals(T, Lull(Clearing(52.0, 5.0, 9.5, T), 7e4, T, 2500, T, "vans", "ann"), DEVICE.held)),
+    "arrivals": (
+        Arrivals,
+        Arrivals(T, Lull(Clearing(52.0, 5.0, 9.5, T), 7e4, T, 2500, T, "vans", "ann"), DEVICE.held),
+    ),
     "held": (list[Fix], [FIX]),
     "chapter": (Chapter, CHAPTER),
     "opening": (Opening, Opening(TRACK, DEVICE.visits)),
@@ -124,7 +127,6 @@ RECORDS = {
     "breaker": (Config, Breaker(True, "outage", T)),
     "valve": (Config, Valve(2.0, T)),
     "roads": (Config, Roads(b"\x01", T)),
-    "delivery": (Delivery, Delivery("van", [FIX], T)),
     "fence": (Config, FENCE),
     "settings": (Config, Retune(Settings(Rules(policy="billing"), reorder_s=1.0), T)),
     "forget": (Config, Forget("device", "van", T)),

@@ -16,7 +16,10 @@ FRAME = Struct(">qiqb")
 TOMBSTONE, HEARTBEAT = 1, 2
 
 _to_json = msgspec.json.Encoder().encode
-_FROM_JSON: dict[int, msgspec.json.Decoder[Any]] = {ord("["): msgspec.json.Decoder(Delivery), ord("{"): msgspec.json.Decoder(Rejected)}
+_FROM_JSON: dict[int, msgspec.json.Decoder[Any]] = {
+    ord("["): msgspec.json.Decoder(Delivery),
+    ord("{"): msgspec.json.Decoder(Rejected),
+}
 
 
 def keyed_bytes() -> TypeInformation:

@@ -91,7 +91,9 @@ class Hold:
     def remaining(self) -> list[Fix]:
         if not self._early:
             return self._fixes[self._head :]
-        return [self._fixes[place] for place in range(self._head, len(self._fixes)) if place not in self._early]
+        return [
+            self._fixes[place] for place in range(self._head, len(self._fixes)) if place not in self._early
+        ]
 
     def _due(self) -> list[int]:
         fixes, head = self._fixes, self._head

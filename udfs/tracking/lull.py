@@ -38,7 +38,9 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
         or catalog.may_be_linked(device.person_id or judge.device_id, NEVER - 1)
     ):
         return None
-    until = min(catalog.next_edit(clearing.at), catalog.next_forget(judge.device_id, device.person_id, device.born_at))
+    until = min(
+        catalog.next_edit(clearing.at), catalog.next_forget(judge.device_id, device.person_id, device.born_at)
+    )
     if track.pairs:
         # The end of a minimum stay moves with each fix.
         if any(pair.withheld for pair in track.pairs.values()):

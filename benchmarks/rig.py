@@ -1,0 +1,156 @@
+"""Runs a fleet through a job on embedded Flink and a real broker, as fast as the job takes it.
+
+The topics keep the sender's timestamps, so that minutes of traffic can be logged at once. They lie in the near
+future, where the job's own heartbeats cannot overtake them.
+"""
+
+import json
+import threading
+import time
+from bisect import bisect_left
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import NewTopic
+from fleet import degrees, message
+from pyflink.common.serialization import SimpleStringSchema
+from pyflink.datastream.connectors.kafka import KafkaRecordSerializationSchema, KafkaSink
+
+from job.embedded import embedded_flink
+from job.jars import job_jars
+from job.kafka.clients import client_config, connect
+from job.kafka.topics import ensure_topics
+from job.kafka_graph import add_live_job
+from job.live import LIVE_OPTIONS
+from job.live_settings import HEARTBEAT_KEY, KafkaSettings
+from state_schemas.outputs import STREAMS
+from state_schemas.times import from_iso, to_iso
+from udfs.config_messages import fence_message
+
+WARM_UP = 0.25
+"""The share of the time that is left out: the JVM compiles, and each device meets its first fence."""
+
+
+def now_ms():
+    return time.time_ns() // 1_000_000
+
+
+class Rig:
+    def __init__(self, broker, fleet, partitions=1):
+        self.kafka = KafkaSettings(brokers=broker.address, prefix=f"bench-{uuid4().hex[:8]}", partitions=1)
+        self.fleet, self.partitions, self.start_ms = fleet, partitions, now_ms() + 900_000
+        self.times = []
+        ahead = {"message.timestamp.after.max.ms": str(2**40)}
+        topics = [NewTopic(self.kafka.topic("fixes"), partitions, config=ahead)]
+        admin = connect(self.kafka)
+        for answer in admin.create_topics(topics).values():
+            answer.result()
+        ensure_topics(self.kafka, STREAMS)
+        config = NewTopic(self.kafka.topic("config"), 1, config=ahead | {"max.message.bytes": str(2**24)})
+        admin.create_topics([config])[config.topic].result()
+        self._producer = Producer(client_config(self.kafka, {"linger.ms": 50, "message.max.bytes": 2**24}))
+
+    def log(self, topic, value, key=None, partition=0, timestamp=0):
+        while len(self._producer) > 50_000:
+            self._producer.poll(0.01)
+        self._producer.produce(self.kafka.topic(topic), value, key, partition, timestamp=timestamp)
+
+    def log_fences(self):
+        for feature in self.fleet.features():
+            self.log("config", json.dumps(fence_message(feature["id"], [feature])), feature["id"])
+        self.log("config", b"{}", HEARTBEAT_KEY, timestamp=self.start_ms + 86_400_000)
+        self.log("config", b"the last")
+        self._producer.flush()
+
+    def prepared(self):
+        """The fixes, among which a witness reports five times a second, so that a job can show how far it is."""
+        records, due = [], self.start_ms
+        for ts, value in self.fleet.messages(self.start_ms):
+            if ts >= due:
+                lon, lat = degrees(-5000, -5000)
+                records.append((ts, message("witness", to_iso(ts), lat, lon)))
+                due = ts + 200
+            records.append((ts, value))
+        self.times = [ts for ts, _ in records]
+        return records
+
+    def log_fixes(self, records):
+        for ts, value in records:
+            self.log("fixes", value, partition=hash(value[14:27]) % self.partitions, timestamp=ts)
+        self._producer.flush()
+
+    def rate(self, progress, longest_s):
+        """Fixes a second, from a job's `(wall clock, time of the data)` as it goes."""
+        seen = []
+        for wall_s, reached_ms in progress:
+            seen.append((wall_s, reached_ms))
+            if reached_ms > self.times[-1] - 4000 or wall_s > seen[0][0] + longest_s:
+                break
+        warm_s = seen[0][0] + WARM_UP * (seen[-1][0] - seen[0][0])
+        (began_s, first_ms), (ended_s, last_ms) = next(one for one in seen if one[0] >= warm_s), seen[-1]
+        return (bisect_left(self.times, last_ms) - bisect_left(self.times, first_ms)) / (ended_s - began_s)
+
+    def published(self, *streams):
+        """Records as they are written, without the wait for their commit."""
+        own = {"group.id": "bench", "isolation.level": "read_uncommitted", "enable.auto.commit": False}
+        with closing(Consumer(client_config(self.kafka, own | {"fetch.min.bytes": 2**20}))) as consumer:
+            consumer.assign([TopicPartition(self.kafka.topic(stream), 0, 0) for stream in streams])
+            while record := consumer.poll(300):
+                yield record.timestamp()[1] / 1000, record.value()
+        raise RuntimeError("The job has stalled.")
+
+    def feed_product(self, longest_s):
+        """Once a live job has been started, gives its rate."""
+        self.log_fences()
+        records = self.prepared()
+        next(self.published("rejected"))
+        feeder = threading.Thread(target=self.log_fixes, args=[records])
+        feeder.start()
+        progress = self.published("synthetic", "events")
+        reached = ((wall_s, from_iso(json.loads(value)["issued_at"])) for wall_s, value in progress)
+        rate = self.rate(reached, longest_s)
+        feeder.join()
+        return rate
+
+    def live(self, longest_s):
+        with flink(LIVE_OPTIONS) as env:
+            add_live_job(env, self.kafka, self.partitions)
+            with running(env):
+                return self.feed_product(longest_s)
+
+    def baseline(self, build, mode, longest_s):
+        self.log_fixes(self.prepared())
+        with flink({"python.execution-mode": mode, "python.fn-execution.bundle.time": "200"}) as env:
+            env.add_jars(*(jar.as_uri() for jar in job_jars()))
+            out = KafkaRecordSerializationSchema.builder().set_topic(self.kafka.topic("events"))
+            schema = out.set_value_serialization_schema(SimpleStringSchema()).build()
+            sink = KafkaSink.builder().set_bootstrap_servers(self.kafka.brokers).set_record_serializer(schema)
+            build(env, self.kafka).sink_to(sink.build())
+            with running(env):
+                marks = (json.loads(value) for _, value in self.published("events"))
+                return self.rate((mark for mark in marks if isinstance(mark, list)), longest_s)
+
+
+@contextmanager
+def flink(options):
+    with TemporaryDirectory(prefix="steadfence-") as folder:
+        own = {
+            "execution.checkpointing.interval": "10 s",
+            "execution.checkpointing.dir": f"file://{folder}/saved",
+        }
+        own["execution.checkpointing.incremental"] = "true"
+        with embedded_flink(Path(folder), 1, Path("flink.log"), own | options) as env:
+            yield env
+
+
+@contextmanager
+def running(env):
+    job = env.execute_async()
+    try:
+        yield
+    finally:
+        job.cancel().result()
+        time.sleep(2)

@@ -1,0 +1,128 @@
+"""Each shortcut against the plain computation."""
+
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from state_schemas.codec import encode
+from state_schemas.device import Device
+from state_schemas.settings import Settings
+from state_schemas.times import NEVER, to_iso
+from tests.story import Replay, Trip, circle, config_of, ms
+from tests.tracking import wander
+from udfs.crossing import judge
+from udfs.fences.catalog import Catalog
+from udfs.geometry.earth import GEOD, boxes_around, least_distance_m
+from udfs.tracking import hold, tracker
+from udfs.tracking.tracker import Tally, Tracker
+
+seeded = pytest.mark.parametrize("seed", range(30))
+
+
+def calm_world(seed):
+    """Long steady stretches, each with a few of the things that must end a lull."""
+    rng, trip, x = random.Random(seed), Trip(), -400.0
+    for _ in range(12):
+        every, speed, late = (
+            rng.choice([0.2, 1, 1, 1, 4, 30]),
+            rng.choice([0, 0, 1, 8]),
+            rng.choice([0, 0.4, 12]),
+        )
+        speed *= -1 if x > 0 else 1
+        for _ in range(rng.randrange(5, 60 if every < 5 else 10)):
+            x += speed * min(every, 4)
+            odd = rng.choice(
+                [
+                    {"late": late + rng.choice([-1, 1.6, 2.2, 4])},
+                    {"accuracy_m": 200.0},
+                    {"y": rng.choice([60, 120])},
+                    {"group": rng.choice("ab")},
+                    {"person_id": rng.choice("pq")},
+                    {"after": every * rng.choice([0, 3, 7])},
+                ]
+            )
+            usual = {"y": rng.gauss(0, 2), "after": every, "late": late}
+            trip.fix(rng.gauss(x, 2), **usual | (odd if rng.random() < 0.06 else {}))
+    settings = Settings(reorder_s=rng.choice([0, 2, 2, 10]), fallback_s=rng.choice([1, 5, 5]))
+    return trip, wander.fences(rng, edits=seed % 2), settings
+
+
+def states(trip, fences, settings, step_ms):
+    """All that is kept and put out, at every horizon."""
+    one = Tracker("van", Device(), {}, Catalog(config_of(fences, settings)), Tally())
+    for horizon in range(ms(0), ms(trip.t + 60), step_ms):
+        fixes = [replace(fix) for fix in trip.fixes if 0 <= horizon - fix.received_at < step_ms]
+        yield one.advance(horizon, fixes), encode(one.device), dict(one.pages)
+
+
+@seeded
+def test_a_stride_leaves_the_very_bytes_that_single_steps_would(seed, monkeypatch):
+    world, step_ms, strode, stride = calm_world(seed), (5000, 90_000)[seed % 3 > 0], [], tracker.stride
+    monkeypatch.setattr(tracker, "stride", lambda *given: strode.append(stride(*given)) or strode[-1])
+    quick = list(states(*world, step_ms))
+    monkeypatch.setattr(tracker, "stride", lambda *_: 0)
+    assert quick == list(states(*world, step_ms))
+    assert sum(strode) > 0
+
+
+@seeded
+def test_waiting_in_a_lull_makes_no_event_late(seed):
+    trip, fences, settings = calm_world(seed)
+    replay = Replay(trip, fences, settings=settings)
+    assert {getattr(output, "stream", "parcel") for output in replay.overdue} <= {
+        "signal",
+        "synthetic",
+        "rejected",
+    }
+    assert replay.outputs == Replay(trip, fences, settings=settings, horizons=lambda at: 0).outputs
+
+
+def test_a_parked_device_is_woken_for_few_of_its_fixes(monkeypatch):
+    wakes, step = [], Replay.step
+    monkeypatch.setattr(Replay, "step", lambda self: wakes.append(step(self)))
+    assert Replay(Trip().park(0, seconds=300), [circle()]).kinds == ["enter:initial"]
+    assert len(wakes) < 80
+
+
+@seeded
+def test_passing_a_fence_by_its_box_changes_nothing(seed, monkeypatch):
+    trip, fences = wander.world(seed)
+    quick = Replay(trip, fences).outputs
+    monkeypatch.setattr(judge, "least_distance_m", lambda *_: 0)
+    assert Replay(trip, fences).outputs == quick
+
+
+def test_no_point_of_a_box_is_nearer_than_its_least_distance():
+    rng, bounds = random.Random(1), []
+    for _ in range(3000):
+        lat, lon = rng.uniform(-89, 89), rng.choice([rng.uniform(-180, 180), 179.999, -179.899])
+        other_lon, other_lat, _ = GEOD.fwd(lon, lat, rng.uniform(0, 360), length_m := rng.uniform(0, 1500))
+        bounds.append(least_distance_m(lat, lon, boxes_around(other_lat, other_lon, 0.01)))
+        assert bounds[-1] <= length_m
+    assert sum(bounds) / len(bounds) > 300
+
+
+def test_times_are_spelled_as_the_library_spells_them():
+    rng = random.Random(1)
+    for time in [0, -1, 59_999, 60_000, *(rng.randrange(-(10**12), 10**14) for _ in range(500))]:
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=time)
+        assert to_iso(time) == moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@seeded
+def test_a_full_hold_rejects_the_same_fixes_at_any_watermarks(seed, monkeypatch):
+    monkeypatch.setattr(hold, "MAX_HELD_FIXES", 70)
+    monkeypatch.setattr(tracker, "MAX_HELD_FIXES", 70)
+    monkeypatch.setattr(tracker, "_LOADED", 20)
+    rng, trip = random.Random(seed), Trip().park(300, seconds=10).drive(-300, speed=2)
+    for fix in trip.fixes[10:]:
+        fix.received_at = ms(400 + rng.choice([0, 0, 1, 2, 2.5, 4.2, 9]))
+    prompt = Replay(trip, [circle()])
+    refused = [rejected for rejected in prompt.stream("rejected") if rejected.reason == "too_many"]
+    assert len(refused) > 20
+    assert prompt.tally.used + len(prompt.stream("rejected")) == len(trip.fixes)
+    assert Replay(trip, [circle()], horizons=lambda at: 0).outputs == prompt.outputs
+    whole = Tracker("van", Device(), {}, prompt.catalog, Tally(), prompt.ends_at)
+    assert whole.advance(NEVER, trip.fixes) == prompt.outputs
