@@ -51,9 +51,11 @@ class Lull(Struct, array_like=True, gc=False):
 
     clearing: Clearing
     east_degree_m: float
+    ahead_ms: int
     newest_ts: int
     longest_ms: int
     until: int
+    vague_m: float
     group: str | None
     person_id: str | None
 

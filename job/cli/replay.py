@@ -36,7 +36,8 @@ def replay(
     from job.audit import compare as comparing
     from job.audit.replay import Replay
     from job.readers.fences import read_fences
-    from workbench.visits import visits_in
+    from workbench.visits import visits_of
+    from workbench.visits.folder import Folder
     from workbench.what_if import changes
 
     loaded = load_settings(settings)
@@ -60,7 +61,7 @@ def replay(
             (out / stale).unlink(missing_ok=True)
         if drawn:
             job.run(out, parallelism, [parsed.fence for parsed in drawn.fences])
-            changed = list(changes(visits_in(as_it_was), visits_in(out)))
+            changed = list(changes(*(visits_of(Folder(one).events(), job.until) for one in (as_it_was, out))))
             typer.echo(f"Visits that would change with {fences}: {len(changed):,}")
             _list(changed, out / "changed_visits.jsonl")
     if compare:

@@ -118,7 +118,9 @@ RECORDS = {
     "device": (Slot, Slot(1, 2, 3, 4, DEVICE)),
     "arrivals": (
         Arrivals,
-        Arrivals(T, Lull(Clearing(52.0, 5.0, 9.5, T), 7e4, T, 2500, T, "vans", "ann"), DEVICE.held),
+        Arrivals(
+            T, Lull(Clearing(52.0, 5.0, 9.5, T), 7e4, 300, T, 2500, T, 75.5, "vans", "ann"), DEVICE.held
+        ),
     ),
     "held": (list[Fix], [FIX]),
     "chapter": (Chapter, CHAPTER),

@@ -28,7 +28,7 @@ def calm_world(seed):
         every, speed, late = (
             rng.choice([0.2, 1, 1, 1, 4, 30]),
             rng.choice([0, 0, 1, 8]),
-            rng.choice([0, 0.4, 12]),
+            rng.choice([0, 0.4, 0.4, -15 * (seed % 5 == 0), 12]),
         )
         speed *= -1 if x > 0 else 1
         for _ in range(rng.randrange(5, 60 if every < 5 else 10)):

@@ -10,6 +10,7 @@ from state_schemas.device import Arrivals, Device, Lull
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
+from udfs.crossing.band import SIGMAS_PER_ACCURACY
 from udfs.crossing.judge import Judge
 from udfs.dropout.signal import gap_ms
 from udfs.fences.catalog import Catalog
@@ -27,13 +28,15 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
     if (
         not (clearing and last)
         or device.episode
-        or device.ahead_ms
+        or device.ahead_ms > settings.max_ahead_s * 1000
         or device.history.upload
         or track.suspects
+        or track.sharp
         or settings.raw
         or abs(clearing.lat) > _HIGHEST_LAT
         or last.group != device.group
-        or not track.decided_until <= clearing.at <= last.ts == device.newest_ts == device.newest_given[0]
+        or not track.decided_until <= clearing.at <= last.ts == device.newest_ts
+        or device.newest_given[0] != last.ts + device.ahead_ms
         or (longest_ms := gap_ms(track, settings)) == NEVER
         or catalog.may_be_linked(device.person_id or judge.device_id, NEVER - 1)
     ):
@@ -47,17 +50,21 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
             return None
         until = min(until, judge.deadline(ALWAYS))
     east_m = DEGREE_M * cos(radians(max(abs(clearing.lat) - 0.01, 0)))
-    return Lull(clearing, east_m, last.ts, longest_ms, until, device.group, device.person_id)
+    vague_m = settings.vague_sigma_m * SIGMAS_PER_ACCURACY
+    return Lull(
+        clearing, east_m, device.ahead_ms, last.ts, longest_ms, until, vague_m, device.group, device.person_id
+    )
 
 
 def lasts(lull: Lull, fix: Fix, wait_ms: int) -> bool:
     """Whether it outlasts this fix by `wait_ms`. If so, it now ends with that fix."""
-    clearing, ts = lull.clearing, fix.ts
+    clearing, ts = lull.clearing, fix.ts - lull.ahead_ms
     north_m, east_m = (fix.lat - clearing.lat) * DEGREE_M, (fix.lon - clearing.lon) * lull.east_degree_m
     if (
         north_m * north_m + east_m * east_m < clearing.radius_m * clearing.radius_m
         and 0 < ts - lull.newest_ts <= lull.longest_ms
         and ts <= fix.received_at < lull.until - wait_ms
+        and (fix.accuracy_m or 0) < lull.vague_m
         and (fix.group is None or fix.group == lull.group)
         and (fix.person_id is None or fix.person_id == lull.person_id)
     ):
@@ -82,7 +89,7 @@ def receive(arrivals: Arrivals, device_id: str, fixes: list[Fix], catalog: Catal
     release_at = received_at + round(settings.reorder_s * 1000)
     if lull is None:
         return release_at
-    if len(fixes) > 1 or fix.ts <= lull.newest_ts:
+    if len(fixes) > 1 or fix.ts - lull.ahead_ms <= lull.newest_ts:
         return received_at  # It may be released with one that was left waiting.
     patience_ms = wait_ms(settings)
     if (

@@ -21,14 +21,14 @@ def stride(follower: Follower, lull: Lull, fixes: list[Fix], settings: Settings)
     lat, lon, radius_m2, east_degree_m = clearing.lat, clearing.lon, clearing.radius_m**2, lull.east_degree_m
     until, group, person_id = lull.until, lull.group, lull.person_id
     was_north_m, was_east_m = (track.last.lat - lat) * DEGREE_M, (track.last.lon - lon) * east_degree_m
-    newest_ts, heard_at = device.newest_ts, device.heard_at
+    newest_ts, heard_at, ahead_ms = device.newest_ts, device.heard_at, device.ahead_ms
     never_a_gap_ms = min(round(settings.dropout_gap_s * 1000), clock.SLACK_MS)
-    oldest_ms = min(settings.max_age_s * 1000 - 1, _LONGEST_MS)
+    oldest_ms = min(settings.max_age_s * 1000 - 1, clock.SLACK_MS if ahead_ms else _LONGEST_MS)
     fastest, jittery_m2 = settings.max_speed_mps / 1000, 2.99 * settings.dropout_jitter_m**2
     accuracy_m, sigma_m = None, sigma_of(None, settings)
     taken: list[Fix] = []
     for given in fixes:
-        ts, received_at = given.ts, given.received_at
+        ts, received_at = given.ts - ahead_ms, given.received_at
         interval_ms, unheard_ms = ts - newest_ts, received_at - heard_at
         north_m, east_m = (given.lat - lat) * DEGREE_M, (given.lon - lon) * east_degree_m
         up_m, across_m, reach_m = north_m - was_north_m, east_m - was_east_m, fastest * interval_ms
@@ -59,7 +59,7 @@ def stride(follower: Follower, lull: Lull, fixes: list[Fix], settings: Settings)
     if taken:
         device.now = max(device.now, heard_at + round(settings.reorder_s * 1000))
         device.newest_ts = track.edits_until = newest_ts
-        device.newest_given, device.heard_at = (newest_ts, taken[-1].accuracy_m), heard_at
+        device.newest_given, device.heard_at = (newest_ts + ahead_ms, taken[-1].accuracy_m), heard_at
         follower.tally.used += len(taken)
         follower.signal.moved(settings)
         follower.shelf.extend(taken)
