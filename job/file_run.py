@@ -12,26 +12,16 @@ from rich.progress import Progress
 from job import results
 from job.embedded import embedded_flink
 from job.file_graph import run_files
-from job.readers.fences import FenceFile
-from job.readers.links import LinkFile
 from job.readers.reading import Reading
 from job.readers.staging import stage_fixes
+from job.run_config import RunConfig
 from job.summary import Summary
-from state_schemas.config import Edit, Link, Retune, Roads
-from state_schemas.settings import Settings
+from state_schemas.config import Link
 from workbench.inputs import Inputs
 
 
 def run_to_folder(
-    fixes: list[Path],
-    fences: FenceFile,
-    settings: Settings,
-    out: Path,
-    parallelism: int,
-    overwrite: bool,
-    roads: Roads | None = None,
-    links: LinkFile | None = None,
-    reading: Reading | None = None,
+    fixes: list[Path], config: RunConfig, out: Path, parallelism: int, overwrite: bool, reading: Reading
 ) -> Summary:
     results.prepare(out, overwrite)
     console = Console(stderr=True, highlight=False)
@@ -40,17 +30,13 @@ def run_to_folder(
         folder = Path(scratch)
         task = bar.add_task("Reading", total=None)
         staged = stage_fixes(fixes, folder, time.time_ns() // 1_000_000, reading)
-        summary = Summary(staged, fences, links, out)
-        config: list[Edit | Link] = [Retune(settings), *(parsed.fence for parsed in fences.fences)]
-        config += [roads] if roads else []
-        config += links.links if links else []
-        config.sort(key=lambda record: record.starts_at)
-        ends_at, linked = staged.last_received_at, any(isinstance(record, Link) for record in config)
+        summary = Summary(staged, config, out)
+        ends_at, linked = staged.last_received_at, any(isinstance(record, Link) for record in config.records)
         if staged.usable:
             console.print(f"Judging {staged.usable:,} fixes on Flink")
             bar.update(task, description="Judging", total=staged.usable)
             with embedded_flink(folder, parallelism, out / "flink.log") as env:
-                for tally in run_files(env, staged.deliveries, config, ends_at, folder, linked):
+                for tally in run_files(env, staged.deliveries, config.records, ends_at, folder, linked):
                     summary.add(tally)
                     bar.update(task, completed=summary.used + summary.repeated)
         bar.update(task, description="Writing")
@@ -58,6 +44,6 @@ def run_to_folder(
         refused.write_bytes(msgspec.json.Encoder().encode_lines(summary.refused))
         summary.written = results.collect(folder / "parts", out, [staged.rejected, refused])
         inputs = Inputs(out)
-        inputs.save(config, ends_at)
+        inputs.save(config.records, ends_at)
         shutil.move(staged.fixes, inputs.fixes_path)
     return summary

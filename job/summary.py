@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from job.readers.fences import FenceFile
-from job.readers.links import LinkFile
 from job.readers.staging import Staged
+from job.run_config import RunConfig
+from state_schemas.config import Fence
 from udfs.fences.errors import quoted
 from udfs.tracking.tracker import Tally
 
@@ -16,7 +16,9 @@ _MOST_REMARKS = 5
 
 
 class Summary:
-    def __init__(self, staged: Staged, fences: FenceFile, links: LinkFile | None, out: Path) -> None:
+    def __init__(self, staged: Staged, config: RunConfig, out: Path) -> None:
+        fences, links = config.fences, config.links
+        self.fence_ids = {record.id for record in config.records if isinstance(record, Fence)}
         self.staged, self.fences, self.links, self.out = staged, fences, links, out
         self.refused = fences.refused + (links.refused if links else [])
         self.used = self.repeated = 0
@@ -38,7 +40,7 @@ class Summary:
             f" + {reasons.total():,} rejected{_listed(reasons)}"
         )
         yield f"Devices:  {staged.devices:,}"
-        yield f"Fences:   {len({parsed.fence.id for parsed in self.fences.fences}):,}"
+        yield f"Fences:   {len(self.fence_ids):,}"
         yield from _some(self._fence_remarks())
         if self.links:
             yield f"Links:    {len(self.links.links):,}"

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.config import Clock, Config, Link
+from state_schemas.config import Clock, Config, Edit, Link
 from state_schemas.fixes import Fix
 from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
 from udfs.fences.catalog import Catalog
@@ -32,10 +32,15 @@ class Inputs:
     def exist(self) -> bool:
         return all(path.is_file() for path in (self.fixes_path, self._config_path, self._end_path))
 
-    def save(self, config: Iterable[Config | Link], ends_at: int) -> None:
+    def save(self, config: Iterable[Edit | Link], ends_at: int) -> None:
         """Links are left out: nothing that reads this folder needs to know who is linked to whom."""
+        catalog, kept = Catalog(), []
+        for edit in config:
+            if not isinstance(edit, Link) and catalog.changes_anything(edit):
+                catalog.add(edit)
+                kept.append(edit)
         self.folder.mkdir(exist_ok=True)
-        self._config_path.write_bytes(config_lines(edit for edit in config if not isinstance(edit, Link)))
+        self._config_path.write_bytes(config_lines(kept))
         self._end_path.write_text(to_iso(ends_at) + "\n")
 
     @cached_property

@@ -11,7 +11,6 @@ from job.kafka.config_log import Entry
 from state_schemas.config import Edit, Link
 from state_schemas.outputs import Rejected
 from state_schemas.times import from_iso, to_iso
-from udfs.fences.catalog import Catalog
 
 
 class _Line(msgspec.Struct):
@@ -27,16 +26,6 @@ def edits_in(entries: Iterable[Entry]) -> list[Edit | Link]:
         for edit in entry.decoded()
         if not isinstance(edit, Rejected)
     ]
-
-
-def taken(edits: Iterable[Edit | Link]) -> list[Edit]:
-    """Those that the job keeps: a fence that is pushed again unchanged is no new version."""
-    catalog, kept = Catalog(), []
-    for edit in edits:
-        if not isinstance(edit, Link) and catalog.changes_anything(edit):
-            catalog.add(edit)
-            kept.append(edit)
-    return kept
 
 
 def write_entries(entries: Iterable[Entry], path: Path) -> None:

@@ -13,7 +13,7 @@ from tempfile import mkdtemp
 
 from job import results
 from job.audit.archive import fixes_folder
-from job.audit.logged_config import edits_in, taken
+from job.audit.logged_config import edits_in
 from job.audit.positions import positions_in
 from job.audit.stretch import Stretch
 from job.embedded import embedded_flink
@@ -68,6 +68,6 @@ class Replay:
             deque(run_files(env, self.staged.deliveries, config, self.until, folder, links=True), maxlen=0)
         written = results.collect(folder / "parts", out, [self.staged.rejected], self.until)
         inputs = Inputs(out)
-        inputs.save(taken([*self._known, *config]), self.until)
+        inputs.save([*self._known, *config], self.until)
         shutil.copyfile(self.staged.fixes, inputs.fixes_path)
         return written

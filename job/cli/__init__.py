@@ -4,8 +4,8 @@ import typer
 from rich.console import Console
 
 from job.cli import fences, links, roads, settings
-from job.cli.explain import explain
 from job.cli.archive import archive
+from job.cli.explain import explain
 from job.cli.flink_home import flink_home
 from job.cli.forget import forget
 from job.cli.replay import replay

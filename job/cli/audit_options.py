@@ -10,10 +10,30 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from typer import Argument, Option
 
 from job.errors import UserError
+from job.settings import load_settings
+from state_schemas.times import ALWAYS
 
-FolderArgument = Annotated[Path, Argument(metavar="DIR", help="The results of a run.", show_default=False)]
+FolderArgument = Annotated[
+    Path | None,
+    Argument(metavar="[DIR]", help="The results of a run or replay. Without it, the live topics."),
+]
 ZoneOption = Annotated[str, Option("--tz", help="The time zone, such as Europe/Berlin.")]
 OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
+
+
+@contextmanager
+def results_in(
+    folder: Path | None, settings: Path | None, since: int = ALWAYS, wanted: str | None = None
+) -> Iterator[Path]:
+    """The folder that was given, or else a passing copy of what is needed from the live job's topics."""
+    if folder:
+        yield folder
+        return
+    from job.audit.export import export
+
+    with TemporaryDirectory(prefix="steadfence-") as scratch:
+        export(load_settings(settings).kafka, Path(scratch), since, wanted)
+        yield Path(scratch)
 
 
 def zone_of(name: str) -> ZoneInfo:

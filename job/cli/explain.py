@@ -6,20 +6,22 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from job.cli.audit_options import FolderArgument, OverwriteOption, ZoneOption, draft_of, zone_of
+from job.cli.audit_options import FolderArgument, OverwriteOption, ZoneOption, draft_of, results_in, zone_of
+from job.cli.options import SettingsOption
 from job.cli.terminal import show
 from job.errors import UserError
 
 
 def explain(
     wanted: Annotated[str, Argument(metavar="ID", help="An event's id, or a visit's.", show_default=False)],
-    folder: FolderArgument,
+    folder: FolderArgument = None,
     html: Annotated[Path | None, Option(help="Write it to this file, as a page for the customer.")] = None,
     tz: ZoneOption = "UTC",
     every_fix: Annotated[
         bool, Option("--every-fix", help="List even the fixes that changed nothing.")
     ] = False,
     overwrite: OverwriteOption = False,
+    settings: SettingsOption = None,
 ) -> None:
     """Say in plain words how a visit was decided."""
     from workbench.explain.account import Account
@@ -28,11 +30,14 @@ def explain(
     from workbench.explain.picture import picture_of
     from workbench.visits.folder import Folder, FolderError
 
-    zone = zone_of(tz)
-    with draft_of(html, overwrite) if html else nullcontext() as draft:
+    # A visit's id may have been copied from a cell that marks it as text.
+    zone, wanted = zone_of(tz), wanted.removeprefix("'")
+    with (
+        draft_of(html, overwrite) if html else nullcontext() as draft,
+        results_in(folder, settings, wanted=wanted) as path,
+    ):
         try:
-            # A visit's id may have been copied from a cell that marks it as text.
-            case = case_of(Folder(folder), wanted.removeprefix("'"))
+            case = case_of(Folder(path), wanted)
         except FolderError as error:
             raise UserError(str(error)) from None
         account = Account(case, zone, every_fix)

@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 import typer
 from typer import Option
 
-from job.cli.audit_options import FolderArgument, OverwriteOption, ZoneOption, draft_of, zone_of
+from job.cli.audit_options import FolderArgument, OverwriteOption, ZoneOption, draft_of, results_in, zone_of
+from job.cli.options import SettingsOption
 from job.cli.terminal import show
 from job.errors import UserError
 from state_schemas.times import ALWAYS, NEVER
@@ -26,7 +27,7 @@ class _Terminal:
 
 
 def visits(
-    folder: FolderArgument,
+    folder: FolderArgument = None,
     out: Annotated[Path | None, Option(help="A .csv or .parquet file. Without it, CSV is printed.")] = None,
     start: Annotated[str | None, Option("--from", help="The period's first day, or a time.")] = None,
     end: Annotated[str | None, Option("--to", help="The first day after the period, or a time.")] = None,
@@ -35,6 +36,7 @@ def visits(
         bool, Option("--split", help="Cut visits at the period's edges, rather than place them by arrival.")
     ] = False,
     overwrite: OverwriteOption = False,
+    settings: SettingsOption = None,
 ) -> None:
     """List each visit, with corrections applied."""
     from workbench.visits.files import write_csv, write_parquet
@@ -50,9 +52,12 @@ def visits(
         )
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise UserError(f"Cannot tell the format of {out}. End its name with .csv or .parquet.")
-    with draft_of(out, overwrite) if out else nullcontext() as draft:
+    with (
+        draft_of(out, overwrite) if out else nullcontext() as draft,
+        results_in(folder, settings, period.start) as path,
+    ):
         try:
-            results = Folder(folder)
+            results = Folder(path)
             table = Table(results, period)
         except FolderError as error:
             raise UserError(str(error)) from None

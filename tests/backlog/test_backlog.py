@@ -137,3 +137,14 @@ def test_a_backlog_at_the_very_end_of_a_file_is_judged():
     trip = delayed(errand(then_s=20), 20, 440, at=460)
     replay = Replay(trip, [circle()], until=464.19)
     assert (replay.kinds, seconds(replay.events[0].issued_at) > 464.19) == (["enter", "exit"], True)
+
+
+def test_a_backlog_corrects_a_confirmation_even_where_the_estimate_was_right():
+    trip, town = Trip().fix(-3050).drive(-2100, speed=25), circle(2000)
+    for n in range(1, 19):
+        trip.fix(-2100 + 25 * n if n < 8 else -1925 + (n - 7) * 44)
+    trip.fix(-1400).drive(0, speed=25).park(0)
+    [on_time] = Replay(trip, [town]).times
+    guess, confirmed, corrected, enter = Replay(delayed(trip, 39, 57, at=200), [town]).events
+    assert abs(seconds(guess.ts) - on_time) < 1 < abs(seconds(confirmed.ts) - on_time)
+    assert (corrected.retracts, seconds(enter.ts)) == (guess.id, on_time)

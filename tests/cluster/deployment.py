@@ -1,6 +1,5 @@
 """One job on the test broker and cluster, driven as its users would: by the command line and by Kafka."""
 
-import csv
 import json
 import os
 import subprocess
@@ -13,9 +12,7 @@ from pathlib import Path
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 
 from job.kafka.clients import client_config
-from job.kafka.config_log import ConfigLog
-from job.live_settings import HEARTBEAT_KEY, KafkaSettings
-from state_schemas.config import Fence
+from job.live_settings import KafkaSettings
 from state_schemas.times import to_iso
 from tests.story import HOME
 
@@ -48,7 +45,6 @@ class Deployment:
             f"partitions = {PARTITIONS}\n{kafka}\n[kafka.properties]\n{properties}"
             f'[flink]\nurl = "{cluster.url}"\ncheckpoint_s = 1\n{flink}\n'
         )
-        self.pushed = []
         self._producer = Producer(
             client_config(
                 self.kafka,
@@ -101,13 +97,9 @@ class Deployment:
             json.dumps({"type": "FeatureCollection", "features": features})
         )
         self.command("fences", "push", "push.geojson")
-        self.pushed += features
 
     def remove(self, fence_id):
         self.command("fences", "remove", fence_id)
-        self.pushed.append(
-            {"type": "Feature", "id": fence_id, "geometry": None, "properties": {"removed": True}}
-        )
 
     def produce(self, value, key=None, topic="fixes"):
         self._producer.produce(self.kafka.topic(topic), value, key)
@@ -182,35 +174,10 @@ class Deployment:
         self.park(witness, 0)
         return self.await_event(witness, "enter")["issued_at"]
 
-    def rerun_from_files(self, *options):
-        """What `run` makes of the same records and receipt times, as a function from stream to records."""
-        columns = ["device_id", "ts", "lat", "lon", "accuracy_m", "speed_mps", "person_id", "received_at"]
-        with (self.folder / "logged.csv").open("w", newline="") as file:
-            writer = csv.DictWriter(file, columns)
-            writer.writeheader()
-            for message in self.messages("fixes"):
-                if message.key() not in (None, HEARTBEAT_KEY.encode()):
-                    writer.writerow(
-                        json.loads(message.value()) | {"received_at": to_iso(message.timestamp()[1])}
-                    )
-        edits = [edit for edit in ConfigLog(self.kafka).read() if isinstance(edit, Fence)]
-        features = [
-            feature | {"properties": feature["properties"] | {"effective_at": to_iso(edit.starts_at)}}
-            for feature, edit in zip(self.pushed, edits, strict=True)
-        ]
-        (self.folder / "logged.geojson").write_text(
-            json.dumps({"type": "FeatureCollection", "features": features})
-        )
-        self.command(
-            "run",
-            "logged.csv",
-            "--fences",
-            "logged.geojson",
-            "--out",
-            "rerun",
-            "--settings=live.toml",
-            *options,
-        )
+    def rerun_from_files(self):
+        """What `run` makes of the job's archive, as a function from stream to records."""
+        self.archived = self.command("archive", "archive")
+        self.command("run", "archive/fixes", "--config", "archive/config.jsonl", "--out", "rerun")
         return lambda stream: [
             json.loads(line) for line in (self.folder / f"rerun/{stream}.jsonl").read_text().splitlines()
         ]

@@ -1,5 +1,6 @@
 """A live job is replayed from a savepoint, while it goes on running."""
 
+import csv
 import json
 import math
 import time
@@ -40,6 +41,7 @@ def audit(deploy, cluster):
     with job.feeding(traffic):
         job.await_event("van-1", "exit")
         savepoint = job.command("savepoint").strip()
+        job.command("archive", "archive")
         seen.saved_at = to_iso(now_ms())
         job.push(circle(x=-200, radius_m=45, name="gate"))
         job.produce(b"{")
@@ -61,10 +63,13 @@ def audit(deploy, cluster):
         seen.later = job.await_time()
         job.await_time()
         seen.restarts_after = job.status()["restarts"]
-    seen.archived = job.command("archive", "archive")
-    seen.rerun = job.rerun_from_files("--overwrite")
+    seen.rerun = job.rerun_from_files()
     seen.published = {stream: job.stream(stream) for stream in ("events", "proximity", "alerts")}
     job.stop()
+    seen.exit = job.await_event("van-1", "exit")
+    seen.explained = [job.command("explain", seen.exit["id"], *folder) for folder in ([], ["rerun"])]
+    for out, *folder in (["live.csv"], ["rerun.csv", "rerun"]):
+        job.command("visits", *folder, "--out", out)
 
     seen.altered = lines(job.folder / "replayed/as_it_was/events.jsonl")[-1] | {"ts": seen.saved_at}
     job.produce(json.dumps(seen.altered).encode(), seen.altered["device_id"], topic="events")
@@ -118,6 +123,17 @@ def test_a_smaller_fence_would_have_ended_the_parked_visit(audit):
     assert "'parked' at 'yard'" in audit.honest.stdout
 
 
+def test_visits_and_explain_read_the_live_topics_as_they_would_a_run(audit):
+    def closed(name):
+        with (audit.job.folder / name).open(encoding="utf-8-sig") as file:
+            return [row for row in csv.DictReader(file) if "" < row["departure"] < audit.until]
+
+    assert len(closed("live.csv")) > 5
+    assert closed("live.csv") == closed("rerun.csv")
+    assert audit.exit["visit_id"] in audit.explained[0]
+    assert audit.explained[0] == audit.explained[1]
+
+
 def test_an_altered_event_fails_the_comparison(audit):
     assert audit.from_archive.returncode == 1, audit.from_archive.stdout
     [difference] = lines(audit.job.folder / "from-archive/differences.jsonl")
@@ -131,7 +147,7 @@ def test_a_log_that_no_longer_reaches_back_gives_no_answer(audit):
 
 def test_the_archive_makes_up_for_what_expired(audit):
     folder = audit.job.folder
-    assert "1 unusable" in audit.archived
+    assert "1 unusable" in audit.job.archived
     assert lines(folder / "from-archive/events.jsonl") == lines(folder / "replayed/as_it_was/events.jsonl")
 
 

@@ -226,9 +226,10 @@ class Follower:
         def keeps(was: Issued, finding: Finding) -> bool:
             crossing = finding.crossing
             untouched = bisect_left(times, crossing.earliest) == bisect_left(times, crossing.latest + 1)
+            # A confirmed estimate was published with two times, and a reader may go by either.
+            off_ms = max(abs(was.ts - crossing.ts), abs(was.finding.crossing.ts - crossing.ts))
             return was.finding.crossing.cause == crossing.cause and (
-                abs(was.ts - crossing.ts) <= CLOSE_ENOUGH_MS
-                or (untouched and was.finding.crossing == crossing)
+                off_ms <= CLOSE_ENOUGH_MS or (untouched and was.finding.crossing == crossing)
             )
 
         device = self.device
