@@ -33,34 +33,34 @@ class Fleet:
     dark_share: float = 0.02
     corners: int = 8
     """Every other fence is a polygon with this many. The rest are circles."""
-    layers: int = 1
-    """How many fences lie on each other in a block."""
+    zones: int = 0
+    """More fences, each of which covers the whole town."""
     outage: range = range(0)
     """Seconds in which 30% of the fleet, all driving, is dark."""
 
     @property
     def side(self):
-        return isqrt(self.fences // self.layers - 1) + 1
+        return isqrt(self.fences - 1) + 1
 
-    def feature(self, number, radius_m=RADIUS_M):
-        block = number // self.layers
+    def feature(self, block, radius_m=RADIUS_M):
         x, y = (block % self.side + 0.5) * BLOCK_M, (block // self.side + 0.5) * BLOCK_M
         geometry, properties = {"type": "Point", "coordinates": degrees(x, y)}, {"radius_m": radius_m}
         if block % 2:
             turn = np.arange(self.corners + 1) % self.corners * 2 * np.pi / self.corners
             ring = np.transpose(degrees(x + radius_m * np.cos(turn), y + radius_m * np.sin(turn)))
             geometry, properties = {"type": "Polygon", "coordinates": [ring.round(8).tolist()]}, {}
-        return {"type": "Feature", "id": f"fence-{number}", "geometry": geometry, "properties": properties}
+        return {"type": "Feature", "id": f"fence-{block}", "geometry": geometry, "properties": properties}
 
     def features(self):
-        return [self.feature(number) for number in range(self.fences)]
+        zones = [self.feature(0, 2 * self.side * BLOCK_M) | {"id": f"zone-{n}"} for n in range(self.zones)]
+        return [self.feature(block) for block in range(self.fences)] + zones
 
     def ticks(self, start_ms: int) -> Iterator[tuple[np.ndarray, ...]]:
         """Each second's device numbers, times, latitudes and longitudes, in order of time."""
         random, count = np.random.default_rng(1), self.devices
         kind, phase = random.permutation(count) / count, random.random(count)
         driving, wandering = kind < DRIVING, kind >= 0.9
-        block = random.integers(self.fences // self.layers, size=count)
+        block = random.integers(self.fences, size=count)
         home_x, home_y = (block % self.side + 0.5) * BLOCK_M, (block // self.side + 0.5) * BLOCK_M
         heading = random.integers(4, size=count) * np.pi / 2
         east, north = np.cos(heading), np.sin(heading)

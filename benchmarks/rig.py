@@ -32,6 +32,8 @@ from udfs.config_messages import fence_message
 
 WARM_UP = 0.25
 """The share of the time that is left out: the JVM compiles, and each device meets its first fence."""
+SETTLED_MS = 11_000
+"""By this time in the data, every device has entered the fences in which it starts."""
 
 
 def now_ms():
@@ -58,12 +60,18 @@ class Rig:
             self._producer.poll(0.01)
         self._producer.produce(self.kafka.topic(topic), value, key, partition, timestamp=timestamp)
 
-    def log_fences(self):
+    def load_fences(self, *settings):
+        """Waits until the job has them, by the rejection of a last bad record. Returns the fixes to log."""
+        for one in settings:
+            self.log("config", json.dumps(one), "settings")
         for feature in self.fleet.features():
             self.log("config", json.dumps(fence_message(feature["id"], [feature])), feature["id"])
         self.log("config", b"{}", HEARTBEAT_KEY, timestamp=self.start_ms + 86_400_000)
         self.log("config", b"the last")
         self._producer.flush()
+        records = self.prepared()
+        next(self.published("rejected"))
+        return records
 
     def prepared(self):
         """The fixes, among which a witness reports five times a second, so that a job can show how far it is."""
@@ -90,26 +98,26 @@ class Rig:
             if reached_ms > self.times[-1] - 4000 or wall_s > seen[0][0] + longest_s:
                 break
         warm_s = seen[0][0] + WARM_UP * (seen[-1][0] - seen[0][0])
-        (began_s, first_ms), (ended_s, last_ms) = next(one for one in seen if one[0] >= warm_s), seen[-1]
+        warm = (one for one in seen if one[0] >= warm_s and one[1] >= self.start_ms + SETTLED_MS)
+        (began_s, first_ms), (ended_s, last_ms) = next(warm), seen[-1]
         return (bisect_left(self.times, last_ms) - bisect_left(self.times, first_ms)) / (ended_s - began_s)
 
-    def published(self, *streams):
+    def published(self, stream, prompt=False):
         """Records as they are written, without the wait for their commit."""
         own = {"group.id": "bench", "isolation.level": "read_uncommitted", "enable.auto.commit": False}
-        with closing(Consumer(client_config(self.kafka, own | {"fetch.min.bytes": 2**20}))) as consumer:
-            consumer.assign([TopicPartition(self.kafka.topic(stream), 0, 0) for stream in streams])
-            while record := consumer.poll(300):
+        with closing(
+            Consumer(client_config(self.kafka, own | {"fetch.min.bytes": 1 if prompt else 2**20}))
+        ) as consumer:
+            consumer.assign([TopicPartition(self.kafka.topic(stream), 0, 0)])
+            while record := consumer.poll(900):
                 yield record.timestamp()[1] / 1000, record.value()
         raise RuntimeError("The job has stalled.")
 
-    def feed_product(self, longest_s):
+    def feed_product(self, longest_s, *settings):
         """Once a live job has been started, gives its rate."""
-        self.log_fences()
-        records = self.prepared()
-        next(self.published("rejected"))
-        feeder = threading.Thread(target=self.log_fixes, args=[records])
+        feeder = threading.Thread(target=self.log_fixes, args=[self.load_fences(*settings)])
         feeder.start()
-        progress = self.published("synthetic", "events")
+        progress = self.published("synthetic")
         reached = ((wall_s, from_iso(json.loads(value)["issued_at"])) for wall_s, value in progress)
         rate = self.rate(reached, longest_s)
         feeder.join()

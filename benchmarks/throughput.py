@@ -5,21 +5,15 @@ python benchmarks/throughput.py [--json]
 
 import argparse
 import json
-import sys
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
-sys.path.insert(1, str(Path(__file__).resolve().parents[1]))  # for the tests' broker
 
 import jobs
 from backfill import backfill_rate
 from cloudpickle import register_pickle_by_value
 from fleet import Fleet
 from rig import Rig
-
-from tests.cluster.broker import Broker
+from stack import a_broker
 
 JOBS = ("do_nothing", "textbook", "live", "backfill")
 LONGEST_S = 40
@@ -43,15 +37,11 @@ def main():
     parser.add_argument("--only", nargs="+", choices=JOBS, default=JOBS)
     options, rates = parser.parse_args(), {}
     register_pickle_by_value(jobs)
-    with TemporaryDirectory(prefix="steadfence-") as folder:
-        broker = Broker(folder).start()
-        try:
-            for name in options.only:
-                rates[name] = round(measure(name, broker))
-                ratios = (f"{rates[name] / rates[base]:6.2f} × {base}" for base in JOBS[:2] if base in rates)
-                print(f"{name:<11}{rates[name]:>8,} fixes/s", *ratios, flush=True)
-        finally:
-            broker.stop()
+    with a_broker() as broker:
+        for name in options.only:
+            rates[name] = round(measure(name, broker))
+            ratios = (f"{rates[name] / rates[base]:6.2f} × {base}" for base in JOBS[:2] if base in rates)
+            print(f"{name:<11}{rates[name]:>8,} fixes/s", *ratios, flush=True)
     if options.json:
         print(json.dumps(rates))
 

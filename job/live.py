@@ -79,6 +79,11 @@ def submit(settings: SettingsFile, savepoint: str | None, start_empty: bool, par
             "Start more TaskManagers, or lower --parallelism."
         )
     prepare_topics(settings, savepoint is not None, start_empty)
+    return launch(settings, savepoint, parallelism)
+
+
+def launch(settings: SettingsFile, savepoint: str | None, parallelism: int) -> str:
+    cluster = Cluster(settings.flink.url)
     address, own = urlsplit(cluster.url), cluster.config()
     options = {
         "execution.target": "remote",

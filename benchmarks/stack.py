@@ -1,0 +1,46 @@
+"""The tests' broker and cluster, started for a benchmark."""
+
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
+
+from job.cluster.rest import Cluster
+from job.live import launch
+from job.live_settings import FlinkSettings
+from job.settings import SettingsFile
+from tests.cluster.broker import Broker
+from tests.cluster.flink_cluster import FlinkCluster
+
+
+@contextmanager
+def a_broker():
+    with TemporaryDirectory(prefix="steadfence-") as folder:
+        broker = Broker(folder).start()
+        try:
+            yield broker
+        finally:
+            broker.stop()
+
+
+@contextmanager
+def a_cluster(options=None):
+    """Two TaskManagers, with the JVM's usual compiler and collector."""
+    usual = {"env.java.opts.taskmanager": "-XX:+AlwaysPreTouch", "heartbeat.timeout": "120 s"}
+    with (
+        TemporaryDirectory(prefix="steadfence-") as folder,
+        FlinkCluster(Path(folder, "home"), usual | (options or {})) as cluster,
+    ):
+        yield cluster
+
+
+@contextmanager
+def a_job(cluster, kafka, parallelism=1):
+    rest = Cluster(cluster.url)
+    job_id = launch(SettingsFile(kafka=kafka, flink=FlinkSettings(cluster.url)), None, parallelism)
+    try:
+        yield job_id
+    finally:
+        rest.cancel(job_id)
