@@ -98,7 +98,7 @@ class Rig:
             if reached_ms > self.times[-1] - 4000 or wall_s > seen[0][0] + longest_s:
                 break
         warm_s = seen[0][0] + WARM_UP * (seen[-1][0] - seen[0][0])
-        warm = (one for one in seen if one[0] >= warm_s and one[1] >= self.start_ms + SETTLED_MS)
+        warm = (one for one in seen if one[0] >= warm_s)
         (began_s, first_ms), (ended_s, last_ms) = next(warm), seen[-1]
         return (bisect_left(self.times, last_ms) - bisect_left(self.times, first_ms)) / (ended_s - began_s)
 
@@ -119,7 +119,7 @@ class Rig:
         feeder.start()
         progress = self.published("synthetic")
         reached = ((wall_s, from_iso(json.loads(value)["issued_at"])) for wall_s, value in progress)
-        rate = self.rate(reached, longest_s)
+        rate = self.rate((one for one in reached if one[1] >= self.start_ms + SETTLED_MS), longest_s)
         feeder.join()
         return rate
 
@@ -131,7 +131,7 @@ class Rig:
 
     def baseline(self, build, mode, longest_s):
         self.log_fixes(self.prepared())
-        with flink({"python.execution-mode": mode, "python.fn-execution.bundle.time": "200"}) as env:
+        with flink({"python.execution-mode": mode}) as env:
             env.add_jars(*(jar.as_uri() for jar in job_jars()))
             out = KafkaRecordSerializationSchema.builder().set_topic(self.kafka.topic("events"))
             schema = out.set_value_serialization_schema(SimpleStringSchema()).build()

@@ -24,6 +24,8 @@ JOB_OPTIONS = {
     # State written in one mode does not restore in the other.
     "python.execution-mode": "thread",
     "state.backend.type": "rocksdb",
+    # A key has one timer, which moves often.
+    "state.backend.rocksdb.timer-service.factory": "HEAP",
     "pipeline.max-parallelism": "720",
 }
 """What the job needs wherever it runs."""

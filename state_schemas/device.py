@@ -58,6 +58,8 @@ class Lull(Struct, array_like=True, gc=False):
     vague_m: float
     group: str | None
     person_id: str | None
+    way: tuple[float, float, float, float]
+    """The newest fix's place in the clearing, and its step from the one before, in metres east and north."""
 
 
 class Arrivals(Struct, array_like=True, gc=False):

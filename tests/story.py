@@ -119,7 +119,9 @@ class Replay:
         for received_at, fixes in groupby(in_order, lambda fix: fix.received_at):
             self.pass_time(horizons(received_at) if horizons else received_at - 1)
             copies = [msgspec.structs.replace(fix) for fix in fixes]
-            self.wake_at = min(self.wake_at, receive(self.arrivals, self.device_id, copies, self.catalog))
+            self.wake_at = self.arrivals.wake_at = receive(
+                self.arrivals, self.device_id, copies, self.catalog
+            )
             if len(self.arrivals.fixes) > HOT_HELD:
                 self.step()
         self.pass_time(NEVER - 1)
@@ -139,7 +141,7 @@ class Replay:
         tracker = Tracker(self.device_id, device, self.pages, self.catalog, self.tally, self.ends_at)
         self.outputs += tracker.advance(self.horizon, self.arrivals.fixes)
         self.wake_at, lull = tracker.rest()
-        self.arrivals = Arrivals(lull=lull)
+        self.arrivals = Arrivals(self.wake_at, lull)
         assert self.wake_at > self.horizon, "a timer in the past would never let time move on"
         self.stored = None if tracker.is_empty else encode(tracker.device)
 

@@ -58,8 +58,8 @@ def export(kafka: KafkaSettings, folder: Path, since: int = ALWAYS, wanted: str 
 def _committed_until(kafka: KafkaSettings, now: int) -> int:
     """A job that is stopped or behind has published nothing of the fixes past its last checkpoint."""
     with explained(kafka, f"read the offsets of the group {kafka.prefix} of"):
-        asked = [ConsumerGroupTopicPartitions(kafka.prefix)]
-        group = connect(kafka).list_consumer_group_offsets(asked, request_timeout=REQUEST_S)[kafka.prefix]
+        admin, asked = connect(kafka), [ConsumerGroupTopicPartitions(kafka.prefix)]
+        group = admin.list_consumer_group_offsets(asked, request_timeout=REQUEST_S)[kafka.prefix]
         places = [place for place in group.result().topic_partitions if place.topic == kafka.topic("fixes")]
     if not partitions_of(kafka, "events") or not partitions_of(kafka, "fixes"):
         raise UserError(

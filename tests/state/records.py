@@ -119,7 +119,11 @@ RECORDS = {
     "arrivals": (
         Arrivals,
         Arrivals(
-            T, Lull(Clearing(52.0, 5.0, 9.5, T), 7e4, 300, T, 2500, T, 75.5, "vans", "ann"), DEVICE.held
+            T,
+            Lull(
+                Clearing(52.0, 5.0, 9.5, T), 7e4, 300, T, 2500, T, 75.5, "vans", "ann", (1.0, 2.0, 3.0, 4.0)
+            ),
+            DEVICE.held,
         ),
     ),
     "held": (list[Fix], [FIX]),

@@ -83,7 +83,7 @@ def test_a_parked_device_is_woken_for_few_of_its_fixes(monkeypatch):
     wakes, step = [], Replay.step
     monkeypatch.setattr(Replay, "step", lambda self: wakes.append(step(self)))
     assert Replay(Trip().park(0, seconds=300), [circle()]).kinds == ["enter:initial"]
-    assert len(wakes) < 80
+    assert len(wakes) < 30
 
 
 @seeded
@@ -126,3 +126,10 @@ def test_a_full_hold_rejects_the_same_fixes_at_any_watermarks(seed, monkeypatch)
     assert Replay(trip, [circle()], horizons=lambda at: 0).outputs == prompt.outputs
     whole = Tracker("van", Device(), {}, prompt.catalog, Tally(), prompt.ends_at)
     assert whole.advance(NEVER, trip.fixes) == prompt.outputs
+
+
+def test_jitter_in_a_lull_is_told_at_once():
+    trip = Trip().park(1000, seconds=30).fix(1060).park(1000, seconds=30)
+    replay = Replay(trip, [circle()])
+    assert [signal.reason for signal in replay.stream("signal")] == ["jitter", "steady"]
+    assert replay.overdue == []

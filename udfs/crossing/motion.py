@@ -16,6 +16,7 @@ _HARDEST_MPS2 = 10
 _BRISK_MPS2 = 3
 STILL_MPS = 1.0
 _ROUGHEST_M = 20
+"""It keeps one spike from counting for much."""
 _WANDER_M = 40
 _ROUGHNESS_RATE = 0.1
 
@@ -39,39 +40,40 @@ def vouched_for(track: Track, suspect: Fix, settings: Settings) -> list[Fix]:
 
 
 def follow(track: Track, fix: Fix, sigma_m: float, jumped: bool) -> None:
-    """Makes `fix` the track's last, and notes how well it fits the motion before it."""
+    """Makes `fix` the track's last, and notes how well it fits the motion before it.
+
+    Every fix comes through here, so it does without `min` and `max`, which cost more than the arithmetic.
+    """
     last, before = track.last, track.velocity
     track.last, track.velocity, track.steady, track.lurched = fix, None, True, False
     if last is None:
         return
-    track.intervals_ms = [*track.intervals_ms[1 - _INTERVALS_KEPT :], fix.ts - last.ts]
+    interval_ms, intervals = fix.ts - last.ts, track.intervals_ms
+    intervals.append(interval_ms)
+    del intervals[:-_INTERVALS_KEPT]
     if jumped:
         return
-    seconds = (fix.ts - last.ts) / 1000
+    seconds = interval_ms / 1000
     east_m, north_m = offset_m(last.lat, last.lon, fix.lat, fix.lon)
     track.velocity = east_m / seconds, north_m / seconds
-    if before is not None:
-        miss_m = hypot(east_m - before[0] * seconds, north_m - before[1] * seconds)
-        _note_roughness(track, miss_m, hypot(east_m, north_m), fix.ts - last.ts)
-        _note_jitter(track, max(miss_m - _BRISK_MPS2 * seconds * seconds / 2, 0))
-        surprise_m = miss_m - _NOISE_SIGMAS * sigma_m
+    if before is None:
+        return
+    miss_m = hypot(east_m - before[0] * seconds, north_m - before[1] * seconds)
+    # The track's own estimate of σ. Error drifts, so from one second to the next only part of it shows.
+    rough_m = 1.5 * miss_m if interval_ms <= GAP_MS else _roughness_across_gap_m(hypot(east_m, north_m))
+    track.roughness_m += (
+        (rough_m if rough_m < _ROUGHEST_M else _ROUGHEST_M) - track.roughness_m
+    ) * _ROUGHNESS_RATE
+    unexplained_m = miss_m - _BRISK_MPS2 * seconds * seconds / 2
+    _note_jitter(track, unexplained_m if unexplained_m > 0 else 0)
+    if (surprise_m := miss_m - _NOISE_SIGMAS * sigma_m) > 0:
         track.steady = surprise_m <= _HARDEST_MPS2 * seconds * seconds / 2
-        track.lurched = (
-            surprise_m > 0 and max(hypot(*before), last.speed_mps or 0, fix.speed_mps or 0) < STILL_MPS
-        )
+        track.lurched = max(hypot(*before), last.speed_mps or 0, fix.speed_mps or 0) < STILL_MPS
 
 
-def _note_roughness(track: Track, miss_m: float, moved_m: float, interval_ms: int) -> None:
-    """Estimates σ from the track itself. The cap keeps one spike from counting for much."""
-    if interval_ms <= GAP_MS:
-        # Error drifts, so from one second to the next only part of it shows.
-        sigma_m = 1.5 * miss_m
-    elif moved_m < _WANDER_M:
-        # Two independent errors lie about 1.7 σ apart.
-        sigma_m = moved_m / 1.7
-    else:
-        sigma_m = 0  # Across a gap, a miss is more likely a turn than noise.
-    track.roughness_m += (min(sigma_m, _ROUGHEST_M) - track.roughness_m) * _ROUGHNESS_RATE
+def _roughness_across_gap_m(moved_m: float) -> float:
+    """Two independent errors lie about 1.7 σ apart. A longer way is more likely travel than noise."""
+    return moved_m / 1.7 if moved_m < _WANDER_M else 0
 
 
 def _note_jitter(track: Track, miss_m: float) -> None:

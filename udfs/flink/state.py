@@ -15,7 +15,8 @@ def _bytes() -> Any:
 
 
 def value_state(context: RuntimeContext, name: str) -> Any:
-    return context.get_state(ValueStateDescriptor(name, _bytes()))
+    """Java's own state, which takes bytes as they are. PyFlink's wrapper would pickle them on every fix."""
+    return context.get_state(ValueStateDescriptor(name, _bytes()))._state
 
 
 def config_descriptor() -> MapStateDescriptor:
@@ -31,6 +32,10 @@ def keep_timer(timers: Any, set_for: int, fired: int | None, wake_at: int | None
         set_for = NEVER
     if wake_at is not None and wake_at >= set_for:
         return set_for
+    return move_timer(timers, set_for, wake_at)
+
+
+def move_timer(timers: Any, set_for: int, wake_at: int | None) -> int:
     if set_for != NEVER:
         timers.delete_event_time_timer(set_for)
     if wake_at is None:

@@ -15,7 +15,7 @@ from udfs.fences.catalog import Catalog, key_of
 from udfs.flink.metrics import TrackMetrics
 from udfs.flink.release import RELEASE, require_release
 from udfs.flink.split import packed, tagged, tagged_together
-from udfs.flink.state import KeyedPages, config_descriptor, keep_timer, value_state
+from udfs.flink.state import KeyedPages, config_descriptor, keep_timer, move_timer, value_state
 from udfs.flink.wrapping import unwrap
 from udfs.stages.parcels import Parcel
 from udfs.tracking.lull import receive
@@ -79,8 +79,8 @@ class Track(KeyedBroadcastProcessFunction):
             if record.complete_until > ALWAYS or len(arrivals.fixes) > HOT_HELD:
                 yield from self._advance(ctx, record.device_id, arrivals, record.complete_until, None)
                 continue
-            if wake_at < arrivals.wake_at:
-                arrivals.wake_at = keep_timer(ctx.timer_service(), arrivals.wake_at, None, wake_at)
+            if wake_at != arrivals.wake_at:
+                arrivals.wake_at = move_timer(ctx.timer_service(), arrivals.wake_at, wake_at)
             self._arrivals.update(encode(arrivals))
 
     def on_timer(self, timestamp: int, ctx: Any) -> Iterator[object]:

@@ -19,6 +19,9 @@ DEGREE_M = 111_700
 """No degree is longer."""
 
 _LONGEST_WAIT_MS = 5000
+_LONGEST_RUN = 16
+_SWERVE_M = 20
+"""A step that differs from the one before by more may be jitter, which the signal should tell of at once."""
 _HIGHEST_LAT = 80
 
 
@@ -50,9 +53,21 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
             return None
         until = min(until, judge.deadline(ALWAYS))
     east_m = DEGREE_M * cos(radians(max(abs(clearing.lat) - 0.01, 0)))
+    (east_mps, north_mps), seconds = track.velocity or (0, 0), track.intervals_ms[-1] / 1000
+    place = (last.lon - clearing.lon) * east_m, (last.lat - clearing.lat) * DEGREE_M
+    way = *place, east_mps * seconds, north_mps * seconds
     vague_m = settings.vague_sigma_m * SIGMAS_PER_ACCURACY
     return Lull(
-        clearing, east_m, device.ahead_ms, last.ts, longest_ms, until, vague_m, device.group, device.person_id
+        clearing,
+        east_m,
+        device.ahead_ms,
+        last.ts,
+        longest_ms,
+        until,
+        vague_m,
+        device.group,
+        device.person_id,
+        way,
     )
 
 
@@ -60,15 +75,18 @@ def lasts(lull: Lull, fix: Fix, wait_ms: int) -> bool:
     """Whether it outlasts this fix by `wait_ms`. If so, it now ends with that fix."""
     clearing, ts = lull.clearing, fix.ts - lull.ahead_ms
     north_m, east_m = (fix.lat - clearing.lat) * DEGREE_M, (fix.lon - clearing.lon) * lull.east_degree_m
+    was_east_m, was_north_m, across_m, up_m = lull.way
     if (
         north_m * north_m + east_m * east_m < clearing.radius_m * clearing.radius_m
+        and -_SWERVE_M < east_m - was_east_m - across_m < _SWERVE_M
+        and -_SWERVE_M < north_m - was_north_m - up_m < _SWERVE_M
         and 0 < ts - lull.newest_ts <= lull.longest_ms
         and ts <= fix.received_at < lull.until - wait_ms
         and (fix.accuracy_m or 0) < lull.vague_m
         and (fix.group is None or fix.group == lull.group)
         and (fix.person_id is None or fix.person_id == lull.person_id)
     ):
-        lull.newest_ts = ts
+        lull.newest_ts, lull.way = ts, (east_m, north_m, east_m - was_east_m, north_m - was_north_m)
         return True
     return False
 
@@ -79,24 +97,26 @@ def wait_ms(settings: Settings) -> int:
 
 
 def receive(arrivals: Arrivals, device_id: str, fixes: list[Fix], catalog: Catalog) -> int:
-    """Sets fixes aside without a look at the device. Returns the horizon by which the tracker must have them."""
+    """Sets fixes aside without a look at the device. Returns the horizon by which the tracker must now run."""
     arrivals.fixes += fixes
-    fix, lull = fixes[0], arrivals.lull
+    fix, lull, wake_at = fixes[0], arrivals.lull, arrivals.wake_at
     received_at, arrivals.lull = fix.received_at, None
     if received_at > catalog.complete_until:
-        return received_at
+        return min(wake_at, received_at)
     settings = catalog.settings_at(received_at)
     release_at = received_at + round(settings.reorder_s * 1000)
     if lull is None:
-        return release_at
-    if len(fixes) > 1 or fix.ts - lull.ahead_ms <= lull.newest_ts:
-        return received_at  # It may be released with one that was left waiting.
-    patience_ms = wait_ms(settings)
-    if (
+        return min(wake_at, release_at)
+    interval_ms, patience_ms = fix.ts - lull.ahead_ms - lull.newest_ts, wait_ms(settings)
+    if len(fixes) > 1 or interval_ms <= 0:
+        return min(wake_at, received_at)  # It may be released with one that was left waiting.
+    if not (
         lasts(lull, fix, patience_ms)
         and catalog.next_edit(lull.clearing.at) > received_at
         and not catalog.may_be_linked(lull.person_id or device_id, NEVER - 1)
     ):
-        arrivals.lull = lull
-        return release_at + patience_ms
-    return release_at
+        return min(wake_at, release_at)
+    arrivals.lull, latest = lull, release_at + patience_ms
+    # A timer that would fire before the next fix is put off, which costs far less.
+    imminent = 0 <= wake_at - received_at < interval_ms * 3 // 2 and len(arrivals.fixes) < _LONGEST_RUN
+    return latest if imminent or latest < wake_at else wake_at
