@@ -16,18 +16,18 @@ from rig import Rig
 from stack import a_broker
 
 JOBS = ("do_nothing", "textbook", "live", "backfill")
-LONGEST_S = 40
+LONGEST_S = 70
 
 
 def measure(name, broker):
     fleet = Fleet()
     if name == "do_nothing":
-        return Rig(broker, replace(fleet, seconds=450)).baseline(jobs.do_nothing, "thread", LONGEST_S)
+        return Rig(broker, replace(fleet, seconds=600)).baseline(jobs.do_nothing, "thread", LONGEST_S)
     if name == "textbook":
         build = partial(jobs.textbook, features=fleet.features())
         return Rig(broker, replace(fleet, seconds=120)).baseline(build, "process", LONGEST_S)
     if name == "live":
-        return Rig(broker, fleet).live(LONGEST_S)
+        return Rig(broker, replace(fleet, seconds=500)).live(LONGEST_S)
     return backfill_rate(replace(fleet, seconds=900))
 
 

@@ -12,7 +12,7 @@ from job import graph
 from state_schemas.config import Clock, Edit, Link
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
-from udfs.flink.staged import DecodeConfig, DecodeDelivery, LeadingTime
+from udfs.flink.staged import DecodeConfig, FetchDelivery, LineTime
 from udfs.flink.track import TALLY
 from udfs.flink.wrapping import keyed_bytes
 from udfs.tracking.tracker import Tally
@@ -29,12 +29,12 @@ def run_files(
 ) -> Iterator[Tally]:
     """Runs the job, which leaves each stream's parts in `folder / "parts"`. Yields progress as it goes."""
     (folder / "config.txt").write_bytes(config_lines([*config, Clock(NEVER)]))
-    in_order = WatermarkStrategy.for_monotonous_timestamps().with_timestamp_assigner(LeadingTime())
+    in_order = WatermarkStrategy.for_monotonous_timestamps().with_timestamp_assigner(LineTime())
     # One reader keeps each device's deliveries in order, which their `complete_until` relies on.
     parallelism = env.get_parallelism()
     env.set_parallelism(1)
     deliveries = _lines(env, staged).assign_timestamps_and_watermarks(in_order)
-    deliveries = deliveries.process(DecodeDelivery(), keyed_bytes()).name("decode")
+    deliveries = deliveries.process(FetchDelivery(staged.with_suffix(".bin")), keyed_bytes()).name("fetch")
     validated = _lines(env, folder / "config.txt").process(DecodeConfig()).name("config")
     env.set_parallelism(parallelism)
     tagged = graph.build(deliveries, validated, ends_at, links)

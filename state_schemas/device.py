@@ -68,7 +68,8 @@ class Arrivals(Struct, array_like=True, gc=False):
     wake_at: int = NEVER
     """The one timer that is set."""
     lull: Lull | None = None
-    fixes: list[Fix] = []
+    log: bytes = b""
+    count: int = 0
 
 
 class Slot(Struct, array_like=True, gc=False):

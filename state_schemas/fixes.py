@@ -1,6 +1,6 @@
 """Fixes on their way from a source to the device that they belong to."""
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from state_schemas.times import ALWAYS
 
@@ -28,3 +28,17 @@ class Delivery(Struct, array_like=True, omit_defaults=True, gc=False):
     fixes: list[Fix]
     complete_until: int = ALWAYS
     """A file's promise that no later delivery holds a fix of this device received by then."""
+
+
+_pack = msgpack.Encoder().encode
+_unpack = msgpack.Decoder(list[Fix]).decode
+
+
+def as_log(fixes: list[Fix]) -> bytes:
+    """MessagePack fixes, end to end, to which more can be added without reading them."""
+    return b"".join(map(_pack, fixes))
+
+
+def from_log(log: bytes, count: int) -> list[Fix]:
+    array_header = b"\xdd" + count.to_bytes(4)
+    return _unpack(array_header + log) if count else []

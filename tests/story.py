@@ -4,13 +4,12 @@ import math
 from collections import defaultdict
 from itertools import groupby
 
-import msgspec
 import pyproj
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Clock, Retune
 from state_schemas.device import Arrivals, Device
-from state_schemas.fixes import Fix
+from state_schemas.fixes import Fix, from_log
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER, from_iso, to_iso
 from udfs.fences.catalog import Catalog
@@ -118,11 +117,10 @@ class Replay:
         in_order = sorted(trip.fixes, key=lambda fix: fix.received_at)
         for received_at, fixes in groupby(in_order, lambda fix: fix.received_at):
             self.pass_time(horizons(received_at) if horizons else received_at - 1)
-            copies = [msgspec.structs.replace(fix) for fix in fixes]
             self.wake_at = self.arrivals.wake_at = receive(
-                self.arrivals, self.device_id, copies, self.catalog
+                self.arrivals, self.device_id, list(fixes), self.catalog
             )
-            if len(self.arrivals.fixes) > HOT_HELD:
+            if self.arrivals.count > HOT_HELD:
                 self.step()
         self.pass_time(NEVER - 1)
 
@@ -139,7 +137,7 @@ class Replay:
     def step(self):
         device = Decoder(Device)(self.stored) if self.stored else Device()
         tracker = Tracker(self.device_id, device, self.pages, self.catalog, self.tally, self.ends_at)
-        self.outputs += tracker.advance(self.horizon, self.arrivals.fixes)
+        self.outputs += tracker.advance(self.horizon, from_log(self.arrivals.log, self.arrivals.count))
         self.wake_at, lull = tracker.rest()
         self.arrivals = Arrivals(self.wake_at, lull)
         assert self.wake_at > self.horizon, "a timer in the past would never let time move on"

@@ -15,11 +15,15 @@ from udfs.fences.catalog import Catalog
 
 FIX_FIELDS = [name for name in Fix.__struct_fields__ if name != "origin"]
 
+_PER_LINE = 500
+
 _decode = Decoder[Config | Link](Config | Link)
 
 
 def config_lines(records: Iterable[Config | Link]) -> bytes:
-    return b"".join(b64encode(encode(record)) + b"\n" for record in records)
+    """Many to a line: TRACK takes its two inputs in turn, and holds every fix until the config is in."""
+    words = [b64encode(encode(record)) for record in records]
+    return b"".join(b" ".join(words[n : n + _PER_LINE]) + b"\n" for n in range(0, len(words), _PER_LINE))
 
 
 class Inputs:

@@ -1,7 +1,8 @@
 """The table `fixes` as the file that Flink reads: a line for each device in each window of receipt time.
 
 A record costs Flink far more than a fix costs the tracker, so a device's fixes travel together. Windows keep
-the devices in step, so that event time moves on and little is held.
+the devices in step, so that event time moves on and little is held. The fixes themselves lie in a binary file
+beside it, since text is slow to pass between Java and Python.
 """
 
 from collections.abc import Iterator
@@ -15,10 +16,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
+from state_schemas.codec import encode
 from state_schemas.fixes import Delivery, Fix
 
 WINDOW_ROWS = 20_000
-WINDOW_ROWS_PER_DEVICE = 100
+WINDOW_ROWS_PER_DEVICE = 200
 DELIVERY_FIXES = 500
 _BATCH_ROWS = 50_000
 
@@ -26,11 +28,11 @@ _BATCH_ROWS = 50_000
 def write_deliveries(database: DuckDBPyConnection, names: list[str], last_receipt: int, target: Path) -> None:
     starts = _window_starts(database)
     ends = {start: following - 1 for start, following in pairwise([*starts, last_receipt + 1])}
-    encode = msgspec.json.Encoder().encode
-    with target.open("wb") as file:
+    with target.open("wb") as index, target.with_suffix(".bin").open("wb") as contents:
         for start, device_id, fixes, following in _device_runs(database, starts, names):
             complete_until = following.received_at - 1 if following else ends[start]
-            file.write(b"%d\t%b\n" % (start, encode(Delivery(device_id, fixes, complete_until))))
+            size = contents.write(encode(Delivery(device_id, fixes, complete_until)))
+            index.write(msgspec.json.encode((start, device_id, contents.tell() - size, size)) + b"\n")
 
 
 def _window_starts(database: DuckDBPyConnection) -> list[int]:

@@ -35,7 +35,7 @@ _REMEDIES |= dict.fromkeys((".kml", ".kmz", ".fit", ".tcx"), "is not a format of
 @dataclass(frozen=True)
 class Staged:
     deliveries: Path
-    """Lines of `<event time in ms><tab><Delivery as JSON>`, with event times that never decrease."""
+    """Lines of `[event time, device, place, size]`, in order of time. They point into its `.bin` namesake."""
     fixes: Path
     """The usable fixes again, as `Inputs` keeps them."""
     rejected: Path
@@ -60,7 +60,7 @@ def stage_fixes(paths: list[Path], folder: Path, now_ms: int, reading: Reading |
 
 def stage(fill: Callable[[DuckDBPyConnection, Intake], list[str]], folder: Path, now_ms: int) -> Staged:
     """`fill` gives the intake its rows, and returns the notes."""
-    deliveries, rejected = folder / "deliveries.tsv", folder / "rejected.jsonl"
+    deliveries, rejected = folder / "deliveries.jsonl", folder / "rejected.jsonl"
     fixes = folder / "fixes.parquet"
     with scratch_database(folder) as database, rejected.open("wb") as rejections:
         intake = Intake(database, rejections, now_ms)

@@ -5,6 +5,7 @@ import pytest
 
 from job.readers.reading import parse_reading
 from job.readers.staging import stage_fixes
+from state_schemas.codec import Decoder
 from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
 from state_schemas.times import from_iso
@@ -25,8 +26,9 @@ def stage(tmp_path):
             from_iso("2025-01-01"),
             parse_reading(**options),
         )
-        pairs = [line.split(b"\t") for line in staged.deliveries.read_bytes().splitlines()]
-        lines = [(int(time), msgspec.json.decode(text, type=Delivery)) for time, text in pairs]
+        contents = staged.deliveries.with_suffix(".bin").read_bytes()
+        index = msgspec.json.Decoder().decode_lines(staged.deliveries.read_bytes())
+        lines = [(time, Decoder(Delivery)(contents[place : place + size])) for time, _, place, size in index]
         rejected = msgspec.json.Decoder(Rejected).decode_lines(staged.rejected.read_bytes())
         return SimpleNamespace(
             staged=staged,

@@ -42,9 +42,9 @@ def test_every_fix_is_delivered_once_in_order_and_every_promise_holds(stage, mon
         ]
         assert delivery.complete_until == (following[0].fixes[0].received_at if following else end) - 1
 
-    before = result.staged.deliveries.read_bytes()
+    before = result.lines
     monkeypatch.setattr(deliveries, "_BATCH_ROWS", 13)
-    assert stage(table(rows), name="f").staged.deliveries.read_bytes() == before
+    assert stage(table(rows), name="f").lines == before
 
 
 @pytest.mark.parametrize(("devices", "window_rows"), [(2, 40), (12, 120)])

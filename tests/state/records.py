@@ -17,7 +17,7 @@ from state_schemas.crossing import Clearing, Crossing, Finding, Pair, Track
 from state_schemas.device import Arrivals, Device, Lull, Slot
 from state_schemas.episode import Episode, Ramp
 from state_schemas.estimate import Seed
-from state_schemas.fixes import Fix
+from state_schemas.fixes import Fix, as_log
 from state_schemas.history import Chapter, Filed, History, Opening, Upload
 from state_schemas.ledger import Issued, Visit
 from state_schemas.people import (
@@ -123,7 +123,8 @@ RECORDS = {
             Lull(
                 Clearing(52.0, 5.0, 9.5, T), 7e4, 300, T, 2500, T, 75.5, "vans", "ann", (1.0, 2.0, 3.0, 4.0)
             ),
-            DEVICE.held,
+            as_log([FIX]),
+            1,
         ),
     ),
     "held": (list[Fix], [FIX]),

@@ -6,11 +6,9 @@ could fill. Otherwise its fixes are dropped, and only its events are kept, since
 
 from collections.abc import Iterable
 
-import msgspec
-
 from state_schemas.codec import Decoder, encode
 from state_schemas.device import Device
-from state_schemas.fixes import Fix
+from state_schemas.fixes import Fix, as_log, from_log
 from state_schemas.history import Chapter, Filed, History, Opening
 from state_schemas.times import ALWAYS, DAY_MS
 from udfs.tracking.pages import Pages
@@ -19,26 +17,23 @@ RING_BYTES = 64 * 1024
 JOURNAL_BYTES = 8 * 2**20
 """Room for a day's backlog at 1 Hz, twice over."""
 
-_CHAPTER_FIXES = 32
+_CHAPTER_FIXES = 64
 _AFTER_GAP = 16
 """A gap is kept with this many fixes after it: enough to settle the votes that it left pending."""
 
 _RING, _JOURNAL = -1, -2
 
-_pack = msgspec.msgpack.Encoder().encode
-_unpack = msgspec.msgpack.Decoder(list[Fix]).decode
 _decode_chapter = Decoder[Chapter](Chapter)
 _decode_index = Decoder[list[Filed]](list[Filed])
 _decode_opening = Decoder[Opening](Opening)
 
 
 def fixes_in(chapter: Chapter) -> list[Fix]:
-    array_header = b"\xdd" + chapter.count.to_bytes(4)
-    return _unpack(array_header + chapter.log) if chapter.log else []
+    return from_log(chapter.log, chapter.count) if chapter.log else []
 
 
 def set_fixes(chapter: Chapter, fixes: list[Fix]) -> None:
-    chapter.log, chapter.count = b"".join(map(_pack, fixes)), len(fixes)
+    chapter.log, chapter.count = as_log(fixes), len(fixes)
 
 
 def opening_of(chapter: Chapter) -> Opening:
@@ -50,24 +45,20 @@ class Shelf:
         self.device, self.pages = device, pages
 
     def append(self, fix: Fix, after_gap: bool) -> None:
-        history = self.device.history
-        chapter = history.chapter
-        assert chapter.log is not None
-        chapter.log += _pack(fix)
-        chapter.count += 1
-        history.since_gap = 0 if after_gap else history.since_gap + 1
-        chapter.has_gap |= after_gap
+        self.extend([fix])
+        if after_gap:
+            self.device.history.since_gap, self.device.history.chapter.has_gap = 0, True
 
     def room(self) -> int:
         """How many fixes `extend` may take before `close_if_full` must be called."""
         return max(_CHAPTER_FIXES - self.device.history.chapter.count, 1)
 
     def extend(self, fixes: list[Fix]) -> None:
-        """As `append`, for fixes with no gap before them."""
+        """Fixes with no gap before them."""
         history = self.device.history
         chapter = history.chapter
         assert chapter.log is not None
-        chapter.log += b"".join(map(_pack, fixes))
+        chapter.log += as_log(fixes)
         chapter.count += len(fixes)
         history.since_gap += len(fixes)
 

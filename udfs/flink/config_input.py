@@ -1,6 +1,6 @@
 """What every source of config does with its records. It runs once, unlike TRACK."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pyflink.datastream import ProcessFunction, RuntimeContext
 
@@ -17,15 +17,19 @@ class ConfigInput(ProcessFunction):
     def open(self, runtime_context: RuntimeContext) -> None:
         self._announced: set[int] = set()
 
-    def _distribute(self, record: Config | Link) -> Iterator[object]:
-        if not isinstance(record, Link):
-            yield encode(record)
-        elif not record.removed:
-            for bucket in sorted({bucket_of(record.a), bucket_of(record.b)} - self._announced):
-                self._announced.add(bucket)
-                yield encode(Linked(bucket, record.starts_at))
-        if isinstance(record, Link | Forget):
-            yield from addressed(parcels_of(record))
-        elif isinstance(record, Breaker):
-            signal = breaker_signal(record)
-            yield tag_of(TAGGED), tagged(signal.stream, signal, BREAKER_KEY)
+    def _distribute(self, records: Iterable[Config | Link]) -> Iterator[object]:
+        broadcast = []
+        for record in records:
+            if not isinstance(record, Link):
+                broadcast.append(encode(record))
+            elif not record.removed:
+                for bucket in sorted({bucket_of(record.a), bucket_of(record.b)} - self._announced):
+                    self._announced.add(bucket)
+                    broadcast.append(encode(Linked(bucket, record.starts_at)))
+            if isinstance(record, Link | Forget):
+                yield from addressed(parcels_of(record))
+            elif isinstance(record, Breaker):
+                signal = breaker_signal(record)
+                yield tag_of(TAGGED), tagged(signal.stream, signal, BREAKER_KEY)
+        if broadcast:
+            yield broadcast

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from pyflink.common import Row
 from pyflink.datastream import ProcessFunction, RuntimeContext
 
-from state_schemas.codec import encode
 from state_schemas.config import LEAD_MS, Clock, Link
 from state_schemas.outputs import Rejected
 from udfs.config_messages import decode_config
@@ -43,7 +42,7 @@ class ValidateConfig(ConfigInput):
     def process_element(self, value: bytes, ctx: Any) -> Iterator[object]:
         logged_at, partition, offset, kind = FRAME.unpack_from(value)
         if kind == HEARTBEAT:
-            yield encode(Clock(logged_at + LEAD_MS - 1))
+            yield from self._distribute([Clock(logged_at + LEAD_MS - 1)])
             return
         payload = None if kind == TOMBSTONE else value[FRAME.size :]
         for result in decode_config(payload, logged_at, f"{self._topic}:{partition}:{offset}"):
@@ -53,5 +52,5 @@ class ValidateConfig(ConfigInput):
                 yield tag_of(TAGGED), tagged(result.stream, result, "")
             else:
                 yield from self._distribute(
-                    replace(result, order=offset) if isinstance(result, Link) else result
+                    [replace(result, order=offset) if isinstance(result, Link) else result]
                 )

@@ -56,6 +56,7 @@ class Stage(KeyedProcessFunction):
                 self._count(product, 1)
             else:
                 yield tagged(product.stream, product, product.person_id or key)
+        self._pages.save()
         yield from addressed(parcels)
         inbox.wake_at = keep_timer(
             timers, inbox.wake_at, fired, None if ordered.is_empty else ordered.wake_at()

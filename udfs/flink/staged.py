@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -14,20 +15,25 @@ from state_schemas.config import Config, Link
 from udfs.flink.config_input import ConfigInput
 
 _decode_config = Decoder[Config | Link](Config | Link)
-_device_of = msgspec.json.Decoder(tuple[str, msgspec.Raw, int]).decode
+_decode_line = msgspec.json.Decoder(tuple[int, str, int, int]).decode
 
 
-class LeadingTime(TimestampAssigner):
+class LineTime(TimestampAssigner):
     def extract_timestamp(self, value: str, record_timestamp: int) -> int:
-        return int(value[: value.index("\t")])
+        return _decode_line(value)[0]
 
 
-class DecodeDelivery(ProcessFunction):
+class FetchDelivery(ProcessFunction):
+    def __init__(self, contents: Path) -> None:
+        self._contents = contents
+
     def process_element(self, value: str, ctx: Any) -> Iterator[Row]:
-        delivery = value.partition("\t")[2].encode()
-        yield Row(_device_of(delivery)[0], delivery)
+        _, device_id, place, size = _decode_line(value)
+        with self._contents.open("rb") as file:
+            file.seek(place)
+            yield Row(device_id, file.read(size))
 
 
 class DecodeConfig(ConfigInput):
     def process_element(self, value: str, ctx: Any) -> Iterator[object]:
-        yield from self._distribute(_decode_config(b64decode(value)))
+        yield from self._distribute(_decode_config(b64decode(word)) for word in value.split())

@@ -45,17 +45,27 @@ def move_timer(timers: Any, set_for: int, wake_at: int | None) -> int:
 
 
 class KeyedPages:
-    """The current key's `Pages`."""
+    """The current key's `Pages`. Changes wait for `save`, since one call may rewrite an index many times."""
 
     def __init__(self, context: RuntimeContext, name: str) -> None:
         self._map = context.get_map_state(MapStateDescriptor(name, Types.LONG(), _bytes()))
+        self._unsaved: dict[int, bytes | None] = {}
 
     def __getitem__(self, number: int) -> bytes:
-        page: bytes = self._map.get(number)
+        page: bytes = self._unsaved.get(number) or self._map.get(number)
         return page
 
     def __setitem__(self, number: int, page: bytes) -> None:
-        self._map.put(number, page)
+        self._unsaved[number] = page
 
     def __delitem__(self, number: int) -> None:
-        self._map.remove(number)
+        self._unsaved[number] = None
+
+    def save(self) -> None:
+        """Call this before the key changes."""
+        for number, page in self._unsaved.items():
+            if page is None:
+                self._map.remove(number)
+            else:
+                self._map.put(number, page)
+        self._unsaved.clear()

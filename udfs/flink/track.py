@@ -9,6 +9,7 @@ from pyflink.datastream.functions import KeyedBroadcastProcessFunction
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Clock, Config
 from state_schemas.device import Arrivals, Slot
+from state_schemas.fixes import Delivery, from_log
 from state_schemas.outputs import Output, Rejected
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.fences.catalog import Catalog, key_of
@@ -32,7 +33,7 @@ _decode_slot = Decoder[Slot](Slot)
 
 
 class Track(KeyedBroadcastProcessFunction):
-    """Takes what `unwrap` reads, and encoded config records on the broadcast side."""
+    """Takes what `unwrap` reads, and lists of encoded config records on the broadcast side."""
 
     def __init__(self, ends_at: int, topic: str = "") -> None:
         """`ends_at` is where a file's input ends, and NEVER for a live job."""
@@ -47,23 +48,31 @@ class Track(KeyedBroadcastProcessFunction):
         self._config = config_descriptor()
         self._metrics = TrackMetrics(runtime_context)
         self._catalog: Catalog | None = None
+        self._stored: Any = None
         self._watermark = self._pruned_at = ALWAYS
 
-    def process_broadcast_element(self, value: bytes, ctx: Any) -> Iterator[object]:
-        catalog, record = self._catalog or self._restore_catalog(ctx), _decode_config(value)
-        if isinstance(record, Clock):
-            catalog.add(record)
-            self._metrics.levels["accuracy_limited_fences"] = len(catalog.accuracy_limited)
-            self._metrics.levels["breaker_open"] = int(catalog.breaker_open_at(record.complete_until))
-            self._metrics.flush()
-            if self._live and self._watermark > self._pruned_at + DAY_MS // 24:
-                self._pruned_at, stored = self._watermark, ctx.get_broadcast_state(self._config)
-                for old in catalog.prune(self._watermark):
-                    stored.remove(key_of(old))
-        elif catalog.changes_anything(record):
-            catalog.add(record)
-            ctx.get_broadcast_state(self._config).put(key_of(record), value)
+    def process_broadcast_element(self, values: list[bytes], ctx: Any) -> Iterator[object]:
+        catalog = self._catalog or self._restore_catalog(ctx)
+        if self._stored is None:
+            self._stored = ctx.get_broadcast_state(self._config)  # which costs more than any use of it
+        for value in values:
+            record = _decode_config(value)
+            if isinstance(record, Clock):
+                self._tick(catalog, record)
+            elif catalog.changes_anything(record):
+                catalog.add(record)
+                self._stored.put(key_of(record), value)
         yield from ()
+
+    def _tick(self, catalog: Catalog, clock: Clock) -> None:
+        catalog.add(clock)
+        self._metrics.levels["accuracy_limited_fences"] = len(catalog.accuracy_limited)
+        self._metrics.levels["breaker_open"] = int(catalog.breaker_open_at(clock.complete_until))
+        self._metrics.flush()
+        if self._live and self._watermark > self._pruned_at + DAY_MS // 24:
+            self._pruned_at = self._watermark
+            for old in catalog.prune(self._watermark):
+                self._stored.remove(key_of(old))
 
     def process_element(self, value: bytes, ctx: Any) -> Iterator[object]:
         for record in unwrap(value, self._topic):
@@ -75,17 +84,17 @@ class Track(KeyedBroadcastProcessFunction):
             arrivals = _decode_arrivals(stored) if stored else Arrivals()
             if fixes[0].received_at <= self._watermark:
                 self._metrics.counters.add("fixes_behind_watermark", len(fixes))
-            wake_at = receive(arrivals, record.device_id, fixes, self._catalog or self._restore_catalog(ctx))
-            if record.complete_until > ALWAYS or len(arrivals.fixes) > HOT_HELD:
-                yield from self._advance(ctx, record.device_id, arrivals, record.complete_until, None)
+            if record.complete_until > ALWAYS or arrivals.count + len(fixes) > HOT_HELD:
+                yield from self._advance(ctx, record, arrivals, None)
                 continue
+            wake_at = receive(arrivals, record.device_id, fixes, self._catalog or self._restore_catalog(ctx))
             if wake_at != arrivals.wake_at:
                 arrivals.wake_at = move_timer(ctx.timer_service(), arrivals.wake_at, wake_at)
             self._arrivals.update(encode(arrivals))
 
     def on_timer(self, timestamp: int, ctx: Any) -> Iterator[object]:
         arrivals = _decode_arrivals(self._arrivals.value())
-        yield from self._advance(ctx, ctx.get_current_key(), arrivals, ALWAYS, timestamp)
+        yield from self._advance(ctx, Delivery(ctx.get_current_key(), []), arrivals, timestamp)
 
     def _restore_catalog(self, ctx: Any) -> Catalog:
         # Broadcast state cannot be reached from `open`, and its `values` is broken in thread mode.
@@ -93,14 +102,12 @@ class Track(KeyedBroadcastProcessFunction):
         self._catalog = Catalog(_decode_config(stored) for _, stored in entries)
         return self._catalog
 
-    def _advance(
-        self, ctx: Any, device_id: str, arrivals: Arrivals, complete_until: int, fired: int | None
-    ) -> list[object]:
-        timers, metrics = ctx.timer_service(), self._metrics
+    def _advance(self, ctx: Any, delivery: Delivery, arrivals: Arrivals, fired: int | None) -> list[object]:
+        timers, metrics, device_id = ctx.timer_service(), self._metrics, delivery.device_id
         watermark = timers.current_watermark()
         if self._live and watermark >= NEVER:
             # A drain is not the end of time, but it has used up the timer.
-            self._arrivals.update(encode(Arrivals(fixes=arrivals.fixes)))
+            self._arrivals.update(encode(Arrivals(log=arrivals.log, count=arrivals.count)))
             return []
         self._watermark = watermark
         catalog = self._catalog or self._restore_catalog(ctx)
@@ -110,8 +117,9 @@ class Track(KeyedBroadcastProcessFunction):
 
         tally = metrics.tally if self._live else Tally()
         tracker = Tracker(device_id, slot.device, self._pages, catalog, tally, self._ends_at)
-        horizon = max(watermark, min(complete_until, catalog.complete_until))
-        outputs = tracker.advance(horizon, arrivals.fixes)
+        horizon = max(watermark, min(delivery.complete_until, catalog.complete_until))
+        outputs = tracker.advance(horizon, from_log(arrivals.log, arrivals.count) + delivery.fixes)
+        self._pages.save()
         records = self._records(device_id, outputs, slot) if outputs else []
         if not self._live and (tally.used or tally.repeated):
             records.append(tagged(TALLY, tally, device_id))

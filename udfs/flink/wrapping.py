@@ -1,25 +1,23 @@
-"""The bytes that reach TRACK: a Kafka record as `steadfence.Input` frames it, or JSON of one that was decoded."""
+"""The bytes that reach TRACK: a Kafka record as `steadfence.Input` frames it, an encoded delivery or a rejection."""
 
 from collections.abc import Sequence
 from struct import Struct
-from typing import Any
 
 import msgspec
 from pyflink.common import Row, TypeInformation, Types
 
+from state_schemas.codec import FORMAT, Decoder, encode
 from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
 from udfs.admission.messages import decode_message
 
 FRAME = Struct(">qiqb")
-"""Timestamp, partition, offset and kind. No timestamp begins with a byte that JSON could."""
+"""Timestamp, partition, offset and kind. No timestamp begins with the same byte as the other two."""
 TOMBSTONE, HEARTBEAT = 1, 2
 
-_to_json = msgspec.json.Encoder().encode
-_FROM_JSON: dict[int, msgspec.json.Decoder[Any]] = {
-    ord("["): msgspec.json.Decoder(Delivery),
-    ord("{"): msgspec.json.Decoder(Rejected),
-}
+_decode_delivery = Decoder[Delivery](Delivery)
+_decode_rejected = msgspec.json.Decoder(Rejected).decode
+_JSON = ord("{")
 
 
 def keyed_bytes() -> TypeInformation:
@@ -27,12 +25,15 @@ def keyed_bytes() -> TypeInformation:
 
 
 def wrap(record: Delivery | Rejected) -> Row:
-    return Row(record.device_id or "", _to_json(record))
+    return Row(
+        record.device_id or "",
+        encode(record) if isinstance(record, Delivery) else msgspec.json.encode(record),
+    )
 
 
 def unwrap(value: bytes, topic: str) -> Sequence[Delivery | Rejected]:
-    if decoder := _FROM_JSON.get(value[0]):
-        return [decoder.decode(value)]
+    if value[0] in (FORMAT, _JSON):
+        return [_decode_delivery(value) if value[0] == FORMAT else _decode_rejected(value)]
     logged_at, partition, offset, kind = FRAME.unpack_from(value)
     payload = None if kind == TOMBSTONE else value[FRAME.size :]
     return decode_message(payload, logged_at, f"{topic}:{partition}:{offset}")

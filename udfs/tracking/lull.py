@@ -7,7 +7,7 @@ Nothing in this file changes a result.
 from math import cos, radians
 
 from state_schemas.device import Arrivals, Device, Lull
-from state_schemas.fixes import Fix
+from state_schemas.fixes import Fix, as_log
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
 from udfs.crossing.band import SIGMAS_PER_ACCURACY
@@ -98,7 +98,8 @@ def wait_ms(settings: Settings) -> int:
 
 def receive(arrivals: Arrivals, device_id: str, fixes: list[Fix], catalog: Catalog) -> int:
     """Sets fixes aside without a look at the device. Returns the horizon by which the tracker must now run."""
-    arrivals.fixes += fixes
+    arrivals.log += as_log(fixes)
+    arrivals.count += len(fixes)
     fix, lull, wake_at = fixes[0], arrivals.lull, arrivals.wake_at
     received_at, arrivals.lull = fix.received_at, None
     if received_at > catalog.complete_until:
@@ -118,5 +119,5 @@ def receive(arrivals: Arrivals, device_id: str, fixes: list[Fix], catalog: Catal
         return min(wake_at, release_at)
     arrivals.lull, latest = lull, release_at + patience_ms
     # A timer that would fire before the next fix is put off, which costs far less.
-    imminent = 0 <= wake_at - received_at < interval_ms * 3 // 2 and len(arrivals.fixes) < _LONGEST_RUN
+    imminent = 0 <= wake_at - received_at < interval_ms * 3 // 2 and arrivals.count < _LONGEST_RUN
     return latest if imminent or latest < wake_at else wake_at
