@@ -30,7 +30,7 @@ from state_schemas.outputs import STREAMS
 from state_schemas.times import from_iso, to_iso
 from udfs.config_messages import fence_message
 
-WARM_UP = 0.25
+WARM_UP = 1 / 3
 """The share of the time that is left out: the JVM compiles, and each device meets its first fence."""
 SETTLED_MS = 11_000
 """By this time in the data, every device has entered the fences in which it starts."""
@@ -131,7 +131,7 @@ class Rig:
 
     def baseline(self, build, mode, longest_s):
         self.log_fixes(self.prepared())
-        with flink({"python.execution-mode": mode}) as env:
+        with flink({"python.execution-mode": mode, "python.state.cache-size": "10000"}) as env:
             env.add_jars(*(jar.as_uri() for jar in job_jars()))
             out = KafkaRecordSerializationSchema.builder().set_topic(self.kafka.topic("events"))
             schema = out.set_value_serialization_schema(SimpleStringSchema()).build()

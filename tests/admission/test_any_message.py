@@ -95,3 +95,17 @@ def test_a_mangled_config_message_gives_an_edit_or_a_rejection_that_names_its_ca
 def test_an_oversized_config_message_is_refused_unread():
     [rejected] = decode_config(FORGET.ljust(MAX_CONFIG_BYTES + 1), RECEIVED, "")
     assert rejected.reason == "too_large"
+
+
+def test_the_shortcut_reads_a_time_as_the_general_path_does():
+    rng, taken = random.Random(1), 0
+    for _ in range(5000):
+        ts = list(
+            rng.choice(["2024-02-29T23:59:07.250Z", "1980-01-06T00:00:00Z", "9999-12-31T23:59:59.999Z"])
+        )
+        ts[rng.randrange(len(ts))] = rng.choice("0123456789 :-.TZ٣")
+        message = json.dumps(CLEAN | {"ts": "".join(ts)}).encode()
+        if delivery := plain_delivery(message, RECEIVED, "here"):
+            taken += 1
+            assert [delivery] == decode_any(message, RECEIVED, "here")
+    assert taken > 500

@@ -4,6 +4,8 @@ This is only a shortcut past `messages.decode_any`, to which it leaves every oth
 rejection. A property test holds the two equal.
 """
 
+import re
+from functools import lru_cache
 from typing import Annotated
 
 import msgspec
@@ -32,7 +34,20 @@ class _Plain(Struct, forbid_unknown_fields=True, gc=False):
 
 
 _decode = msgspec.json.Decoder(_Plain).decode
-_time = Spelling().time
+_spelled = Spelling().time
+_USUAL = re.compile(r"(.{17})([0-5][0-9])(?:\.([0-9]{3}))?Z").fullmatch
+
+
+def _time(value: float | str) -> int | None:
+    """Fixes that arrive together share their minute, so that is read once."""
+    if type(value) is str and (parts := _USUAL(value)) and (minute := _minute_ms(parts[1])):
+        return minute + int(parts[2] + (parts[3] or "000"))
+    return _spelled("ts", value)
+
+
+@lru_cache(maxsize=256)
+def _minute_ms(start: str) -> int | None:
+    return _spelled("ts", f"{start}00Z") if re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:", start) else None
 
 
 def plain_delivery(payload: bytes | None, received_at: int, origin: str) -> Delivery | None:
@@ -41,7 +56,7 @@ def plain_delivery(payload: bytes | None, received_at: int, origin: str) -> Deli
     try:
         sent = _decode(payload)
         device_id = read_id("device_id", sent.device_id)
-        ts = sent.ts if type(sent.ts) is int and GPS_EPOCH_MS <= sent.ts <= LAST_MS else _time("ts", sent.ts)
+        ts = sent.ts if type(sent.ts) is int and GPS_EPOCH_MS <= sent.ts <= LAST_MS else _time(sent.ts)
         group = None if sent.group is None else read_id("group", sent.group)
         person_id = None if sent.person_id is None else read_id("person_id", sent.person_id)
     except (ValueError, Refusal):

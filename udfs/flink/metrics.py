@@ -1,6 +1,7 @@
 """Metrics. Each call into Flink costs as much as judging a fix, so counts are kept here and flushed together."""
 
 import time
+from bisect import bisect_left
 from collections import Counter
 from itertools import chain
 from math import inf
@@ -58,19 +59,21 @@ class Counters:
     def __init__(self, context: RuntimeContext) -> None:
         self._group = context.get_metrics_group().add_group("steadfence")
         self._unflushed: Counter[tuple[str, Label | None]] = Counter()
+        self._observed: Counter[tuple[str, int]] = Counter()
         self._counters: dict[tuple[str, Label | None], Any] = {}
 
     def add(self, name: str, count: int = 1, label: Label | None = None) -> None:
         self._unflushed[name, label] += count
 
     def observe(self, name: str, value: float, count: int = 1) -> None:
-        """PyFlink has no histogram, so this keeps Prometheus's cumulative buckets as counters."""
-        for bound in _BUCKETS[name]:
-            self.add(
-                f"{name}_bucket", count * (value <= bound), ("le", "+Inf" if bound == inf else str(bound))
-            )
+        self._observed[name, bisect_left(_BUCKETS[name], value)] += count
 
     def flush(self) -> None:
+        # PyFlink has no histogram, so Prometheus's cumulative buckets are kept as counters.
+        for (name, lowest), count in self._observed.items():
+            for bound in _BUCKETS[name][lowest:]:
+                self.add(f"{name}_bucket", count, ("le", "+Inf" if bound == inf else str(bound)))
+        self._observed.clear()
         for key, count in self._unflushed.items():
             if key not in self._counters:
                 name, label = key

@@ -1,12 +1,15 @@
 """Flink state that holds plain bytes, and the one timer that goes with it."""
 
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from pyflink.common import Types
 from pyflink.datastream import RuntimeContext
 from pyflink.datastream.state import MapStateDescriptor, ValueStateDescriptor
 
+from state_schemas.codec import Decoder, encode
 from state_schemas.times import NEVER
+
+T = TypeVar("T")
 
 
 def _bytes() -> Any:
@@ -69,3 +72,29 @@ class KeyedPages:
             else:
                 self._map.put(number, page)
         self._unsaved.clear()
+
+
+class RecentState(Generic[T]):
+    """A value state whose latest values are also kept here, decoded: a read of RocksDB costs a sixth of a fix."""
+
+    def __init__(self, context: RuntimeContext, name: str, kind: type[T], most: int) -> None:
+        self._most = most
+        self._state, self._kind, self._decode = value_state(context, name), kind, Decoder[T](kind)
+        self._recent: dict[str, T] = {}
+
+    def take(self, key: str) -> T:
+        """`key` must be the current one. Follow this with `put` or `clear`."""
+        if value := self._recent.pop(key, None):
+            return value
+        stored = self._state.value()
+        return self._decode(stored) if stored else self._kind()
+
+    def put(self, key: str, value: T, needed_soon: bool = True) -> None:
+        self._state.update(encode(value))
+        if needed_soon:
+            if len(self._recent) >= self._most:
+                self._recent.clear()
+            self._recent[key] = value
+
+    def clear(self) -> None:
+        self._state.clear()

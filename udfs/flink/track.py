@@ -6,7 +6,7 @@ from typing import Any
 from pyflink.datastream import RuntimeContext
 from pyflink.datastream.functions import KeyedBroadcastProcessFunction
 
-from state_schemas.codec import Decoder, encode
+from state_schemas.codec import Decoder
 from state_schemas.config import Clock, Config
 from state_schemas.device import Arrivals, Slot
 from state_schemas.fixes import Delivery, from_log
@@ -16,7 +16,7 @@ from udfs.fences.catalog import Catalog, key_of
 from udfs.flink.metrics import TrackMetrics
 from udfs.flink.release import RELEASE, require_release
 from udfs.flink.split import packed, tagged, tagged_together
-from udfs.flink.state import KeyedPages, config_descriptor, keep_timer, move_timer, value_state
+from udfs.flink.state import KeyedPages, RecentState, config_descriptor, keep_timer, move_timer
 from udfs.flink.wrapping import unwrap
 from udfs.stages.parcels import Parcel
 from udfs.tracking.lull import receive
@@ -27,9 +27,7 @@ TALLY = "tally"
 _POLL_MS = 45_000
 """PyFlink cannot reach keyed state from the broadcast side, so live, a silent device wakes to look for edits."""
 
-_decode_arrivals = Decoder[Arrivals](Arrivals)
 _decode_config = Decoder[Config](Config)
-_decode_slot = Decoder[Slot](Slot)
 
 
 class Track(KeyedBroadcastProcessFunction):
@@ -42,8 +40,8 @@ class Track(KeyedBroadcastProcessFunction):
 
     def open(self, runtime_context: RuntimeContext) -> None:
         require_release(self._release)
-        self._arrivals = value_state(runtime_context, "arrivals")
-        self._slot = value_state(runtime_context, "device")
+        self._arrivals = RecentState(runtime_context, "arrivals", Arrivals, most=20_000)
+        self._slot = RecentState(runtime_context, "device", Slot, most=2000)
         self._pages = KeyedPages(runtime_context, "pages")
         self._config = config_descriptor()
         self._metrics = TrackMetrics(runtime_context)
@@ -80,8 +78,7 @@ class Track(KeyedBroadcastProcessFunction):
                 self._metrics.note(record, None)
                 yield tagged(record.stream, record, record.device_id or "")
                 continue
-            fixes, stored = record.fixes, self._arrivals.value()
-            arrivals = _decode_arrivals(stored) if stored else Arrivals()
+            fixes, arrivals = record.fixes, self._arrivals.take(record.device_id)
             if fixes[0].received_at <= self._watermark:
                 self._metrics.counters.add("fixes_behind_watermark", len(fixes))
             if record.complete_until > ALWAYS or arrivals.count + len(fixes) > HOT_HELD:
@@ -90,11 +87,11 @@ class Track(KeyedBroadcastProcessFunction):
             wake_at = receive(arrivals, record.device_id, fixes, self._catalog or self._restore_catalog(ctx))
             if wake_at != arrivals.wake_at:
                 arrivals.wake_at = move_timer(ctx.timer_service(), arrivals.wake_at, wake_at)
-            self._arrivals.update(encode(arrivals))
+            self._arrivals.put(record.device_id, arrivals)
 
     def on_timer(self, timestamp: int, ctx: Any) -> Iterator[object]:
-        arrivals = _decode_arrivals(self._arrivals.value())
-        yield from self._advance(ctx, Delivery(ctx.get_current_key(), []), arrivals, timestamp)
+        device_id = ctx.get_current_key()
+        yield from self._advance(ctx, Delivery(device_id, []), self._arrivals.take(device_id), timestamp)
 
     def _restore_catalog(self, ctx: Any) -> Catalog:
         # Broadcast state cannot be reached from `open`, and its `values` is broken in thread mode.
@@ -107,12 +104,11 @@ class Track(KeyedBroadcastProcessFunction):
         watermark = timers.current_watermark()
         if self._live and watermark >= NEVER:
             # A drain is not the end of time, but it has used up the timer.
-            self._arrivals.update(encode(Arrivals(log=arrivals.log, count=arrivals.count)))
+            self._arrivals.put(device_id, Arrivals(log=arrivals.log, count=arrivals.count))
             return []
         self._watermark = watermark
         catalog = self._catalog or self._restore_catalog(ctx)
-        stored = self._slot.value()
-        slot = _decode_slot(stored) if stored else Slot()
+        slot = self._slot.take(device_id)
         metrics.check_out(slot)
 
         tally = metrics.tally if self._live else Tally()
@@ -134,8 +130,8 @@ class Track(KeyedBroadcastProcessFunction):
         wake_at = keep_timer(timers, arrivals.wake_at, fired, min(wake_at, poll_at))
         slot.device = tracker.device
         metrics.check_in(slot, horizon)
-        self._slot.update(encode(slot))
-        self._arrivals.update(encode(Arrivals(wake_at, lull)))
+        self._slot.put(device_id, slot, needed_soon=self._live and lull is None)
+        self._arrivals.put(device_id, Arrivals(wake_at, lull))
         return records
 
     def _records(self, device_id: str, outputs: list[Output | Parcel], slot: Slot) -> list[object]:
