@@ -39,7 +39,7 @@ def a_cluster(options=None):
 @contextmanager
 def a_job(cluster, kafka, parallelism=1):
     rest = Cluster(cluster.url)
-    job_id = launch(SettingsFile(kafka=kafka, flink=FlinkSettings(cluster.url)), None, parallelism)
+    job_id = launch(SettingsFile(_kafka=kafka, _flink=FlinkSettings(cluster.url)), None, parallelism)
     try:
         yield job_id
     finally:
