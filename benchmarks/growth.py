@@ -11,7 +11,7 @@ from fleet import Fleet
 from rig import Rig
 from stack import a_broker
 
-USUAL = Fleet(seconds=240)
+USUAL = Fleet(seconds=300)
 PAIRS = {
     "fences": {"100 fences": replace(USUAL, fences=100), "100,000 fences": replace(USUAL, fences=100_000)},
     "vertices": {
@@ -20,7 +20,7 @@ PAIRS = {
     },
     "devices": {
         "2,000 devices": replace(USUAL, zones=3),
-        "200,000 devices": replace(USUAL, zones=3, devices=200_000, seconds=30),
+        "200,000 devices": replace(USUAL, zones=3, devices=200_000, seconds=27),
     },
 }
 
@@ -35,7 +35,7 @@ def live(pair, broker):
 
 
 def file():
-    runs = [timed_run(replace(USUAL, seconds=seconds)) for seconds in (1, 300, 3000)]
+    runs = [timed_run(replace(USUAL, seconds=seconds)) for seconds in (1, 200, 2000)]
     for run in runs:
         print(f"{run.fixes:>10,} fixes {run.seconds:6.1f} s {run.peak_mb:6,.0f} MB")
     start_up, small, large = (run.seconds for run in runs)

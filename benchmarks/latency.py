@@ -1,6 +1,6 @@
 """From a fix's append to its event being readable, on a cluster at half load. docs/performance.md has the method.
 
-python benchmarks/latency.py [--fences N] [--devices N]
+python benchmarks/latency.py [--fences N] [--devices N] [--checkpoint-s N]
 """
 
 import argparse
@@ -27,7 +27,7 @@ from udfs.config_messages import fence_message, settings_message
 
 READ = (("events", "read_uncommitted"), ("events", "read_committed"), ("synthetic", "read_uncommitted"))
 NO_HOLD = settings_message(Settings(reorder_s=0))
-WARM_UP_S, QUIET_S, EDITS, EDIT_EVERY_S = 40, 150, 5, 5
+WARM_UP_S, QUIET_S, EDITS, EDIT_EVERY_S = 80, 120, 4, 3
 
 
 def read(kafka, stream, isolation, seen, done):
@@ -46,15 +46,18 @@ def send(kafka, fleet, start_ms):
         if (early_ms := ts - now_ms()) > 0:
             time.sleep(max(early_ms, 4) / 1000)
         producer.produce(kafka.topic("fixes"), value)
+        producer.poll(0)
     producer.flush()
 
 
 def spread(name, values):
-    p50, p99, most = np.percentile(values, [50, 99, 100])
-    print(f"{name:<28}{len(values):>7,}   p50 {p50:7,.0f}   p99 {p99:7,.0f}   max {most:7,.0f} ms")
+    p50, p95, p99, most = np.percentile(values, [50, 95, 99, 100])
+    print(
+        f"{name:<28}{len(values):>7,}   p50 {p50:7,.0f}   p95 {p95:7,.0f}   p99 {p99:7,.0f}   max {most:7,.0f} ms"
+    )
 
 
-def main(fleet, devices):
+def main(fleet, devices, checkpoint_s):
     with a_broker() as broker, a_cluster() as cluster:
         if not devices:
             rig = Rig(broker, fleet)
@@ -67,7 +70,7 @@ def main(fleet, devices):
         log, done = ConfigLog(kafka), threading.Event()
         log.append([NO_HOLD, *(fence_message(feature["id"], [feature]) for feature in fleet.features())])
         readers = {reader: [] for reader in READ}
-        with a_job(cluster, kafka):
+        with a_job(cluster, kafka, checkpoint_s=checkpoint_s):
             for (stream, isolation), seen in readers.items():
                 threading.Thread(target=read, args=[kafka, stream, isolation, seen, done]).start()
             time.sleep(5 + fleet.fences / 2000)
@@ -79,7 +82,7 @@ def main(fleet, devices):
                 edits.append(log.append([fence_message(f"fence-{number}", [fleet.feature(number, 90)])]))
                 time.sleep(EDIT_EVERY_S)
             sender.join()
-            time.sleep(12)
+            time.sleep(checkpoint_s + 2)
             done.set()
     events, committed, estimates = (
         [(at, from_iso((record := json.loads(value))["issued_at"]), record) for at, value in seen]
@@ -103,5 +106,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--fences", type=int, default=Fleet.fences)
     parser.add_argument("--devices", type=int, help="By default, half of what the job is found to sustain.")
+    parser.add_argument("--checkpoint-s", type=float, default=10)
     options = parser.parse_args()
-    main(Fleet(fences=options.fences), options.devices)
+    main(Fleet(fences=options.fences), options.devices, options.checkpoint_s)

@@ -37,9 +37,13 @@ def a_cluster(options=None):
 
 
 @contextmanager
-def a_job(cluster, kafka, parallelism=1):
+def a_job(cluster, kafka, parallelism=1, checkpoint_s=10):
     rest = Cluster(cluster.url)
-    job_id = launch(SettingsFile(_kafka=kafka, _flink=FlinkSettings(cluster.url)), None, parallelism)
+    job_id = launch(
+        SettingsFile(_kafka=kafka, _flink=FlinkSettings(cluster.url, checkpoint_s=checkpoint_s)),
+        None,
+        parallelism,
+    )
     try:
         yield job_id
     finally:

@@ -36,9 +36,13 @@ def test_other_fences_take_the_place_of_every_later_version_of_their_ids_alone()
     known = [Fence("yard", "old", 10), Fence("yard", "scheduled", 300), Fence("gate", "old", 400)]
     new = [Fence("yard", "pushed", 200), Fence("gate", "pushed", 250), Valve(1, 260)]
     assert redrawn(known, new, [Fence("yard", "tried")], since=100) == [
+        *new[1:],
         Fence("yard", "tried", 100),
         Fence("yard", "tried", 300),
-        *new[1:],
+    ]
+    assert redrawn(known, new, [Fence("yard", "tried", 500)], since=100) == [
+        *new,
+        Fence("yard", "tried", 500),
     ]
     assert redrawn(known, new, [], since=100) == new
 

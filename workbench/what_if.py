@@ -37,7 +37,7 @@ class Change(Struct):
 def redrawn(
     known: Sequence[Edit | Link], new: Sequence[Edit | Link], fences: Sequence[Fence], since: int
 ) -> list[Edit | Link]:
-    """The `new` config, in which `fences` alone say what their ids mean from `since` on."""
+    """The `new` config, in which `fences` alone say what their ids mean from their start or `since` on."""
     ordered = sorted(fences, key=lambda fence: fence.starts_at)
     ids = {fence.id for fence in ordered}
     # A version that the restored state has scheduled can only be replaced.
@@ -53,7 +53,12 @@ def redrawn(
         for at, fence_id in sorted(moments)
         if (in_force := [fence for fence in versions[fence_id] if fence.starts_at <= at])
     ]
-    return edits + [edit for edit in new if not (isinstance(edit, Fence) and edit.id in ids)]
+    kept = [
+        edit
+        for edit in new
+        if not (isinstance(edit, Fence) and edit.id in ids) or edit.starts_at < versions[edit.id][0].starts_at
+    ]
+    return kept + edits
 
 
 def changes(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Change]:

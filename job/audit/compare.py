@@ -9,8 +9,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from job.errors import UserError
-from job.kafka.reading import earliest_offsets, offsets_after, records_of
+from job.kafka.reading import offsets_after, records_of
 from job.live_settings import KafkaSettings
 from state_schemas.times import to_iso
 
@@ -59,14 +58,7 @@ def _compare(kafka: KafkaSettings, results: Path, stream: str, since: int, until
     replayed = msgspec.json.Decoder().decode_lines((results / f"{stream}.jsonl").read_bytes())
     starts = offsets_after(kafka, stream, since - _SKEW_MS)
     values = (m.value() for number, start in starts.items() for m in records_of(kafka, stream, number, start))
-    found = list(differences(stream, replayed, _records(values), to_iso(since), to_iso(until)))
-    expired = any(0 < offset == starts[number] for number, offset in earliest_offsets(kafka, stream).items())
-    if expired and any(difference.kind == "missing" for difference in found):
-        raise UserError(
-            f"{kafka.topic(stream)} no longer reaches back to {to_iso(since)}, so the replay cannot be compared. "
-            f"Its own results, in {results}, are whole."
-        )
-    return found
+    return list(differences(stream, replayed, _records(values), to_iso(since), to_iso(until)))
 
 
 def differences(

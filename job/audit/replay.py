@@ -55,7 +55,7 @@ class Replay:
 
         stretch = Stretch(kafka, positions.fixes, self.until, archive and fixes_folder(archive, kafka))
         self.staged = stage(lambda _, intake: stretch.fill(intake, folder), folder, self.until)
-        stretch.write_rejected(self.staged.rejected)
+        stretch.write_rejected(self.staged.rejected, archive and archive / "rejected.jsonl")
         self.since = stretch.first_logged_at
         """The savepoint had issued nothing from this time on."""
 

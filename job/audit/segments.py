@@ -35,9 +35,9 @@ class Segment(NamedTuple):
     stop: int
     path: Path
 
-    def last_received_at(self) -> int:
-        times = pq.read_table(self.path, columns=["received_at"])["received_at"].cast(pa.int64())
-        return int(times.to_numpy().max(initial=0))
+    def last_received_at(self, before_offset: int) -> int:
+        rows = pq.read_table(self.path, columns=["received_at"], filters=[("offset", "<", before_offset)])
+        return int(rows["received_at"].cast(pa.int64()).to_numpy().max(initial=0))
 
     def rows(self, start: int, until: int) -> Iterator[pa.Table]:
         """From an offset up to a receipt time, with times as integers."""

@@ -29,7 +29,9 @@ class Stretch:
         earliest, stops = earliest_offsets(kafka, "fixes"), offsets_after(kafka, "fixes", until)
         self._wanted: dict[int, range] = {}
         for number, start in starts.items():
-            if stops[number] < start:
+            # The archive knows what Kafka has forgotten, and its last rows before the savepoint will do.
+            before = [one for one in segments_in(archived, number) if one.start < start] if archived else []
+            if stops[number] < start or any(one.last_received_at(start) > until for one in before[-1:]):
                 raise UserError(
                     f"The savepoint has read past {to_iso(until)}. Give a later --until, or an earlier savepoint."
                 )
@@ -44,7 +46,7 @@ class Stretch:
 
     def _has_later(self, number: int) -> bool:
         """Whether the archive alone goes past the end."""
-        return any(segment.last_received_at() > self._until for segment in self._kept[number])
+        return any(segment.last_received_at(segment.stop) > self._until for segment in self._kept[number])
 
     def fill(self, intake: Intake, folder: Path) -> list[str]:
         for number, offsets in self._wanted.items():
@@ -59,8 +61,15 @@ class Stretch:
                 start = segment.stop
         return []
 
-    def write_rejected(self, path: Path) -> None:
-        path.write_bytes(msgspec.json.Encoder().encode_lines(self.rejected))
+    def write_rejected(self, path: Path, archived: Path | None) -> None:
+        """`archived` is an archive's file of them, in which an interrupted run may have left repeats."""
+        lines = archived.read_bytes().splitlines() if archived and archived.exists() else []
+        with path.open("wb") as file:
+            for rejected in map(msgspec.json.Decoder(Rejected).decode, dict.fromkeys(lines)):
+                number, offset = map(int, rejected.origin.split(":")[-2:])
+                if number in self._starts and self._starts[number] <= offset < self._wanted[number].start:
+                    file.write(msgspec.json.encode(rejected) + b"\n")
+            file.write(msgspec.json.Encoder().encode_lines(self.rejected))
 
 
 def _joined(segments: list[Segment], start: int) -> Iterator[Segment]:

@@ -73,7 +73,7 @@ def replay(
             late = all(difference.kind == "missing" for difference in found)
             raise UserError(
                 f"Records in which production differs from the replay: {len(found):,}."
-                + (" It may be stopped or behind: see `steadfence status`." if late else "")
+                + (" It may be stopped or behind, or its output may have expired." if late else "")
             )
         counts = ", ".join(f"{written[stream]:,} {stream}" for stream in comparing.COMPARED)
         typer.echo(f"Production published the same: {counts}.")

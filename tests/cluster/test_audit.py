@@ -148,13 +148,14 @@ def test_a_log_that_no_longer_reaches_back_gives_no_answer(audit):
 def test_the_archive_makes_up_for_what_expired(audit):
     folder = audit.job.folder
     assert "1 unusable" in audit.job.archived
-    assert lines(folder / "from-archive/events.jsonl") == lines(folder / "replayed/as_it_was/events.jsonl")
+    for name in ("events.jsonl", "rejected.jsonl"):
+        assert lines(folder / "from-archive" / name) == lines(folder / "replayed/as_it_was" / name)
 
 
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        (["--until", "2001-01-01"], "has read past"),
+        (["--until", "2001-01-01", "--archive", "archive"], "has read past"),
         (["--until", "2999-01-01"], "still to come"),
         (["--until", "yesterday"], "cannot be 'yesterday'"),
         (["--from-savepoint", "archive"], "Cannot read the savepoint"),

@@ -6,9 +6,11 @@ import msgspec
 import pytest
 
 from state_schemas.config import Forget, Link
+from state_schemas.times import to_iso
 from tests.people.stages import People
 from tests.story import HOUR, Trip, circle, ms, seconds
 from udfs.stages.parcels import Parcel
+from udfs.tracking.follower import POLL_MS
 
 LINK = Link("home", "rider")
 
@@ -152,6 +154,14 @@ def test_forgetting_a_device_withdraws_its_position():
         [at_home(), rider((100, 5))], config=[LINK, Forget("device", "rider", ms(400))], until=500
     )
     assert people.told("home") == ["nearby", "departed:expired"]
+    assert people.stream("proximity")[-1].issued_at > to_iso(ms(400) + POLL_MS)
+
+
+def test_a_forgotten_device_that_reports_on_keeps_its_new_position():
+    people = People(
+        [at_home(), rider((100, 20))], config=[LINK, Forget("device", "rider", ms(400))], until=1000
+    )
+    assert people.told("home") == ["nearby"]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -133,3 +133,12 @@ def test_jitter_in_a_lull_is_told_at_once():
     replay = Replay(trip, [circle()])
     assert [signal.reason for signal in replay.stream("signal")] == ["jitter", "steady"]
     assert replay.overdue == []
+
+
+def test_edits_across_town_wake_nobody_and_one_close_by_is_met_on_time(monkeypatch):
+    wakes, step = [], Replay.step
+    monkeypatch.setattr(Replay, "step", lambda self: wakes.append(step(self)))
+    elsewhere = [circle(50 + at, x=5000, name="yard", at=at) for at in range(10, 300, 5)]
+    replay = Replay(Trip().park(0, seconds=300), [*elsewhere, circle(at=203.5)])
+    assert (replay.kinds, replay.overdue) == (["enter:fence_changed"], [])
+    assert len(wakes) < 35

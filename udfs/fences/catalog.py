@@ -11,7 +11,7 @@ from udfs.dropout.tiers import Network
 from udfs.fences.grid import Grid
 from udfs.fences.parse import rules_of
 from udfs.fences.timeline import Timeline
-from udfs.geometry.earth import boxes_around
+from udfs.geometry.earth import boxes_around, least_distance_m
 from udfs.geometry.shape import Shape
 from udfs.stages.parcels import bucket_of
 
@@ -19,6 +19,7 @@ REACH_BACK_MS = 7 * DAY_MS
 """No work looks at the catalog as of a time further back than this."""
 
 _KEEP_MS = REACH_BACK_MS + DAY_MS
+_FEW = 16
 
 
 class Version:
@@ -64,6 +65,8 @@ class Catalog:
         self._versions: dict[str, list[Version]] = {}
         self._grid = Grid()
         self._edits: list[int] = []
+        self._edited: dict[int, list[str]] = {}
+        """The fences that change at each moment, unless a setting or many of them do."""
         self._settings = Timeline[Retune](Retune(Settings()))
         self._breaker, self._valve = Timeline[Breaker](Breaker(False)), Timeline[Valve](Valve(0))
         self._roads = Timeline[Roads](Roads(b""))
@@ -101,14 +104,18 @@ class Catalog:
                 self._networks.pop(record.starts_at, None)
             case Retune():
                 self._note_edit(record.starts_at)
+                self._edited.pop(record.starts_at, None)
                 self._settings.add(record)
             case Fence():
                 self._note_edit(record.starts_at)
+                if (edited := self._edited.pop(record.starts_at, None)) is not None and len(edited) < _FEW:
+                    self._edited[record.starts_at] = [*edited, record.id]
                 self._add_version(record)
 
     def _note_edit(self, time: int) -> None:
         if self.next_edit(time - 1) != time:
             insort(self._edits, time)
+            self._edited[time] = []
 
     def _add_version(self, record: Fence) -> None:
         replaced = self.at(record.id, record.starts_at)
@@ -208,6 +215,19 @@ class Catalog:
         """The next moment at which any fence or setting changes."""
         edits = self._edits
         return edits[bisect_right(edits, after)] if edits and edits[-1] > after else NEVER
+
+    def next_edit_near(self, after: int, lat: float, lon: float, radius_m: float) -> int:
+        """As `next_edit`, but it passes over a few edits of fences that were never within the radius."""
+        for _ in range(_FEW):
+            after = self.next_edit(after)
+            if after not in self._edited:
+                break
+            versions = (
+                version for fence_id in self._edited[after] for version in self._versions.get(fence_id, ())
+            )
+            if any(least_distance_m(lat, lon, version.fence.boxes) <= radius_m for version in versions):
+                break
+        return after
 
     def next_edit_among(self, fence_ids: Iterable[str], after: int) -> int:
         starts = [version.starts_at for fence_id in fence_ids for version in self._versions[fence_id]]

@@ -19,13 +19,11 @@ from udfs.flink.split import packed, tagged, tagged_together
 from udfs.flink.state import KeyedPages, RecentState, config_descriptor, keep_timer, move_timer
 from udfs.flink.wrapping import unwrap
 from udfs.stages.parcels import Parcel
+from udfs.tracking.follower import POLL_MS
 from udfs.tracking.lull import receive
 from udfs.tracking.tracker import HOT_HELD, Tally, Tracker
 
 TALLY = "tally"
-
-_POLL_MS = 45_000
-"""PyFlink cannot reach keyed state from the broadcast side, so live, a silent device wakes to look for edits."""
 
 _decode_config = Decoder[Config](Config)
 
@@ -126,7 +124,7 @@ class Track(KeyedBroadcastProcessFunction):
             self._arrivals.clear()
             return records
         wake_at, lull = tracker.rest()
-        poll_at = horizon + _POLL_MS if self._live and horizon > ALWAYS else NEVER
+        poll_at = horizon + POLL_MS if self._live and horizon > ALWAYS else NEVER
         wake_at = keep_timer(timers, arrivals.wake_at, fired, min(wake_at, poll_at))
         slot.device = tracker.device
         metrics.check_in(slot, horizon)

@@ -100,7 +100,8 @@ class Fusion:
     def _note(self, position: Position) -> None:
         devices = self.state.devices
         if position.expires_at == position.at:
-            devices.pop(position.device_id, None)
+            if (known := devices.get(position.device_id)) and known.position.ts <= position.ts:
+                del devices[position.device_id]
             return
         device = devices.setdefault(position.device_id, Carried(position, position))
         strayed = not _same_place(position, device.rests_at)

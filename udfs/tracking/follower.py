@@ -31,6 +31,9 @@ from udfs.tracking.raw import raw_transitions
 from udfs.tracking.records import rejection, suppression
 from udfs.tracking.revision import CLOSE_ENOUGH_MS
 
+POLL_MS = 45_000
+"""PyFlink cannot reach keyed state from the broadcast side, so live, a silent device wakes to look for edits."""
+
 
 class Tally(Struct):
     """What became of the fixes that were not rejected."""
@@ -84,8 +87,9 @@ class Follower:
             self.signal.end(due)
             self._publish(self.judge.close_all(due))
             self.shelf.start_afresh()
-            if self.is_linked(self.device.person_id, self.device.now):
-                self._tell_position(settings, ttl_ms=0)
+            if self._is_linked(self.device.now):
+                # A silent device may learn this late that it was forgotten, and FUSE must not have moved on.
+                self._tell_position(settings, self.device.now + POLL_MS, self.device.now + POLL_MS)
             return False
         return True
 
@@ -160,8 +164,10 @@ class Follower:
         if results := self.judge.step(fix):
             self._publish(results)
         self.signal.moved(settings)
-        if device.track.last is fix and self.is_linked(device.person_id, device.now):
-            self._tell_position(settings, ttl_ms=round(settings.position_ttl_s * 1000))
+        if device.track.last is fix and self._is_linked(given.received_at):
+            expires_at = ts + round(settings.position_ttl_s * 1000) + round(settings.reorder_s * 1000)
+            if expires_at > device.now:
+                self._tell_position(settings, device.now, expires_at)
         self.shelf.append(fix, after_gap)
         self.shelf.close_if_full()
 
@@ -171,18 +177,16 @@ class Follower:
         device.heard_at = max(device.heard_at, given.received_at)
         device.person_id, device.group = given.person_id or device.person_id, given.group or device.group
 
-    def is_linked(self, person_id: str | None, time: int) -> bool:
-        return self.catalog.may_be_linked(person_id or self.device_id, time)
+    def _is_linked(self, time: int) -> bool:
+        return self.catalog.may_be_linked(self.device.person_id or self.device_id, time)
 
-    def _tell_position(self, settings: Settings, ttl_ms: int) -> None:
-        """Only real fixes come here. With no time to live, it withdraws the device's position."""
-        device, fix, now = self.device, self.device.track.last, self.device.now
+    def _tell_position(self, settings: Settings, at: int, expires_at: int) -> None:
+        """Only real fixes come here. One that expires at once withdraws the device's position."""
+        fix, person_id = self.device.track.last, self.device.person_id or self.device_id
         assert fix
-        expires_at = fix.ts + ttl_ms + round(settings.reorder_s * 1000) if ttl_ms else now
-        if expires_at > now or not ttl_ms:
-            person_id, sigma_m = device.person_id or self.device_id, sigma_of(fix.accuracy_m, settings)
-            position = Position(now, person_id, self.device_id, fix.ts, fix.lat, fix.lon, sigma_m, expires_at)
-            self.out.append(Parcel("fuse", person_id, position))
+        sigma_m = sigma_of(fix.accuracy_m, settings)
+        position = Position(at, person_id, self.device_id, fix.ts, fix.lat, fix.lon, sigma_m, expires_at)
+        self.out.append(Parcel("fuse", person_id, position))
 
     def _publish(self, results: list[Result]) -> None:
         for result in results:

@@ -6,10 +6,11 @@ Nothing in this file changes a result.
 
 from math import cos, radians
 
+from state_schemas.crossing import Clearing
 from state_schemas.device import Arrivals, Device, Lull
 from state_schemas.fixes import Fix, as_log
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import NEVER
 from udfs.crossing.band import SIGMAS_PER_ACCURACY
 from udfs.crossing.judge import Judge
 from udfs.dropout.signal import gap_ms
@@ -45,13 +46,14 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
     ):
         return None
     until = min(
-        catalog.next_edit(clearing.at), catalog.next_forget(judge.device_id, device.person_id, device.born_at)
+        _next_edit(catalog, clearing, clearing.at),
+        catalog.next_forget(judge.device_id, device.person_id, device.born_at),
     )
     if track.pairs:
         # The end of a minimum stay moves with each fix.
         if any(pair.withheld for pair in track.pairs.values()):
             return None
-        until = min(until, judge.deadline(ALWAYS))
+        until = min(until, judge.deadline())
     east_m = DEGREE_M * cos(radians(max(abs(clearing.lat) - 0.01, 0)))
     (east_mps, north_mps), seconds = track.velocity or (0, 0), track.intervals_ms[-1] / 1000
     place = (last.lon - clearing.lon) * east_m, (last.lat - clearing.lat) * DEGREE_M
@@ -69,6 +71,13 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
         device.person_id,
         way,
     )
+
+
+def _next_edit(catalog: Catalog, clearing: Clearing, after: int) -> int:
+    """An edit across town ends no lull, or every device would wake at once."""
+    if catalog.next_edit(after) == NEVER:
+        return NEVER
+    return catalog.next_edit_near(after, clearing.lat, clearing.lon, clearing.radius_m + 1)
 
 
 def lasts(lull: Lull, fix: Fix, wait_ms: int) -> bool:
@@ -108,12 +117,13 @@ def receive(arrivals: Arrivals, device_id: str, fixes: list[Fix], catalog: Catal
     release_at = received_at + round(settings.reorder_s * 1000)
     if lull is None:
         return min(wake_at, release_at)
-    interval_ms, patience_ms = fix.ts - lull.ahead_ms - lull.newest_ts, wait_ms(settings)
+    before, patience_ms = lull.newest_ts, wait_ms(settings)
+    interval_ms = fix.ts - lull.ahead_ms - before
     if len(fixes) > 1 or interval_ms <= 0:
         return min(wake_at, received_at)  # It may be released with one that was left waiting.
     if not (
         lasts(lull, fix, patience_ms)
-        and catalog.next_edit(lull.clearing.at) > received_at
+        and _next_edit(catalog, lull.clearing, before) > received_at
         and not catalog.may_be_linked(lull.person_id or device_id, NEVER - 1)
     ):
         return min(wake_at, release_at)

@@ -80,6 +80,8 @@ class Tracker:
         device, horizon, held = self.device, self._horizon, self.device.held
         settings = self.catalog.settings_at(held[0].received_at if held else device.heard_at)
         release_at = held[0].received_at + round(settings.reorder_s * 1000) if held else NEVER
+        if held and held[0].received_at > self.catalog.complete_until:
+            release_at = max(held[0].received_at, horizon + 1)  # Its hold is not yet known.
         lull = None if device.spilled else lull_of(device, self._follower.judge, settings)
         if lull and held:
             patience_ms = wait_ms(settings)
