@@ -1,7 +1,7 @@
 """The output folder: one sorted JSON Lines file for each stream."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -10,6 +10,9 @@ from job.errors import UserError
 from job.readers.database import scratch_database
 from state_schemas.outputs import STREAMS, Rejected
 from state_schemas.times import to_iso
+from workbench.drafts import drafts_for
+
+REPORT = "report.html"
 
 _BLOCK_BYTES = 8 << 20
 _BATCH_LINES = 4096
@@ -36,7 +39,7 @@ def prepare(out: Path, overwrite: bool) -> None:
     except OSError as error:
         why = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise UserError(f"Cannot write results in {out}: {why}. Choose another --out folder.") from None
-    earlier = [path for stream in STREAMS if (path := out / f"{stream}.jsonl").exists()]
+    earlier = _earlier(out)
     for path in earlier:
         if path.is_dir():
             raise UserError(f"Cannot write {path}: it is a folder. Move it, or choose another --out folder.")
@@ -47,10 +50,14 @@ def prepare(out: Path, overwrite: bool) -> None:
         )
 
 
+def _earlier(out: Path) -> list[Path]:
+    return [path for stream in STREAMS if (path := out / f"{stream}.jsonl").exists()]
+
+
 def collect(parts: Path, out: Path, extra_rejected: list[Path], until: int | None = None) -> dict[str, int]:
     """Sorts Flink's part files into `out`, and counts each stream's lines. None issued after `until` is kept."""
     counts = {}
-    with scratch_database(out) as database, TemporaryDirectory(dir=out, prefix=".new-") as draft:
+    with scratch_database(out) as database, drafts_for(out) as drafts:
         for stream in STREAMS:
             sources = [path for path in (parts / stream).glob("**/part-*") if path.is_file()]
             query = _BY_ISSUE
@@ -59,10 +66,10 @@ def collect(parts: Path, out: Path, extra_rejected: list[Path], until: int | Non
             _load(database, sources)
             if until is not None:
                 database.execute("DELETE FROM lines WHERE line->>'issued_at' > ?", [to_iso(until)])
-            counts[stream] = _write(database, query, Path(draft, f"{stream}.jsonl"))
-        # Earlier results stay until every new file is whole.
-        for finished in list(Path(draft).iterdir()):
-            finished.replace(out / finished.name)
+            counts[stream] = _write(database, query, drafts / f"{stream}.jsonl")
+        # It would show results that are gone. With none to replace, a file of that name is the user's own.
+        if _earlier(out) and (out / REPORT).is_file():
+            (out / REPORT).unlink()
     return counts
 
 

@@ -5,13 +5,14 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import Any
 
 import tomlkit
 
 from job.errors import UserError
 from job.readers.fences import FenceFile
+from workbench.drafts import drafts_for
 from workbench.tune.advice import Advice
 from workbench.tune.setups import Change
 
@@ -42,15 +43,13 @@ def write(out: Path, advice: Advice, fences: FenceFile, settings: Path | None) -
         # `settings push` resets whatever a file omits, so the whole of the user's file goes along.
         document = tomlkit.parse(settings.read_text(encoding="utf-8-sig") if settings else "")
         document.update(advice.settings)
-        with TemporaryDirectory(dir=out, prefix=".new-") as draft:
-            Path(draft, FENCES).write_text(
+        with drafts_for(out) as drafts:
+            (drafts / FENCES).write_text(
                 '{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n"
             )
-            Path(draft, SETTINGS).write_text(tomlkit.dumps(document), encoding="utf-8")
+            (drafts / SETTINGS).write_text(tomlkit.dumps(document), encoding="utf-8")
             if settings:
-                shutil.copymode(settings, Path(draft, SETTINGS))  # it may hold a password
-            for name in FILES:
-                Path(draft, name).replace(out / name)
+                shutil.copymode(settings, drafts / SETTINGS)  # it may hold a password
     except OSError as error:
         raise _unwritable(out, error) from None
 

@@ -65,7 +65,19 @@ def test_rejections_read_in_the_order_of_the_input(tmp_path):
 
 def test_a_failure_leaves_earlier_results_whole(tmp_path):
     out = write(tmp_path / "out/events.jsonl", ["earlier"]).parent
+    write(out / "report.html", ["page"])
     write(tmp_path / "parts/events/part-0", ["{}"])
     with pytest.raises(UserError, match="vanished"):
         collect(tmp_path / "parts", out, [tmp_path / "vanished.jsonl"])
-    assert contents(out) == {"events.jsonl": b"earlier\n"}
+    assert contents(out) == {"events.jsonl": b"earlier\n", "report.html": b"page\n"}
+
+
+def test_a_report_goes_only_with_the_results_that_it_shows(tmp_path):
+    out = tmp_path / "out"
+    page, other = write(out / "report.html", ["page"]), write(out / "visit.html", ["mine"])
+    collect(tmp_path / "parts", out, [])
+    prepare(out, overwrite=True)
+    assert page.exists()
+    collect(tmp_path / "parts", out, [])
+    assert not page.exists()
+    assert other.exists()

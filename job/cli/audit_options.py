@@ -12,6 +12,7 @@ from typer import Argument, Option
 from job.errors import UserError
 from job.settings import load_settings
 from state_schemas.times import ALWAYS
+from workbench.drafts import drafts_for
 
 FolderArgument = Annotated[
     Path | None,
@@ -51,8 +52,7 @@ def draft_of(path: Path, overwrite: bool) -> Iterator[Path]:
             raise UserError(f"Cannot write {path}: it is not a plain file. Choose another name.")
         if path.exists() and not overwrite:
             raise UserError(f"{path} already exists. Choose another name, or add --overwrite.")
-        with TemporaryDirectory(dir=path.parent, prefix=".new-") as folder:
-            yield Path(folder, path.name)
-            Path(folder, path.name).replace(path)
+        with drafts_for(path.parent) as drafts:
+            yield drafts / path.name
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

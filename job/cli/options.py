@@ -3,13 +3,24 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 SettingsOption = Annotated[
     Path | None, Option("--settings", envvar="STEADFENCE_SETTINGS", help="A TOML file of settings.")
 ]
 
 DryRunOption = Annotated[bool, Option("--dry-run", help="Show what would change, and write nothing.")]
+
+FixesArgument = Annotated[
+    list[Path], Argument(help="Files or folders of fixes, in any row order.", show_default=False)
+]
+
+# A command that judges fixes on embedded Flink takes these three.
+ResultsOption = Annotated[Path, Option("--out", help="The folder for the results.", show_default=False)]
+ParallelismOption = Annotated[int, Option(min=1, max=64, help="It does not change the results.")]
+ReplaceResultsOption = Annotated[
+    bool, Option("--overwrite", help="Replace earlier results, and remove their report.")
+]
 
 # A command that reads files of fixes takes these four, and hands them to `job.readers.reading.parse_reading`.
 _READING = "Reading the fixes"

@@ -9,7 +9,7 @@ import msgspec
 import typer
 from typer import Option
 
-from job.cli.options import SettingsOption
+from job.cli.options import ParallelismOption, ReplaceResultsOption, ResultsOption, SettingsOption
 from job.cluster.savepoints import as_url
 from job.errors import UserError
 from job.settings import load_settings
@@ -20,7 +20,7 @@ _SHOWN = 20
 
 def replay(
     from_savepoint: Annotated[str, Option(metavar="PATH", help="A savepoint, or a retained checkpoint.")],
-    out: Annotated[Path, Option(help="The folder for the results.", show_default=False)],
+    out: ResultsOption,
     until: Annotated[
         str | None, Option(metavar="TIME", help="ISO 8601, in UTC if it has no zone. By default, now.")
     ] = None,
@@ -28,8 +28,8 @@ def replay(
     fences: Annotated[Path | None, Option(help="What if these had been the fences?")] = None,
     archive: Annotated[Path | None, Option(help="An archive, for fixes that Kafka no longer has.")] = None,
     settings: SettingsOption = None,
-    parallelism: Annotated[int, Option(min=1, max=64, help="It does not change the results.")] = 1,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier results.")] = False,
+    parallelism: ParallelismOption = 1,
+    overwrite: ReplaceResultsOption = False,
 ) -> None:
     """Replay the log from a savepoint, on this machine. Production is not touched."""
     from job import results

@@ -1,7 +1,6 @@
 """`steadfence report`: a run's results as one page."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from typer import Argument, Option
@@ -22,11 +21,14 @@ def report(
 ) -> None:
     """Draw a run's fences, tracks, events and histograms on one page that works offline."""
     from job.readers.database import scratch_database
+    from job.results import REPORT
+    from workbench.drafts import drafts_for
     from workbench.inputs import Inputs
     from workbench.report.contents import contents_of
     from workbench.report.limits import Limits
     from workbench.report.page import Tiles, page_of
-    from workbench.report.run import DamagedError, Run
+    from workbench.report.run import Run
+    from workbench.streams import DamagedError
 
     try:
         background = Tiles(tiles, tiles_credit) if tiles else None
@@ -36,21 +38,16 @@ def report(
         raise UserError(
             f"{results} has no complete `inputs` folder. Name the --out folder of `steadfence run`."
         )
-    out = out or results / "report.html"
+    out = out or results / REPORT
     if out.is_dir():
-        raise UserError(f"{out} is a folder. Give --out a file's name, such as {out / 'report.html'}.")
+        raise UserError(f"{out} is a folder. Give --out a file's name, such as {out / REPORT}.")
     if out.exists() and not overwrite:
         raise UserError(f"{out} already exists. Choose another --out, or add --overwrite to replace it.")
 
-    with (
-        scratch_database(out.parent) as database,
-        TemporaryDirectory(dir=out.parent, prefix=".new-") as drafts,
-    ):
+    with scratch_database(out.parent) as database, drafts_for(out.parent) as drafts:
         try:
             contents = contents_of(Run(results, database), Limits())
         except (DamagedError, OSError, ValueError) as error:
             raise UserError(f"Cannot read the results in {results}: {error}. Make them again.") from None
-        draft = Path(drafts, "report.html")
-        size = draft.write_bytes(page_of(contents, background).encode(errors="replace"))
-        draft.replace(out)
+        size = (drafts / out.name).write_bytes(page_of(contents, background).encode(errors="replace"))
     show([*contents.notes, f"Wrote the report ({size / 1e6:.1f} MB). Open {out.resolve().as_uri()}"])

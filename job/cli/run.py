@@ -4,9 +4,19 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
-from typer import Argument, Option
+from typer import Option
 
-from job.cli.options import DatesOption, MapOption, SettingsOption, SpeedUnitOption, TzOption
+from job.cli.options import (
+    DatesOption,
+    FixesArgument,
+    MapOption,
+    ParallelismOption,
+    ReplaceResultsOption,
+    ResultsOption,
+    SettingsOption,
+    SpeedUnitOption,
+    TzOption,
+)
 from job.cli.terminal import show
 from job.errors import UserError
 from job.readers.reading import parse_reading
@@ -14,10 +24,8 @@ from job.settings import load_settings
 
 
 def run(
-    fixes: Annotated[
-        list[Path], Argument(help="Files or folders of fixes, in any row order.", show_default=False)
-    ],
-    out: Annotated[Path, Option(help="The folder for the results.", show_default=False)],
+    fixes: FixesArgument,
+    out: ResultsOption,
     fences: Annotated[Path | None, Option(help="The file of fences.")] = None,
     links: Annotated[Path | None, Option(help="Pairs of people who may be told of each other.")] = None,
     roads: Annotated[
@@ -27,9 +35,9 @@ def run(
         Path | None, Option(help="An archive's config.jsonl, in place of fences, links, roads and settings.")
     ] = None,
     settings: SettingsOption = None,
-    parallelism: Annotated[int, Option(min=1, max=64, help="It does not change the results.")] = 1,
+    parallelism: ParallelismOption = 1,
     raw: Annotated[bool, Option("--raw", help="Also write plain containment's transitions.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier results.")] = False,
+    overwrite: ReplaceResultsOption = False,
     maps: MapOption = None,
     speed_unit: SpeedUnitOption = None,
     tz: TzOption = None,

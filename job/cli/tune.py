@@ -8,9 +8,9 @@ from typing import Annotated
 import msgspec
 import typer
 from rich.console import Console
-from typer import Argument, Option
+from typer import Option
 
-from job.cli.options import DatesOption, MapOption, SettingsOption, SpeedUnitOption, TzOption
+from job.cli.options import DatesOption, FixesArgument, MapOption, SettingsOption, SpeedUnitOption, TzOption
 from job.cli.terminal import show
 from job.errors import UserError
 from job.readers.reading import parse_reading
@@ -18,9 +18,7 @@ from job.settings import load_settings
 
 
 def tune(
-    fixes: Annotated[
-        list[Path], Argument(help="Files or folders of fixes, in any row order.", show_default=False)
-    ],
+    fixes: FixesArgument,
     fences: Annotated[Path, Option(help="The file of fences.", show_default=False)],
     settings: SettingsOption = None,
     out: Annotated[Path | None, Option(help="A folder for the advised fences and settings.")] = None,

@@ -5,26 +5,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
-import msgspec
 from duckdb import DuckDBPyConnection
 from pyarrow.dataset import dataset
 
 from state_schemas.config import Retune
-from state_schemas.outputs import Event, Raw, Synthetic
+from state_schemas.outputs import Event, Raw
 from state_schemas.times import from_iso
 from workbench.inputs import Inputs
+from workbench.streams import Record, records_in
 from workbench.tune.hourly import HOUR_MS, Hourly
 from workbench.visits import Edge, visits_of
 
-Record = TypeVar("Record", Event, Raw, Synthetic)
 Passage = tuple[str, str, str]
 """A device, a fence, and `enter` or `exit`."""
-
-
-class DamagedError(Exception):
-    pass
 
 
 class Run:
@@ -53,14 +47,7 @@ class Run:
         self.hourly, self.raw_hourly = self._by_hour(ours), self._by_hour(self.raw)
 
     def read(self, kind: type[Record]) -> Iterator[Record]:
-        path, decode = self.folder / f"{kind.stream}.jsonl", msgspec.json.Decoder(kind).decode
-        with path.open("rb") as lines:
-            for number, line in enumerate(lines, 1):
-                try:
-                    if line.strip():
-                        yield decode(line)
-                except ValueError as error:
-                    raise DamagedError(f"{path}, line {number}: {error}") from None
+        return records_in(self.folder / f"{kind.stream}.jsonl", kind)
 
     def _counted_events(self) -> Iterator[Event]:
         for event in self.read(Event):

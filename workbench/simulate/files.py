@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 import msgspec
@@ -10,6 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from state_schemas.times import to_iso
+from workbench.drafts import drafts_for
 from workbench.simulate.fleet import Fleet, Positions
 from workbench.simulate.town import NO_FENCE, Feature
 
@@ -22,14 +22,12 @@ _ROWS_ONLY = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"
 def write_fleet(fleet: Fleet, folder: Path) -> int:
     """Write FILES, replacing any earlier ones only once all are whole. Returns the number of fixes."""
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".simulating-") as scratch:
-        fixes, truth, fences, roads = drafts = [Path(scratch, name) for name in FILES]
+    with drafts_for(folder) as drafts:
+        fixes, truth, fences, roads = (drafts / name for name in FILES)
         _write_features(fences, fleet.town.fences())
         _write_features(roads, fleet.town.roads())
         with fixes.open("wb") as fixes_file, truth.open("wb") as truth_file:
             count = _write_tracks(fleet, fixes_file, truth_file)
-        for draft in drafts:
-            draft.replace(folder / draft.name)
     return count
 
 

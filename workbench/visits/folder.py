@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
@@ -13,8 +12,7 @@ from state_schemas.settings import Settings
 from state_schemas.times import DAY_MS, from_iso
 from udfs.fences.catalog import Catalog
 from workbench.inputs import Inputs
-
-Record = TypeVar("Record", Event, Rejected)
+from workbench.streams import DamagedError, Record, records_in
 
 _BY_THE_TRACKER = ("future", "too_old", "late", "too_many")
 
@@ -72,15 +70,10 @@ class Folder:
         return refused
 
     def _records(self, kind: type[Record], holding: str) -> Iterator[Record]:
-        path, number = self.path / f"{kind.stream}.jsonl", 0
-        decode, wanted = msgspec.json.Decoder(kind).decode, holding.encode(errors="replace")
+        path = self.path / f"{kind.stream}.jsonl"
         try:
-            with path.open("rb") as file:
-                for line in file:
-                    number += 1
-                    if wanted in line and not line.isspace():
-                        yield decode(line)
+            yield from records_in(path, kind, holding)
         except OSError as error:
             raise self.damaged(path, error) from None
-        except (msgspec.DecodeError, ValueError) as error:
-            raise self.damaged(f"line {number:,} of {path}", error) from None
+        except DamagedError as error:
+            raise self.damaged(f"line {error.line:,} of {path}", error.cause) from None
