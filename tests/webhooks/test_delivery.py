@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import msgspec
 import pytest
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import OffsetSpec
 from msgspec.structs import replace
 
@@ -51,7 +51,12 @@ def put(kafka, *values, key="ann", stream="alerts"):
 
 def committed(kafka):
     with closing(Consumer(client_config(kafka, {"group.id": group_of(kafka, "alerts")}))) as consumer:
-        return max(0, consumer.committed([TopicPartition(kafka.topic("alerts"), 0)], 30)[0].offset)
+        try:
+            return max(0, consumer.committed([TopicPartition(kafka.topic("alerts"), 0)], 30)[0].offset)
+        except KafkaException as failure:
+            # A broker that has just restarted has yet to load its groups.
+            assert "COORDINATOR" in failure.args[0].name()
+            return None
 
 
 def parked(kafka):
