@@ -75,8 +75,6 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
 
 def _next_edit(catalog: Catalog, clearing: Clearing, after: int) -> int:
     """An edit across town ends no lull, or every device would wake at once."""
-    if catalog.next_edit(after) == NEVER:
-        return NEVER
     return catalog.next_edit_near(after, clearing.lat, clearing.lon, clearing.radius_m + 1)
 
 
