@@ -27,7 +27,7 @@ from state_schemas.times import to_iso
 from workbench.inputs import Inputs
 from workbench.what_if import redrawn
 
-_RESTORE = {
+RESTORE = {
     # The state that is left out is that of the Kafka sources and of the sink.
     "execution.state-recovery.ignore-unclaimed-state": "true",
     "execution.state-recovery.claim-mode": "NO_CLAIM",
@@ -63,7 +63,7 @@ class Replay:
         """Writes results as `run` does, and counts each stream. `fences` take the place of their namesakes."""
         config: list[Edit | Link] = redrawn(self._known, self._new, fences, self.since)
         folder = Path(mkdtemp(dir=self._folder))
-        options = _RESTORE | {"execution.state-recovery.path": self._savepoint}
+        options = RESTORE | {"execution.state-recovery.path": self._savepoint}
         with embedded_flink(self._folder, parallelism, out / "flink.log", options) as env:
             deque(run_files(env, self.staged.deliveries, config, self.until, folder, links=True), maxlen=0)
         written = results.collect(folder / "parts", out, [self.staged.rejected], self.until)
