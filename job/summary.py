@@ -3,16 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
+import pyarrow.parquet as pq
 
 from job.readers.staging import Staged
 from job.run_config import RunConfig
 from state_schemas.config import Fence
+from state_schemas.outputs import DeviceWarning, Rejected
 from udfs.fences.errors import quoted
 from udfs.tracking.tracker import Tally
+from workbench.inputs import Inputs
+from workbench.visits.folder import BY_THE_TRACKER
 
 _MOST_REMARKS = 5
+_LEAST_REFUSED = 10
+
+_Record = TypeVar("_Record", DeviceWarning, Rejected)
 
 
 class Summary:
@@ -40,6 +48,7 @@ class Summary:
             f" + {reasons.total():,} rejected{_listed(reasons)}"
         )
         yield f"Devices:  {staged.devices:,}"
+        yield from _some(self._device_remarks())
         yield f"Fences:   {len(self.fence_ids):,}"
         yield from _some(self._fence_remarks())
         if self.links:
@@ -53,6 +62,33 @@ class Summary:
                 "and time, that latitude and longitude are not swapped, and `devices` and `groups`."
             )
 
+    def _device_remarks(self) -> list[str]:
+        """One for each device and fault, however often the fault came back."""
+        warnings = self._read(DeviceWarning, b'"type":"device_warning"')
+        faults = {(warning.device_id, warning.reason): warning.detail for warning in warnings}
+        for device_id, detail in self._mostly_unreadable():
+            faults[device_id, "fixes_set_aside"] = detail
+        return [
+            f"{quoted(name)} cannot be judged well: {detail}" for (name, _), detail in sorted(faults.items())
+        ]
+
+    def _mostly_unreadable(self) -> Iterator[tuple[str, str]]:
+        """Rows that are refused on reading never reach the job, so it cannot warn of them."""
+        refused: dict[str, Counter[str]] = {}
+        for rejected in self._read(Rejected):
+            if rejected.device_id and rejected.reason not in BY_THE_TRACKER:
+                refused.setdefault(rejected.device_id, Counter())[rejected.reason] += 1
+        refused = {name: reasons for name, reasons in refused.items() if reasons.total() >= _LEAST_REFUSED}
+        if not refused:
+            return
+        read = Counter[str]()
+        with pq.ParquetFile(Inputs(self.out).fixes_path) as file:
+            for batch in file.iter_batches(columns=["device_id"]):
+                read.update({one["values"]: one["counts"] for one in batch[0].value_counts().to_pylist()})
+        for name, reasons in refused.items():
+            if (count := reasons.total()) > read[name]:
+                yield name, f"{count:,} of its {count + read[name]:,} rows are rejected{_listed(reasons)}"
+
     def _fence_remarks(self) -> list[str]:
         remarks = [f"refused {refusal.detail}" for refusal in self.fences.refused]
         for parsed in self.fences.fences:
@@ -62,6 +98,11 @@ class Summary:
             ]
             remarks += [f"{name} was repaired: {repair}" for repair in parsed.repairs]
         return remarks
+
+    def _read(self, kind: type[_Record], holding: bytes = b"") -> Iterator[_Record]:
+        decode = msgspec.json.Decoder(kind).decode
+        with (self.out / f"{kind.stream}.jsonl").open("rb") as lines:
+            yield from (decode(line) for line in lines if holding in line)
 
     def _count(self, stream: str, field: str) -> Counter[str]:
         with (self.out / f"{stream}.jsonl").open("rb") as lines:

@@ -4,9 +4,11 @@ from msgspec import Struct, field
 
 from state_schemas.crossing import Clearing, Finding, Track
 from state_schemas.episode import Episode
+from state_schemas.faults import Faults
 from state_schemas.fixes import Fix
 from state_schemas.history import History
 from state_schemas.ledger import Issued, Visit
+from state_schemas.people import Habit
 from state_schemas.times import ALWAYS, NEVER
 
 
@@ -18,7 +20,7 @@ class Device(Struct, array_like=True, omit_defaults=True, gc=False):
     """The first receipt time, page number and length of each run of held fixes that is kept apart."""
     next_page: int = 0
     next_seq: int = 0
-    """Zero until the first fix is used."""
+    """Zero until the first fix is taken."""
     born_at: int = NEVER
     """When the first fix was received."""
     heard_at: int = ALWAYS
@@ -44,6 +46,9 @@ class Device(Struct, array_like=True, omit_defaults=True, gc=False):
     """Real findings that wait to be compared with those."""
     contained_in: list[str] = []
     """The fences that plain containment puts it in, when `raw` is on."""
+    faults: Faults | None = None
+    habit: Habit | None = None
+    """Kept while its person may be linked."""
 
 
 class Lull(Struct, array_like=True, gc=False):

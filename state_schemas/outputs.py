@@ -10,6 +10,7 @@ from msgspec import Struct
 
 Cause = Literal["crossing", "initial", "pass_through", "fence_changed", "fence_removed", "forgotten"]
 SignalState = Literal["active", "degraded", "fallback", "lost", "reconciling"]
+Fault = Literal["two_devices", "clock_offset", "fixes_set_aside"]
 
 
 class Evidence(Struct, omit_defaults=True):
@@ -124,6 +125,22 @@ class Signal(Struct, kw_only=True, omit_defaults=True):
     drift_m: float | None = None
 
 
+class DeviceWarning(Struct, kw_only=True, omit_defaults=True):
+    """Something about the device itself keeps it from being judged well."""
+
+    stream: ClassVar[str] = "signal"
+
+    type: Literal["device_warning"]
+    id: str
+    device_id: str
+    reason: Fault
+    detail: str
+    offset_h: float | None = None
+    """How far ahead its clock is."""
+    ts: str
+    issued_at: str
+
+
 class BreakerSignal(Struct, kw_only=True):
     stream: ClassVar[str] = "signal"
 
@@ -180,7 +197,7 @@ class Rejected(Struct, kw_only=True, omit_defaults=True):
     """The whole record, as text."""
 
 
-Output = Event | Synthetic | Signal | Suppressed | Raw | Rejected
+Output = Event | Synthetic | Signal | DeviceWarning | Suppressed | Raw | Rejected
 STREAMS = (
     "events",
     "corrections",

@@ -5,7 +5,21 @@ from typing import Any
 from msgspec import Struct
 
 from state_schemas.config import Forget, Link
+from state_schemas.fixes import Fix
 from state_schemas.times import ALWAYS, NEVER
+
+
+class Habit(Struct, array_like=True, gc=False):
+    """How a linked person's device reports when it is at rest."""
+
+    last: Fix
+    place: Fix
+    """The first fix at the place where it is."""
+    has_moved: bool = False
+    still_steps: int = 0
+    pause_ms: int = 0
+    """The longest recent silence after which it was still in the same place."""
+    paused_at: int = ALWAYS
 
 
 class Position(Struct, array_like=True, frozen=True, tag="position", gc=False):
@@ -30,6 +44,8 @@ class Sighting(Struct, array_like=True, frozen=True, tag="sighting", gc=False):
     order: int
     ts: int
     position: Position | None
+    forgotten: bool = False
+    """One of their devices is gone, so no earlier position of theirs may be kept."""
 
 
 class Notice(Struct, array_like=True, frozen=True, tag="notice"):
@@ -48,6 +64,8 @@ class Notice(Struct, array_like=True, frozen=True, tag="notice"):
     retracts: str | None
     fields: dict[str, Any]
     """The rest of the `Alert`."""
+    silent: bool = False
+    """It deserves no alert itself, but it ends the need for one that was held back."""
 
 
 Item = Position | Sighting | Notice | Link | Forget
@@ -61,6 +79,8 @@ class Carried(Struct, array_like=True, gc=False):
     strayed: bool = False
     """The last fix was far from there. One such fix may be noise."""
     moved_ts: int = ALWAYS
+    leg_ms: int = 0
+    """How long after the one before the last fix came, if it lay somewhere else."""
 
 
 class Person(Struct, array_like=True):
@@ -83,6 +103,8 @@ class Friendship(Struct, array_like=True):
     told_at: int = ALWAYS
     review_at: int = NEVER
     ts: int = ALWAYS
+    last_seen: dict[str, Position] = {}
+    """Where each was when their position expired, if they were near then and have not been seen to part since."""
 
 
 class Sent(Struct, array_like=True, frozen=True, gc=False):
@@ -94,10 +116,30 @@ class Sent(Struct, array_like=True, frozen=True, gc=False):
     kept_until: int
 
 
+class Topic(Struct, array_like=True):
+    """What one person has been told of one fence or friend."""
+
+    due: int = NEVER
+    sent: list[Sent] = []
+    untold: list[Notice] = []
+    """Transitions that had no alert, in the order in which they happened."""
+    wanted: list[tuple[int, str]] = []
+    """The time and kind of the last hour's notices. Only a metric depends on them."""
+
+
+class PageIndex(Struct, array_like=True):
+    """The pages of a sorted map, in order: the first key of each, and its number."""
+
+    firsts: list[str] = []
+    numbers: list[int] = []
+    made: int = 0
+
+
 class Cooldowns(Struct, array_like=True):
     sent: list[Sent] = []
     wanted: list[tuple[int, str, str]] = []
-    """The last hour's notices, as their time, `about` and `kind`. Only a metric depends on them."""
+    """Only older state holds these two, for all of a person's topics. They move into the pages when it is read."""
+    index: PageIndex | None = None
 
 
 class Inbox(Struct, array_like=True):

@@ -52,11 +52,40 @@ def test_a_rejected_backlog_observes_nothing(tmp_path):
     assert (row["unobserved_s"], row["status"]) == (101, "final")
 
 
-def test_a_phone_that_wakes_hourly_is_unobserved_to_the_end_of_the_data(tmp_path):
-    [row] = rows(
-        results(tmp_path, [Trip().park(0, seconds=8 * HOUR, every=HOUR)], [circle()], until=9 * HOUR)
-    )
-    assert (row["status"], row["length_s"], row["unobserved_s"]) == ("open", 8 * HOUR, 8 * HOUR)
+@pytest.mark.parametrize(("until_h", "unobserved_h"), [(9, 0), (20, 12)])
+def test_a_phone_that_wakes_hourly_is_unobserved_only_once_it_stops(tmp_path, until_h, unobserved_h):
+    trip = Trip().park(0, seconds=8 * HOUR, every=HOUR)
+    [row] = rows(results(tmp_path, [trip], [circle()], until=until_h * HOUR))
+    assert (row["status"], row["unobserved_s"]) == ("open", unobserved_h * HOUR)
+
+
+@pytest.mark.parametrize("every", [120, 900, HOUR])
+@pytest.mark.parametrize(
+    ("pings", "unobserved"),
+    [
+        ([1] * 8, 0),
+        ([1, 1], 0),
+        ([0.4, 1.02, 0.97, 1, 0.7], 0),
+        ([1, 1, 2, 1, 1], 0),
+        ([0.7, 1.3, 1, 0.6, 1.5, 0.8, 1.2], 0),
+        ([1, 1, 1, 6, 1, 1, 1], 6),
+        ([8], 8),
+    ],
+    ids=["steady", "twice", "cut short", "one missed", "uneven", "a hole", "no habit"],
+)
+def test_a_truck_that_slows_its_reports_when_parked(tmp_path, every, pings, unobserved):
+    trip = stay(10)
+    for share in pings:
+        trip.fix(0, after=share * every)
+    [row] = rows(results(tmp_path, [leave(trip, 10)], [circle()], until=12 * HOUR))
+    assert row["unobserved_s"] == unobserved * every
+
+
+def test_a_heartbeat_known_from_one_stop_serves_for_a_shorter_one_and_hides_no_outage(tmp_path):
+    trip = leave(stay(10).park(0, seconds=HOUR, every=900), 10)
+    leave(trip.drive(0, every=10).fix(0, after=900), 10)
+    leave(trip.drive(0, every=10).fix(0, after=200), 10)
+    assert [row["unobserved_s"] for row in rows(results(tmp_path, [trip], [circle()]))] == [0, 0, 200]
 
 
 def test_a_fast_clock_is_set_back_as_the_events_are(tmp_path):
@@ -68,7 +97,7 @@ def test_a_fast_clock_is_set_back_as_the_events_are(tmp_path):
 
 def test_gaps_are_where_the_signal_degrades(tmp_path):
     trip = Trip()
-    for every, silent_s in [(1, 1), (1, 2), (10, 14), (10, 16), (2, 3), (2, 4), (1, 60)]:
+    for every, silent_s in [(10, 14), (10, 16), (2, 3), (2, 4), (1, 1), (1, 2), (1, 60)]:
         trip.drive(trip.x + 100 * every, every=every).wait(silent_s).fix(
             trip.x + 10 * (silent_s + every), after=every
         )

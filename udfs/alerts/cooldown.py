@@ -1,79 +1,94 @@
-"""COOLDOWN: one alert for each person, fence or friend, and type, in each cooldown."""
+"""COOLDOWN: one alert for each person, fence or friend, and type, in each cooldown.
+
+A person may have any number of topics, so they are kept in pages, and a notice touches only its own.
+The same map holds each topic's deadline, under a key that sorts by time and before every topic.
+"""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar
 
-from state_schemas.codec import Decoder
+from state_schemas.codec import Decoder, encode
 from state_schemas.config import Forget
 from state_schemas.outputs import Alert
-from state_schemas.people import Cooldowns, Notice, Sent
-from state_schemas.times import DAY_MS, NEVER, to_iso
+from state_schemas.people import Cooldowns, Notice, PageIndex, Topic
+from state_schemas.times import NEVER
+from udfs.alerts import topic
+from udfs.alerts.notices import DEVICE_FORGOTTEN
 from udfs.stages.ordering import Wanted
-from udfs.tracking.records import name_of
+from udfs.stages.paged_map import PagedMap
+from udfs.tracking.pages import Pages
 
-_HOUR_MS = 3_600_000
-_RETRACTABLE_MS = {
-    "geofence_dwell": 7 * DAY_MS,
-    "geofence_enter": DAY_MS + _HOUR_MS,
-    "geofence_exit": DAY_MS + _HOUR_MS,
-}
-"""A backlog reaches back a day. A dwell is also withdrawn when a long silence turns out to have held the exit."""
+_DUE, _TOPIC = "due ", "topic "
+
+_decode_topic = Decoder[Topic](Topic)
+
+
+def _due_key(due: int, about: str) -> str:
+    return f"{_DUE}{due:016} {about}"
 
 
 class Cooldown:
     decode: ClassVar[Decoder[Cooldowns]] = Decoder(Cooldowns)
 
-    def __init__(self, key: str, state: Cooldowns | None) -> None:
-        self.state = state or Cooldowns()
+    def __init__(self, key: str, state: Cooldowns | None, pages: Pages) -> None:
+        self.state = Cooldowns(index=(state and state.index) or PageIndex())
+        assert self.state.index
+        self._map = PagedMap(self.state.index, pages)
+        if state:
+            self._page_out(state)
+
+    def _page_out(self, state: Cooldowns) -> None:
+        for sent in state.sent:
+            with self._topic(sent.about) as own:
+                own.sent.append(sent)
+        for at, about, kind in state.wanted:
+            with self._topic(about) as own:
+                own.wanted.append((at, kind))
 
     def is_empty(self) -> bool:
-        return not self.state.sent
+        return self._map.first() is None
+
+    def save(self) -> None:
+        self._map.save()
 
     def take(self, item: Notice | Forget, now: int) -> Iterator[Alert | Wanted]:
         if isinstance(item, Forget):
-            self.state = Cooldowns()
-        elif item.retracts:
-            yield from self._withdraw(item, now)
+            self._map.clear()
+        elif item.kind == DEVICE_FORGOTTEN:
+            for key in self._map.all_keys():
+                if key.startswith(_TOPIC):
+                    with self._topic(key.removeprefix(_TOPIC)) as own:
+                        topic.forget(own, item.about)
         else:
-            yield from self._gate(item, now)
+            with self._topic(item.about) as own:
+                yield from topic.take(own, item, now)
 
     def deadline(self) -> int:
-        return min((sent.kept_until for sent in self.state.sent), default=NEVER)
+        return self._next_due()[0]
 
-    def expire(self, now: int) -> list[Alert]:
-        self.state.sent = [sent for sent in self.state.sent if sent.kept_until > now]
-        return []
+    def expire(self, now: int) -> Iterator[Alert]:
+        with self._topic(self._next_due()[1]) as own:
+            yield from topic.expire(own, now)
 
-    def _gate(self, notice: Notice, now: int) -> Iterator[Alert | Wanted]:
-        state, topic = self.state, (notice.about, notice.kind)
-        # Both clocks count: a backlog's old events must not buzz together, nor one arrival twice.
-        cooling = any(
-            min(now - sent.at, abs(notice.ts - sent.ts)) < notice.cooldown_ms
-            for sent in state.sent
-            if (sent.about, sent.kind) == topic
-        )
-        state.wanted = [*(wanted for wanted in state.wanted if wanted[0] > now - _HOUR_MS), (now, *topic)]
-        yield Wanted(not cooling, sum(wanted[1:] == topic for wanted in state.wanted))
-        if not cooling:
-            kept_until = now + max(notice.cooldown_ms, _RETRACTABLE_MS.get(notice.kind, _HOUR_MS))
-            state.sent.append(Sent(now, *topic, notice.event_id, notice.ts, kept_until))
-            yield _alert(notice, now)
+    def _next_due(self) -> tuple[int, str]:
+        if (key := self._map.first()) is None:
+            return NEVER, ""
+        due, about = key.removeprefix(_DUE).split(" ", 1)
+        return int(due), about
 
-    def _withdraw(self, notice: Notice, now: int) -> Iterator[Alert]:
-        """The cooldown goes with the alert, so that what really happened can be told."""
-        kept = [sent for sent in self.state.sent if sent.event_id != notice.retracts]
-        if len(kept) < len(self.state.sent):
-            self.state.sent = kept
-            yield _alert(notice, now)
-
-
-def _alert(notice: Notice, now: int) -> Alert:
-    return Alert(
-        id=name_of("alert", notice.event_id),
-        type=notice.kind,
-        event_id=notice.event_id,
-        retracts=notice.retracts and name_of("alert", notice.retracts),
-        ts=to_iso(notice.ts),
-        issued_at=to_iso(now),
-        **notice.fields,
-    )
+    @contextmanager
+    def _topic(self, about: str) -> Iterator[Topic]:
+        """Stores it afterwards with its new deadline, or drops it if it has none."""
+        if stored := self._map.get(_TOPIC + about):
+            own = _decode_topic(stored)
+            self._map.remove(_due_key(own.due, about))
+        else:
+            own = Topic()
+        yield own
+        own.due = topic.deadline(own)
+        if own.due < NEVER:
+            self._map.put(_TOPIC + about, encode(own))
+            self._map.put(_due_key(own.due, about), b"")
+        elif stored:
+            self._map.remove(_TOPIC + about)

@@ -13,6 +13,7 @@ from state_schemas.device import Device, Slot
 from state_schemas.outputs import (
     Correction,
     DeadLetter,
+    DeviceWarning,
     Event,
     Output,
     Rejected,
@@ -136,6 +137,8 @@ class TrackMetrics:
             counters.add("dropouts", output.state == "fallback")
             if output.drift_m is not None:
                 counters.observe("recovery_drift_meters", output.drift_m)
+        elif isinstance(output, DeviceWarning):
+            counters.add("device_warnings", label=("reason", output.reason))
         elif isinstance(output, Correction):
             counters.add("corrections", label=("outcome", "confirmed" if output.confirms else "corrected"))
         elif isinstance(output, Event) and slot:

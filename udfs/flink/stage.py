@@ -6,6 +6,7 @@ from typing import Any
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
 from state_schemas.codec import Decoder, encode
+from state_schemas.outputs import Alert
 from state_schemas.people import Inbox, Item
 from state_schemas.times import NEVER
 from udfs.flink.metrics import Counters
@@ -31,6 +32,7 @@ class Stage(KeyedProcessFunction):
         self._pages = KeyedPages(runtime_context, "pages")
         self._counters = Counters(runtime_context)
         self._count(Wanted(False, 0), 0)
+        self._count_sent(0)
 
     def process_element(self, value: tuple[str, bytes], ctx: Any) -> Iterator[object]:
         yield from self._advance(ctx, value[0], _decode_items(value[1]), None)
@@ -55,6 +57,8 @@ class Stage(KeyedProcessFunction):
             elif isinstance(product, Wanted):
                 self._count(product, 1)
             else:
+                if isinstance(product, Alert) and not product.retracts:
+                    self._count_sent(1)
                 yield tagged(product.stream, product, product.person_id or key)
         self._pages.save()
         yield from addressed(parcels)
@@ -66,9 +70,13 @@ class Stage(KeyedProcessFunction):
         else:
             self._inbox.update(encode(inbox))
 
+    def _count_sent(self, count: int) -> None:
+        if self._ends_at == NEVER:
+            self._counters.add("alerts_sent", count)
+            self._counters.flush()
+
     def _count(self, wanted: Wanted, count: int) -> None:
         if self._ends_at == NEVER:
-            self._counters.add("alerts_sent", count * wanted.sent)
             self._counters.add("alerts_held_back", count * (not wanted.sent))
             self._counters.observe("alerts_per_pair_hour", wanted.in_past_hour, count)
             self._counters.flush()

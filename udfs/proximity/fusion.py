@@ -9,13 +9,19 @@ from state_schemas.people import Carried, Person, Position, Sighting
 from state_schemas.times import ALWAYS, NEVER
 from udfs.geometry.earth import distance_m
 from udfs.stages.parcels import Parcel, pair_key
+from udfs.tracking.pages import Pages
 
 _SAME_PLACE_M = 200
 _STILL_MS = 300_000
 """A carrier that has not moved for this long gives way to a device that has."""
 _QUIET_MS = 60_000
-_CARRIER_KEPT_MS = 12 * 3_600_000
-"""A carrier that falls silent leaves the person's place unknown. It is not taken from a phone left at home."""
+_MISSED_LEGS = 2.5
+"""A slow carrier that is on its way is neither still nor quiet between two of its fixes."""
+_LONG_LEG_MS, _LONG_LEG_M = 300_000, 2000
+"""After such a leg one fix shows a move, since the next may be hours away."""
+_KEPT_MS = 12 * 3_600_000
+"""A device is remembered past its position's life, to know whether it wakes somewhere else.
+A carrier that falls silent leaves the person's place unknown. It is not taken from a phone left at home."""
 _TELL_EVERY_MS = 10_000
 _AGEING_MPS = 1
 
@@ -28,20 +34,38 @@ def _same_place(one: Position, other: Position) -> bool:
     return _apart_m(one, other) <= _SAME_PLACE_M + 3 * max(one.sigma_m, other.sigma_m)
 
 
+def _is_long_leg(start: Position, end: Position) -> bool:
+    far_m = _LONG_LEG_M + 3 * max(start.sigma_m, end.sigma_m)
+    return end.ts - start.ts >= _LONG_LEG_MS and _apart_m(start, end) > far_m
+
+
+def _gives_way_at(carrier: Carried) -> int:
+    """To a device that moves later than this."""
+    position = carrier.position
+    due = position.ts + round(_MISSED_LEGS * carrier.leg_ms) if carrier.leg_ms else ALWAYS
+    return max(min(carrier.moved_ts + _STILL_MS, position.ts + _QUIET_MS), min(due, position.expires_at))
+
+
 class Fusion:
     decode: ClassVar[Decoder[Person]] = Decoder(Person)
 
-    def __init__(self, key: str, state: Person | None) -> None:
+    def __init__(self, key: str, state: Person | None, pages: Pages) -> None:
         self.person_id, self.state = key, state or Person()
 
     def is_empty(self) -> bool:
         return not (self.state.friends or self.state.devices)
+
+    def save(self) -> None:
+        """It keeps nothing in pages."""
 
     def take(self, item: Position | Link | Forget, now: int) -> Iterator[Parcel]:
         person = self.state
         if isinstance(item, Position):
             self._note(item)
             yield from self.expire(now)
+            if item.expires_at == item.at:
+                for friend_id in person.friends:
+                    yield self._sighting(friend_id, now, ALWAYS, forgotten=True)
         elif isinstance(item, Forget):
             for friend_id in person.friends:
                 a, b = sorted((self.person_id, friend_id))
@@ -92,9 +116,9 @@ class Fusion:
             return (position.lat, position.lon, position.sigma_m) != (told.lat, told.lon, told.sigma_m)
         return position is not told
 
-    def _sighting(self, friend_id: str, now: int, ts: int) -> Parcel:
+    def _sighting(self, friend_id: str, now: int, ts: int, forgotten: bool = False) -> Parcel:
         self.state.sightings += 1
-        sighting = Sighting(now, self.person_id, self.state.sightings, ts, self.state.position)
+        sighting = Sighting(now, self.person_id, self.state.sightings, ts, self.state.position, forgotten)
         return Parcel("proximity", pair_key(self.person_id, friend_id), sighting)
 
     def _note(self, position: Position) -> None:
@@ -105,16 +129,16 @@ class Fusion:
             return
         device = devices.setdefault(position.device_id, Carried(position, position))
         strayed = not _same_place(position, device.rests_at)
-        if strayed and device.strayed:
+        before = device.position
+        device.leg_ms = 0 if _same_place(position, before) else position.ts - before.ts
+        if strayed and (device.strayed or _is_long_leg(before, position)):
             device.rests_at, device.moved_ts, strayed = position, position.ts, False
         elif not strayed and position.sigma_m < device.rests_at.sigma_m / 2:
             device.rests_at = position
         device.position, device.strayed = position, strayed
 
     def _dropped_at(self, device_id: str) -> int:
-        person, device = self.state, self.state.devices[device_id]
-        remembered = device_id == person.carrier and device.moved_ts > ALWAYS and person.friends
-        return device.position.expires_at + (_CARRIER_KEPT_MS if remembered else 0)
+        return self.state.devices[device_id].position.expires_at + (_KEPT_MS if self.state.friends else 0)
 
     def _choose(self, now: int) -> Position | None:
         """The freshest and sharpest of the devices that are where the carrier is."""
@@ -122,9 +146,9 @@ class Fusion:
         fresh = [device for _, device in sorted(person.devices.items()) if device.position.expires_at > now]
         carrier = person.devices.get(person.carrier or "")
         mover = max(fresh, key=lambda device: (device.moved_ts, -device.position.sigma_m), default=None)
-        if mover and (
-            not carrier or mover.moved_ts > min(carrier.moved_ts + _STILL_MS, carrier.position.ts + _QUIET_MS)
-        ):
+        if carrier and carrier.moved_ts == ALWAYS and carrier.position.expires_at <= now:
+            carrier = None
+        if mover and (not carrier or mover.moved_ts > _gives_way_at(carrier)):
             carrier = mover
         person.carrier = carrier.position.device_id if carrier else None
         beside = [

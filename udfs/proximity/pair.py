@@ -4,6 +4,7 @@
       ▲                            │ ◄───┘
       └── above far_m, expired or unlinked
 
+A pair that expired while near, and is back where it was, is near again but no new arrival: nobody is alerted.
 Both people's news of one instant is taken before the pair is reviewed.
 """
 
@@ -14,31 +15,50 @@ from typing import ClassVar, Literal
 from state_schemas.codec import Decoder
 from state_schemas.config import Link
 from state_schemas.outputs import Proximity
-from state_schemas.people import Friendship, Notice, Sighting
-from state_schemas.times import NEVER, to_iso
+from state_schemas.people import Friendship, Notice, Position, Sighting
+from state_schemas.times import DAY_MS, NEVER, to_iso
 from udfs.geometry.earth import distance_m
 from udfs.stages.parcels import Parcel
+from udfs.tracking.pages import Pages
 from udfs.tracking.records import name_of
 
 _Type = Literal["friend_nearby", "friend_moved", "friend_departed"]
 _Cause = Literal["distance", "expired", "unlinked"]
 
+_SAME_PLACE_M = 200
+_LAST_SEEN_MS = 7 * DAY_MS
+
+
+def _apart_m(one: Position, other: Position) -> float:
+    return distance_m(one.lat, one.lon, other.lat, other.lon)
+
+
+def _least_apart_m(one: Position, other: Position) -> float:
+    return _apart_m(one, other) - 2 * hypot(one.sigma_m, other.sigma_m)
+
 
 class Pair:
     decode: ClassVar[Decoder[Friendship]] = Decoder(Friendship)
 
-    def __init__(self, key: str, state: Friendship | None) -> None:
+    def __init__(self, key: str, state: Friendship | None, pages: Pages) -> None:
         self.state = state or Friendship()
 
     def is_empty(self) -> bool:
         return self.state.link is None
+
+    def save(self) -> None:
+        """It keeps nothing in pages."""
 
     def take(self, item: Link | Sighting, now: int) -> Iterator[Proximity | Parcel]:
         pair = self.state
         if isinstance(item, Sighting):
             if pair.link is None:
                 return
-            pair.positions.pop(item.person_id, None)
+            before = pair.positions.pop(item.person_id, None)
+            if item.forgotten:
+                pair.last_seen.pop(item.person_id, None)
+            elif before and not item.position and (pair.near or pair.last_seen):
+                pair.last_seen.setdefault(item.person_id, before)
             if item.position:
                 pair.positions[item.person_id] = item.position
             pair.review_at, pair.ts = now, max(pair.ts, item.ts)
@@ -51,18 +71,21 @@ class Pair:
             pair.link, pair.review_at, pair.ts = item, now, now
 
     def deadline(self) -> int:
-        return self.state.review_at
+        pair = self.state
+        return min([pair.review_at, *(seen.expires_at + _LAST_SEEN_MS for seen in pair.last_seen.values())])
 
     def expire(self, now: int) -> Iterator[Proximity | Parcel]:
         pair, link = self.state, self.state.link
         assert link
         pair.review_at = NEVER
+        if pair.last_seen and not self._is_unchanged(link, now):
+            pair.last_seen = {}
         if len(pair.positions) < 2:
             if pair.near:
                 yield from self._tell(link, "friend_departed", "expired", None, now)
             return
         one, other = pair.positions[link.a], pair.positions[link.b]
-        apart_m = distance_m(one.lat, one.lon, other.lat, other.lon)
+        apart_m = _apart_m(one, other)
         # The band absorbs ordinary error. Vague positions must clear it by what it cannot.
         doubt_m = max(0, 2 * hypot(one.sigma_m, other.sigma_m) - (link.far_m - link.near_m) / 2)
         step_m = 100 if link.near_m >= 1000 else 10
@@ -78,11 +101,27 @@ class Pair:
             else:
                 yield from self._tell(link, "friend_moved", "distance", rounded_m, now)
 
+    def _is_unchanged(self, link: Link, now: int) -> bool:
+        """Whoever expired is back where they were, if at all, and nobody has been seen far from there."""
+        # A sleeping phone wakes only once it has gone some way.
+        same_place_m = max(_SAME_PLACE_M, link.far_m - link.near_m)
+        return all(
+            now < seen.expires_at + _LAST_SEEN_MS
+            and all(
+                _least_apart_m(seen, position) <= (same_place_m if whose == person_id else link.far_m)
+                for whose, position in self.state.positions.items()
+            )
+            for person_id, seen in self.state.last_seen.items()
+        )
+
     def _tell(
         self, link: Link, kind: _Type, cause: _Cause, rounded_m: int | None, now: int
     ) -> Iterator[Proximity | Parcel]:
         pair = self.state
         pair.near, pair.told_m, pair.told_at = kind != "friend_departed", rounded_m or 0, now
+        arrives = kind == "friend_nearby" and not pair.last_seen
+        if cause != "expired":
+            pair.last_seen = {}
         for person_id, friend_id in ((link.a, link.b), (link.b, link.a)):
             event_id = name_of(kind, person_id, friend_id, now)
             yield Proximity(
@@ -95,7 +134,7 @@ class Pair:
                 ts=to_iso(pair.ts),
                 issued_at=to_iso(now),
             )
-            if kind == "friend_nearby":
+            if arrives:
                 fields = {"person_id": person_id, "friend_id": friend_id, "distance_m": rounded_m}
                 cooldown_ms = round(link.cooldown_s * 1000)
                 notice = Notice(

@@ -13,6 +13,7 @@ from udfs.stages.parcels import Parcel
 from udfs.tracking.pages import Pages
 
 _HOT_ITEMS = 64
+_PAGE_ITEMS = 2 * _HOT_ITEMS
 
 _decode_items = Decoder[list[Item]](list[Item])
 
@@ -31,7 +32,7 @@ class Logic(Protocol):
     decode: ClassVar[Decoder[Any]]
     state: Any
 
-    def __init__(self, key: str, state: Any) -> None:
+    def __init__(self, key: str, state: Any, pages: Pages) -> None:
         """With no state, it starts afresh."""
 
     def take(self, item: Any, now: int) -> Iterable[Product]: ...
@@ -41,6 +42,9 @@ class Logic(Protocol):
     def expire(self, now: int) -> Iterable[Product]: ...
 
     def is_empty(self) -> bool: ...
+
+    def save(self) -> None:
+        """Writes whatever it keeps in pages."""
 
 
 def _order(item: Item) -> tuple[Any, ...]:
@@ -61,7 +65,7 @@ def _order(item: Item) -> tuple[Any, ...]:
 class Ordered:
     def __init__(self, kind: type[Logic], key: str, inbox: Inbox, pages: Pages, ends_at: int = NEVER) -> None:
         self.inbox, self.pages, self.ends_at = inbox, pages, ends_at
-        self._logic = kind(key, kind.decode(inbox.state) if inbox.state else None)
+        self._logic = kind(key, kind.decode(inbox.state) if inbox.state else None, pages)
 
     def advance(self, horizon: int, items: list[Item]) -> list[Product]:
         inbox, logic = self.inbox, self._logic
@@ -79,12 +83,21 @@ class Ordered:
             inbox.now = max(inbox.now, min(at, due))
             out += logic.take(waiting[taken], inbox.now) if at <= due else logic.expire(inbox.now)
             taken += at <= due
+        logic.save()
         inbox.waiting, inbox.state = waiting[taken:], b"" if logic.is_empty() else encode(logic.state)
         if len(inbox.waiting) > _HOT_ITEMS:
-            self.pages[inbox.next_page] = encode(inbox.waiting)
-            insort(inbox.spilled, (at, inbox.next_page))
-            inbox.waiting, inbox.next_page = [], inbox.next_page + 1
+            self._spill()
         return out
+
+    def _spill(self) -> None:
+        """In short runs, so that the watermark brings back little more than it has passed."""
+        inbox = self.inbox
+        for start in range(0, len(inbox.waiting), _PAGE_ITEMS):
+            run = inbox.waiting[start : start + _PAGE_ITEMS]
+            self.pages[inbox.next_page] = encode(run)
+            insort(inbox.spilled, (_order(run[0])[0], inbox.next_page))
+            inbox.next_page += 1
+        inbox.waiting = []
 
     def wake_at(self) -> int:
         """NEVER if nothing is due."""

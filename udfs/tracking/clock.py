@@ -6,6 +6,8 @@ from state_schemas.outputs import Rejected
 from state_schemas.settings import Settings
 from udfs.tracking.records import rejection
 
+POLL_MS = 45_000
+"""PyFlink cannot reach keyed state from the broadcast side, so live, a silent device wakes to look for edits."""
 SLACK_MS = 10_000
 LEAST_STALL_MS = 2000
 _STALLS_MS = range(LEAST_STALL_MS, 600_000)

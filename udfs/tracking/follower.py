@@ -14,7 +14,8 @@ from state_schemas.ledger import Issued
 from state_schemas.outputs import Output
 from state_schemas.people import Position
 from state_schemas.settings import Settings
-from state_schemas.times import DAY_MS, NEVER
+from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from udfs.alerts.notices import device_forgotten
 from udfs.backlog import upload
 from udfs.backlog.history import Shelf
 from udfs.backlog.rejudge import bare, place, rejudge
@@ -22,17 +23,19 @@ from udfs.crossing.band import sigma_of
 from udfs.crossing.judge import Judge, Result
 from udfs.dropout.signal import Signal, gap_ms
 from udfs.fences.catalog import Catalog
+from udfs.proximity import habit
 from udfs.stages.parcels import Parcel
 from udfs.tracking import clock
+from udfs.tracking.clock import POLL_MS
 from udfs.tracking.events import Press
+from udfs.tracking.faults import FaultFinder
 from udfs.tracking.ledger import Ledger
 from udfs.tracking.pages import Pages
 from udfs.tracking.raw import raw_transitions
 from udfs.tracking.records import rejection, suppression
 from udfs.tracking.revision import CLOSE_ENOUGH_MS
 
-POLL_MS = 45_000
-"""PyFlink cannot reach keyed state from the broadcast side, so live, a silent device wakes to look for edits."""
+__all__ = ["POLL_MS", "Follower", "Tally"]
 
 
 class Tally(Struct):
@@ -59,6 +62,7 @@ class Follower:
         self.shelf = Shelf(device, pages)
         self.ledger = Ledger(device, Press(device_id, device, catalog, out))
         self.signal = Signal(device_id, device, catalog, self.ledger, self.shelf, out)
+        self.faults = FaultFinder(device_id, device, out)
 
     # Deadlines, on the device's clock
 
@@ -87,9 +91,14 @@ class Follower:
             self.signal.end(due)
             self._publish(self.judge.close_all(due))
             self.shelf.start_afresh()
-            if self._is_linked(self.device.now):
-                # A silent device may learn this late that it was forgotten, and FUSE must not have moved on.
-                self._tell_position(settings, self.device.now + POLL_MS, self.device.now + POLL_MS)
+            # A silent device may learn this late that it was forgotten, and no stage must have moved on.
+            at, person_id = self.device.now + POLL_MS, self.device.person_id
+            if self.device.track.last and self._is_linked(self.device.now):
+                self._tell_position(settings, at, at)
+            if person_id and person_id != self.device_id:
+                self.out.append(
+                    Parcel("cooldown", person_id, device_forgotten(person_id, self.device_id, at))
+                )
             return False
         return True
 
@@ -112,20 +121,23 @@ class Follower:
 
     def take(self, released: list[Fix], settings: Settings) -> None:
         device, fixes = self.device, []
+        self.faults.hear(released, settings)
         for fix in released:
             if refusal := clock.misdated(self.device_id, fix, settings, device.now):
                 self.out.append(refusal)
+                self.faults.rejected(refusal.reason)
             elif fix.ts == device.newest_given[0] and (fix.accuracy_m or inf) >= (
                 device.newest_given[1] or inf
             ):
                 self.tally.repeated += 1
             else:
                 fixes.append(fix)
+        if device.newest_ts == ALWAYS:
+            # Starting from the time of first sight, numbers never repeat even after eviction.
+            # A device with only rejected fixes has a life too, or its faults would not be remembered.
+            device.next_seq = device.born_at = device.heard_at = min(f.received_at for f in fixes or released)
         if not fixes:
             return
-        if not device.next_seq:
-            # Starting from the time of first sight, numbers never repeat even after eviction.
-            device.next_seq = device.born_at = min(fix.received_at for fix in fixes)
         if len(fixes) > 1:
             fixes.sort(key=lambda fix: (fix.ts, fix.accuracy_m or inf))
         clock.note_lead(device, fixes)
@@ -164,10 +176,12 @@ class Follower:
         if results := self.judge.step(fix):
             self._publish(results)
         self.signal.moved(settings)
-        if device.track.last is fix and self._is_linked(given.received_at):
-            expires_at = ts + round(settings.position_ttl_s * 1000) + round(settings.reorder_s * 1000)
-            if expires_at > device.now:
-                self._tell_position(settings, device.now, expires_at)
+        believed = device.track.last is fix
+        self.faults.judged(fix, believed, settings)
+        if believed and self._is_linked(given.received_at):
+            device.habit = habit.note(device.habit, fix, settings)
+            expires_at = habit.expires_at(device.habit, device.track.intervals_ms, device.now, settings)
+            self._tell_position(settings, device.now, expires_at)
         self.shelf.append(fix, after_gap)
         self.shelf.close_if_full()
 
@@ -209,6 +223,7 @@ class Follower:
 
     def _reject(self, fix: Fix, reason: str, detail: str) -> None:
         self.out.append(rejection(self.device_id, fix, reason, detail, self.device.now))
+        self.faults.rejected(reason)
 
     def take_backlog(self, settings: Settings) -> None:
         device, late = self.device, upload.take(self.device, self.pages)
@@ -216,6 +231,7 @@ class Follower:
         for fix in placed.homeless:
             self._reject(fix, "late", "it fills no gap, or its gap is no longer in the journal")
         self.tally.used += placed.added
+        self.faults.used(placed.added)
         self.tally.repeated += len(late) - len(placed.homeless) - placed.added
         if placed.chapters:
             newest = max(late, key=lambda fix: fix.ts)

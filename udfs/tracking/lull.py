@@ -15,6 +15,7 @@ from udfs.crossing.band import SIGMAS_PER_ACCURACY
 from udfs.crossing.judge import Judge
 from udfs.dropout.signal import gap_ms
 from udfs.fences.catalog import Catalog
+from udfs.tracking.faults import is_settled
 
 DEGREE_M = 111_700
 """No degree is longer."""
@@ -34,6 +35,7 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
         or device.episode
         or device.ahead_ms > settings.max_ahead_s * 1000
         or device.history.upload
+        or not is_settled(device.faults)
         or track.suspects
         or track.sharp
         or settings.raw

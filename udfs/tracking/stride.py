@@ -7,6 +7,7 @@ from udfs.crossing.band import sigma_of
 from udfs.crossing.motion import follow
 from udfs.dropout.signal import gap_ms
 from udfs.tracking import clock
+from udfs.tracking.faults import LEAST_OFFSET_MS
 from udfs.tracking.follower import Follower
 from udfs.tracking.lull import DEGREE_M
 
@@ -27,7 +28,7 @@ def stride(follower: Follower, lull: Lull, fixes: list[Fix], settings: Settings)
     was_north_m, was_east_m = (track.last.lat - lat) * DEGREE_M, (track.last.lon - lon) * east_degree_m
     newest_ts, heard_at, ahead_ms = device.newest_ts, device.heard_at, device.ahead_ms
     never_a_gap_ms = min(round(settings.dropout_gap_s * 1000), clock.SLACK_MS)
-    oldest_ms = min(settings.max_age_s * 1000 - 1, clock.SLACK_MS if ahead_ms else _LONGEST_MS)
+    oldest_ms = min(settings.max_age_s * 1000 - 1, clock.SLACK_MS if ahead_ms else LEAST_OFFSET_MS)
     fastest, jittery_m2 = settings.max_speed_mps / 1000, 2.99 * settings.dropout_jitter_m**2
     accuracy_m, sigma_m = None, sigma_of(None, settings)
     taken: list[Fix] = []
@@ -65,6 +66,7 @@ def stride(follower: Follower, lull: Lull, fixes: list[Fix], settings: Settings)
         device.newest_ts = track.edits_until = newest_ts
         device.newest_given, device.heard_at = (newest_ts + ahead_ms, taken[-1].accuracy_m), heard_at
         follower.tally.used += len(taken)
+        follower.faults.used(len(taken))
         follower.signal.moved(settings)
         follower.shelf.extend(taken)
         follower.shelf.close_if_full()

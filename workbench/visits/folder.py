@@ -14,7 +14,7 @@ from udfs.fences.catalog import Catalog
 from workbench.inputs import Inputs
 from workbench.streams import DamagedError, Record, records_in
 
-_BY_THE_TRACKER = ("future", "too_old", "late", "too_many")
+BY_THE_TRACKER = ("future", "too_old", "late", "too_many")
 
 
 class FolderError(Exception):
@@ -60,7 +60,7 @@ class Folder:
         """By device, the `ts` and `received_at` of each fix that is among the inputs but was never judged."""
         refused: dict[str, set[tuple[int, int]]] = {}
         for rejected in self._records(Rejected, ""):
-            if rejected.reason in _BY_THE_TRACKER and rejected.device_id:
+            if rejected.reason in BY_THE_TRACKER and rejected.device_id:
                 try:
                     times = msgspec.json.decode(rejected.record, type=_Times)
                     pair = from_iso(times.ts), from_iso(times.received_at)

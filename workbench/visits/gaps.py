@@ -1,21 +1,22 @@
-"""The stretches in which a device went unobserved."""
+"""The stretches in which a device went unobserved: it was silent for longer than is its habit."""
 
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
 import numpy as np
+from numpy.typing import NDArray
 
-from state_schemas.crossing import Track
+from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
 from udfs.crossing.band import SIGMAS_PER_ACCURACY
-from udfs.dropout.signal import gap_ms
 from workbench.visits.folder import Folder
 from workbench.visits.judged import Ints, Judged
 
-ALWAYS_A_GAP_MS = 300_000
-"""A phone that wakes once an hour is healthy, but nobody saw where it was in between."""
-
-_USUAL_OF = 5
+_WITH_NO_HABIT_MS = 300_000
+"""A longer interval is a gap, if there are too few around it to compare it with."""
+_USUAL_OF, _USUAL_OF_AT_LEAST = 5, 3
+_HEARTBEAT_JITTER = 1.1
+_LEAST_HEARTBEAT_MS = 60_000
 
 
 class Gaps:
@@ -23,10 +24,12 @@ class Gaps:
         self.known_from = int(fixes.ts[0]) if len(fixes.ts) else NEVER
         times = _sightings(fixes, folder)
         intervals = np.diff(times)
+        beats = _heartbeats(intervals)
         self.spans = [
             (int(times[n]), int(times[n + 1]))
             for n in _candidates(intervals, folder)
-            if intervals[n] > _longest_ms(intervals[max(n - _USUAL_OF, 0) : n], int(times[n]), folder)
+            if not beats[n]
+            and intervals[n] > _longest_ms(intervals, beats, n, folder.settings_at(int(times[n])))
         ]
         self._starts, self._ends = [start for start, _ in self.spans], [end for _, end in self.spans]
         self._total_ms = [0, *accumulate(end - start for start, end in self.spans)]
@@ -61,8 +64,24 @@ def _candidates(intervals: Ints, folder: Folder) -> list[int]:
         shortest[back:] = np.minimum(shortest[back:], intervals[:-back])
     settings = [folder.settings_at(ALWAYS), *(retune.settings for retune in folder.retunes)]
     least_ms = min(one.dropout_gap_s for one in settings) * np.maximum(shortest, 1000) - 1
-    return list(np.flatnonzero(intervals > np.minimum(least_ms, ALWAYS_A_GAP_MS)).tolist())
+    return list(np.flatnonzero(intervals > np.minimum(least_ms, _WITH_NO_HABIT_MS)).tolist())
 
 
-def _longest_ms(before: Ints, at: int, folder: Folder) -> int:
-    return min(gap_ms(Track(intervals_ms=before.tolist()), folder.settings_at(at)), ALWAYS_A_GAP_MS)
+def _heartbeats(intervals: Ints) -> NDArray[np.bool_]:
+    """Which intervals have a length that the device somewhere keeps twice in a row, as a parked tracker does."""
+    whole = intervals[:-1]  # The end of the data cuts the last one short.
+    shorter, longer = np.minimum(whole[:-1], whole[1:]), np.maximum(whole[:-1], whole[1:])
+    kept = np.sort(shorter[(shorter >= _LEAST_HEARTBEAT_MS) & (longer <= shorter * _HEARTBEAT_JITTER)])
+    first = np.searchsorted(kept, intervals / _HEARTBEAT_JITTER)
+    beats: NDArray[np.bool_] = first < np.searchsorted(kept, intervals * _HEARTBEAT_JITTER, side="right")
+    return beats
+
+
+def _longest_ms(intervals: Ints, beats: NDArray[np.bool_], n: int, settings: Settings) -> int:
+    """Unlike the signal, this can look ahead, so a change to a slower rate is no gap."""
+    sides = intervals[max(n - _USUAL_OF, 0) : n], intervals[:-1][n + 1 : n + 1 + _USUAL_OF]
+    usual = [sorted(side.tolist())[len(side) // 2] for side in sides if len(side) >= _USUAL_OF_AT_LEAST]
+    usual += [
+        int(intervals[beside]) for beside in (n - 1, n + 1) if 0 <= beside < len(beats) - 1 and beats[beside]
+    ]
+    return round(settings.dropout_gap_s * max(1000, *usual)) if usual else _WITH_NO_HABIT_MS

@@ -46,6 +46,7 @@ const REASONS = {
   lost: "the signal stayed lost",
   backlog: "late fixes arrived",
   left_earlier: "the device had left earlier",
+  stray: "the fixes behind it were false",
   min_stay: "the stay was too short",
   forgotten: "the device was forgotten",
 };

@@ -1,0 +1,38 @@
+"""The evidence that something is wrong with a device itself."""
+
+from msgspec import Struct
+
+from state_schemas.fixes import Fix
+
+
+class Offset(Struct, array_like=True, gc=False):
+    """A run of deliveries that were all dated about the same number of hours from their receipt."""
+
+    first_at: int
+    first_ms: int
+    count: int = 0
+
+
+class Tracks(Struct, array_like=True, gc=False):
+    """The newest fix, and the newest of those that it cannot be reached from."""
+
+    current: Fix
+    other: Fix
+    since: int
+    switches: int = 0
+    since_switch: int = 0
+    """How many fixes have followed on from each other."""
+
+
+class Faults(Struct, array_like=True, omit_defaults=True, gc=False):
+    balance: int = 0
+    """Recent fixes that were used, less those that were set aside."""
+    overdrawn_at: int | None = None
+    """When `balance` went below zero."""
+    used: int = 0
+    set_aside: int = 0
+    """These two count its whole life."""
+    offset: Offset | None = None
+    tracks: Tracks | None = None
+    seen_at: dict[str, int] = {}
+    """When each fault that has been told of was last seen."""
