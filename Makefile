@@ -1,12 +1,16 @@
 BIN := .venv/bin
 DEMO := build/demo
+# Two hours of stays in the same town, which end when the default fleet does.
+STAYS := --kind sleeper --kind mover --kind indoor --kind stale --devices 8 --edge-share 0 \
+	--interval-s 15 --interval-s 30 --minutes 120 --stay-hours 1 --start 2024-05-06T06:15Z
 
 .PHONY: demo test lint setup
 
 demo: setup
 	$(BIN)/steadfence simulate --out $(DEMO) --overwrite
-	$(BIN)/steadfence run $(DEMO)/fixes.csv --fences $(DEMO)/fences.geojson --out $(DEMO)/results --raw --overwrite
-	@$(BIN)/python examples/compare_with_truth.py $(DEMO)/truth.csv $(DEMO)/results
+	$(BIN)/steadfence simulate --out $(DEMO)/stays --overwrite $(STAYS)
+	$(BIN)/steadfence run $(DEMO)/fixes.csv $(DEMO)/stays/fixes.csv --fences $(DEMO)/fences.geojson --out $(DEMO)/results --raw --overwrite
+	@$(BIN)/python examples/compare_with_truth.py $(DEMO)/truth.csv $(DEMO)/stays/truth.csv $(DEMO)/results
 	$(BIN)/steadfence report $(DEMO)/results --overwrite
 
 test: setup

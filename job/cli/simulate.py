@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 from typer import Option
@@ -10,11 +10,12 @@ from typer import Option
 from job.errors import UserError
 from state_schemas.times import from_iso, to_iso, to_ms
 from workbench.simulate import FILES, Fleet, Scenario, write_fleet
-from workbench.simulate.scenario import ScenarioError
+from workbench.simulate.scenario import KindName, ScenarioError
 
 _USUAL = Scenario()
 _MOST_MINUTES = 31 * 24 * 60
-_OPTIONS = {"sigmas_m": "sigma_m", "intervals_s": "interval_s"}
+_STAY_HOURS = 2
+_OPTIONS = {"sigmas_m": "sigma_m", "intervals_s": "interval_s", "kinds": "kind"}
 
 
 def simulate(
@@ -29,6 +30,20 @@ def simulate(
     interval_s: Annotated[
         list[int], Option(help="Seconds between fixes. Repeat it to divide the fleet evenly.")
     ] = list(_USUAL.intervals_s),  # noqa: B006
+    kind: Annotated[
+        list[str] | None,
+        Option(
+            help="The receiver: steady, sleeper, mover, indoor or stale. Repeat it to divide the fleet evenly.",
+            show_default="steady",
+        ),
+    ] = None,
+    stay_hours: Annotated[
+        float | None,
+        Option(
+            help="The mean length of a stay at a site. With 0, vehicles make only short stops.",
+            show_default=f"{_STAY_HOURS} with --kind, else 0",
+        ),
+    ] = None,
     edge_share: Annotated[
         float, Option(help="The share of devices parked at a fence's edge throughout.")
     ] = _USUAL.edge_share,
@@ -47,6 +62,10 @@ def simulate(
     """Make a test fleet: noisy fixes, the true paths, fences and roads."""
     if not 0 < minutes <= _MOST_MINUTES:
         raise UserError(f"--minutes must be above 0 and at most {_MOST_MINUTES:,} (31 days), not {minutes}.")
+    if stay_hours is None:
+        stay_hours = _STAY_HOURS if kind else 0
+    if not 0 <= stay_hours <= _MOST_MINUTES / 60:
+        raise UserError(f"--stay-hours must be from 0 to {_MOST_MINUTES // 60} (31 days), not {stay_hours}.")
     seconds = max(1, round(minutes * 60))
     try:
         scenario = Scenario(
@@ -56,6 +75,8 @@ def simulate(
             seed=seed,
             sigmas_m=tuple(sigma_m),
             intervals_s=tuple(interval_s),
+            kinds=tuple(cast(list[KindName], kind or _USUAL.kinds)),
+            stay_s=stay_hours * 3600,
             edge_share=edge_share,
             dropout_share=dropout_share,
             spike_share=spike_share,

@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from itertools import groupby
 
 import pytest
 
@@ -80,6 +81,9 @@ def test_nothing_is_overwritten_unasked(simulate, tmp_path, capsys):
         "--sigma-m=nan",
         "--interval-s=0",
         "--dropout-share=1",
+        "--kind=drone",
+        "--stay-hours=-1",
+        "--stay-hours=nan",
         "--lat=90",
         "--start=yesterday",
         "--start=2999-01-01",
@@ -97,23 +101,54 @@ def test_a_file_in_place_of_the_folder_is_reported(simulate, tmp_path, capsys):
     assert "Cannot write to" in capsys.readouterr().err
 
 
-def test_the_demo_table_counts_standing_transitions(tmp_path, pytestconfig):
-    truth = ["device_id,fence_id", "van-1,", "parked-2,a", "van-1,a", "parked-2,a", "van-1,", "van-1,b"]
-    (tmp_path / "truth.csv").write_text("\n".join(truth))
+def test_naming_a_kind_brings_stays_of_hours_unless_they_are_turned_off(simulate, tmp_path):
+    def longest_visit_s(folder):
+        rows = list(csv.DictReader((folder / "truth.csv").read_text().splitlines()))
+        assert {row["device_id"] for row in rows} == {"sleeper-1"}
+        return max(len(list(run)) for fence, run in groupby(row["fence_id"] for row in rows) if fence)
+
+    options = "--kind=sleeper", "--devices=1", "--minutes=80"
+    assert simulate(tmp_path / "long", *options) == 0
+    assert simulate(tmp_path / "short", *options, "--stay-hours=0") == 0
+    assert longest_visit_s(tmp_path / "long") > 3600
+    assert longest_visit_s(tmp_path / "short") < 300
+
+
+def test_the_demo_tables_count_standing_transitions_and_the_hours_between_them(tmp_path, pytestconfig):
+    def at(hour):
+        return f"2024-05-06T{hour:02}:00:00.000Z"
+
+    truths = {
+        "drives": [("van-1", 0, ""), ("parked-2", 0, "a"), ("van-1", 1, "a"), ("parked-2", 1, "a")],
+        "stays": [("sleeper-1", hour, "a" if 2 <= hour < 10 else "") for hour in range(12)],
+    }
+    for name, rows in truths.items():
+        lines = [f"{device},{at(hour)},{fence}" for device, hour, fence in rows]
+        (tmp_path / f"{name}.csv").write_text("\n".join(["device_id,ts,fence_id", *lines]))
+
+    def record(kind, hour, device="sleeper-1", **fields):
+        return {"device_id": device, "fence_id": "a", "type": f"geofence_{kind}", "ts": at(hour)} | fields
+
     streams = {
-        "raw": [{"device_id": "parked-2", "type": "geofence_enter"}] * 7,
+        "raw": [record("enter", 3), record("exit", 11), record("enter", 0, "parked-2")],
         "events": [
-            {"device_id": "van-1", "type": "geofence_enter", "id": "1"},
-            {"device_id": "van-1", "type": "geofence_dwell", "id": "2"},
-            {"device_id": "van-1", "type": "geofence_exit", "id": "3"},
-            {"device_id": "van-1", "type": "geofence_exit_corrected", "id": "4", "retracts": "3"},
+            record("enter", 2, id="1"),
+            record("dwell", 3, id="2"),
+            record("exit", 4, id="3"),
+            record("exit_corrected", 4, id="4", retracts="3"),
+            record("exit", 7, id="5"),
         ],
     }
     for name, records in streams.items():
         (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, records)))
     script = pytestconfig.rootpath / "examples/compare_with_truth.py"
-    table = subprocess.check_output([sys.executable, script, tmp_path / "truth.csv", tmp_path], text=True)
-    rows = {words[0]: words[-3:] for words in map(str.split, table.splitlines()) if words}
-    assert rows["Driving,"] == ["3", "0", "1"]
-    assert rows["Parked"] == ["1", "7", "0"]
-    assert rows["All"] == ["4", "7", "1"]
+    files = [tmp_path / "drives.csv", tmp_path / "stays.csv", tmp_path]
+    transitions, hours = (
+        {words[0]: " ".join(words) for words in map(str.split, table.splitlines()) if words}
+        for table in subprocess.check_output([sys.executable, script, *files], text=True).split("Hours at")
+    )
+    assert transitions["Driving,"].endswith(" 1 0 0")
+    assert transitions["All"] == "All 4 3 2"
+    assert hours["Sleeps"] == "Sleeps on arrival 8.00 8.00 2.00 5.00 3.00"
+    assert hours["Parked"].endswith(" 1.00 1.00 0.00 0.00 1.00")
+    assert "Sits" not in hours

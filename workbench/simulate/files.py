@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -39,19 +40,20 @@ def _write_features(path: Path, features: Iterable[Feature]) -> None:
 def _write_tracks(fleet: Fleet, fixes_file: BinaryIO, truth_file: BinaryIO) -> int:
     device_ids, fence_ids = pa.array(fleet.devices.ids), pa.array(fleet.town.fence_ids)
 
-    def write(file: BinaryIO, ts: str, rows: Positions, last: Any) -> None:
+    def write(file: BinaryIO, rows: Positions, last: Any) -> None:
         numbers = (rows.lat, rows.lon, rows.speed_mps, rows.heading_deg, last)
-        columns = [device_ids.take(rows.device), pa.repeat(ts, len(rows.device))]
+        times, which = np.unique(rows.ts, return_inverse=True)
+        stamps = pa.array(map(to_iso, times.tolist()), pa.string())
+        columns = [device_ids.take(rows.device), stamps.take(which)]
         columns += [pa.array(column, from_pandas=True) for column in numbers]  # NaN becomes an empty cell
         pyarrow.csv.write_csv(pa.record_batch(columns, names=[""] * len(columns)), file, _ROWS_ONLY)
 
     fixes_file.write(_HEADER + b"accuracy_m\n")
     truth_file.write(_HEADER + b"fence_id\n")
     count = 0
-    for second in fleet.seconds():
-        ts = to_iso(second.ts)
-        inside = fence_ids.take(pa.array(second.inside, mask=second.inside == NO_FENCE))
-        write(fixes_file, ts, second.fixes, fleet.devices.accuracy_m[second.fixes.device])
-        write(truth_file, ts, second.truth, inside)
-        count += len(second.fixes.device)
+    for batch in fleet.batches():
+        inside = fence_ids.take(pa.array(batch.inside, mask=batch.inside == NO_FENCE))
+        write(fixes_file, batch.fixes, batch.fixes.accuracy_m)
+        write(truth_file, batch.truth, inside)
+        count += len(batch.fixes.device)
     return count

@@ -1,7 +1,7 @@
 """Everything that decides what a simulated fleet does."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ Flags = NDArray[np.bool_]
 Points = NDArray[np.complex128]
 """East as the real part and north as the imaginary part, so a product is a rotation."""
 
-_STREAMS = ("town", "devices", "traffic", "receivers")
+KindName = Literal["steady", "sleeper", "mover", "indoor", "stale"]
+Stream = Literal["town", "devices", "traffic", "receivers", "stays", "kinds"]
+
 _LIMITS = {
     "devices": (1, 1_000_000),
     "seconds": (1, 31 * 86_400),
@@ -23,6 +25,7 @@ _LIMITS = {
     "seed": (0, 2**63),
     "sigmas_m": (0, 1000),
     "intervals_s": (1, 86_400),
+    "stay_s": (0, 31 * 86_400),
     "edge_share": (0, 1),
     "dropout_share": (0, 0.9),
     "spike_share": (0, 1),
@@ -51,6 +54,10 @@ class Scenario:
     """The error's standard deviation on each axis. Devices are divided evenly among the values."""
     intervals_s: tuple[int, ...] = (1, 1, 5, 30)
     """The time between fixes. Devices are divided evenly among the values."""
+    kinds: tuple[KindName, ...] = ("steady",)
+    """Of receiver. Devices are divided evenly among the values."""
+    stay_s: float = 0
+    """The mean length of a stay at a site. With 0, vehicles make only short stops."""
     edge_share: float = 0.1
     """Of the devices: parked at a fence's edge throughout."""
     dropout_share: float = 0.02
@@ -72,7 +79,12 @@ class Scenario:
             for value in values:
                 if not least <= value <= most:
                     raise ScenarioError(field, f"must be from {least:,} to {most:,}, not {value}")
+        if not self.kinds:
+            raise ScenarioError("kinds", "needs at least one value")
+        for kind in self.kinds:
+            if kind not in get_args(KindName):
+                raise ScenarioError("kinds", f"must be one of {', '.join(get_args(KindName))}, not {kind!r}")
 
-    def rng(self, stream: Literal["town", "devices", "traffic", "receivers"]) -> np.random.Generator:
+    def rng(self, stream: Stream) -> np.random.Generator:
         """Separate streams keep the town and the true paths the same when only the error changes."""
-        return np.random.default_rng([self.seed, _STREAMS.index(stream)])
+        return np.random.default_rng([self.seed, get_args(Stream).index(stream)])

@@ -6,7 +6,7 @@ straight on, or a quarter circle. Stops are planned a leg ahead, which leaves ro
 
 import numpy as np
 
-from workbench.simulate.scenario import Flags, Floats, Ints, Points
+from workbench.simulate.scenario import Flags, Floats, Ints, Points, Scenario
 from workbench.simulate.town import BLOCK_M, NO_FENCE, Town
 
 CRUISE_MPS = (8.0, 16.0)
@@ -16,6 +16,9 @@ ACCELERATION_MPS2 = 1.5
 BRAKING_MPS2 = 2.0
 EDGE_M = 4.0
 """A stop at an edge is at most this far from the line, on either side."""
+TRIP_M = (2500, 5000)
+"""A vehicle that makes long stays drives this far between two, and then on to the next site."""
+STAY_SPREAD = (0.5, 1.5)
 
 _STRAIGHT_M = BLOCK_M - 2 * CORNER_RADIUS_M
 _TURNS = np.array([1, 1j, -1j])
@@ -26,9 +29,14 @@ _LIGHT_P, _LIGHT_S = 0.1, (5, 30)
 
 
 class Traffic:
-    def __init__(self, town: Town, parked: Flags, rng: np.random.Generator) -> None:
+    def __init__(self, town: Town, parked: Flags, scenario: Scenario) -> None:
+        rng, count = scenario.rng("traffic"), len(parked)
         self._town, self._rng = town, rng
-        count = len(parked)
+        self._stay_s, self._stays_rng = scenario.stay_s, scenario.rng("stays")
+        self._trip_left_m = self._stays_rng.uniform(0, TRIP_M[1], count)
+        self._stops_at_site = parked.copy()
+        self.visiting_s: Ints = parked.astype(int)
+        """How long each vehicle has stood at a site."""
         self._direction: Points = rng.choice([1, 1j, -1, -1j], count)
         self._junction: Points = rng.integers(0, town.blocks + 1, (count, 2)) @ np.array([1, 1j])
         self._direction[~town.holds(self._junction + self._direction)] *= -1
@@ -53,8 +61,11 @@ class Traffic:
         self._speed_mps = speed
         self._along_m += advance_m
         self._stop_in_m -= advance_m
-        self._wait_s[speed == 0] -= 1
-        self._stop_in_m[(speed == 0) & (self._wait_s <= 0)] = np.inf
+        self._trip_left_m -= advance_m
+        stopped = speed == 0
+        self._wait_s -= stopped
+        self._stop_in_m[stopped & (self._wait_s <= 0)] = np.inf
+        self.visiting_s = (self.visiting_s + 1) * (stopped & self._stops_at_site)
 
         leg_m = _leg_m(self._turn)
         onward = np.flatnonzero(self._along_m >= leg_m)
@@ -97,12 +108,20 @@ class Traffic:
         free = np.isinf(self._stop_in_m[vehicles])
         vehicles, fences = vehicles[free], town.fence_on(junction, direction * turn)[free]
         luck, fenced = rng.random(len(vehicles)), fences != NO_FENCE
-        kinds = [fenced & (luck < _INSIDE_P), fenced & (luck < _INSIDE_P + _EDGE_P), luck > 1 - _LIGHT_P]
+        at_site = fenced & (self._trip_left_m[vehicles] <= 0 if self._stay_s else luck < _INSIDE_P)
+        kinds = [at_site, fenced & (luck >= _INSIDE_P) & (luck < _INSIDE_P + _EDGE_P), luck > 1 - _LIGHT_P]
         inside_m = _STRAIGHT_M / 2 + rng.uniform(-0.3, 0.3, len(vehicles)) * town.half_chord_m[fences]
         stop_at_m = np.select(kinds, [inside_m, self._at_edge_m(fences), _STRAIGHT_M], np.inf)
         self._stop_in_m[vehicles] = _leg_m(turn[free]) - self._along_m[vehicles] + stop_at_m
         waits_s = [rng.uniform(*span, len(vehicles)) for span in (_INSIDE_S, _EDGE_S, _LIGHT_S)]
         self._wait_s[vehicles] = np.select(kinds, waits_s)
+        self._stops_at_site[vehicles] = at_site
+        if self._stay_s:
+            staying = vehicles[at_site]
+            self._wait_s[staying] = self._stay_s * self._stays_rng.uniform(*STAY_SPREAD, len(staying))
+            self._trip_left_m[staying] = self._stop_in_m[staying] + self._stays_rng.uniform(
+                *TRIP_M, len(staying)
+            )
 
     def _at_edge_m(self, fences: Ints) -> Floats:
         from_middle_m = self._town.half_chord_m[fences] + self._rng.uniform(-EDGE_M, EDGE_M, len(fences))
