@@ -4,11 +4,16 @@ from collections import defaultdict
 
 import numpy as np
 
+from state_schemas.crossing import Crossing, Finding
 from state_schemas.settings import Settings
-from tests.story import Trip, config_of
+from tests.story import Trip, config_of, ms
+from udfs.crossing.band import sigma_of
 from workbench.simulate import Fleet, Scenario
 from workbench.tune.advice import advise
+from workbench.tune.hindsight import Hindsight
+from workbench.tune.judging import Shapes
 from workbench.tune.setups import Setup
+from workbench.tune.trace import Trace
 
 
 def simulated(**options):
@@ -17,6 +22,24 @@ def simulated(**options):
     for device_id, fix in fleet.fixes():
         tracks[device_id].append(fix)
     return dict(tracks), list(fleet.town.fences())
+
+
+def hindsight_of(fixes, fence):
+    """With no part played by the crossing logic."""
+    setup = setup_of([fence])
+    shape = Shapes(setup.fences).of(setup.fences[0])
+    depths_m = np.array([shape.depth(fix.lat, fix.lon) for fix in fixes])
+    sigmas_m = np.array([sigma_of(fix.accuracy_m, setup.settings) for fix in fixes])
+    return Hindsight(Trace(fixes, 90), depths_m, sigmas_m, shape.inradius_m)
+
+
+def findings(*times):
+    """An entry, an exit, and so on."""
+    crossings = [Crossing(ms(time), ms(time), ms(time), 0, 0, "crossing") for time in times]
+    return [
+        Finding("exit" if n % 2 else "enter", "depot", crossing, crossing.ts, "votes")
+        for n, crossing in enumerate(crossings)
+    ]
 
 
 def drifting(x, sigma_m, trip=None, seconds=1800, every=5, seed=1, **fields):

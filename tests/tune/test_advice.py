@@ -149,8 +149,8 @@ def test_the_vote_follows_from_the_p95_run(run, vote):
 
 def test_wrong_side_runs_are_counted_where_a_device_stands():
     trip = Trip()
-    for _ in range(5):
-        trip.park(99, seconds=30).park(101, seconds=4)
+    for second in range(5 * 34):
+        trip.fix(99 if second % 34 < 30 else 101, y=second / 1000)
     vote = advice_on([trip], [circle()]).vote
     assert (vote.runs, vote.run_p95) == (5, 4)
 

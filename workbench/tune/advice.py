@@ -10,6 +10,7 @@ from workbench.tune.bench import Bench
 from workbench.tune.diagnosis import Diagnosis, Flapper, Vote
 from workbench.tune.histogram import percentile
 from workbench.tune.hourly import FLAPPING_P99
+from workbench.tune.misses import Miss, misses
 from workbench.tune.noise import Tier
 from workbench.tune.scores import Figures, Outcome, total
 from workbench.tune.search import Plan, search
@@ -32,6 +33,7 @@ class Advice(Struct):
     tiers: list[Tier]
     vote: Vote | None
     flappers: list[Flapper]
+    misses: list[Miss]
     accuracy_limited: list[Limited]
     settings: dict[str, float]
     fences: dict[str, Change]
@@ -48,7 +50,8 @@ def advise(devices: Devices, setup: Setup, ends_at: int) -> Advice:
         for fence_id in setup.latest()
     }
     verdict = _verdict(bench, now)
-    if verdict == "flapping" and (found := search(bench, setup, now, diagnosis.vote())) != plan:
+    flapping = now.flapping_fences() if verdict == "flapping" else set()
+    if (found := search(bench, setup, now, diagnosis.vote(), flapping)) != plan:
         measured = _compare(bench, found.applied_to(setup))
         if not _is_worse(measured["as_set"], now):
             plan, after = found, measured
@@ -62,6 +65,7 @@ def advise(devices: Devices, setup: Setup, ends_at: int) -> Advice:
         tiers=bench.tiers,
         vote=diagnosis.vote(),
         flappers=sorted(diagnosis.flappers, key=lambda one: (-one.flaps_before, -one.flaps_undamped)),
+        misses=misses(now, after["as_set"]),
         accuracy_limited=list(_limited(bench, plan.applied_to(setup), sigmas_m)),
         settings=plan.settings,
         fences=plan.fences,
@@ -85,9 +89,10 @@ def _verdict(bench: Bench, now: Outcome) -> Verdict:
 
 def _is_worse(new: Outcome, old: Outcome) -> bool:
     """The search saw to each fence. This is for the fleet as a whole."""
-    return new.hourly.percentile(99) > old.hourly.percentile(99) or total(new.fences.values()).is_worse_than(
-        total(old.fences.values())
-    )
+    ours, theirs = total(new.fences.values()), total(old.fences.values())
+    # Crossings that are no longer missed make the hours busier, rightly.
+    busier = new.hourly.percentile(99) > old.hourly.percentile(99) and ours.misses_over(theirs) == 0
+    return busier or ours.is_worse_than(theirs)
 
 
 def _limited(bench: Bench, setup: Setup, sigmas_m: dict[str, float]) -> Iterator[Limited]:

@@ -12,7 +12,7 @@ from udfs.crossing.band import sigma_of
 from udfs.geometry.earth import distance_m
 from udfs.geometry.line import Floats
 from workbench.tune.diagnosis import Diagnosis
-from workbench.tune.hindsight import Hindsight
+from workbench.tune.hindsight import CLEAR_SIGMAS, Hindsight
 from workbench.tune.judging import Shapes, is_transition, judged
 from workbench.tune.noise import Noise, tier_of
 from workbench.tune.scores import Outcome, Score
@@ -20,6 +20,7 @@ from workbench.tune.setups import Setup
 from workbench.tune.trace import Devices, Trace
 
 _NEAR_M = 300
+_FURTHEST_M = 100_000
 _WATCHED_MS = 300_000
 """Across a longer silence, the delay is the tracker's and says nothing of the settings."""
 
@@ -28,7 +29,7 @@ class Bench:
     def __init__(self, devices: Devices, setup: Setup, ends_at: int) -> None:
         """Goes through the fleet once, for its noise and for who comes near which fence."""
         self._devices, self._settings, self._ends_at = devices, setup.settings, ends_at
-        self.shapes = Shapes(setup.fences)
+        self._setup, self.shapes = setup, Shapes(setup.fences)
         self._catalog, self._latest = self.shapes.catalog(setup), setup.latest()
         self.devices = 0
         self.near: dict[str, set[str]] = {}
@@ -61,20 +62,24 @@ class Bench:
                 outcome.hourly.add_device((fix.ts for fix in fixes), times)
             trace = Trace(fixes, self._settings.max_speed_mps)
             sigmas_m = np.array([self.sigma_m(fix.accuracy_m) for fix in fixes])
-            depths = self._depths(device_id, fixes, near)
+            depths = self._depths(device_id, fixes, sigmas_m, near)
             for fence_id in sorted(set(depths).union(*found)):
                 depths_m = _spread(depths[fence_id], len(fixes))
-                inradius_m = self.shapes.of(self._latest[fence_id]).inradius_m
-                hindsight = Hindsight(trace, depths_m, sigmas_m, inradius_m)
+                fence = self._latest[fence_id]
+                inradius_m, min_stay_s = self.shapes.of(fence).inradius_m, self._setup.rules(fence).min_stay_s
+                hindsight = Hindsight(trace, depths_m, sigmas_m, inradius_m, min_stay_s)
                 for outcome, findings, own in zip(outcomes, found, fence_ids, strict=True):
                     if fence_id in own and (
-                        flaps := _mark(outcome.fences[fence_id], hindsight, findings.get(fence_id, []))
+                        flaps := _mark(
+                            outcome.fences[fence_id], hindsight, findings.get(fence_id, []), self._ends_at
+                        )
                     ):
                         outcome.flaps[device_id, fence_id] = flaps
                 if diagnosis:
                     transitions = list(filter(is_transition, found[0].get(fence_id, [])))
                     diagnosis.add(device_id, fence_id, trace, hindsight, transitions)
-                    diagnosis.sigmas_m[fence_id] += Counter(sigmas_m[depths_m > -_NEAR_M].round(1).tolist())
+                    close = (depths_m > -_NEAR_M) & trace.fresh & ~trace.wild
+                    diagnosis.sigmas_m[fence_id] += Counter(sigmas_m[close].round(1).tolist())
         return [outcomes[distinct.index(setup)] for setup in setups]
 
     def sigma_m(self, accuracy_m: float | None) -> float:
@@ -90,10 +95,13 @@ class Bench:
                 if self._catalog.drawn_at(fence_id, fix.ts).applies_to(device_id, fix.group):
                     yield fence_id
 
-    def _depths(self, device_id: str, fixes: list[Fix], wanted: set[str]) -> dict[str, dict[int, float]]:
+    def _depths(
+        self, device_id: str, fixes: list[Fix], sigmas_m: Floats, wanted: set[str]
+    ) -> dict[str, dict[int, float]]:
         depths = defaultdict[str, dict[int, float]](dict)
         for at, fix in enumerate(fixes):
-            for fence_id in self._catalog.near(fix.lat, fix.lon, _NEAR_M) & wanted:
+            reach_m = min(max(_NEAR_M, CLEAR_SIGMAS * sigmas_m[at]), _FURTHEST_M)
+            for fence_id in self._catalog.near(fix.lat, fix.lon, reach_m) & wanted:
                 version = self._catalog.at(fence_id, fix.ts)
                 if version and version.applies_to(device_id, fix.group):
                     depths[fence_id][at] = version.shape.depth(fix.lat, fix.lon)
@@ -106,12 +114,15 @@ def _spread(known_m: dict[int, float], count: int) -> Floats:
     return depths_m
 
 
-def _mark(score: Score, hindsight: Hindsight, findings: list[Finding]) -> int:
+def _mark(score: Score, hindsight: Hindsight, findings: list[Finding], ends_at: int) -> int:
     transitions = list(filter(is_transition, findings))
     flaps = 2 * sum(1 for _ in hindsight.flaps(transitions))
     score.transitions += len(transitions)
     score.flaps += flaps
-    for match in hindsight.matches(findings):
+    for stayed_ms, lost_ms in hindsight.stays(findings):
+        score.stayed_s += round(stayed_ms / 1000)
+        score.lost_s += round(lost_ms / 1000)
+    for match in hindsight.matches(findings, ends_at):
         score.clear += 1
         if match is None:
             score.missed += 1

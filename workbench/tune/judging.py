@@ -1,6 +1,7 @@
 """The job's crossing logic over one device's fixes, under many setups that share their geometry."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from state_schemas.config import Clock, Fence, Part, Retune
 from state_schemas.crossing import Finding, Track
@@ -51,13 +52,19 @@ def judged(device_id: str, fixes: list[Fix], catalog: Catalog, ends_at: int) -> 
     results = [result for fix in fixes for result in judge.step(fix)]
     while (due := judge.deadline(ends_at)) <= ends_at:
         results += judge.expire(due)
+    return not_withdrawn(results)
+
+
+def not_withdrawn(results: Iterable[object]) -> dict[str, list[Finding]]:
     found = defaultdict[str, list[Finding]](list)
     for result in results:
         if isinstance(result, Finding) and result.kind != "dwell":
+            own = found[result.fence_id]
             if result.undo:
-                found[result.fence_id].pop()
+                # An entry takes the rest of its visit with it.
+                del own[max(at for at, earlier in enumerate(own) if earlier.kind == result.kind) :]
             else:
-                found[result.fence_id].append(result)
+                own.append(result)
     return found
 
 

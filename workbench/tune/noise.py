@@ -2,6 +2,7 @@
 
 Error drifts, so neighbouring fixes agree far better than they deserve, and a short stretch's own mean
 hides part of it. Each fix is therefore compared with the one half a stretch away.
+Copies of one position are one witness, and say nothing of the error by agreeing.
 """
 
 from bisect import bisect_left
@@ -26,6 +27,7 @@ _PERCENT = 80
 _SIGMAS_APART = 2 * sqrt(-log(1 - _PERCENT / 100))
 _LEAST_LAG_MS = 30_000
 _MOST_WEIGHT_S = 300
+_MOST_WEIGHT_INTERVALS = 3
 _ENOUGH_S = 600
 _ENOUGH_PAIRS = 20
 
@@ -59,17 +61,23 @@ class Noise:
         names = [tier_of(fix.accuracy_m) for fix in trace.fixes]
         for name, fix in zip(names, trace.fixes, strict=True):
             self._tiers[name].accuracies_m[round(fix.accuracy_m or 0, 1)] += 1
+        tier_at = np.array(names)
         for stretch in trace.stretches:
-            own = np.array(names[stretch])
-            weights_s = np.minimum(np.gradient(trace.times[stretch]) / 1000, _MOST_WEIGHT_S)
-            for name in set(names[stretch]):
-                chosen = (own == name) & ~trace.wild[stretch]
-                times, points = trace.times[stretch][chosen], trace.points[stretch][chosen]
+            witnesses = trace.witnesses(stretch)
+            own = stretch.start + np.flatnonzero(trace.fresh[stretch] & ~trace.wild[stretch])
+            if len(own) < 2:
+                continue
+            spans_s = np.gradient(trace.times[own]) / 1000
+            # The last fix before a sleep is worth no more than the others.
+            weights_s = np.minimum(spans_s, min(_MOST_WEIGHT_INTERVALS * np.median(spans_s), _MOST_WEIGHT_S))
+            for name in set(tier_at[own].tolist()):
+                chosen = tier_at[own] == name
+                times, points = trace.times[own[chosen]], trace.points[own[chosen]]
                 half = len(times) // 2
-                apart = abs(times - np.roll(times, half)) >= _LEAST_LAG_MS
                 distances_m = np.linalg.norm(points - np.roll(points, half, axis=0), axis=1).round(2)
+                apart = (abs(times - np.roll(times, half)) >= _LEAST_LAG_MS) & (distances_m > 0)
                 evidence = self._tiers[name]
-                evidence.pairs += int(apart.sum()) // 2
+                evidence.pairs += int(min(apart.sum(), (tier_at[witnesses] == name).sum())) // 2
                 for distance_m, weight_s in np.column_stack([distances_m, weights_s[chosen]])[apart].tolist():
                     evidence.seconds_by_distance[distance_m] += weight_s
 

@@ -12,8 +12,9 @@ from workbench.tune.hourly import Hourly
 DELAY_ALLOWED_S = {50: 10, 95: 30}
 """All damping takes time. This much may be added, at each percentile, to be rid of flaps."""
 
-_HABIT = 6
-"""Fewer flaps of one device at one fence are chance, and settings fitted to them would not carry over."""
+HABIT = 6
+"""Fewer flaps or misses at one fence are chance, and settings fitted to them would not carry over."""
+_LOST_S_PER_MISS = 600
 
 
 @dataclass
@@ -23,12 +24,28 @@ class Score:
     """The transitions that were false."""
     clear: int = 0
     missed: int = 0
+    stayed_s: int = 0
+    """The length of the clear stays."""
+    lost_s: int = 0
+    """The part of it for which the device was reported outside."""
     delays_s: Counter[float] = field(default_factory=Counter)
+
+    @property
+    def has_misses(self) -> bool:
+        return self.missed > 0 or self.lost_s >= _LOST_S_PER_MISS
+
+    def misses_over(self, other: "Score") -> int:
+        """Missed crossings and lost time in one figure. A few minutes either way are no difference."""
+        return self.missed - other.missed + int((self.lost_s - other.lost_s) / _LOST_S_PER_MISS)
+
+    def faults_over(self, other: "Score") -> int:
+        return self.flaps - other.flaps + self.misses_over(other)
 
     def is_worse_than(self, other: "Score") -> bool:
         return (
             self.flaps > other.flaps
             or self.missed > other.missed
+            or self.misses_over(other) > 0
             or any(
                 (percentile(self.delays_s, percent) or 0) > theirs_s + allowed_s
                 for percent, allowed_s in DELAY_ALLOWED_S.items()
@@ -44,6 +61,8 @@ def total(scores: Iterable[Score]) -> Score:
         whole.flaps += score.flaps
         whole.clear += score.clear
         whole.missed += score.missed
+        whole.stayed_s += score.stayed_s
+        whole.lost_s += score.lost_s
         whole.delays_s.update(score.delays_s)
     return whole
 
@@ -53,6 +72,8 @@ class Figures(Struct):
     flaps: int
     clear_crossings: int
     missed: int
+    stayed_s: int
+    lost_s: int
     delay_p50_s: float | None
     delay_p95_s: float | None
     per_hour_p50: int
@@ -71,7 +92,10 @@ class Outcome:
     """By device and fence."""
 
     def flapping_fences(self) -> set[str]:
-        return {fence_id for (_, fence_id), flaps in self.flaps.items() if flaps >= _HABIT}
+        return {fence_id for (_, fence_id), flaps in self.flaps.items() if flaps >= HABIT}
+
+    def missing_fences(self) -> set[str]:
+        return {fence_id for fence_id, score in self.fences.items() if score.has_misses}
 
     def figures(self) -> Figures:
         whole = total(self.fences.values())
@@ -80,6 +104,8 @@ class Outcome:
             flaps=whole.flaps,
             clear_crossings=whole.clear,
             missed=whole.missed,
+            stayed_s=whole.stayed_s,
+            lost_s=whole.lost_s,
             delay_p50_s=percentile(whole.delays_s, 50),
             delay_p95_s=percentile(whole.delays_s, 95),
             per_hour_p50=self.hourly.percentile(50),

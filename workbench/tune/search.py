@@ -1,4 +1,4 @@
-"""Tries settings on the fences that flap, and keeps only those that measure better."""
+"""Tries settings on the fences that flap or miss, and keeps only those that measure better."""
 
 from typing import NamedTuple
 
@@ -9,11 +9,13 @@ from state_schemas.settings import Rules, Settings
 from workbench.tune.bench import Bench
 from workbench.tune.diagnosis import Vote
 from workbench.tune.noise import UNREPORTED, Tier
-from workbench.tune.scores import Outcome, Score
+from workbench.tune.scores import HABIT, Outcome, Score
 from workbench.tune.setups import Change, Setup
 
 _USUAL = Rules()
 _WIDER_P = (1e-5, 1e-8)
+_NARROWER_P = (0.01, 0.05)
+_LIGHT_VOTE = (2, 3)
 _WIDTHS_M = (10, 15, 25, 40, 60)
 """A fixed band holds for every device, so it is not sized by what the vaguest of them claims."""
 _UNDERSTATED = 1.2
@@ -28,11 +30,14 @@ class Plan(NamedTuple):
         return Setup(replace(setup.settings, **self.settings), setup.fences).changed(self.fences)
 
 
-def search(bench: Bench, setup: Setup, now: Outcome, vote: Vote | None) -> Plan:
+def search(bench: Bench, setup: Setup, now: Outcome, vote: Vote | None, flapping: set[str]) -> Plan:
     latest = setup.latest()
-    options = {fence_id: _options(setup, latest[fence_id], vote) for fence_id in now.flapping_fences()}
-    best, fewest = Plan({}, {}), sum(score.flaps for score in now.fences.values())
-    measured = _measured(bench.tiers, setup.settings)
+    options = {fence_id: _stricter(setup, latest[fence_id], vote) for fence_id in flapping}
+    for fence_id in now.missing_fences():
+        habitual = now.fences[fence_id].missed >= HABIT
+        options[fence_id] = options.get(fence_id, []) + _lighter(setup, latest[fence_id], habitual)
+    best, fewest = Plan({}, {}), 0
+    measured = _measured(bench.tiers, setup.settings) if flapping else {}
     for job_wide in ([{}, measured] if measured else [{}]) if options else []:
         base = Plan(job_wide, {}).applied_to(setup)
         rounds = [
@@ -54,13 +59,13 @@ def search(bench: Bench, setup: Setup, now: Outcome, vote: Vote | None) -> Plan:
             ]
             if not fit:
                 break
-            chosen[fence_id] = min(fit, key=lambda option: option[1].flaps)
+            chosen[fence_id] = min(fit, key=lambda option: option[1].faults_over(now.fences[fence_id]))
         else:
-            flaps = sum(score.flaps for _, score in chosen.values())
+            faults = sum(score.faults_over(now.fences[fence_id]) for fence_id, (_, score) in chosen.items())
             # The right σ wins a tie with wider bands that only make up for a wrong one.
-            if flaps < fewest or (flaps == fewest and best.fences):
+            if faults < fewest or (faults == fewest and best.fences):
                 changes = {fence_id: change for fence_id, (change, _) in sorted(chosen.items()) if change}
-                best, fewest = Plan(job_wide, changes), flaps
+                best, fewest = Plan(job_wide, changes), faults
     return best
 
 
@@ -74,7 +79,7 @@ def _measured(tiers: list[Tier], settings: Settings) -> dict[str, float]:
     return {name: sigma_m for name, sigma_m in raised.items() if sigma_m > getattr(settings, name)}
 
 
-def _options(setup: Setup, fence: Fence, vote: Vote | None) -> list[Change]:
+def _stricter(setup: Setup, fence: Fence, vote: Vote | None) -> list[Change]:
     """The gentlest first, since the first of equals is chosen."""
     rules = setup.rules(fence)
     bands: list[Change] = [{}]
@@ -89,4 +94,20 @@ def _options(setup: Setup, fence: Fence, vote: Vote | None) -> list[Change]:
     )
     votes: list[Change] = [{}]
     votes += [{"confirm_n": n, "confirm_m": m} for n, m in sorted(stricter) if n > rules.confirm_n]
+    return [band | own for own in votes for band in bands][1:]
+
+
+def _lighter(setup: Setup, fence: Fence, habitual: bool) -> list[Change]:
+    """The nearest to the present settings first. Only a habit of misses is reason to go below the defaults."""
+    rules = setup.rules(fence)
+    bands: list[Change] = [{}]
+    if rules.band_m is None:
+        narrower = (*reversed(_WIDER_P), _USUAL.false_crossing_p, *_NARROWER_P * habitual)
+        bands += [{"false_crossing_p": p} for p in narrower if p > rules.false_crossing_p]
+    elif rules.band_m:
+        bands += [{"band_m": None}] * (setup.settings.defaults.band_m is None)
+        bands += [{"band_m": width_m} for width_m in reversed(_WIDTHS_M) if width_m < rules.band_m]
+    lighter = [(_USUAL.confirm_n, _USUAL.confirm_m), *[_LIGHT_VOTE] * habitual]
+    votes: list[Change] = [{}]
+    votes += [{"confirm_n": n, "confirm_m": m} for n, m in lighter if n < rules.confirm_n]
     return [band | own for own in votes for band in bands][1:]

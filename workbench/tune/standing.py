@@ -12,6 +12,8 @@ from udfs.geometry.line import Floats
 
 Flags = NDArray[np.bool_]
 
+SILENCE_MS = 300_000
+
 _STILL_MPS = 1.0
 _REACH_M = 100
 """Wide enough for a poor receiver. Each cluster is then cut down by its own scatter."""
@@ -21,6 +23,7 @@ _LEAST_MS = 60_000
 _SCATTERS = 3
 """In median distances from the middle. Gaussian error passes this once in 500 fixes."""
 _LEAST_SCATTER_M = 1.0
+_SILENT_INTERVALS = 10
 
 
 def runs(flags: Flags) -> Iterator[tuple[int, int]]:
@@ -37,17 +40,31 @@ def scatter(points: Floats) -> Floats:
 
 def stretches(fixes: list[Fix], times: Floats, points: Floats) -> Iterator[slice]:
     """In order of time. `points` are the fixes' places in metres."""
+    claims_m = np.array([fix.accuracy_m or 0 for fix in fixes])
     for cluster in _clusters(fixes):
         waiting = [cluster]
         while waiting:
             start, stop = waiting.pop()
-            if stop - start < _LEAST_FIXES or times[stop - 1] - times[start] < _LEAST_MS:
+            own = times[start:stop], points[start:stop], claims_m[start:stop]
+            if stop - start < _LEAST_FIXES or _watched_ms(times[start:stop]) < _LEAST_MS:
                 continue
-            if cuts := _cuts(times[start:stop], points[start:stop]):
+            if cuts := _cuts(*own) or _cuts_at_silence(*own):
                 ends = [start, *(start + cut for cut in cuts), stop]
                 waiting += reversed(list(pairwise(ends)))
-            elif not _creeps(points[start:stop]):
+            elif not _creeps(points[start:stop], claims_m[start:stop]):
                 yield slice(start, stop)
+
+
+def _silences(times: Floats) -> list[int]:
+    """The fixes that end a gap which is long, and long for this device."""
+    gaps_ms = np.diff(times)
+    long = gaps_ms > max(SILENCE_MS, _SILENT_INTERVALS * float(np.median(gaps_ms)))
+    return [int(at) + 1 for at in np.flatnonzero(long)]
+
+
+def _watched_ms(times: Floats) -> float:
+    """One silence does not make standing of the last fixes before it and the first after."""
+    return float(times[-1] - times[0] - (np.diff(times).max() if _silences(times) else 0))
 
 
 def _clusters(fixes: list[Fix]) -> Iterator[tuple[int, int]]:
@@ -69,10 +86,14 @@ def _clusters(fixes: list[Fix]) -> Iterator[tuple[int, int]]:
         start = last + 1
 
 
-def _cuts(times: Floats, points: Floats) -> list[int]:
-    """Where to part the arrival, the departure and any lasting move from the rest."""
+def _cuts(times: Floats, points: Floats, claims_m: Floats) -> list[int]:
+    """Where to part the arrival, the departure and any lasting move from the rest.
+
+    A step within the claimed accuracy is no move: indoors, fixes hold one Wi-Fi position and then another.
+    """
     distances_m = scatter(points)
     away = distances_m > _SCATTERS * max(float(np.median(distances_m)), _LEAST_SCATTER_M)
+    away &= distances_m > claims_m
     cuts = set()
     for start, stop in runs(away):
         lasting = stop - start >= _LEAST_FIXES and times[stop - 1] - times[start] >= _LEAST_MS
@@ -81,9 +102,19 @@ def _cuts(times: Floats, points: Floats) -> list[int]:
     return sorted(cuts - {0, len(away)})
 
 
-def _creeps(points: Floats) -> bool:
+def _cuts_at_silence(times: Floats, points: Floats, claims_m: Floats) -> list[int]:
+    """Coming in before a sleep, and leaving the same way after it, is not standing."""
+    if not (silences := _silences(times)):
+        return []
+    sides = (silences[0], slice(silences[0])), (silences[-1], slice(silences[-1], None))
+    return sorted(
+        {cut for cut, side in sides if len(points[side]) > 1 and _creeps(points[side], claims_m[side])}
+    )
+
+
+def _creeps(points: Floats, claims_m: Floats) -> bool:
     """In steady motion the two halves lie four times their own scatter apart."""
     halves = np.array_split(points, 2)
     apart_m = np.linalg.norm(np.median(halves[0], axis=0) - np.median(halves[1], axis=0))
     own_m = np.median(np.concatenate([scatter(half) for half in halves]))
-    return bool(apart_m > 2.5 * max(float(own_m), _LEAST_SCATTER_M))
+    return bool(apart_m > max(2.5 * max(float(own_m), _LEAST_SCATTER_M), float(np.median(claims_m))))

@@ -1,11 +1,13 @@
-"""One device's fixes with hindsight: where it stood, and which fixes cannot be true."""
+"""One device's fixes with hindsight: where it stood or slept, and which fixes cannot be true."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from state_schemas.fixes import Fix
 from udfs.geometry.line import all_in_space
+from workbench.tune.pace import Pace
 from workbench.tune.standing import Flags, scatter, stretches
 
 Devices = Callable[[], Iterator[tuple[str, list[Fix]]]]
@@ -25,16 +27,36 @@ class Trace:
         self.fixes = fixes
         self.times = np.array([fix.ts for fix in fixes], float)
         self.points = all_in_space(np.array([(fix.lon, fix.lat) for fix in fixes])).T
-        self.stretches = list(stretches(fixes, self.times, self.points))
-        self.stretch_of = np.full(len(fixes), MOVING)
         self._allowed_m = _WILD_M + _WILD_ACCURACIES * np.array([fix.accuracy_m or 0 for fix in fixes])
-        self.wild = self._swerves() | self._leaps(max_speed_mps)
+        self._place_of = np.unique(self.points, axis=0, return_inverse=True)[1].ravel()
+        self.fresh: Flags = np.diff(self._place_of, prepend=-1) != 0
+        """The fix is no copy of the one before it."""
+        reported_mps = np.array([fix.speed_mps or 0 for fix in fixes])
+        pace = Pace(self.times, self.points, reported_mps)
+        stale, self.doubtful = pace.detours(self._place_of, self._allowed_m)
+        """A doubtful fix may be a stale position or a brief visit, so it proves neither."""
+        self.wild = self._swerves() | self._leaps(max_speed_mps) | stale
+
+        kept = np.flatnonzero(~stale)
+        found = stretches([fixes[at] for at in kept], self.times[kept], self.points[kept])
+        self.stretches = [slice(int(kept[one.start]), int(kept[one.stop - 1]) + 1) for one in found]
+        self.stretch_of = np.full(len(fixes), MOVING)
         for number, stretch in enumerate(self.stretches):
             self.stretch_of[stretch] = number
-            off_m = scatter(self.points[stretch])
-            self.wild[stretch] = off_m > np.maximum(
-                self._allowed_m[stretch], _WILD_SCATTERS * np.median(off_m)
-            )
+            own = stretch.start + np.flatnonzero(~stale[stretch])
+            off_m = scatter(self.points[own])
+            self.wild[own] = off_m > np.maximum(self._allowed_m[own], _WILD_SCATTERS * np.median(off_m))
+
+        self.rests_ms = np.zeros(len(fixes))
+        """How long the device stayed at each fix, in the silence after it."""
+        if len(true := np.flatnonzero(~self.wild)):
+            self.rests_ms[true] = Pace(self.times[true], self.points[true], reported_mps[true]).rests_ms()
+
+    def witnesses(self, stretch: slice) -> NDArray[np.intp]:
+        """The first plausible fix at each of a stretch's positions: copies of one position are one witness."""
+        own = stretch.start + np.flatnonzero(~self.wild[stretch])
+        witnesses: NDArray[np.intp] = np.sort(own[np.unique(self._place_of[own], return_index=True)[1]])
+        return witnesses
 
     def _swerves(self) -> Flags:
         """Lone fixes further from the path between their neighbours than hard driving explains."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from workbench.tune.advice import Advice
 from workbench.tune.diagnosis import Flapper
 from workbench.tune.hourly import FLAPPING_P99
+from workbench.tune.misses import Miss
 from workbench.tune.scores import Figures
 from workbench.tune.setups import Change
 
@@ -22,7 +23,13 @@ _COMPARED = ("no_damping", "band_alone", "vote_alone", "both")
 def lines(advice: Advice) -> Iterator[str]:
     sections = [_verdict(advice)]
     if advice.devices_near_a_fence:
-        sections += [_changes(advice), _flappers(advice), _comparison(advice), _hours(advice)]
+        sections += [
+            _changes(advice),
+            _misses(advice),
+            _flappers(advice),
+            _comparison(advice),
+            _hours(advice),
+        ]
     for section in [*sections, _noise(advice), _limited(advice)]:
         if text := list(section):
             yield from (*text, "")
@@ -44,27 +51,66 @@ def _verdict(advice: Advice) -> Iterator[str]:
         yield f"{now.flaps:,} of {_count(now.transitions, 'transition')} are flaps, and {rate}."
     if plain.flaps > now.flaps:
         yield f"Your settings already remove {plain.flaps - now.flaps:,} of the {plain.flaps:,} flaps in the raw fixes."
+    if now.missed:
+        yield f"Your settings miss {now.missed:,} of {_count(now.clear_crossings, 'clear crossing')}."
+    if any(miss.lost_s_before for miss in advice.misses):
+        yield f"Of {_hours_of(now.stayed_s)} of clear stays, {_hours_of(now.lost_s)} are reported as outside."
     if far := advice.devices - advice.devices_near_a_fence:
         yield f"Left out, for coming near no fence: {far:,} of {_count(advice.devices, 'device')}."
 
 
 def _changes(advice: Advice) -> Iterator[str]:
     if not advice.settings and not advice.fences:
-        tried = " Nothing that was tried cuts the flaps without missing or delaying real crossings."
-        yield "Keep your settings." + tried * (advice.verdict == "flapping")
+        if advice.verdict == "flapping":
+            keep = "" if advice.misses else "Keep your settings. "
+            yield f"{keep}Nothing that was tried cuts the flaps without missing or delaying real crossings."
+        elif not advice.misses:
+            yield "Keep your settings."
         return
     before, after = advice.before["as_set"], advice.after["as_set"]
-    yield f"These changes take the flaps from {before.flaps:,} to {after.flaps:,}:"
+    effects = [
+        ("flaps", f"{before.flaps:,}", f"{after.flaps:,}"),
+        ("missed crossings", f"{before.missed:,}", f"{after.missed:,}"),
+        ("lost time", _hours_of(before.lost_s), _hours_of(after.lost_s)),
+    ]
+    told = ", and ".join(f"the {what} from {old} to {new}" for what, old, new in effects if old != new)
+    yield f"These changes take {told}:"
     yield from (f"  everywhere: {name} = {value:g}" for name, value in advice.settings.items())
     yield from _some([f"  {fence_id}: {_change(change)}" for fence_id, change in advice.fences.items()])
+
+
+def _misses(advice: Advice) -> Iterator[str]:
+    if not advice.misses:
+        return
+    changed = bool(advice.settings or advice.fences)
+    yield "What is missed, and where"
+    yield from _some([_miss(miss, changed) for miss in advice.misses], _SHOWN)
+    if any(miss.missed_after or miss.lost_s_after for miss in advice.misses):
+        yield (
+            "  No band or vote that was tried finds "
+            + ("the rest" if changed else "these")
+            + " without more flaps."
+        )
+        yield "  Draw these fences wider of where devices stop, or have the trackers report more often."
+
+
+def _miss(miss: Miss, changed: bool) -> str:
+    parts = []
+    if miss.missed_before:
+        crossings = f"{miss.missed_before:,} of {_count(miss.clear_crossings, 'clear crossing')}"
+        parts.append(crossings + f" ({miss.missed_after:,} after)" * changed)
+    if miss.lost_s_before:
+        hours = f"{_hours_of(miss.lost_s_before)} of {_hours_of(miss.stayed_s)} of stays"
+        parts.append(hours + f" ({_hours_of(miss.lost_s_after)} after)" * changed)
+    return f"  {miss.fence_id}: {', '.join(parts)}"
 
 
 def _change(change: Change) -> str:
     words = []
     if "false_crossing_p" in change:
-        words.append(f"widen the band (false_crossing_p = {change['false_crossing_p']:g})")
+        words.append(f"set the band by false_crossing_p = {change['false_crossing_p']:g}")
     if "band_m" in change:
-        fixed = f"widen the band (band_m = {change['band_m']})"
+        fixed = f"set the band to band_m = {change['band_m']}"
         words.append(fixed if change["band_m"] else "let the band follow each fix's accuracy (no band_m)")
     if "confirm_n" in change:
         words.append(f"wait for {change['confirm_n']} of {change['confirm_m']} fixes")
@@ -92,7 +138,7 @@ def _flapper(one: Flapper, changed: bool) -> Iterator[str]:
         remedy = "Redraw the line well clear of that spot."
     elif one.reason == "implausible":
         why, remedy = (
-            "Implausible fixes leap over the line and back.",
+            "Implausible or stale fixes leap over the line and back.",
             "Have the tracker and its antenna checked.",
         )
     elif place:
@@ -108,7 +154,7 @@ def _flapper(one: Flapper, changed: bool) -> Iterator[str]:
 
 
 def _comparison(advice: Advice) -> Iterator[str]:
-    rows = [["", "transitions", "flaps", "p99 an hour", "missed", "median delay", "p95 delay"]]
+    rows = [["", "transitions", "flaps", "p99 an hour", "missed", "lost", "median delay", "p95 delay"]]
     sets = {"before": advice.before, "after": advice.after} if advice.settings or advice.fences else {}
     for name in (*_COMPARED, "as_set"):
         label = "your settings" if name == "as_set" else name.replace("_", " ")
@@ -116,7 +162,11 @@ def _comparison(advice: Advice) -> Iterator[str]:
             rows += [[f"{label}, {when}", *_cells(figures[name])] for when, figures in sets.items()]
         else:
             rows.append([label, *_cells(advice.before[name])])
-    yield f"What damping does (missed: of {_count(advice.before['as_set'].clear_crossings, 'clear crossing')})"
+    now = advice.before["as_set"]
+    yield (
+        f"What damping does (missed: of {_count(now.clear_crossings, 'clear crossing')}; "
+        f"lost: of {_hours_of(now.stayed_s)} of stays)"
+    )
     yield from _table(rows)
     if vote := advice.vote:
         yield (
@@ -130,7 +180,8 @@ def _comparison(advice: Advice) -> Iterator[str]:
 def _cells(figures: Figures) -> list[str]:
     counts = figures.transitions, figures.flaps, figures.per_hour_p99, figures.missed
     delays = figures.delay_p50_s, figures.delay_p95_s
-    return [f"{count:,}" for count in counts] + ["-" if s is None else f"{s:,.1f} s" for s in delays]
+    cells = [*(f"{count:,}" for count in counts), _hours_of(figures.lost_s)]
+    return cells + ["-" if s is None else f"{s:,.1f} s" for s in delays]
 
 
 def _hours(advice: Advice) -> Iterator[str]:
@@ -185,6 +236,10 @@ def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for label, *cells in rows:
         yield "  ".join(["", label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+
+
+def _hours_of(seconds: float) -> str:
+    return f"{seconds / 3600:,.1f} h"
 
 
 def _count(number: int, one: str, many: str = "") -> str:
