@@ -8,6 +8,7 @@ from tests.story import START, Replay, Trip, box, circle, polygon
 from tests.tune.fleets import advice_on, drifting, setup_of, simulated
 from workbench.tune.diagnosis import Diagnosis
 from workbench.tune.judging import Shapes, judged
+from workbench.tune.plain import contained
 from workbench.tune.scores import Score
 from workbench.tune.wording import lines
 
@@ -23,10 +24,8 @@ def test_the_comparisons_find_what_the_job_and_plain_containment_find():
         trip = Trip(device_id)
         trip.fixes = fixes
         job = Replay(trip, fences, until=599, settings=settings)
-        as_set, plain = (
-            judged(device_id, fixes, shapes.catalog(setups[name]), ends_at)
-            for name in ("as_set", "no_damping")
-        )
+        catalog = shapes.catalog(setups["as_set"])
+        as_set, plain = judged(device_id, fixes, catalog, ends_at), contained(device_id, fixes, catalog)
         ours = {
             (f.fence_id, f"geofence_{f.kind}", to_iso(f.crossing.ts)) for own in as_set.values() for f in own
         }
@@ -81,6 +80,13 @@ def test_a_night_of_silence_is_not_counted_as_delay():
     now = advice_on([trip], [circle()]).before["as_set"]
     assert (now.transitions, now.missed) == (2, 0)
     assert now.delay_p95_s < 10
+
+
+def test_plain_containment_keeps_a_sleeper_inside_until_it_is_heard_outside():
+    trip = Trip().fix(300).drive(0).wait(40_000).park(900)
+    plain = advice_on([trip], [circle()]).before["no_damping"]
+    assert (plain.transitions, plain.lost_s) == (2, 0)
+    assert plain.stayed_s > 39_000
 
 
 def test_a_visit_that_the_settings_lose_counts_as_missed():

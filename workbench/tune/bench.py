@@ -9,12 +9,14 @@ import numpy as np
 from state_schemas.crossing import Finding
 from state_schemas.fixes import Fix
 from udfs.crossing.band import sigma_of
+from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import distance_m
 from udfs.geometry.line import Floats
 from workbench.tune.diagnosis import Diagnosis
 from workbench.tune.hindsight import CLEAR_SIGMAS, Hindsight
 from workbench.tune.judging import Shapes, is_transition, judged
 from workbench.tune.noise import Noise, tier_of
+from workbench.tune.plain import contained
 from workbench.tune.scores import Outcome, Score
 from workbench.tune.setups import Setup
 from workbench.tune.trace import Devices, Trace
@@ -54,8 +56,8 @@ class Bench:
                 continue
             self.shapes.next_device()
             found = [
-                judged(device_id, fixes, catalog, self._ends_at) if near & own else {}
-                for catalog, own in zip(catalogs, fence_ids, strict=True)
+                self._found(device_id, fixes, setup, catalog) if near & own else {}
+                for setup, catalog, own in zip(distinct, catalogs, fence_ids, strict=True)
             ]
             for outcome, findings in zip(outcomes, found, strict=True):
                 times = (f.crossing.ts for own in findings.values() for f in own if is_transition(f))
@@ -85,6 +87,13 @@ class Bench:
     def sigma_m(self, accuracy_m: float | None) -> float:
         """The more cautious of what the settings assume and what was measured."""
         return max(sigma_of(accuracy_m, self._settings), self._measured_m.get(tier_of(accuracy_m), 0))
+
+    def _found(
+        self, device_id: str, fixes: list[Fix], setup: Setup, catalog: Catalog
+    ) -> dict[str, list[Finding]]:
+        if setup.plain:
+            return contained(device_id, fixes, catalog)
+        return judged(device_id, fixes, catalog, self._ends_at)
 
     def _fences_near(self, device_id: str, fixes: list[Fix]) -> Iterator[str]:
         for last, fix in pairwise([fixes[0], *fixes]):

@@ -16,12 +16,13 @@ Change = dict[str, Any]
 _USUAL = Rules()
 _NO_BAND: Change = {"band_m": 0}
 _NO_VOTE: Change = {"confirm_n": 1, "confirm_m": 1}
-_ANY_SPEED_MPS = 1e12
 
 
 class Setup(Struct, frozen=True):
     settings: Settings
     fences: list[Fence]
+    plain: bool = False
+    """Plain containment, in place of the job's logic."""
 
     def rules(self, fence: Fence) -> Rules:
         return rules_of(fence.overrides, self.settings.defaults)
@@ -41,11 +42,8 @@ class Setup(Struct, frozen=True):
         """A band or a vote that is turned off takes part with its usual setting."""
         usual_band = replace(self.settings.defaults, band_m=self.settings.defaults.band_m or None)
         both = Setup(replace(self.settings, defaults=usual_band), self.fences)._each(self._turned_on)
-        plain = Setup(replace(self.settings, max_speed_mps=_ANY_SPEED_MPS), self.fences)
         return {
-            "no_damping": plain._each(
-                lambda _: _NO_BAND | _NO_VOTE | {"pass_through": False, "min_stay_s": 0}
-            ),
+            "no_damping": replace(self, plain=True),
             "band_alone": both._each(lambda _: _NO_VOTE),
             "vote_alone": both._each(lambda _: _NO_BAND),
             "both": both,

@@ -91,7 +91,7 @@ def _misses(advice: Advice) -> Iterator[str]:
             + ("the rest" if changed else "these")
             + " without more flaps."
         )
-        yield "  Draw these fences wider of where devices stop, or have the trackers report more often."
+        yield "  Draw these lines further from where devices stop, or have the trackers report more often."
 
 
 def _miss(miss: Miss, changed: bool) -> str:
