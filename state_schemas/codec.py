@@ -4,7 +4,8 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks only fields at the ends of records, which have defaults, and so it reads as it is."""
 
 T = TypeVar("T")
 _PREFIX = bytes([FORMAT])
@@ -24,9 +25,9 @@ class Decoder(Generic[T]):
         self._unpack = msgspec.msgpack.Decoder(kind).decode
 
     def __call__(self, stored: bytes) -> T:
-        if stored[0] != FORMAT:
+        if not 1 <= stored[0] <= FORMAT:
             raise UnknownFormatError(
-                f"This state has format {stored[0]}, and this release reads format {FORMAT}. "
+                f"This state has format {stored[0]}, and this release reads formats up to {FORMAT}. "
                 "Restore it with the release that wrote it, or a later one."
             )
         record: T = self._unpack(stored[1:])

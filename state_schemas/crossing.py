@@ -9,7 +9,7 @@ from state_schemas.outputs import Cause
 from state_schemas.times import ALWAYS
 
 Kind = Literal["enter", "exit", "dwell"]
-SettledBy = Literal["votes", "silence", "path", "edit", "timer"]
+SettledBy = Literal["votes", "silence", "rest", "path", "edit", "timer"]
 
 
 class Crossing(Struct, array_like=True, frozen=True, gc=False):
@@ -40,6 +40,15 @@ class Finding(Struct, array_like=True, frozen=True, omit_defaults=True, gc=False
     """Withdraws the open visit's earlier finding of this kind."""
 
 
+class Touch(Struct, array_like=True, frozen=True, gc=False):
+    """The path went into a fence and out again, on evidence too thin for a visit, and is not yet clear of it."""
+
+    came_from: tuple[float, float]
+    entering: Crossing
+    leaving: Crossing
+    detour_m: float
+
+
 class Pair(Struct, array_like=True, omit_defaults=True, gc=False):
     """One device and one fence. A pair that is outside and idle is not kept."""
 
@@ -57,6 +66,11 @@ class Pair(Struct, array_like=True, omit_defaults=True, gc=False):
     """Set while the device is on the far side of the line."""
     withheld: Finding | None = None
     """An ENTER that waits for the minimum stay."""
+    strong_at: int | None = None
+    """The first of the standing votes that was cast on strong evidence."""
+    backing: float = 0
+    """How firmly the device's rest lies on the far side."""
+    touch: Touch | None = None
 
 
 class Clearing(Struct, array_like=True, frozen=True, gc=False):
@@ -66,6 +80,45 @@ class Clearing(Struct, array_like=True, frozen=True, gc=False):
     lon: float
     radius_m: float
     at: int
+
+
+class Witness(Struct, array_like=True, gc=False):
+    """One position, however often it was sent from `ts` to `until`."""
+
+    ts: int
+    until: int
+    lat: float
+    lon: float
+    sigma_m: float
+
+
+class Rest(Struct, array_like=True, gc=False):
+    """The spot that a device has not left since `since`, and a few distinct fixes of that time."""
+
+    since: int
+    came_after: int | None
+    """The time of the fix before its first."""
+    lat: float
+    lon: float
+    sigma_m: float
+    reach_m: float
+    spacing_ms: int
+    witnesses: list[Witness]
+
+
+class Leap(Struct, array_like=True, gc=False):
+    """A sudden move that is believed for now, and what it would take to undo it."""
+
+    origin: Fix
+    landing: Fix
+    kind: Literal["from_rest", "backwards", "onwards"]
+    pace_mps: float
+    repeats: bool
+    """At the origin, the device sent copies of one position too."""
+    before: bytes
+    """The encoded track."""
+    frozen: bool = True
+    findings: list[Finding] = []
 
 
 class Track(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -78,7 +131,7 @@ class Track(Struct, array_like=True, omit_defaults=True, gc=False):
     steady: bool = True
     """`last` follows from the motion before it."""
     lurched: bool = False
-    """`last` is a lone leap from standstill."""
+    """`last` is a lone step from standstill, beyond its noise."""
     roughness_m: float = 0
     """How far recent fixes fell from where the motion before them pointed."""
     jitter_m2: tuple[float, float, float] = (0, 0, 0)
@@ -95,3 +148,9 @@ class Track(Struct, array_like=True, omit_defaults=True, gc=False):
     """While `last` is vague, the latest fix that was not."""
     is_shadow: bool = False
     """It takes synthetic fixes."""
+    rest: Rest | None = None
+    repeats: bool = False
+    """In this rest, a fix was a copy of the one before."""
+    pace_mps: float = 0
+    """How fast it went when it last travelled."""
+    leap: Leap | None = None

@@ -1,6 +1,7 @@
 """Tracks and fences in metres east and north of one origin, and a driver that stands where Flink does."""
 
 import math
+import random
 from collections import defaultdict
 from itertools import groupby
 
@@ -69,15 +70,18 @@ def removal(at, name="depot"):
 class Trip:
     """One device's fixes. Each step starts where and when the one before it ended."""
 
-    def __init__(self, device_id="van", place=HOME, **usual):
+    def __init__(self, device_id="van", place=HOME, seed=0, **usual):
+        """With `scatter_m`, here or in a step, each fix is off by that σ."""
+        self._noise = random.Random(seed)
         self.device_id, self.place, self.usual = device_id, place, {"accuracy_m": 8.0} | usual
         self.t = self.x = self.y = 0.0
         self.fixes = []
 
     def fix(self, x, y=0, after=1, late=0, **fields):
         self.t, self.x, self.y = self.t + after, x, y
-        lon, lat = self.place.lonlat(x, y)
         given = {"ts": ms(self.t), "received_at": ms(self.t + late)} | self.usual | fields
+        scatter_m = given.pop("scatter_m", 0)
+        lon, lat = self.place.lonlat(self._noise.gauss(x, scatter_m), self._noise.gauss(y, scatter_m))
         self.fixes.append(Fix(lat=lat, lon=lon, **given))
         return self
 
@@ -160,6 +164,15 @@ class Replay:
         return [label(event) for event in self.standing]
 
     @property
+    def visits(self):
+        """Each standing visit's fence, arrival and departure, in order of arrival."""
+        found = {}
+        for event in self.standing:
+            if event.type != "geofence_dwell":
+                found.setdefault(event.visit_id, [event.fence_id]).append(seconds(event.ts))
+        return [(*visit, math.inf)[:3] for visit in found.values()]
+
+    @property
     def times(self):
         return [seconds(event.ts) for event in self.standing]
 
@@ -187,7 +200,9 @@ def assert_promises(events):
         if event.provisional:
             first, *later = [e for e in events if event.id in (e.confirms, e.retracts)]
             # Only a backlog or a later fix's evidence may overturn what was confirmed.
-            assert all(first.confirms and e.reason in ("backlog", "left_earlier", "min_stay") for e in later)
+            assert all(
+                first.confirms and e.reason in ("backlog", "left_earlier", "min_stay", "stray") for e in later
+            )
     assert all(event.ts <= event.issued_at for event in events)
     assert [event.issued_at for event in events] == sorted(event.issued_at for event in events)
     open_visits = defaultdict(lambda: None)

@@ -1,5 +1,7 @@
 """One of each stored record, with every field set."""
 
+from msgspec.structs import replace
+
 from state_schemas.config import (
     Breaker,
     Clock,
@@ -13,10 +15,11 @@ from state_schemas.config import (
     Roads,
     Valve,
 )
-from state_schemas.crossing import Clearing, Crossing, Finding, Pair, Track
+from state_schemas.crossing import Clearing, Crossing, Finding, Leap, Pair, Rest, Touch, Track, Witness
 from state_schemas.device import Arrivals, Device, Lull, Slot
 from state_schemas.episode import Episode, Ramp
 from state_schemas.estimate import Seed
+from state_schemas.faults import Faults, Offset, Tracks
 from state_schemas.fixes import Fix, as_log
 from state_schemas.history import Chapter, Filed, History, Opening, Upload
 from state_schemas.ledger import Issued, Visit
@@ -24,13 +27,16 @@ from state_schemas.people import (
     Carried,
     Cooldowns,
     Friendship,
+    Habit,
     Inbox,
     Item,
     Notice,
+    PageIndex,
     Person,
     Position,
     Sent,
     Sighting,
+    Topic,
 )
 from state_schemas.settings import Rules, Settings
 
@@ -138,4 +144,34 @@ RECORDS = {
     "settings": (Config, Retune(Settings(Rules(policy="billing"), reorder_s=1.0), T)),
     "forget": (Config, Forget("device", "van", T)),
     "clock": (Config, Clock(T)),
+}
+"""What format 1 could hold."""
+
+RESTING = replace(
+    TRACK,
+    pairs={
+        "depot": replace(
+            PAIR, strong_at=T + 6, backing=0.5, touch=Touch((52.0, 5.0), CROSSING, CROSSING, 2.0)
+        )
+    },
+    rest=Rest(T, T - 1, 52.25, 5.5, 6.0, 30.0, 5000, [Witness(T, T + 7, 52.25, 5.5, 4.0)]),
+    repeats=True,
+    pace_mps=1.5,
+    leap=Leap(FIX, replace(FIX, ts=T + 8), "from_rest", 2.5, True, b"track", False, [FINDING]),
+)
+FAULTS = Faults(-3, T, 20, 23, Offset(T, 3_600_000, 2), Tracks(FIX, FIX, T, 4, 1), {"two_devices": T})
+SILENT = replace(NOTICE, silent=True)
+
+CURRENT = RECORDS | {
+    "device": (
+        Slot,
+        Slot(
+            1, 2, 3, 4, replace(DEVICE, track=RESTING, faults=FAULTS, habit=Habit(FIX, FIX, True, 2, 900, T))
+        ),
+    ),
+    "topic": (
+        Topic,
+        Topic(T, [Sent(T, "depot", "geofence_enter", "e1", T - 1, T + 9)], [SILENT], [(T, "c")]),
+    ),
+    "cooldowns": (Cooldowns, Cooldowns(index=PageIndex(["depot"], [3], 4))),
 }

@@ -45,18 +45,18 @@ def test_a_device_that_alternates_across_the_line_never_commits():
     replay = Replay(trip.park(95), [circle()])
     assert replay.kinds == ["enter:initial"]
     assert {(s.type, s.reason, s.votes) for s in replay.stream("suppressed")} == {
-        ("geofence_exit", "turned_back", 1)
+        ("geofence_exit", "stray", 1)
     }
     assert len(replay.stream("suppressed")) == 50
 
 
 def test_a_fix_in_the_band_takes_a_slot_and_keeps_the_votes():
-    trip = Trip().park(110).fix(70).fix(95).fix(70).fix(95).fix(70)
+    trip = Trip().park(101).fix(74).fix(95).fix(74).fix(95).fix(74)
     assert Replay(trip, [circle()]).events[0].evidence.votes == "10101"
 
 
 def test_votes_that_slide_out_of_the_window_are_abandoned_once():
-    replay = Replay(Trip().park(105).fix(95).fix(83).park(95), [circle()])
+    replay = Replay(Trip().park(105).fix(95).fix(83).park(95).drive(200), [circle()])
     assert replay.kinds == []
     assert [(s.reason, s.depth_m) for s in replay.stream("suppressed")] == [("outvoted", 17)]
 
@@ -146,9 +146,9 @@ def test_no_band_and_no_vote_is_plain_containment():
 
 
 def test_a_fixed_band_ignores_accuracy():
-    trip = Trip().park(600).drive(250).park(250)
+    trip = Trip().park(600).drive(250).park(250).drive(600)
     assert Replay(trip, [circle(300, band_m=60)]).kinds == []
-    assert Replay(trip, [circle(300, band_m=40)]).kinds == ["enter"]
+    assert Replay(trip, [circle(300, band_m=40)]).kinds == ["enter", "exit"]
 
 
 @pytest.mark.parametrize("policy", ["balanced", "billing", "safety"])

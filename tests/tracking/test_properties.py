@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -6,6 +7,7 @@ from state_schemas.config import Clock
 from state_schemas.device import Device
 from state_schemas.times import NEVER
 from tests.story import HOUR, Replay, assert_promises, config_of, ms
+from tests.tracking import wander
 from tests.tracking.wander import world
 from udfs.crossing.judge import Judge
 from udfs.fences.catalog import Catalog
@@ -20,6 +22,15 @@ def test_enter_and_exit_alternate_and_every_fix_is_accounted_for(seed):
     assert_promises(replay.events)
     assert [event.seq - replay.events[0].seq for event in replay.events] == list(range(len(replay.events)))
     assert replay.tally.used + replay.tally.repeated + len(replay.stream("rejected")) == len(trip.fixes)
+
+
+def test_a_device_is_never_inside_two_fences_that_lie_apart(seed):
+    rng = random.Random(seed)
+    fences = wander.neighbours(rng)
+    for trip in (wander.trip(rng), wander.stays(rng)):
+        replay = Replay(trip, fences, until=trip.t + HOUR)
+        assert_promises(replay.events)
+        assert all(left <= came for (*_, left), (_, came, _) in pairwise(replay.visits))
 
 
 def test_watermark_timing_changes_nothing(seed):

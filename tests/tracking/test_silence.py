@@ -14,7 +14,7 @@ def test_a_sleeping_phone_arrives_on_one_good_fix_and_dwells_by_timer():
 
 
 def test_thin_evidence_is_abandoned_when_silence_falls():
-    replay = Replay(Trip().park(105).fix(95).fix(83), [circle()])
+    replay = Replay(Trip().park(105).fix(95).fix(83), [circle()], until=120)
     assert replay.kinds == []
     assert [(s.reason, s.votes) for s in replay.stream("suppressed")] == [("silence", 1)]
 

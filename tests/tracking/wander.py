@@ -52,6 +52,34 @@ def trip(rng, stretches=14, untidy=True):
     return trip
 
 
+def neighbours(rng):
+    """A grid of fences of all sizes and policies, some a few metres apart, of which no two touch."""
+    drawn = []
+    for n in range(16):
+        x, y, half_m = n % 4 * 160 - 240, n // 4 * 160 - 240, rng.choice([2, 30, 70, 78, 79])
+        rules = {"name": f"f{n}", "policy": rng.choice(["balanced", "billing", "safety"])}
+        outline = box(x - half_m, y - 79, x + half_m, y + 79)
+        drawn.append(circle(half_m, x, y, **rules) if rng.random() < 0.3 else polygon(outline, **rules))
+    return drawn
+
+
+def stays(rng, stops=7, longest_s=1900):
+    """A device that rests, sleeps, sits indoors and sends stale positions."""
+    trip = Trip(seed=rng.random(), scatter_m=2).fix(0)
+    for _ in range(stops):
+        every, x, y = rng.choice([5, 20, 60]), rng.uniform(-330, 330), rng.uniform(-330, 330)
+        trip.drive(x, y, rng.choice([1.4, 10]), every, speed_mps=rng.choice([None, None, 0.0]))
+        how = rng.choice([{}, {"scatter_m": 0}, {"accuracy_m": 100.0, "scatter_m": 10}])
+        trip.park(x, y, rng.choice([1, 4, 12]) * every, every, **how)
+        if rng.random() < 0.5:
+            far = rng.uniform(-400, 400), rng.uniform(-400, 400)
+            trip.park(*far, rng.choice([1, 2, 6]) * every, every, scatter_m=0).park(
+                x, y, 2 * every, every, **how
+            )
+        trip.wait(rng.choice([0, 0, 200, longest_s]))
+    return trip
+
+
 def world(seed):
     rng = random.Random(seed)
-    return trip(rng), fences(rng)
+    return (trip if seed % 3 else stays)(rng), fences(rng)

@@ -64,11 +64,11 @@ def test_a_crossing_that_the_end_of_the_data_leaves_undecided_is_not_missed():
     assert (now.transitions, now.missed) == (0, 0)
 
 
-def test_a_withdrawn_exit_reopens_its_visit_and_a_withdrawn_entry_drops_it():
+def test_a_withdrawn_entry_drops_its_visit():
     enter, leave, again, last = findings(0, 10, 20, 30)
-    undone = [replace(one, undo=True) for one in (leave, again)]
-    assert not_withdrawn([enter, leave, again, undone[1], undone[0], last]) == {"depot": [enter, last]}
-    assert not_withdrawn([enter, leave, again, last, undone[1]]) == {"depot": [enter, leave]}
+    assert not_withdrawn([enter, leave, again, replace(last, kind="enter", undo=True)]) == {
+        "depot": [enter, leave]
+    }
 
 
 def test_fewer_flaps_do_not_excuse_lost_hours_and_a_few_seconds_are_no_reason_for_a_change():

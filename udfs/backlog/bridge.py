@@ -25,6 +25,7 @@ def bridge(
         now, then = revised.pairs.get(fence_id, Pair()), start.pairs.get(fence_id, Pair())
         if (stale or _account(now) != _account(then)) and revised.last:
             splice = _Splice(fence_id, now, revised.last, catalog)
+            end.rest = None  # It could date a crossing before the joint.
             own = [finding for finding in findings if finding.fence_id == fence_id]
             findings = [finding for finding in findings if finding.fence_id != fence_id]
             findings += splice.join(own, end.pairs.get(fence_id, Pair()))

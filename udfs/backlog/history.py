@@ -87,6 +87,14 @@ class Shelf:
         filed = [filed for filed in self._index(_JOURNAL) + self._index(_RING) if filed.ends_at >= ts]
         return [*(_decode_chapter(self.pages[one.page]) for one in filed), self.device.history.chapter]
 
+    def from_before_leap(self, chapters: list[Chapter]) -> list[Chapter]:
+        """The last few chapters, led by as many earlier ones as hold a leap that is open as they begin."""
+        while leap := opening_of(chapters[0]).track.leap:
+            if not (earlier := self.chapters_from(leap.origin.ts + 1)[: -len(chapters)]):
+                break
+            chapters = earlier + chapters
+        return chapters
+
     def put_back(self, chapters: list[Chapter]) -> None:
         """Stores changed chapters: the last few, with the open one last."""
         journal, ring = self._index(_JOURNAL), self._index(_RING)

@@ -10,7 +10,7 @@ from state_schemas.fixes import Fix
 from state_schemas.history import Chapter, Opening
 from udfs.backlog.bridge import bridge
 from udfs.backlog.history import fixes_in, opening_of, set_fixes
-from udfs.crossing.judge import Judge, Result
+from udfs.crossing.judge import Judge, gather
 from udfs.fences.catalog import Catalog
 
 
@@ -60,18 +60,19 @@ def rejudge(
     """The track as of `until`, and each chapter's findings. Each chapter's opening track is replaced."""
     openings = [opening_of(chapter) for chapter in chapters]
     judge = Judge(device_id, opening_of(chapters[0]).track, catalog)
-    found = []
+    # What came of a leap that began earlier is out of reach, and so it stands.
+    judge.track.leap = None
+    found: list[list[Finding]] = []
     for number, chapter in enumerate(chapters):
         chapter.opening = encode(Opening(judge.track, openings[number].visits))
-        results: list[Result] = []
+        found.append([])
         if chapter.log is None:
             old = [entry.finding for entry in chapter.entries]
             end = opening_of(chapters[number + 1]).track
-            results += bridge(judge.track, openings[number].track, old, end, catalog)
-            judge.track = end
+            found[-1] += bridge(judge.track, openings[number].track, old, end, catalog)
+            judge.track, end.leap = end, None
         for fix in fixes_in(chapter):
-            results += judge.step(fix)
+            gather(found, judge.step(fix))
         while chapter is chapters[-1] and (due := judge.deadline(until)) <= until:
-            results += judge.expire(due)
-        found.append([result for result in results if isinstance(result, Finding)])
+            gather(found, judge.expire(due))
     return judge.track, found

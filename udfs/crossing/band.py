@@ -8,6 +8,7 @@ from state_schemas.settings import Rules, Settings
 SIGMAS_PER_ACCURACY = 1.51
 """Receivers report the radius that holds 68% of their fixes."""
 
+_INDOORS = 2.7
 _SHIFT = {"balanced": 0, "billing": 1, "safety": -1}
 
 
@@ -15,6 +16,11 @@ def sigma_of(accuracy_m: float | None, settings: Settings, roughness_m: float = 
     """A rough track raises the floor: receivers among buildings claim far more accuracy than they have."""
     claimed_m = settings.sigma_unknown_m if accuracy_m is None else accuracy_m / SIGMAS_PER_ACCURACY
     return max(claimed_m, settings.sigma_floor_m, min(roughness_m, settings.sigma_rough_m))
+
+
+def is_placed(sigma_m: float, settings: Settings) -> bool:
+    """Indoor fixes are vague, yet together they place a device. Those from masts never do."""
+    return sigma_m <= _INDOORS * settings.vague_sigma_m
 
 
 @lru_cache(maxsize=256)

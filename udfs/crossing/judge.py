@@ -4,21 +4,52 @@ What it finds depends only on the fixes, in `ts` order, and on the catalog: `ste
 fell due before the fix, whether or not a timer has already asked for that.
 """
 
+from collections import deque
+from heapq import merge
+from math import hypot
+from typing import NamedTuple
+
 from msgspec.structs import astuple
 
-from state_schemas.crossing import Clearing, Finding, Pair, Track
+from state_schemas.codec import Decoder
+from state_schemas.crossing import Clearing, Finding, Leap, Pair, Rest, Track
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
-from udfs.crossing import motion
+from udfs.crossing import belief, motion
 from udfs.crossing.band import sigma_of
 from udfs.crossing.pair import Abandoned, Machine
-from udfs.crossing.path import Leg
+from udfs.crossing.path import STILL_MPS, Leg
+from udfs.crossing.place import OnePlace
+from udfs.crossing.reading import Reading
+from udfs.crossing.rest import LONG_REST_MS
 from udfs.fences.catalog import Catalog, Version
 from udfs.geometry.earth import distance_m, least_distance_m
 
-Result = Finding | Abandoned
+
+class Strayed(NamedTuple):
+    """The fixes from `since` on were strays, and these findings, which came of them, are withdrawn."""
+
+    since: int
+    findings: list[Finding]
+
+
+class _Showing(NamedTuple):
+    """A fix, as one fence is to see it."""
+
+    machine: Machine
+    reading: Reading
+    leg: Leg | None
+    inferred: bool
+    not_before: int
+    cause: Cause
+
+
+Result = Finding | Abandoned | Strayed
+_Found = list[Finding | Abandoned]
+
+_decode_track = Decoder[Track](Track)
 
 _LOOK_AROUND_M = 300
 _WELL_AWAY_M = 30
@@ -30,19 +61,25 @@ class Judge:
     def __init__(self, device_id: str, track: Track, catalog: Catalog) -> None:
         self.device_id, self.track, self.catalog = device_id, track, catalog
         self.came_near = False
+        self.believed: list[Fix] = []
+        """The fixes that the latest step judged: its own, after any that it vouched for."""
 
     def step(self, fix: Fix) -> list[Result]:
         """Takes a fix that is later than all before it."""
-        track = self.track
+        track, settings = self.track, self.catalog.settings_at(fix.ts)
+        results = self._pass_time(fix.ts)
+        if (leap := track.leap) and belief.was_stray(leap, track, fix, settings):
+            results += self._take_back(leap, fix.ts)
+            results += self._pass_time(fix.ts)
+        self.believed, jumped = belief.believed(track, fix, settings)
+        for one in self.believed:
+            results += self._judge(one, settings, jumped and one is self.believed[0])
+        return results
+
+    def _pass_time(self, until: int) -> list[Result]:
         results: list[Result] = []
-        while (due := self.deadline(fix.ts)) < fix.ts or due == fix.ts == self._next_edit(due):
+        while (due := self.deadline(until)) < until or due == until == self._next_edit(due):
             results += self.expire(due)
-        settings = self.catalog.settings_at(fix.ts)
-        if track.last is None or motion.reachable(track.last, fix, settings):
-            results += self._judge(fix, settings, jumped=False)
-        elif agreeing := motion.vouched_for(track, fix, settings):
-            for suspect in agreeing:
-                results += self._judge(suspect, settings, jumped=suspect is agreeing[0])
         return results
 
     def is_quiet(self, fix: Fix) -> bool:
@@ -67,7 +104,7 @@ class Judge:
     def expire(self, due: int) -> list[Result]:
         """Does what `deadline` said was due."""
         track = self.track
-        results: list[Result] = []
+        results: _Found = []
         if self._next_edit(due) == due:
             before = self._pairs_as_values()
             self._edit(due, results)
@@ -76,22 +113,38 @@ class Judge:
             for machine in self._waiting(results):
                 if machine.deadline() <= due:
                     machine.expire(due)
+            self._place().date_after_exits()
             changed = True
         if changed:
             track.decided_until, track.clearing = max(track.decided_until, due), None
-        return _in_order(results)
+        return self._found(results)
 
     def close_all(self, at: int) -> list[Result]:
         """Ends every visit of a device that is being forgotten."""
         track, at = self.track, max(at, self._now())
-        results: list[Result] = []
+        results: _Found = []
         for fence_id, pair in sorted(track.pairs.items()):
             if pair.inside and track.last:
-                machine = Machine(
-                    pair, self.catalog.drawn_at(fence_id, at), track, self.catalog.settings_at(at), results
+                self._machine(pair, self.catalog.drawn_at(fence_id, at), at, results).close(
+                    track.last, at, "forgotten"
                 )
-                machine.close(track.last, at, "forgotten")
-        return _in_order(results)
+        return self._found(results)
+
+    def _found(self, results: _Found) -> list[Result]:
+        """Withdrawals first, then by time; at one instant, exits come before enters."""
+        if not results:
+            return []
+        findings = [result for result in results if isinstance(result, Finding)]
+        findings.sort(key=lambda found: (ALWAYS, 0) if found.undo else (found.crossing.ts, _RANK[found.kind]))
+        if self.track.leap:
+            self.track.leap.findings += findings
+        return [*findings, *(result for result in results if isinstance(result, Abandoned))]
+
+    def _machine(self, pair: Pair, version: Version, at: int, out: _Found) -> Machine:
+        return Machine(pair, version, self.track, self.catalog.settings_at(at), out, self._place().make_way)
+
+    def _place(self) -> OnePlace:
+        return OnePlace(self.track, self.catalog)
 
     def _now(self) -> int:
         return max(self.track.edits_until, self.track.decided_until)
@@ -99,17 +152,17 @@ class Judge:
     def _pairs_as_values(self) -> list[object]:
         return [(fence_id, astuple(pair)) for fence_id, pair in self.track.pairs.items()]
 
-    def _waiting(self, out: list[Result]) -> list[Machine]:
-        track, now = self.track, self._now()
-        settings = self.catalog.settings_at(now)
-        machines = []
-        for fence_id, pair in sorted(track.pairs.items()):
-            pending = pair.votes or pair.withheld
+    def _waiting(self, out: _Found) -> list[Machine]:
+        """Those that may exit come first."""
+        now = self._now()
+        defaults, machines = self.catalog.settings_at(now).defaults, []
+        for fence_id, pair in sorted(self.track.pairs.items()):
+            pending = pair.votes or pair.withheld or pair.backing
             if pending or (pair.inside and pair.dwelt_at is None):
                 version = self.catalog.drawn_at(fence_id, now)
-                if pending or version.rules(settings.defaults).dwell_s is not None:
-                    machines.append(Machine(pair, version, track, settings, out))
-        return machines
+                if pending or version.rules(defaults).dwell_s is not None:
+                    machines.append(self._machine(pair, version, now, out))
+        return sorted(machines, key=lambda machine: not machine.pair.inside)
 
     def _version(self, fence_id: str, time: int, group: str | None) -> Version | None:
         version = self.catalog.at(fence_id, time)
@@ -119,83 +172,146 @@ class Judge:
 
     def _judge(self, fix: Fix, settings: Settings, jumped: bool) -> list[Result]:
         track = self.track
-        last, sharp = track.last, track.sharp
-        now = track.edits_until = max(fix.ts, track.decided_until)
+        last, sharp, rested, pace_mps = track.last, track.sharp, track.rest, track.pace_mps
+        moving = track.velocity is not None and hypot(*track.velocity) >= STILL_MPS
         sigma_m = sigma_of(fix.accuracy_m, settings)
+        leg = Leg(last, fix, pace_mps, moving) if last else None
+        results: _Found = []
+        self._note_leap(fix, sigma_m, settings)
+        now = track.edits_until = max(fix.ts, track.decided_until)
+        if leg and rested and leg.sets_off_at - leg.start.ts >= LONG_REST_MS:
+            self._wake(rested, leg, settings, results)
         quiet = self.is_quiet(fix)
-        motion.follow(track, fix, sigma_m, jumped)
+        motion.follow(track, fix, sigma_m, settings, jumped)
         track.sharp = (sharp or last) if sigma_m > settings.vague_sigma_m else None
         if track.suspects:
             track.suspects = []
         if quiet:
             return []
 
-        results: list[Result] = []
-        leg = Leg(last, fix) if last else None
+        past_vague = Leg(sharp, fix, pace_mps) if sharp else None
         inferred = leg is not None and not jumped and leg.duration_ms <= settings.max_gap_s * 1000
-        nearby = self._near(fix, leg if inferred else None)
         clear_m: float = _LOOK_AROUND_M
-        for fence_id in sorted(nearby.union(track.pairs)):
-            version = self._version(fence_id, now, fix.group)
-            if version and fence_id not in track.pairs:
-                self.came_near = True
+        showings, depths = [], {}
+        for fence_id in sorted(self._near(fix, leg if inferred else None).union(track.pairs)):
+            version, pair = self._version(fence_id, now, fix.group), track.pairs.get(fence_id)
+            if version is None:
+                if pair:
+                    drawn = self.catalog.drawn_at(fence_id, now)
+                    self._machine(pair, drawn, fix.ts, results).close(fix, now, "fence_changed")
+                continue
+            self.came_near = True
+            if pair is None:
                 away_m = least_distance_m(fix.lat, fix.lon, version.fence.boxes)
                 if away_m > _WELL_AWAY_M + (leg.length_m if leg else 0):
                     clear_m = min(clear_m, away_m)
                     continue
-            pair = track.pairs.get(fence_id) or Pair()
-            if version:
-                self.came_near = True
-                depth_m = version.shape.depth(fix.lat, fix.lon)
-                if pair.crossing or (depth_m > 0) != pair.inside or (leg and -leg.length_m < depth_m <= 0):
-                    machine = Machine(pair, version, track, settings, results)
-                    self._show(machine, fix, depth_m, leg, sharp, inferred)
-                clear_m = min(clear_m, depth_m if pair.inside else -depth_m, 0 if pair.crossing else clear_m)
-            elif fence_id in track.pairs:
-                version = self.catalog.drawn_at(fence_id, now)
-                Machine(pair, version, track, settings, results).close(fix, now, "fence_changed")
-            self._keep(fence_id, pair)
+                pair = track.pairs[fence_id] = Pair()
+            depth_m = depths[fence_id] = version.shape.depth(fix.lat, fix.lon)
+            if (
+                pair.crossing
+                or pair.touch
+                or (depth_m > 0) != pair.inside
+                or (leg and -leg.length_m < depth_m <= 0)
+            ):
+                machine = self._machine(pair, version, fix.ts, results)
+                if reading := machine.read_fix(fix, depth_m):
+                    showings.append(self._showing(machine, fix, reading, leg, past_vague, inferred))
+        if showings:
+            self._show(showings, fix, rested.since if rested and rested is not track.rest else NEVER)
+        for fence_id, depth_m in depths.items():
+            pair = track.pairs[fence_id]
+            clear_m = min(clear_m, 0 if pair.crossing or pair.touch else depth_m if pair.inside else -depth_m)
+        self._drop_idle()
         # A little is held back for the difference between two ways of measuring distance.
         clear_m = clear_m * 0.99 - 0.1
         track.clearing = Clearing(fix.lat, fix.lon, clear_m, now) if clear_m > 0 and not track.sharp else None
-        return _in_order(results)
+        return self._found(results)
+
+    def _wake(self, rested: Rest, leg: Leg, settings: Settings, out: _Found) -> None:
+        track, now = self.track, self._now()
+        if leg.duration_ms <= motion.silence_ms(track, settings):
+            return
+        track.clearing = None
+        for fence_id in sorted(self.catalog.near(rested.lat, rested.lon, rested.reach_m)):
+            if version := self._version(fence_id, now, leg.start.group):
+                self._machine(track.pairs.setdefault(fence_id, Pair()), version, now, out).slept(rested, leg)
 
     def _near(self, fix: Fix, leg: Leg | None) -> set[str]:
         if leg is None:
             return self.catalog.near(fix.lat, fix.lon, _LOOK_AROUND_M)
         return self.catalog.near(*leg.position(0.5), leg.length_m / 2 + _LOOK_AROUND_M)
 
-    def _show(
-        self, machine: Machine, fix: Fix, depth_m: float, leg: Leg | None, sharp: Fix | None, inferred: bool
-    ) -> None:
-        reading = machine.read_fix(fix, depth_m)
-        if reading is None:
-            return
+    def _showing(
+        self,
+        machine: Machine,
+        fix: Fix,
+        reading: Reading,
+        leg: Leg | None,
+        past_vague: Leg | None,
+        inferred: bool,
+    ) -> _Showing:
+        """The path to a fix starts at the last one that said anything of this fence."""
+        if leg is None or leg.start.group != fix.group:
+            return _Showing(machine, reading, None, False, ALWAYS, "initial")
+        reshaped_at = self.catalog.reshaped_at(machine.version.id, self._now())
+        start = machine.read_anew(leg.start)
+        if start is None:
+            leg, inferred = past_vague, False
+            start = machine.read_anew(leg.start) if leg else None
         cause: Cause = "initial"
-        if leg and leg.start.group == fix.group:
-            reshaped_at = self.catalog.reshaped_at(machine.version.id, self._now())
-            start_m = machine.version.shape.depth(leg.start.lat, leg.start.lon)
-            if machine.read_fix(leg.start, start_m) is None:
-                leg, inferred = Leg(sharp, fix) if sharp else None, False
-            if leg:
-                machine.travel(leg, depth_m, min(reshaped_at, fix.ts), inferred)
-                cause = "fence_changed" if reshaped_at > leg.start.ts else "crossing"
-                if machine.read_fix(leg.start, start_m) is None and machine.pair.since == ALWAYS:
-                    cause = "initial"
-        machine.vote(fix, reading, cause)
+        if leg and (start or machine.pair.since > ALWAYS):
+            cause = "fence_changed" if reshaped_at > leg.start.ts else "crossing"
+        return _Showing(machine, reading, leg, inferred, min(reshaped_at, fix.ts), cause)
 
-    def _keep(self, fence_id: str, pair: Pair) -> None:
+    def _show(self, showings: list[_Showing], fix: Fix, rested_since: int) -> None:
+        """`rested_since` is when the rest began that this fix ends, if it ends one."""
+        showings.sort(key=lambda one: not one.machine.pair.inside)
+        paths = []
+        for machine, reading, leg, inferred, not_before, _ in showings:
+            if leg:
+                machine.set_off(leg, rested_since)
+                paths.append(machine.travel(leg, reading.depth_m, not_before, inferred))
+        deque(merge(*paths), maxlen=0)
+        for showing in sorted(showings, key=lambda one: not one.machine.pair.inside):
+            showing.machine.vote(fix, showing.reading, showing.cause)
+
+    def _drop_idle(self) -> None:
         """An exit is remembered only until no later crossing could be dated before it."""
-        anchor = self.track.sharp or self.track.last
+        pairs, anchor = self.track.pairs, self.track.sharp or self.track.last
         assert anchor
-        if pair.inside or pair.crossing or (pair.since >= anchor.ts and self._is_drawn(fence_id)):
-            self.track.pairs[fence_id] = pair
-        else:
-            self.track.pairs.pop(fence_id, None)
+        undated_since = min(anchor.ts, self.track.rest.came_after or ALWAYS) if self.track.rest else anchor.ts
+        self._place().date_after_exits()
+        for fence_id, pair in list(pairs.items()):
+            busy = pair.inside or pair.crossing or pair.touch
+            if not (busy or (ALWAYS < pair.since >= undated_since and self._is_drawn(fence_id))):
+                del pairs[fence_id]
 
     def _is_drawn(self, fence_id: str) -> bool:
         version = self.catalog.at(fence_id, self._now())
         return bool(version and version.fence.parts)
+
+    # Leaps
+
+    def _note_leap(self, fix: Fix, sigma_m: float, settings: Settings) -> None:
+        track = self.track
+        if track.leap and not belief.stays_on(track.leap, fix, settings):
+            track.leap = None
+        if not (track.leap or track.is_shadow):
+            track.leap = belief.leap_to(track, fix, sigma_m)
+
+    def _take_back(self, leap: Leap, now: int) -> list[Result]:
+        track, before = self.track, _decode_track(leap.before)
+        abandoned: _Found = []
+        for machine in self._waiting(abandoned):
+            if not before.pairs.get(machine.version.id, Pair()).votes:
+                machine.forget_strays(now)
+        # The signal is still to hear of the scatter.
+        before.jitter_m2 = track.jitter_m2
+        motion.note_jitter(before, 2 * Leg(leap.origin, leap.landing).length_m)
+        for name in track.__struct_fields__:
+            setattr(track, name, getattr(before, name))
+        return [*abandoned, Strayed(leap.landing.ts, leap.findings)]
 
     # Edits
 
@@ -215,30 +331,31 @@ class Judge:
             else self.catalog.next_edit_among(self._concerned(), track.edits_until)
         )
 
-    def _edit(self, at: int, out: list[Result]) -> None:
+    def _edit(self, at: int, out: _Found) -> None:
         track, last = self.track, self.track.last
         assert last
         track.edits_until = at
         settings = self.catalog.settings_at(at)
-        for fence_id in sorted(self._concerned()):
+        idle = Pair()
+        for fence_id in sorted(
+            self._concerned(), key=lambda one: (not track.pairs.get(one, idle).inside, one)
+        ):
             old, new = (self._version(fence_id, time, last.group) for time in (at - 1, at))
-            pair = track.pairs.get(fence_id) or Pair()
             if new and (not old or old.fence.parts != new.fence.parts):
-                machine = Machine(pair, new, track, settings, out)
+                machine = self._machine(track.pairs.setdefault(fence_id, Pair()), new, at, out)
                 vague = machine.is_vague(sigma_of(last.accuracy_m, settings))
                 machine.reshape((vague and track.sharp) or last, at, track.steady)
-            elif old and not new:
+            elif not new and (pair := track.pairs.get(fence_id)):
                 cause: Cause = "fence_changed" if self._is_drawn(fence_id) else "fence_removed"
-                Machine(pair, old, track, settings, out).close(last, at, cause)
-            else:
-                continue
-            self._keep(fence_id, pair)
+                self._machine(pair, self.catalog.drawn_at(fence_id, at - 1), at, out).close(last, at, cause)
+        self._drop_idle()
 
 
-def _in_order(results: list[Result]) -> list[Result]:
-    """Withdrawals first, then by time; at one instant, exits come before enters."""
-    if len(results) < 2:
-        return results
-    findings = [result for result in results if isinstance(result, Finding)]
-    findings.sort(key=lambda found: (ALWAYS, 0) if found.undo else (found.crossing.ts, _RANK[found.kind]))
-    return [*findings, *(result for result in results if isinstance(result, Abandoned))]
+def gather(found: list[list[Finding]], results: list[Result]) -> None:
+    """Adds findings to the last of these lists, and takes out of them all those that came of strays."""
+    for result in results:
+        if isinstance(result, Finding):
+            found[-1].append(result)
+        elif isinstance(result, Strayed):
+            for finding in result.findings:
+                next(some for some in reversed(found) if finding in some).remove(finding)

@@ -1,51 +1,41 @@
-"""Whether a fix can follow from the ones before it, and how often the device reports."""
+"""How a device moves: it rests somewhere, or it travels at its own pace. And how often it reports."""
 
 from math import hypot, sqrt
 
 from state_schemas.crossing import Track
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
-from udfs.crossing.band import sigma_of
-from udfs.crossing.path import GAP_MS
-from udfs.geometry.earth import distance_m, offset_m
+from udfs.crossing import rest
+from udfs.crossing.band import is_placed
+from udfs.crossing.path import GAP_MS, STILL_MPS
+from udfs.geometry.earth import offset_m
 
-_AGREEING_SUSPECTS = 3
+NOISE_SIGMAS = 3
+
 _INTERVALS_KEPT = 5
-_NOISE_SIGMAS = 3
+_MISSED_INTERVALS = 2.5
 _HARDEST_MPS2 = 10
 _BRISK_MPS2 = 3
-STILL_MPS = 1.0
 _ROUGHEST_M = 20
 """It keeps one spike from counting for much."""
 _WANDER_M = 40
 _ROUGHNESS_RATE = 0.1
 
 
-def reachable(start: Fix, end: Fix, settings: Settings) -> bool:
-    excess_m = distance_m(start.lat, start.lon, end.lat, end.lon)
-    excess_m -= settings.max_speed_mps * (end.ts - start.ts) / 1000
-    return excess_m <= 0 or excess_m <= _NOISE_SIGMAS * hypot(
-        sigma_of(start.accuracy_m, settings), sigma_of(end.accuracy_m, settings)
-    )
-
-
-def vouched_for(track: Track, suspect: Fix, settings: Settings) -> list[Fix]:
-    """Takes a fix that implies an impossible speed. Returns it with those before it once enough agree."""
-    if track.suspects and not reachable(track.suspects[-1], suspect, settings):
-        track.suspects = []
-    track.suspects.append(suspect)
-    if track.last:
-        _note_jitter(track, distance_m(track.last.lat, track.last.lon, suspect.lat, suspect.lon))
-    return track.suspects if len(track.suspects) >= _AGREEING_SUSPECTS else []
-
-
-def follow(track: Track, fix: Fix, sigma_m: float, jumped: bool) -> None:
+def follow(track: Track, fix: Fix, sigma_m: float, settings: Settings, jumped: bool = False) -> None:
     """Makes `fix` the track's last, and notes how well it fits the motion before it.
 
     Every fix comes through here, so it does without `min` and `max`, which cost more than the arithmetic.
     """
-    last, before = track.last, track.velocity
+    last, before, here = track.last, track.velocity, track.rest
     track.last, track.velocity, track.steady, track.lurched = fix, None, True, False
+    moved_on = False
+    if is_placed(sigma_m, settings):
+        if here and last and last.group == fix.group and rest.holds(here, fix, sigma_m):
+            track.repeats |= last.lat == fix.lat and last.lon == fix.lon
+            rest.join(here, fix, sigma_m)
+        else:
+            track.rest, track.repeats, moved_on = rest.begin(fix, sigma_m, last), False, True
     if last is None:
         return
     interval_ms, intervals = fix.ts - last.ts, track.intervals_ms
@@ -56,6 +46,8 @@ def follow(track: Track, fix: Fix, sigma_m: float, jumped: bool) -> None:
     seconds = interval_ms / 1000
     east_m, north_m = offset_m(last.lat, last.lon, fix.lat, fix.lon)
     track.velocity = east_m / seconds, north_m / seconds
+    if moved_on and (speed_mps := hypot(east_m, north_m) / seconds) >= STILL_MPS:
+        track.pace_mps = (speed_mps + (track.pace_mps or speed_mps)) / 2
     if before is None:
         return
     miss_m = hypot(east_m - before[0] * seconds, north_m - before[1] * seconds)
@@ -65,8 +57,8 @@ def follow(track: Track, fix: Fix, sigma_m: float, jumped: bool) -> None:
         (rough_m if rough_m < _ROUGHEST_M else _ROUGHEST_M) - track.roughness_m
     ) * _ROUGHNESS_RATE
     unexplained_m = miss_m - _BRISK_MPS2 * seconds * seconds / 2
-    _note_jitter(track, unexplained_m if unexplained_m > 0 else 0)
-    if (surprise_m := miss_m - _NOISE_SIGMAS * sigma_m) > 0:
+    note_jitter(track, unexplained_m if unexplained_m > 0 else 0)
+    if (surprise_m := miss_m - NOISE_SIGMAS * sigma_m) > 0:
         track.steady = surprise_m <= _HARDEST_MPS2 * seconds * seconds / 2
         track.lurched = max(hypot(*before), last.speed_mps or 0, fix.speed_mps or 0) < STILL_MPS
 
@@ -76,7 +68,7 @@ def _roughness_across_gap_m(moved_m: float) -> float:
     return moved_m / 1.7 if moved_m < _WANDER_M else 0
 
 
-def _note_jitter(track: Track, miss_m: float) -> None:
+def note_jitter(track: Track, miss_m: float) -> None:
     # A miss holds the errors of three fixes, weighted 1, 2 and 1.
     track.jitter_m2 = (track.jitter_m2[1], track.jitter_m2[2], miss_m * miss_m / 6)
 
@@ -89,3 +81,10 @@ def jitter_m(track: Track) -> float:
 def usual_interval_ms(track: Track) -> int | None:
     intervals = track.intervals_ms
     return sorted(intervals)[len(intervals) // 2] if intervals else None
+
+
+def silence_ms(track: Track, settings: Settings) -> int:
+    """How long without a fix counts as silence, for this device."""
+    interval_ms = usual_interval_ms(track)
+    overdue_ms = settings.max_gap_s * 1000 if interval_ms is None else _MISSED_INTERVALS * interval_ms
+    return round(max(settings.settle_s * 1000, overdue_ms))

@@ -1,36 +1,47 @@
 """The state machine of one device and one fence. Every transition is in this file.
 
-               far side of the line              N of M past the threshold, or strong
-    settled  ───────────────────────►  pending  ───── evidence and then silence ─────►  settled, other side
+               far side of the line              N of M past the threshold, strong
+    settled  ───────────────────────►  pending  ───── evidence that stands, or a rest ─────►  settled, other side
        ▲                                  │
-       └──── back on the committed side ──┘   (outside, with strong evidence: a pass-through)
+       └──── back on the committed side ──┘   (outside, with strong evidence or clean across: a pass-through)
 
 A transition is dated at the last crossing of the drawn line, however much later it is confirmed.
 """
 
-from math import inf
+from collections.abc import Callable, Iterator
+from math import hypot
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from state_schemas.crossing import Crossing, Finding, Kind, Pair, SettledBy, Track
+from state_schemas.crossing import Crossing, Finding, Kind, Pair, Rest, SettledBy, Touch, Track
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
-from udfs.crossing.band import half_width, sigma_of, thresholds, z_of
-from udfs.crossing.motion import usual_interval_ms
-from udfs.crossing.path import GAP_MS, Leg, Sample
+from udfs.crossing import gate, rest
+from udfs.crossing.band import half_width, is_placed, z_of
+from udfs.crossing.motion import silence_ms, usual_interval_ms
+from udfs.crossing.path import WALK_MPS, Leg, Sample
+from udfs.crossing.reading import Reader, Reading
 from udfs.fences.catalog import Version
 
 _STRONG_SIGMAS = 0.5
 """Evidence this far past the threshold needs no second opinion."""
 
-_SURE_SIGMAS = 2.45
-_SLOW_INTERVAL_MS = 10_000
-_MISSED_INTERVALS = 2.5
+_ACROSS_SIGMAS = 2
+_LEAP_WAIT_MS = 45_000
+"""The longest that a sudden move waits for the next fix, which may show that it was none."""
 _LEAVING_GRACE_MS = 30_000
 """How long a dwell or a minimum stay waits for the verdict on a device that has just crossed outwards."""
+
+_SURE_IN_SILENCE = 0.45
+_LAST_WORD = {"balanced": (0.1, 0.4), "billing": (0.3, 0.2), "safety": (0.05, 0.8)}
+"""The backing that will do to enter and to exit, once no more witnesses will come. People stop at the places
+that are fenced far more often than just beside them."""
+
+Way = Callable[["Machine", int, SettledBy], bool]
+"""Asked before an ENTER: whether the device is out of every fence that lies apart from this one."""
 
 
 class Abandoned(NamedTuple):
@@ -46,131 +57,184 @@ class Abandoned(NamedTuple):
     depth_m: float
 
 
-class Reading(NamedTuple):
-    """A position against one fence."""
-
-    depth_m: float
-    sigma_m: float
-    enter_m: float
-    exit_m: float
-
-
-def silence_ms(track: Track, settings: Settings) -> int:
-    """How long without a fix counts as silence, for this device."""
-    interval_ms = usual_interval_ms(track)
-    overdue_ms = settings.max_gap_s * 1000 if interval_ms is None else _MISSED_INTERVALS * interval_ms
-    return round(max(settings.settle_s * 1000, overdue_ms))
-
-
-class Machine:
+class Machine(Reader):
     """Moves one pair, and appends what it finds to `out`."""
 
     def __init__(
-        self, pair: Pair, version: Version, track: Track, settings: Settings, out: list[Finding | Abandoned]
+        self,
+        pair: Pair,
+        version: Version,
+        track: Track,
+        settings: Settings,
+        out: list[Finding | Abandoned],
+        make_way: Way,
     ) -> None:
-        self.pair, self.version, self.track, self.settings, self.out = pair, version, track, settings, out
-        self.rules = version.rules(settings.defaults)
-
-    # What a position says
-
-    def is_vague(self, sigma_m: float) -> bool:
-        return sigma_m > self.settings.vague_sigma_m and sigma_m > self.version.shape.inradius_m
-
-    def read(self, lat: float, lon: float, depth_m: float, sigma_m: float) -> Reading | None:
-        """None for a position too vague to say anything of this fence."""
-        band_m = half_width(sigma_m, self.rules)
-        if band_m and self.is_vague(sigma_m):
-            band_m = max(band_m, sigma_m * z_of(self.rules.false_crossing_p))
-            return (
-                Reading(depth_m, sigma_m, *thresholds(band_m, inf, self.rules))
-                if abs(depth_m) > band_m
-                else None
-            )
-        enter_m, exit_m = thresholds(band_m, inf, self.rules)
-        # Measuring the shape is costly, and a cap changes nothing for a point beyond these depths.
-        if (-band_m if exit_m > -band_m else 0) < depth_m < 2 * enter_m:
-            room_m = self.version.shape.room(lat, lon, enter_m)
-            if self.track.is_shadow:
-                # An estimate must be surely inside: on thinner evidence, most entries are later withdrawn.
-                room_m = max(room_m, 2 * _SURE_SIGMAS * sigma_m)
-            enter_m, exit_m = thresholds(band_m, room_m, self.rules)
-        return Reading(depth_m, sigma_m, enter_m, exit_m)
-
-    def read_fix(self, fix: Fix, depth_m: float) -> Reading | None:
-        return self.read(fix.lat, fix.lon, depth_m, self._sigma_m(fix))
-
-    def _sigma_m(self, fix: Fix) -> float:
-        return sigma_of(fix.accuracy_m, self.settings, self.track.roughness_m)
+        super().__init__(version, track, settings)
+        self.pair, self.out, self._make_way = pair, out, make_way
 
     def _is_far_side(self, depth_m: float) -> bool:
         return (depth_m > 0) != self.pair.inside
 
-    def _past_m(self, reading: Reading) -> float:
-        """How far past the threshold that the committed side picks."""
-        return reading.exit_m - reading.depth_m if self.pair.inside else reading.depth_m - reading.enter_m
-
     # Fixes
 
-    def travel(self, leg: Leg, end_m: float, not_before: int, inferred: bool) -> None:
-        """Follows the path to a new fix: dates crossings and, if `inferred`, finds visits on the way."""
+    def slept(self, here: Rest, leg: Leg) -> None:
+        """The device spent a long silence at this rest, so it must be put on one side of the line."""
+        pair, last = self.pair, leg.start
+        if pair.inside or self.rules.policy == "billing" or not rest.leans(here, last, self._beyond_m):
+            return
+        pending = pair.crossing
+        if crossing := pending or self._arrival(here, leg.end.ts):
+            pair.crossing = crossing
+            self._commit(leg.end.ts, "rest", self.read_anew(last))
+            if not pending:
+                leaving = Crossing(leg.sets_off_at, last.ts, leg.end.ts, last.lat, last.lon, "crossing")
+                pair.crossing = leaving if pair.inside else None
+
+    def set_off(self, leg: Leg, rested_since: int) -> None:
+        """A device that had crossed the line, too thinly to commit, is leaving the spot where it rested."""
+        pair, crossing = self.pair, self.pair.crossing
+        if crossing is None or leg.sets_off_at - rested_since < rest.REST_MS:
+            return
+        if leg.sets_off_at - leg.start.ts >= rest.REST_MS and self._is_backed(for_good=True):
+            self._commit(leg.end.ts, "rest", self.read_anew(leg.start))
+        elif pair.inside and crossing.cause == "crossing":
+            # The rest did not show it outside, so it was part of the visit.
+            pair.crossing = replace(crossing, ts=leg.sets_off_at, latest=leg.end.ts)
+
+    def travel(self, leg: Leg, end_m: float, not_before: int, inferred: bool) -> Iterator[float]:
+        """Follows the path to a new fix: dates crossings and, if `inferred`, finds visits on the way.
+
+        Before each step it yields how far along it is, so that several fences can be met in their order.
+        """
         pair, shape = self.pair, self.version.shape
         end_is_far = self._is_far_side(end_m)
         passing = inferred and self.rules.pass_through and not pair.inside
         if end_is_far if pair.crossing else not end_is_far and (not passing or -end_m > leg.length_m):
             return
-        sigma_m = max(self._sigma_m(leg.start), self._sigma_m(leg.end))
+        sigma_m = max(self.sigma_m(leg.start), self.sigma_m(leg.end))
         for before, after in leg.steps(shape, shape.depth(leg.start.lat, leg.start.lon), end_m):
-            crossed = (before.depth_m > 0) != (after.depth_m > 0)
+            crossing = None
+            if (before.depth_m > 0) != (after.depth_m > 0):
+                yield (fraction := leg.root(shape, before, after))
+                crossing = self._crossing(leg, fraction, after.depth_m > 0, not_before)
             if pair.crossing and not self._is_far_side(after.depth_m):
-                if crossed and passing and pair.strong and not pair.inside:
-                    self._pass_through(self._crossing(leg, before, after, not_before), leg.end.ts)
+                if crossing and passing and not pair.inside:
+                    self._come_out(leg, crossing, leg.detour_m(fraction))
                 elif not pair.inside or not pair.votes:
                     self._turn_back(leg.end.ts)
-            elif crossed and not pair.crossing and self._is_far_side(after.depth_m):
-                pair.crossing = self._crossing(leg, before, after, not_before)
+            elif crossing and not pair.crossing and self._is_far_side(after.depth_m):
+                pair.crossing = crossing
+                if passing and not pair.inside and not pair.touch:
+                    pair.touch = Touch((leg.start.lat, leg.start.lon), crossing, crossing, 0)
             if passing and pair.crossing and after.fraction < 1 and leg.time(after.fraction) >= not_before:
-                reading = self.read(*leg.position(after.fraction), after.depth_m, sigma_m)
-                if reading and self._past_m(reading) > _STRONG_SIGMAS * sigma_m + leg.detour_m(
-                    after.fraction
-                ):
-                    pair.strong, pair.peak_m = True, max(pair.peak_m, abs(after.depth_m))
-                    if pair.inside:
-                        self._commit(leg.end.ts, "path", reading)
+                yield after.fraction
+                self._pass(leg, after, sigma_m)
+
+    def _pass(self, leg: Leg, sample: Sample, sigma_m: float) -> None:
+        pair, reading = self.pair, self.read(*leg.position(sample.fraction), sample.depth_m, sigma_m)
+        margin_m = _STRONG_SIGMAS * sigma_m + leg.detour_m(sample.fraction)
+        if pair.crossing and reading and reading.past_m(pair.inside) > margin_m:
+            pair.strong, pair.peak_m = True, max(pair.peak_m, abs(sample.depth_m))
+            if pair.inside:
+                self._commit(leg.end.ts, "path", reading)
+
+    def _come_out(self, leg: Leg, leaving: Crossing, detour_m: float) -> None:
+        """The path leaves a fence that the device was not yet taken to have entered."""
+        pair = self.pair
+        if pair.strong:
+            self._pass_through(leaving, leg.end.ts)
+            return
+        if pair.touch:
+            pair.touch = replace(pair.touch, leaving=leaving, detour_m=detour_m)
+        self._turn_back(leg.end.ts)
 
     def vote(self, fix: Fix, reading: Reading, cause: Cause) -> None:
         """Counts a fix. `cause` explains its being on the far side if no path led it there."""
         pair, rules = self.pair, self.rules
         if not self._is_far_side(reading.depth_m):
             self._turn_back(fix.ts)
+            if pair.touch and self.track.steady and -reading.depth_m > _ACROSS_SIGMAS * reading.sigma_m:
+                self._clear_off(pair.touch, fix, reading)
             return
         pair.crossing = pair.crossing or Crossing(fix.ts, fix.ts, fix.ts, fix.lat, fix.lon, cause)
-        past_m = self._past_m(reading)
+        self._weigh()
+        past_m = reading.past_m(pair.inside)
         votes = (pair.votes << 1 | (past_m > 0)) & ((1 << rules.confirm_m) - 1)
-        if not votes:
+        if votes:
+            pair.votes = votes
+        else:
             self._abandon(fix.ts, "outvoted", keep_strength=True)
-            return
-        pair.votes = votes
         if past_m > 0:
             pair.peak_m = max(pair.peak_m, abs(reading.depth_m))
-            pair.strong |= self.track.steady and past_m > self._margin_m(reading)
-            if votes.bit_count() >= rules.confirm_n:
+            pair.strong |= self.track.steady and past_m > _STRONG_SIGMAS * reading.sigma_m
+            if pair.strong and pair.strong_at is None:
+                pair.strong_at = fix.ts
+            if votes.bit_count() >= rules.confirm_n or self._silence_deadline() <= fix.ts:
                 self._commit(fix.ts, "votes", reading)
             elif pair.crossing.cause == "pass_through":
                 self._commit(fix.ts, "path", reading)
+        rested_ms = fix.ts - self.track.rest.since if self.track.rest else 0
+        if rested_ms >= rest.REST_MS and self._is_backed(for_good=rested_ms >= rest.LONG_REST_MS):
+            self._commit(fix.ts, "rest", reading)
 
-    def _margin_m(self, reading: Reading) -> float:
-        return _STRONG_SIGMAS * reading.sigma_m
+    def _clear_off(self, touch: Touch, fix: Fix, reading: Reading) -> None:
+        """The device is clear of a fence that it touched. If that is thin, it may have gone across."""
+        pair, shape, entering = self.pair, self.version.shape, touch.entering
+        pair.touch, error_m = None, _ACROSS_SIGMAS * reading.sigma_m + touch.detour_m
+        band_m = half_width(reading.sigma_m, self.rules)
+        if (
+            touch.leaving != entering
+            and not self.track.is_shadow
+            and shape.room(entering.lat, entering.lon, band_m) < band_m + touch.detour_m
+            and gate.went_across(shape, touch, fix, error_m)
+        ):
+            pair.crossing = entering
+            self._pass_through(touch.leaving, fix.ts)
+            if pair.inside:
+                self._commit(fix.ts, "path", reading)
 
-    def _crossing(self, leg: Leg, before: Sample, after: Sample, not_before: int) -> Crossing:
-        fraction = leg.root(self.version.shape, before, after)
+    def _weigh(self) -> None:
+        pair, track = self.pair, self.track
+        pair.backing = 0
+        if pair.crossing and track.rest and track.last and track.steady and not track.is_shadow:
+            fixed_sigma_m = (self.rules.band_m or 0) / max(z_of(self.rules.false_crossing_p), 1)
+            pair.backing = rest.backing(
+                track.rest, track.last, pair.crossing.ts, self._beyond_m, fixed_sigma_m
+            )
+
+    def _beyond_m(self, lat: float, lon: float) -> float:
+        """How far a position is on the far side of the line."""
+        depth_m = self.version.shape.depth(lat, lon)
+        return -depth_m if self.pair.inside else depth_m
+
+    def _date_by_rest(self, here: Rest, crossing: Crossing) -> None:
+        """Where the rest as a whole is on the far side, the odd fix that fell back was no return."""
+        if here.since < crossing.earliest and self._beyond_m(here.lat, here.lon) > 0:
+            self.pair.crossing = self._arrival(here, crossing.earliest) or crossing
+
+    def _arrival(self, here: Rest, before: int) -> Crossing | None:
+        """The first of a rest's witnesses that is on the far side."""
+        earliest, not_before = here.came_after, max(self.pair.since, self.version.starts_at)
+        for one in here.witnesses:
+            if one.ts >= before:
+                break
+            if (earliest or one.ts) > not_before and self._beyond_m(one.lat, one.lon) > 0:
+                cause: Cause = "crossing" if earliest else "initial"
+                return Crossing(one.ts, earliest or one.ts, one.ts, one.lat, one.lon, cause)
+            earliest = one.ts
+        return None
+
+    def _is_backed(self, for_good: bool) -> bool:
+        return self.pair.backing >= (_LAST_WORD[self.rules.policy][self.pair.inside] if for_good else 1)
+
+    def _crossing(self, leg: Leg, fraction: float, entering: bool, not_before: int) -> Crossing:
         ts = leg.time(fraction)
         if ts < not_before:
             return Crossing(not_before, not_before, leg.end.ts, *leg.position(fraction), "fence_changed")
-        earliest, latest = max(leg.start.ts, not_before), leg.end.ts
-        if leg.duration_ms > GAP_MS and self.rules.policy != "balanced":
-            entering = after.depth_m > 0
-            ts = latest if entering == (self.rules.policy == "billing") else earliest
-        return Crossing(ts, earliest, latest, *leg.position(fraction), "crossing")
+        earliest = max(leg.start.ts, not_before)
+        if self.rules.policy != "balanced":
+            ts = max(leg.leaning(ts, late=entering == (self.rules.policy == "billing")), earliest)
+        return Crossing(ts, earliest, leg.end.ts, *leg.position(fraction), "crossing")
 
     def _pass_through(self, leaving: Crossing, now: int) -> None:
         pair = self.pair
@@ -182,29 +246,45 @@ class Machine:
         if pair.crossing.cause == "crossing":
             pair.crossing = replace(pair.crossing, cause="pass_through")
         self._commit(now, "path", None)
-        pair.crossing = replace(leaving, cause="pass_through")
+        if pair.inside:
+            pair.crossing = replace(leaving, cause="pass_through")
+        else:
+            self._turn_back(now, "elsewhere")
+
+    def give_way(self, now: int, settled_by: SettledBy) -> None:
+        """The device is entering a fence that lies apart from this one. Any real sign that it left will do."""
+        pair, last = self.pair, self.track.last
+        assert last
+        if pair.crossing:
+            reading = self.read_anew(last)
+            gone = reading is not None and reading.past_m(pair.inside) > 0
+            if gone or settled_by == "rest" or pair.crossing.cause == "pass_through":
+                self._commit(now, "rest" if settled_by == "rest" else "path", reading)
 
     # Edits
 
     def reshape(self, fix: Fix, at: int, trusted: bool) -> None:
         """The line moved under a device that was last seen at `fix`."""
         pair = self.pair
-        reading = self.read_fix(fix, self.version.shape.depth(fix.lat, fix.lon))
+        reading, pair.touch = self.read_anew(fix), None
         if reading is None:
+            pair.backing = 0
             return
         if not self._is_far_side(reading.depth_m):
             self._turn_back(at, "fence_changed")
         elif not pair.crossing:
             pair.crossing = Crossing(at, at, at, fix.lat, fix.lon, "fence_changed")
-            if trusted and self._past_m(reading) > 0:
+            if trusted and reading.past_m(pair.inside) > 0:
                 self._commit(at, "edit", reading)
-        elif not pair.votes and trusted and self._past_m(reading) > 0:
+        elif not pair.votes and trusted and reading.past_m(pair.inside) > 0:
             pair.crossing = Crossing(at, at, at, fix.lat, fix.lon, "fence_changed")
             self._commit(at, "edit", reading)
+        self._weigh()
 
     def close(self, fix: Fix, at: int, cause: Cause) -> None:
         """The fence no longer exists for this device."""
         self._turn_back(at, cause)
+        self.pair.touch = None
         if self.pair.inside:
             self.pair.crossing = Crossing(at, at, at, fix.lat, fix.lon, cause)
             self._commit(at, "edit", None)
@@ -212,19 +292,19 @@ class Machine:
     # Deadlines
 
     def deadline(self) -> int:
-        return min(self._silence_deadline(), self._stay_deadline())
+        return min(self._silence_deadline(), self._rest_deadline(), self._stay_deadline())
 
     def expire(self, now: int) -> None:
         """Does the one thing that `deadline` was for."""
-        pair, last = self.pair, self.track.last
+        pair, last, due = self.pair, self.track.last, self.deadline()
         assert last
-        if self._silence_deadline() <= self._stay_deadline():
+        if due == self._silence_deadline():
             if self._speaks_for_itself():
-                self._commit(
-                    now, "silence", self.read_fix(last, self.version.shape.depth(last.lat, last.lon))
-                )
-            else:
-                self._abandon(now, "silence", keep_strength=True)
+                self._commit(now, "silence", self.read_anew(last))
+            self._abandon(now, "silence", keep_strength=True)
+        elif due == self._rest_deadline():
+            self._commit(now, "rest", self.read_anew(last))
+            pair.backing = 0
         elif pair.withheld:
             self.out.append(replace(pair.withheld, decided_at=now))
             pair.withheld = None
@@ -235,15 +315,26 @@ class Machine:
         return self.pair.strong and bool(self.pair.votes & 1)
 
     def _silence_deadline(self) -> int:
-        track = self.track
-        if not self.pair.votes or not track.last:
+        """Strong evidence waits no longer for a slow tracker than for a fast one."""
+        pair, track = self.pair, self.track
+        if not pair.votes or not track.last:
             return NEVER
-        interval_ms = usual_interval_ms(track)
-        slow = interval_ms is not None and interval_ms > _SLOW_INTERVAL_MS
-        if self._speaks_for_itself() and (interval_ms is None or (slow and not track.lurched)):
-            # The next vote is a long way off, and would come after a short visit was over.
-            return track.last.ts + round(self.settings.settle_s * 1000)
-        return track.last.ts + silence_ms(track, self.settings)
+        if not self._speaks_for_itself():
+            return track.last.ts + silence_ms(track, self.settings)
+        wait_ms = round(max(self.settings.settle_s, self.rules.confirm_m) * 1000)
+        if track.lurched or (track.leap and track.leap.kind != "onwards"):
+            return track.last.ts + max(wait_ms, min((usual_interval_ms(track) or 0) * 3 // 2, _LEAP_WAIT_MS))
+        return (pair.strong_at or track.last.ts) + wait_ms
+
+    def _rest_deadline(self) -> int:
+        """A device that falls silent at a walk or less has stopped. A faster one may be in a tunnel, and a doubtful one may yet say more."""
+        track, last = self.track, self.track.last
+        if not (last and self._is_backed(for_good=True)):
+            return NEVER
+        speed_mps = last.speed_mps or hypot(*track.velocity or (0, 0))
+        under_way = speed_mps > 2 * WALK_MPS and is_placed(self.sigma_m(last), self.settings)
+        sure = not under_way and self.pair.backing >= _SURE_IN_SILENCE
+        return last.ts + max(silence_ms(track, self.settings), rest.REST_MS if sure else rest.LONG_REST_MS)
 
     def _stay_deadline(self) -> int:
         pair = self.pair
@@ -273,7 +364,10 @@ class Machine:
     def _turn_back(self, now: int, reason: str = "turned_back") -> None:
         if self.pair.crossing:
             self._abandon(now, reason, keep_strength=False)
-            self.pair.crossing = None
+            self.pair.crossing, self.pair.backing = None, 0
+
+    def forget_strays(self, now: int) -> None:
+        self._abandon(now, "stray", keep_strength=False)
 
     def _abandon(self, now: int, reason: str, keep_strength: bool) -> None:
         pair = self.pair
@@ -286,7 +380,7 @@ class Machine:
                 pair.votes.bit_count(),
                 -pair.peak_m if pair.inside else pair.peak_m,
             )
-        pair.votes = 0
+        pair.votes, pair.strong_at = 0, None
         if not (keep_strength and pair.strong and not pair.inside):
             pair.strong, pair.peak_m = False, 0
 
@@ -297,7 +391,13 @@ class Machine:
         )
 
     def _commit(self, now: int, settled_by: SettledBy, reading: Reading | None) -> None:
-        pair, crossing = self.pair, self.pair.crossing
+        """An ENTER stays pending while the device is still taken to be somewhere else."""
+        pair = self.pair
+        if self.track.rest and pair.crossing and pair.crossing.cause == "crossing":
+            self._date_by_rest(self.track.rest, pair.crossing)
+        if not pair.inside and not self._make_way(self, now, settled_by):
+            return
+        crossing = pair.crossing
         assert crossing
         if crossing.ts <= pair.since:
             ts = pair.since + 1
@@ -321,6 +421,7 @@ class Machine:
         else:
             self.out.append(finding)
         pair.since, pair.crossing, pair.votes, pair.strong, pair.peak_m = crossing.ts, None, 0, False, 0
+        pair.strong_at, pair.backing, pair.touch = None, 0, None
 
     def _end_visit(self, leaving: Finding) -> None:
         pair, now = self.pair, leaving.decided_at

@@ -1,20 +1,40 @@
-"""The way that a device most likely went between two fixes, as one fence sees it."""
+"""The way that a device most likely went between two fixes, and when.
+
+A gap is spent at rest, except for the time that its distance needs at the device's pace.
+"""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
+from math import atan2, degrees, radians, sqrt, tan
 from typing import NamedTuple
 
 from state_schemas.fixes import Fix
-from udfs.geometry.earth import between, distance_m
+from udfs.geometry.earth import between, distance_m, offset_m
 from udfs.geometry.shape import Shape
 
 GAP_MS = 2500
 """Fixes further apart than this have a gap between them; closer ones show the whole path."""
 
+STILL_MPS = 1.0
+WALK_MPS = 1.3
+
+_ROAD_MPS = 20
+_WALKED_M = 1000
+"""People walk this far. The further they go, the faster the means that they take, up to a main road's pace."""
+_DRIVING_MPS = 6
+_OPEN_ROAD_MPS, _OPEN_ROAD_M = 15, 5000
+_HALT_MS = 60_000
+"""A light or a queue, which is part of travel."""
+
 _DETOUR = 0.04
 """Halfway across a gap, the true path may lie this share of the distance travelled from the straight one."""
+_HEADING_MPS = 2
+"""Below this speed, a heading is noise."""
+_HEADING_ERROR_DEG = 15
 
 _MOST_SAMPLES = 200
+_FINEST_M = 0.25
 
 
 class Sample(NamedTuple):
@@ -25,23 +45,62 @@ class Sample(NamedTuple):
 class Leg:
     """A straight line from one fix to the next."""
 
-    def __init__(self, start: Fix, end: Fix) -> None:
+    def __init__(self, start: Fix, end: Fix, pace_mps: float = 0, moving: bool = False) -> None:
+        """`pace_mps` is how fast the device last travelled, and `moving` whether it still did at the start."""
         self.start, self.end = start, end
         self.duration_ms = end.ts - start.ts
         self.length_m = distance_m(start.lat, start.lon, end.lat, end.lon)
+        self.sets_off_at, self.arrives_at = start.ts, end.ts
+        if self.duration_ms > _HALT_MS:
+            self._find_rest(pace_mps, moving)
+
+    def _find_rest(self, pace_mps: float, moving: bool) -> None:
+        start, end, length_m = self.start, self.end, self.length_m
+        first_mps = start.speed_mps or 0
+        suited_mps = min(WALK_MPS * max(length_m / _WALKED_M, 1) ** 0.6, _ROAD_MPS)
+        if not moving:
+            # It had stopped, and may have gone on by other means than it came by.
+            pace_mps = sqrt(pace_mps * suited_mps)
+        needed_ms = round(length_m / max(pace_mps, first_mps, end.speed_mps or 0, suited_mps) * 1000)
+        # Roads wind, so a device that was under way may need three times what the straight line does.
+        if self.duration_ms <= (3 if moving or first_mps >= STILL_MPS else 1.5) * needed_ms + _HALT_MS:
+            return
+        has_stopped = end.speed_mps is not None and end.speed_mps < STILL_MPS
+        if first_mps > _DRIVING_MPS and has_stopped and (self._off_course_deg(start) or 0) < 90:
+            self.arrives_at = start.ts + needed_ms
+        elif first_mps < _OPEN_ROAD_MPS or length_m < _OPEN_ROAD_M:
+            self.sets_off_at = end.ts - needed_ms
 
     def position(self, fraction: float) -> tuple[float, float]:
         return between(self.start.lat, self.start.lon, self.end.lat, self.end.lon, fraction)
 
     def detour_m(self, fraction: float) -> float:
+        """How far from the straight path the true one may lie."""
+        return self._widest_detour_m * 4 * fraction * (1 - fraction)
+
+    @cached_property
+    def _widest_detour_m(self) -> float:
         speeds = [fix.speed_mps for fix in (self.start, self.end) if fix.speed_mps is not None]
         travelled_m = sum(speeds) / len(speeds) * self.duration_ms / 1000 if speeds else 0
-        return _DETOUR * max(self.length_m, travelled_m) * 4 * fraction * (1 - fraction)
+        angles = [off for fix in (self.start, self.end) if (off := self._off_course_deg(fix)) is not None]
+        # Headings that point elsewhere put a corner between the fixes.
+        off_deg = sum(angles) / 2 - _HEADING_ERROR_DEG if self.duration_ms > GAP_MS else 0
+        corner_m = self.length_m / 2 * tan(radians(min(1.5 * off_deg, 45)))
+        return max(_DETOUR * max(self.length_m, travelled_m), corner_m)
+
+    def _off_course_deg(self, fix: Fix) -> float | None:
+        """Many trackers send a heading of 0 when they have none, and then no speed either."""
+        known = fix.heading_deg if fix.speed_mps is None else fix.speed_mps >= _HEADING_MPS
+        if fix.heading_deg is None or not known:
+            return None
+        bearing_deg = degrees(atan2(*offset_m(self.start.lat, self.start.lon, self.end.lat, self.end.lon)))
+        return abs((fix.heading_deg - bearing_deg + 180) % 360 - 180)
 
     def time(self, fraction: float) -> int:
         """When that share of the distance was covered. Reported speeds say which end was the slow one."""
-        if self.duration_ms > GAP_MS and self.length_m > 0:
-            mean_mps = self.length_m / self.duration_ms * 1000
+        travel_ms = self.arrives_at - self.sets_off_at
+        if GAP_MS < self.duration_ms == travel_ms and self.length_m > 0:
+            mean_mps = self.length_m / travel_ms * 1000
             first, last = (
                 1 if fix.speed_mps is None else min(fix.speed_mps / mean_mps, 3)
                 for fix in (self.start, self.end)
@@ -53,15 +112,30 @@ class Leg:
                 low, high = (u, high) if covered < fraction else (low, u)
             fraction = low
         # Hundredths, so that two fences with one edge agree on when it was crossed.
-        return min(self.start.ts + round(self.duration_ms * fraction / 10) * 10, self.end.ts)
+        return min(self.sets_off_at + round(travel_ms * fraction / 10) * 10, self.end.ts)
+
+    def leaning(self, ts: int, late: bool) -> int:
+        """The latest or the earliest that is plausible for what most likely happened at `ts`.
+
+        The shorter part of the way may have taken twice as long, or no time at all.
+        """
+        if self.duration_ms <= GAP_MS:
+            return ts
+        lean_ms = max(min(ts - self.start.ts, self.end.ts - ts), _HALT_MS)
+        return min(ts + lean_ms, self.end.ts) if late else max(ts - lean_ms, self.start.ts)
 
     def steps(self, shape: Shape, start_m: float, end_m: float) -> Iterator[tuple[Sample, Sample]]:
         """Neighbouring samples from end to end, close enough together to miss no stretch that matters."""
         samples = [Sample(0, start_m)]
-        if self.duration_ms > GAP_MS:
-            least_m = max(min(shape.inradius_m / 8, self.length_m / 16), self.length_m / _MOST_SAMPLES, 0.5)
+        if self.duration_ms > GAP_MS or -self.length_m < start_m + end_m <= min(start_m, end_m):
+            coarse_m = max(min(shape.inradius_m / 8, self.length_m / 16), self.length_m / _MOST_SAMPLES, 0.5)
+            fine_m = min(_FINEST_M, shape.inradius_m)
             along_m, depth_m = 0.0, start_m
-            while (along_m := along_m + max(depth_m / 4, -depth_m, least_m)) < self.length_m:
+            while True:
+                least_m = fine_m if depth_m <= 0 and len(samples) < _MOST_SAMPLES else coarse_m
+                along_m += max(depth_m / 4, -depth_m, least_m)
+                if along_m >= self.length_m:
+                    break
                 depth_m = shape.depth(*self.position(along_m / self.length_m))
                 samples.append(Sample(along_m / self.length_m, depth_m))
         return pairwise([*samples, Sample(1, end_m)])

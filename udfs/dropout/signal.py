@@ -21,9 +21,10 @@ from state_schemas.settings import Settings
 from state_schemas.times import NEVER
 from udfs.backlog.history import Shelf
 from udfs.crossing.band import SIGMAS_PER_ACCURACY, sigma_of
+from udfs.crossing.belief import reachable
 from udfs.crossing.judge import Judge
-from udfs.crossing.motion import STILL_MPS, jitter_m, reachable, usual_interval_ms
-from udfs.crossing.pair import silence_ms
+from udfs.crossing.motion import jitter_m, silence_ms, usual_interval_ms
+from udfs.crossing.path import STILL_MPS
 from udfs.dropout import tiers
 from udfs.dropout.records import signal_change, synthetic_fix
 from udfs.dropout.tiers import Estimate
@@ -127,7 +128,7 @@ class Signal:
     def _fall_back(self, episode: Episode, due: int, settings: Settings) -> None:
         self._change(episode, "fallback", "gap", due)
         episode.shadow = _decode_track(encode(self.device.track))
-        episode.shadow.is_shadow = True
+        episode.shadow.is_shadow, episode.shadow.leap = True, None
         # A slow device may be beyond estimating by the time that it is missed.
         if self._estimate_at(episode, due, settings) is None:
             self._estimate(episode, due, settings)

@@ -19,7 +19,7 @@ from udfs.flink.split import packed, tagged, tagged_together
 from udfs.flink.state import KeyedPages, RecentState, config_descriptor, keep_timer, move_timer
 from udfs.flink.wrapping import unwrap
 from udfs.stages.parcels import Parcel
-from udfs.tracking.follower import POLL_MS
+from udfs.tracking.clock import POLL_MS
 from udfs.tracking.lull import receive
 from udfs.tracking.tracker import HOT_HELD, Tally, Tracker
 

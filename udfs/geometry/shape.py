@@ -21,13 +21,13 @@ class Shape:
     """Nothing is computed until it is asked for, and no answer depends on what was asked before."""
 
     def __init__(self, parts: list[Part]) -> None:
-        self._parts = parts
+        self.parts = parts
 
     @cached_property
     def _members(self) -> list[Member]:
         members: list[Member] = []
         regions = []
-        for part in self._parts:
+        for part in self.parts:
             geometry = shapely.from_wkb(part.wkb)
             if part.kind == "area":
                 regions.append(geometry)

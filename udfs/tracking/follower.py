@@ -20,7 +20,8 @@ from udfs.backlog import upload
 from udfs.backlog.history import Shelf
 from udfs.backlog.rejudge import bare, place, rejudge
 from udfs.crossing.band import sigma_of
-from udfs.crossing.judge import Judge, Result
+from udfs.crossing.judge import Judge, Result, Strayed
+from udfs.crossing.pair import Abandoned
 from udfs.dropout.signal import Signal, gap_ms
 from udfs.fences.catalog import Catalog
 from udfs.proximity import habit
@@ -34,8 +35,6 @@ from udfs.tracking.pages import Pages
 from udfs.tracking.raw import raw_transitions
 from udfs.tracking.records import rejection, suppression
 from udfs.tracking.revision import CLOSE_ENOUGH_MS
-
-__all__ = ["POLL_MS", "Follower", "Tally"]
 
 
 class Tally(Struct):
@@ -173,17 +172,26 @@ class Follower:
         fix = bare(given, ts, device.group)
         if settings.raw:
             self.out += raw_transitions(self.device_id, device, fix, self.catalog, device.now)
-        if results := self.judge.step(fix):
-            self._publish(results)
-        self.signal.moved(settings)
+        results = self.judge.step(fix)
         believed = device.track.last is fix
+        if any(isinstance(result, Strayed) and result.findings for result in results):
+            self._withdraw_strays(fix, after_gap, results)
+        else:
+            self._publish(results)
+            self.shelf.append(fix, after_gap)
+        self.signal.moved(settings)
         self.faults.judged(fix, believed, settings)
         if believed and self._is_linked(given.received_at):
             device.habit = habit.note(device.habit, fix, settings)
             expires_at = habit.expires_at(device.habit, device.track.intervals_ms, device.now, settings)
             self._tell_position(settings, device.now, expires_at)
-        self.shelf.append(fix, after_gap)
         self.shelf.close_if_full()
+
+    def _withdraw_strays(self, fix: Fix, after_gap: bool, results: list[Result]) -> None:
+        """Judging the past again leaves out what came of them, and the ledger publishes the difference."""
+        self._publish([result for result in results if isinstance(result, Abandoned)])
+        self.shelf.append(fix, after_gap)
+        self._revise([self.device.history.chapter], [], "stray")
 
     def _heard(self, given: Fix, ts: int) -> None:
         device = self.device
@@ -204,10 +212,10 @@ class Follower:
 
     def _publish(self, results: list[Result]) -> None:
         for result in results:
-            if not isinstance(result, Finding):
+            if isinstance(result, Abandoned):
                 version = self.catalog.drawn_at(result.fence_id, result.decided_at).fence.version
                 self.out.append(suppression(self.device_id, result, version, self.device.now))
-            elif self.ledger.publish(result):
+            elif isinstance(result, Finding) and self.ledger.publish(result):
                 self.signal.published(result.fence_id)
 
     # Backlogs
@@ -237,12 +245,12 @@ class Follower:
             newest = max(late, key=lambda fix: fix.ts)
             if newest.ts > device.newest_ts and newest.ts == placed.times[-1]:
                 self._heard(replace(newest, ts=newest.ts + device.ahead_ms), newest.ts)
-            self._revise(placed.chapters, placed.times)
+            self._revise(placed.chapters, placed.times, "backlog")
         self.signal.moved(settings)
         if placed.chapters and device.track.decided_until <= device.newest_ts:
             self.shelf.close_if_full()
 
-    def _revise(self, chapters: list[Chapter], times: list[int]) -> None:
+    def _revise(self, chapters: list[Chapter], times: list[int], reason: str) -> None:
         def keeps(was: Issued, finding: Finding) -> bool:
             crossing = finding.crossing
             untouched = bisect_left(times, crossing.earliest) == bisect_left(times, crossing.latest + 1)
@@ -252,10 +260,10 @@ class Follower:
                 off_ms <= CLOSE_ENOUGH_MS or (untouched and was.finding.crossing == crossing)
             )
 
-        device = self.device
+        device, chapters = self.device, self.shelf.from_before_leap(chapters)
         device.track, found = rejudge(self.device_id, chapters, self.catalog, device.track.decided_until)
         self.judge.track = device.track
         if device.episode:
             device.episode.shadow = None
-        self.ledger.rewrite(chapters, found, keeps, device.newest_ts)
+        self.ledger.rewrite(chapters, found, keeps, reason, device.newest_ts)
         self.shelf.put_back(chapters)

@@ -70,12 +70,12 @@ class Ledger:
         self._record(entries)
 
     def rewrite(
-        self, chapters: list[Chapter], found: list[list[Finding]], keeps: Keeps, decided_at: int
+        self, chapters: list[Chapter], found: list[list[Finding]], keeps: Keeps, reason: str, decided_at: int
     ) -> None:
         """Replaces these chapters' entries, up to the present, with what was found on judging them again."""
         visits, (provisional, _) = opening_of(chapters[0]).visits, self._take(lambda _: True)
         old = [entry for chapter in chapters for entry in chapter.entries]
-        revised = self._revise(visits, old, provisional, found, keeps, "backlog", decided_at)
+        revised = self._revise(visits, old, provisional, found, keeps, reason, decided_at)
         for chapter, entries in zip(chapters, revised, strict=True):
             chapter.opening, chapter.entries = encode(Opening(opening_of(chapter).track, visits)), entries
             for entry in entries:

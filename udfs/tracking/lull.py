@@ -13,6 +13,7 @@ from state_schemas.settings import Settings
 from state_schemas.times import NEVER
 from udfs.crossing.band import SIGMAS_PER_ACCURACY
 from udfs.crossing.judge import Judge
+from udfs.crossing.rest import LONG_REST_MS
 from udfs.dropout.signal import gap_ms
 from udfs.fences.catalog import Catalog
 from udfs.tracking.faults import is_settled
@@ -37,6 +38,7 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
         or device.history.upload
         or not is_settled(device.faults)
         or track.suspects
+        or track.leap
         or track.sharp
         or settings.raw
         or abs(clearing.lat) > _HIGHEST_LAT
@@ -66,7 +68,7 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
         east_m,
         device.ahead_ms,
         last.ts,
-        longest_ms,
+        min(longest_ms, LONG_REST_MS - 1),
         until,
         vague_m,
         device.group,

@@ -4,15 +4,17 @@ from state_schemas.device import Lull
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
 from udfs.crossing.band import sigma_of
+from udfs.crossing.belief import leap_to
 from udfs.crossing.motion import follow
+from udfs.crossing.rest import LONG_REST_MS
 from udfs.dropout.signal import gap_ms
 from udfs.tracking import clock
 from udfs.tracking.faults import LEAST_OFFSET_MS
 from udfs.tracking.follower import Follower
 from udfs.tracking.lull import DEGREE_M
 
-_LONGEST_MS = 3_600_000
-"""Far short of the deadlines that count from when a device was last heard."""
+_LONGEST_MS = LONG_REST_MS - 1
+"""Short of a sleep, and of the deadlines that count from when a device was last heard."""
 
 
 def stride(follower: Follower, lull: Lull, fixes: list[Fix], settings: Settings) -> int:
@@ -56,7 +58,9 @@ def stride(follower: Follower, lull: Lull, fixes: list[Fix], settings: Settings)
         ):
             break
         fix = Fix(ts, given.lat, given.lon, given.accuracy_m, given.speed_mps, given.heading_deg, group)
-        follow(track, fix, sigma_m, False)
+        if leap_to(track, fix, sigma_m):
+            break
+        follow(track, fix, sigma_m, settings)
         taken.append(fix)
         newest_ts, heard_at, was_north_m, was_east_m = ts, received_at, north_m, east_m
         if sum(track.jitter_m2) > jittery_m2:

@@ -13,7 +13,7 @@ from state_schemas.outputs import Output
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
 from udfs.backlog import upload
-from udfs.crossing.pair import silence_ms
+from udfs.crossing.motion import silence_ms
 from udfs.fences.catalog import Catalog
 from udfs.stages.parcels import Parcel
 from udfs.tracking import clock

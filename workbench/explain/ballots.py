@@ -1,5 +1,6 @@
 """Puts fixes through the job's crossing logic again, and notes what each said of one fence."""
 
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -7,12 +8,11 @@ from msgspec import Struct
 from state_schemas.crossing import Finding, Pair, Track
 from state_schemas.fixes import Fix
 from state_schemas.times import NEVER
-from udfs.crossing.judge import Judge, Result
-from udfs.crossing.motion import reachable
-from udfs.crossing.pair import Machine, Reading
+from udfs.crossing.judge import Judge, Result, Strayed
+from udfs.crossing.reading import Reader, Reading
 from udfs.fences.catalog import Catalog
 
-Vote = Literal["enter", "exit", "abstain", "inside", "outside", "vague", "jump", "no_fence"]
+Vote = Literal["enter", "exit", "abstain", "inside", "outside", "vague", "jump", "stray", "no_fence"]
 """`inside` and `outside` agree with the committed side, and so clear the votes."""
 
 
@@ -32,24 +32,27 @@ class Recount:
         self.ballots: list[Ballot] = []
         self.findings: list[Finding] = []
         self._judge, self._forget_at = Judge(device_id, Track(), catalog), NEVER
+        self._entered_unseen = inside_since is not None
         if inside_since is not None:
             self._judge.track.pairs[fence_id] = Pair(True, inside_since, dwelt_at=inside_since)
 
     def take(self, fix: Fix) -> None:
         self.pass_time(fix.ts - 1)
-        track, settings = self._judge.track, self.catalog.settings_at(fix.ts)
-        last, suspects, inside = track.last, len(track.suspects), self._pair().inside
+        track, inside = self._judge.track, self._pair().inside
         self._forget_at = self.catalog.next_forget(self.device_id, fix.person_id, fix.ts)
-        found = self._note(self._judge.step(fix))
+        results = self._judge.step(fix)
+        for place, result in reversed(list(enumerate(results))):
+            if isinstance(result, Strayed):
+                inside, results = self._strike(result.since), results[place + 1 :]
+        found = self._note(results)
         self.ballots.append(ballot := self._read(fix))
         if track.last is not fix:
             ballot.vote = "jump"
             return
-        vouched_for = suspects if last and not reachable(last, fix, settings) else 0
-        for counted in self.ballots[-1 - vouched_for :]:
+        for counted in self.ballots[-len(self._judge.believed) :]:
             inside = self._count(counted, inside, found)
         if ballot.reading and (votes := self._pair().votes):
-            ballot.votes = f"{votes:0{self._machine(Pair(), fix.ts).rules.confirm_m}b}"
+            ballot.votes = f"{votes:0{self._reader(fix.ts).rules.confirm_m}b}"
 
     def pass_time(self, until: int) -> None:
         judge, limit = self._judge, min(until, self._forget_at)
@@ -61,52 +64,57 @@ class Recount:
         last = judge.track.last
         if (
             last
-            and not self._pair().inside
+            and not any(pair.inside for pair in judge.track.pairs.values())
             and until - last.ts > self.catalog.settings_at(last.ts).evict_s * 1000
         ):
             judge.track = Track()
+
+    def _strike(self, since: int) -> bool:
+        """Takes out the strays, and what came of them. Returns the side that was committed before them."""
+        for ballot in takewhile(lambda one: one.fix.ts >= since, reversed(self.ballots)):
+            ballot.vote, ballot.votes = "stray", None
+        self.findings = [finding for finding in self.findings if finding.decided_at < since]
+        return self.findings[-1].kind == "enter" if self.findings else self._entered_unseen
 
     def _pair(self) -> Pair:
         return self._judge.track.pairs.get(self.fence_id) or Pair()
 
     def _note(self, results: list[Result]) -> list[Finding]:
         """An ENTER that waits for its minimum stay counts from when it was settled."""
-        found = [one for one in [*results, self._pair().withheld] if isinstance(one, Finding)]
+        own = [one for one in [*results, self._pair().withheld] if isinstance(one, Finding)]
+        own = [one for one in own if one.fence_id == self.fence_id and one.kind != "dwell" and not one.undo]
         known = {(one.kind, one.crossing) for one in self.findings[-2:]}
-        found = [
-            one
-            for one in found
-            if one.kind != "dwell" and not one.undo and (one.kind, one.crossing) not in known
-        ]
+        found = [one for one in own if (one.kind, one.crossing) not in known]
         self.findings += found
         return found
 
-    def _machine(self, pair: Pair, at: int) -> Machine:
-        version, settings = self.catalog.drawn_at(self.fence_id, at), self.catalog.settings_at(at)
-        return Machine(pair, version, self._judge.track, settings, [])
+    def _reader(self, at: int) -> Reader:
+        return Reader(
+            self.catalog.drawn_at(self.fence_id, at), self._judge.track, self.catalog.settings_at(at)
+        )
 
     def _read(self, fix: Fix) -> Ballot:
-        machine, version = self._machine(Pair(), fix.ts), self.catalog.at(self.fence_id, fix.ts)
-        depth_m = machine.version.shape.depth(fix.lat, fix.lon)
+        reader, version = self._reader(fix.ts), self.catalog.at(self.fence_id, fix.ts)
+        depth_m = reader.version.shape.depth(fix.lat, fix.lon)
         if not (version and version.applies_to(self.device_id, fix.group)):
             return Ballot(fix, depth_m, None, "no_fence")
-        return Ballot(fix, depth_m, machine.read_fix(fix, depth_m), "vague")
+        return Ballot(fix, depth_m, reader.read_fix(fix, depth_m), "vague")
 
     def _count(self, ballot: Ballot, inside: bool, found: list[Finding]) -> bool:
-        """Has an idle pair count the fix, to learn its vote. Returns the side that is committed after it."""
-        if ballot.reading is None:
+        """Notes the fix's vote. Returns the side that is committed after it."""
+        reading = ballot.reading
+        if reading is None:
             return inside
         now = [finding for finding in found if finding.decided_at == ballot.fix.ts]
-        # The path to a fix, or an edit at its very moment, is settled before the fix votes.
+        # The rest or the path before a fix, or an edit at its very moment, is settled before the fix votes.
         for finding in now:
-            if finding.settled_by == "edit" or (finding.kind, finding.settled_by) == ("enter", "path"):
+            early = finding.settled_by in ("rest", "path") and finding.depth_m != reading.depth_m
+            if early or finding.settled_by == "edit":
                 inside = finding.kind == "enter"
-        idle = Pair(inside)
-        self._machine(idle, ballot.fix.ts).vote(ballot.fix, ballot.reading, "crossing")
-        if idle.votes or idle.inside != inside:
-            ballot.vote = "exit" if inside else "enter"
+        if (reading.depth_m > 0) == inside:
+            ballot.vote = "inside" if inside else "outside"
         else:
-            ballot.vote = "abstain" if idle.crossing else "inside" if inside else "outside"
+            ballot.vote = "abstain" if reading.past_m(inside) <= 0 else "exit" if inside else "enter"
         for finding in now:
             if finding.kind == ballot.vote:
                 ballot.votes, inside = finding.votes, not inside

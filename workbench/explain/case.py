@@ -13,6 +13,7 @@ from state_schemas.fixes import Fix
 from state_schemas.outputs import Event
 from state_schemas.times import NEVER, from_iso
 from udfs.fences.catalog import Catalog
+from udfs.geometry.earth import distance_m
 from workbench.explain.ballots import Ballot, Recount
 from workbench.visits import Visit, visits_of
 from workbench.visits.folder import Folder, FolderError
@@ -21,6 +22,7 @@ from workbench.visits.judged import judged
 
 _LEAD_IN_FIXES = 300
 """Enough for the track's roughness, which a fix's band depends on, to forget where it started."""
+_REST_M = 400
 
 
 @dataclass
@@ -35,7 +37,6 @@ class Case:
     instead: list[Visit]
     """The visits that stand in the stretch of one that was withdrawn."""
     catalog: Catalog
-    """It holds this fence alone."""
     data_ends_at: int
     has_fence: bool
     reaches_back: bool = False
@@ -78,9 +79,10 @@ def case_of(folder: Folder, wanted: str) -> Case:
     instead = [] if visit else [one for one in visits if _overlaps(one, start, end)]
     config = folder.inputs.config
     versions = [record for record in config if isinstance(record, Fence) and record.id == named.fence_id]
-    forgets = [record for record in config if isinstance(record, Forget)]
+    # The other fences count too, since a device is in one place.
+    edits = [record for record in config if isinstance(record, Fence | Forget)]
     has_fence = {event.fence_version for event in events} <= {fence.version for fence in versions}
-    catalog = Catalog([*folder.retunes, *versions, *forgets, Clock(NEVER)])
+    catalog = Catalog([*folder.retunes, *edits, Clock(NEVER)])
     case = Case(events, visit, start, end, instead, catalog, folder.ends_at, has_fence)
     _hear(case, folder, named.device_id)
     return case
@@ -123,10 +125,19 @@ def _hear(case: Case, folder: Folder, device_id: str) -> None:
     first, stop = max(bisect_right(times, case.start) - 1, 0), bisect_right(times, case.end)
     if case.visit is None:
         stop = bisect_left(times, case.end) + 1  # Often it is the fix after a gap that shows the mistake.
-    lead_in = max(first - _LEAD_IN_FIXES, 0)
-    case.fixes = _carried([logged[row] for row in heard.rows[:stop]], times, lead_in)
+    fixes = [logged[row] for row in heard.rows[:stop]]
+    lead_in = max(_arrival(fixes, first) - _LEAD_IN_FIXES, 0)
+    case.fixes = _carried(fixes, times, lead_in)
     recount = case.recount(max([case.end, *times[:stop][-1:]]))
     case.ballots, case.findings = recount.ballots[first - lead_in :], recount.findings
+
+
+def _arrival(fixes: list[Fix], place: int) -> int:
+    """The first of the fixes that may belong to the same rest as this one."""
+    for here in fixes[place : place + 1]:
+        while place and distance_m(here.lat, here.lon, fixes[place - 1].lat, fixes[place - 1].lon) < _REST_M:
+            place -= 1
+    return place
 
 
 def _carried(fixes: list[Fix], times: list[int], first: int) -> list[Fix]:

@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 from state_schemas.outputs import Event
 from state_schemas.times import from_iso
+from udfs.crossing.rest import REST_MS
 from workbench.explain.case import Case
 from workbench.explain.check import check_words
 from workbench.explain.spelling import deep, when
@@ -23,6 +24,7 @@ _REASONS = {
     "recovered": "the real fixes after the gap showed otherwise",
     "lost": "the device stayed silent for too long to go on estimating",
     "backlog": "fixes that came late showed otherwise",
+    "stray": "it came of a leap to a position that the device turned out never to have gone to",
     "left_earlier": "the device turned out to have left before then",
     "min_stay": "the stay turned out to be shorter than the minimum",
     "forgotten": "the device was forgotten before real fixes could confirm it",
@@ -57,6 +59,8 @@ def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
         yield _CAUSES[event.cause]
     if event.ts_earliest != event.ts_latest:
         yield f"The line was crossed between {at(event.ts_earliest)} and {at(event.ts_latest)}."
+    if from_iso(event.ts_latest) - from_iso(event.ts_earliest) >= REST_MS:
+        yield "In so long a gap, the device is taken to have stood still but for the time that the distance needs."
     yield from _evidence(event, at(event.decided_at))
     if case.visit and not any(later.retracts == (event.confirms or event.id) for later in case.events):
         yield check_words(case, event, zone)
@@ -66,8 +70,9 @@ def _evidence(event: Event, decided_at: str) -> Iterator[str]:
     evidence, votes = event.evidence, event.evidence.votes or ""
     how = {
         "votes": f"{votes.count('1')} of the last {len(votes)} fixes had voted for it",
-        "silence": "a fix well clear of the band was followed by none that said otherwise",
-        "path": "the path between the fixes was well clear of the band",
+        "silence": "a fix well clear of the band was followed by none that said otherwise in time",
+        "rest": "the device had stopped, and its fixes there agreed on that side of the line",
+        "path": "the path between the fixes left no doubt",
         "edit": "the device's last fix was all there was to go by",
     }
     yield f"It was settled by {decided_at}: {how[evidence.settled_by]}."

@@ -13,8 +13,8 @@ from workbench.explain.spelling import counted, lasting, when
 
 _POLICIES = {
     "balanced": "The band lies evenly on both sides of the line.",
-    "billing": "The band lies inside the line, and a crossing in a gap is dated to make the visit shortest.",
-    "safety": "The band lies outside the line, and a crossing in a gap is dated to make the visit longest.",
+    "billing": "The band lies inside the line, and a crossing in a gap is dated for the shortest plausible visit.",
+    "safety": "The band lies outside the line, and a crossing in a gap is dated for the longest plausible visit.",
 }
 
 
@@ -65,7 +65,10 @@ def _rules(rules: Rules) -> Iterator[str]:
     )
     yield f"A fix votes only if it is clear of a band of doubt along the line, one {width}."
     yield _POLICIES[rules.policy]
-    yield f"A crossing needs {counted(rules.confirm_n, 'vote', 'votes')} among the last {rules.confirm_m} fixes."
+    yield (
+        f"A crossing needs {counted(rules.confirm_n, 'vote', 'votes')} among the last {rules.confirm_m} fixes, "
+        "or one well clear of the band that nothing contradicts, or a stop on the other side of the line."
+    )
     if rules.min_stay_s:
         yield f"A stay of under {lasting(rules.min_stay_s)} is no visit."
     if rules.dwell_s is not None:

@@ -50,7 +50,9 @@ def picture_of(case: Case) -> Picture | None:
 
     version = case.catalog.drawn_at(first.fence_id, case.visit.starts_at if case.visit else case.start)
     fence = shapely.union_all([drawn(part) for part in version.fence.parts])
-    ballots = [ballot for ballot in case.ballots if ballot.vote not in ("jump", "vague")] or case.ballots
+    ballots = [
+        ballot for ballot in case.ballots if ballot.vote not in ("jump", "stray", "vague")
+    ] or case.ballots
     fixes = metres(np.array([(ballot.fix.lon, ballot.fix.lat) for ballot in ballots]))
     withdrawn = {event.retracts for event in case.events if event.retracts}
     standing = {kind_of(e): e for e in case.events if (e.confirms or e.retracts or e.id) not in withdrawn}

@@ -19,6 +19,7 @@ _VOTES: dict[Vote, str] = {
     "outside": "outside",
     "vague": "too vague: ignored",
     "jump": "an impossible jump: ignored",
+    "stray": "a leap that the device never made: ignored",
     "no_fence": "the fence did not apply",
 }
 _SHORTEST_RUN = 3
@@ -44,11 +45,11 @@ def rows_of(case: Case, zone: tzinfo, every_fix: bool) -> list[Row]:
     for ts, *_ in marks:
         shown.update(range(bisect_left(times, ts) - 1, bisect_left(times, ts) + 2))
 
-    def sort_of(place: int) -> tuple[bool, bool, bool] | None:
+    def sort_of(place: int) -> tuple[Vote | None, bool] | None:
         ballot = case.ballots[place]
         if every_fix or place in shown or ballot.votes or ballot.vote in ("enter", "exit", "jump"):
             return None
-        return ballot.vote == "vague", ballot.vote == "no_fence", _came_late(ballot)
+        return ballot.vote if ballot.vote in ("vague", "stray", "no_fence") else None, _came_late(ballot)
 
     for sort, places in groupby(range(len(times)), sort_of):
         run = [case.ballots[place] for place in places]

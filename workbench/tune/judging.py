@@ -7,7 +7,7 @@ from state_schemas.config import Clock, Fence, Part, Retune
 from state_schemas.crossing import Finding, Track
 from state_schemas.fixes import Fix
 from state_schemas.times import NEVER
-from udfs.crossing.judge import Judge
+from udfs.crossing.judge import Judge, gather
 from udfs.fences.catalog import Catalog
 from udfs.geometry.shape import Shape
 from workbench.tune.setups import Setup
@@ -49,22 +49,21 @@ class Shapes:
 def judged(device_id: str, fixes: list[Fix], catalog: Catalog, ends_at: int) -> dict[str, list[Finding]]:
     """Each fence's entries and exits that were not withdrawn, in order."""
     judge = Judge(device_id, Track(), catalog)
-    results = [result for fix in fixes for result in judge.step(fix)]
+    found: list[Finding] = []
+    for fix in fixes:
+        gather([found], judge.step(fix))
     while (due := judge.deadline(ends_at)) <= ends_at:
-        results += judge.expire(due)
-    return not_withdrawn(results)
+        gather([found], judge.expire(due))
+    return not_withdrawn(found)
 
 
-def not_withdrawn(results: Iterable[object]) -> dict[str, list[Finding]]:
+def not_withdrawn(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
     found = defaultdict[str, list[Finding]](list)
-    for result in results:
-        if isinstance(result, Finding) and result.kind != "dwell":
-            own = found[result.fence_id]
-            if result.undo:
-                # An entry takes the rest of its visit with it.
-                del own[max(at for at, earlier in enumerate(own) if earlier.kind == result.kind) :]
-            else:
-                own.append(result)
+    for finding in findings:
+        if finding.kind != "dwell" and finding.undo:
+            found[finding.fence_id].pop()
+        elif finding.kind != "dwell":
+            found[finding.fence_id].append(finding)
     return found
 
 

@@ -1,0 +1,148 @@
+"""Whether to believe a fix. It is decided once, for all fences, by how this device moves.
+
+A fix that the device cannot have reached is a suspect, and is set aside until others agree with it. One that
+it can have reached, but only by a leap, is believed for now. If the device then turns out never to have gone,
+the leap's fixes were strays, and the track goes back to what it was before them.
+"""
+
+from math import hypot
+
+from state_schemas.codec import encode
+from state_schemas.crossing import Leap, Track
+from state_schemas.fixes import Fix
+from state_schemas.settings import Settings
+from udfs.crossing import rest
+from udfs.crossing.band import sigma_of
+from udfs.crossing.motion import NOISE_SIGMAS, note_jitter, usual_interval_ms
+from udfs.crossing.path import STILL_MPS
+from udfs.geometry.earth import distance_m, offset_m
+
+_AGREEING_SUSPECTS = 3
+_FASTEST_MPS = 700
+"""Nothing that carries a tracker is faster, whatever its fixes agree on."""
+_SPEEDING_UP = 1.5
+_STOPPED_MS = 60_000
+_OFF_COURSE, _OUT_OF_PACE = 1.75, 2.5
+
+_AWAKE_MS = 960_000
+"""A longer silence on either side of a far position leaves time for a real journey."""
+_NEARBY_M, _NEARBY_AWAKE_MS = 2000, 3 * 3_600_000
+"""Masts and Wi-Fi misplace a device by this much, even one that is seldom heard."""
+_SCATTERED_MS, _FROZEN_MS, _UNLIKE_ITSELF_MS = 60_000, 600_000, 2 * 3_600_000
+"""How long strays last: at one spot, at one position to the digit, and in a device that never repeats itself."""
+
+
+def _apart_m(one: Fix, other: Fix) -> float:
+    return distance_m(one.lat, one.lon, other.lat, other.lon)
+
+
+def _noise_m(one: Fix, other: Fix, settings: Settings) -> float:
+    return NOISE_SIGMAS * hypot(sigma_of(one.accuracy_m, settings), sigma_of(other.accuracy_m, settings))
+
+
+# Suspects
+
+
+def reachable(start: Fix, end: Fix, settings: Settings, own_mps: float = 0) -> bool:
+    """`own_mps` is a speed that this device has shown."""
+    limit_mps = max(settings.max_speed_mps, min(_SPEEDING_UP * own_mps, _FASTEST_MPS))
+    excess_m = _apart_m(start, end) - limit_mps * (end.ts - start.ts) / 1000
+    return excess_m <= 0 or excess_m <= _noise_m(start, end, settings)
+
+
+def believed(track: Track, fix: Fix, settings: Settings) -> tuple[list[Fix], bool]:
+    """The fixes to judge now, and whether the first of them jumped away from the track."""
+    return ([fix], False) if _follows(track, fix, settings) else _vouched_for(track, fix, settings)
+
+
+def _follows(track: Track, fix: Fix, settings: Settings) -> bool:
+    last = track.last
+    if last is None or reachable(last, fix, settings):
+        return True
+    shown_mps = hypot(*track.velocity) if track.velocity and track.steady and not track.leap else 0
+    return reachable(last, fix, settings, max(shown_mps, min(last.speed_mps or 0, fix.speed_mps or 0)))
+
+
+def _vouched_for(track: Track, suspect: Fix, settings: Settings) -> tuple[list[Fix], bool]:
+    """Takes a suspect. Once enough agree, they are all believed."""
+    assert track.last
+    note_jitter(track, _apart_m(track.last, suspect))
+    suspects = track.suspects = [*track.suspects[1 - _AGREEING_SUSPECTS :], suspect]
+    if len(suspects) > 1 and _hold_course(track.last, suspects[-2], suspect, settings):
+        return suspects[-2:], False
+    if len(suspects) == _AGREEING_SUSPECTS:
+        first, second, third = suspects
+        if (reachable(first, second, settings) and reachable(second, third, settings)) or _hold_course(
+            first, second, third, settings
+        ):
+            return suspects, True
+    return [], False
+
+
+def _hold_course(first: Fix, second: Fix, third: Fix, settings: Settings) -> bool:
+    """Whether three fixes agree on one velocity, however high."""
+    before, after = (
+        complex(*offset_m(start.lat, start.lon, end.lat, end.lon)) / (end.ts - start.ts) * 1000
+        for start, end in ((first, second), (second, third))
+    )
+    noise_mps = _noise_m(second, third, settings) / (third.ts - second.ts) * 1000
+    return abs(before) <= _FASTEST_MPS and abs(after - before) <= min(
+        abs(before) / 4 + noise_mps, abs(before) / 2
+    )
+
+
+# Leaps
+
+
+def leap_to(track: Track, fix: Fix, sigma_m: float) -> Leap | None:
+    """If the fix is far from a device that stood still, or far off the course of one that travels."""
+    last, velocity, here = track.last, track.velocity, track.rest
+    if last is None or velocity is None or here is None:
+        return None
+    seconds, speed_mps = (fix.ts - last.ts) / 1000, hypot(*velocity)
+    east_m, north_m = offset_m(last.lat, last.lon, fix.lat, fix.lon)
+    miss_m = hypot(east_m - velocity[0] * seconds, north_m - velocity[1] * seconds)
+    if miss_m <= rest.LEAST_REACH_M or miss_m <= NOISE_SIGMAS * sigma_m or rest.holds(here, fix, sigma_m):
+        return None
+    pace_mps = max(speed_mps, track.pace_mps)
+    if (last.speed_mps or 0) < STILL_MPS and (speed_mps < STILL_MPS or last.ts - here.since >= _STOPPED_MS):
+        if (fix.speed_mps or 0) >= STILL_MPS:
+            return None
+        return Leap(last, fix, "from_rest", pace_mps, track.repeats, encode(track))
+    if miss_m <= _OFF_COURSE * pace_mps * seconds:
+        return None
+    backwards = east_m * velocity[0] + north_m * velocity[1] < 0
+    return Leap(last, fix, "backwards" if backwards else "onwards", pace_mps, track.repeats, encode(track))
+
+
+def stays_on(leap: Leap, fix: Fix, settings: Settings) -> bool:
+    """Takes a fix after a leap. True if it lies where the leap ended, and may still be a stray."""
+    landing = leap.landing
+    leap.frozen &= (fix.lat, fix.lon) == (landing.lat, landing.lon)
+    longest_ms = _SCATTERED_MS if not leap.frozen else _FROZEN_MS if leap.repeats else _UNLIKE_ITSELF_MS
+    near_m = min(_noise_m(landing, fix, settings), _apart_m(leap.origin, landing) / 4)
+    return fix.ts - landing.ts <= longest_ms and _apart_m(landing, fix) <= near_m
+
+
+def was_stray(leap: Leap, track: Track, fix: Fix, settings: Settings) -> bool:
+    """Whether this fix, the first that is elsewhere, shows that the device never went where it leapt."""
+    origin, landing, last = leap.origin, leap.landing, track.last
+    assert last
+    leap_m, from_origin_m, from_landing_m = (
+        _apart_m(origin, landing),
+        _apart_m(origin, fix),
+        _apart_m(last, fix),
+    )
+    awake_ms: float = _AWAKE_MS
+    if leap_m < _NEARBY_M:
+        awake_ms = min(max(awake_ms, 1.5 * (usual_interval_ms(track) or 0)), _NEARBY_AWAKE_MS)
+    if from_origin_m >= from_landing_m or max(landing.ts - origin.ts, fix.ts - last.ts) > awake_ms:
+        return False
+    if leap.kind == "from_rest" and from_origin_m <= min(
+        max(_noise_m(origin, fix, settings), leap_m / 10), leap_m / 2
+    ):
+        return True
+    # It went on from where it was, at its own pace, and could not have done so from where it leapt.
+    pace_mps = max(leap.pace_mps, fix.speed_mps or 0, STILL_MPS)
+    going_on_mps = from_origin_m / (fix.ts - origin.ts) * 1000
+    return from_landing_m / (fix.ts - last.ts) * 1000 > _OUT_OF_PACE * max(pace_mps, going_on_mps)

@@ -1,0 +1,120 @@
+"""Where a device rests, and what the fixes of that rest say together.
+
+Every fix belongs to a rest: a travelling device only leaves each one at once. A rest keeps a few witnesses,
+spread over its whole length, since error drifts and neighbouring fixes say the same thing.
+"""
+
+from collections.abc import Callable
+from math import sqrt
+from statistics import fmean
+
+from state_schemas.crossing import Rest, Witness
+from state_schemas.fixes import Fix
+from udfs.geometry.earth import distance_m, moved, offset_m
+
+REST_MS = 180_000
+"""A device that stays this long has stopped, and is not waiting at a light."""
+
+LONG_REST_MS = 1_800_000
+"""By now, more witnesses are not to be expected."""
+
+LEAST_REACH_M = 30
+_REACH_SIGMAS = 2.8
+_REACH_SCATTERS = 3.5
+_MOST_WITNESSES = 12
+_LEAST_SPACING_MS = 5000
+_AGREEING_SHARE = 0.8
+_LONE_WITNESS_SIGMAS = 3
+_LEAST_MARGIN_M = 2
+_DISSENT_SIGMAS = 0.75
+_WAY_IN_MS_PER_M = 2000
+"""The fixes of a slow walk in, before the line was crossed, do not speak against the rest."""
+_PASSING_MS = 20_000
+
+Beyond = Callable[[float, float], float]
+"""How far a position is on the far side of a line."""
+
+
+def begin(fix: Fix, sigma_m: float, before: Fix | None) -> Rest:
+    reach_m = _REACH_SIGMAS * sigma_m
+    return Rest(
+        fix.ts,
+        before.ts if before else None,
+        fix.lat,
+        fix.lon,
+        sigma_m,
+        reach_m if reach_m > LEAST_REACH_M else LEAST_REACH_M,
+        _LEAST_SPACING_MS,
+        [Witness(fix.ts, fix.ts, fix.lat, fix.lon, sigma_m)],
+    )
+
+
+def holds(rest: Rest, fix: Fix, sigma_m: float) -> bool:
+    """A fix that is less sure than the rest's others may lie further out."""
+    excess_m = distance_m(rest.lat, rest.lon, fix.lat, fix.lon) - rest.reach_m
+    return excess_m <= 0 or excess_m <= 2 * (sigma_m - rest.sigma_m)
+
+
+def join(rest: Rest, fix: Fix, sigma_m: float) -> None:
+    witnesses = rest.witnesses
+    if fix.ts - witnesses[-1].ts < rest.spacing_ms:
+        return
+    for witness in witnesses:
+        if witness.lat == fix.lat and witness.lon == fix.lon:
+            witness.until = fix.ts
+            return
+    witnesses.append(Witness(fix.ts, fix.ts, fix.lat, fix.lon, sigma_m))
+    if len(witnesses) > _MOST_WITNESSES:
+        rest.witnesses = witnesses = witnesses[::2]
+        rest.spacing_ms = (fix.ts - rest.since) // _MOST_WITNESSES
+    if len(witnesses) > 3:
+        witnesses = witnesses[1:]  # The first may be of the way in.
+    places = [complex(*offset_m(rest.lat, rest.lon, one.lat, one.lon)) for one in witnesses]
+    middle = sum(places) / len(places)
+    rest.lat, rest.lon = moved(rest.lat, rest.lon, middle.real, middle.imag)
+    rest.sigma_m = sum(one.sigma_m for one in witnesses) / len(witnesses)
+    reach_m = _REACH_SIGMAS * rest.sigma_m
+    if len(witnesses) > 3:
+        # Indoors, fixes scatter far less than they claim.
+        reach_m = _REACH_SCATTERS * sqrt(sum(abs(place - middle) ** 2 for place in places) / len(places))
+        reach_m = min(reach_m, _REACH_SIGMAS * max(rest.sigma_m, LEAST_REACH_M / 2))
+    rest.reach_m = max(reach_m, LEAST_REACH_M)
+
+
+def backing(rest: Rest, latest: Fix, crossed_at: int, beyond_m: Beyond, least_sigma_m: float) -> float:
+    """How firmly the rest lies on the far side of a line: 0 if its fixes straddle it, and from 1 on, surely."""
+    way_in_until = min(crossed_at, rest.since + round(rest.reach_m * _WAY_IN_MS_PER_M))
+    witnesses = _heard(rest, latest, way_in_until)
+    count, depths = len(witnesses), [beyond_m(one.lat, one.lon) for one in witnesses]
+    if sum(depth > 0 for depth in depths) < _AGREEING_SHARE * count:
+        return 0
+    weights = [max(one.sigma_m, least_sigma_m) ** -2 for one in witnesses]
+    mean_m = fmean(depths, weights)
+    scatter_m = sqrt(fmean([(depth - mean_m) ** 2 for depth in depths], weights))
+    # A few fixes lie close together by chance more often than many do.
+    margin_m = mean_m - scatter_m * (1 + 4 / count)
+    if mean_m < _LEAST_MARGIN_M or margin_m <= 0:
+        return 0
+    # What one fix claims matters less with each other one that lands beside it.
+    return margin_m * count * sqrt(sum(weights)) / _LONE_WITNESS_SIGMAS
+
+
+def leans(rest: Rest, latest: Fix, beyond_m: Beyond) -> bool:
+    """Whether the rest is on the far side on the whole, and no fix of it is back by more than a little."""
+    witnesses = _heard(rest, latest, rest.since)
+    depths = [beyond_m(one.lat, one.lon) for one in witnesses]
+    way_in = next((n for n, depth in enumerate(depths) if depth > 0), len(depths))
+    depths, sigmas = depths[way_in:], [one.sigma_m for one in witnesses[way_in:]]
+    return (
+        len(depths) > 1
+        and all(depth > -_DISSENT_SIGMAS * sigma_m for depth, sigma_m in zip(depths, sigmas, strict=True))
+        and fmean(depths, [sigma_m**-2 for sigma_m in sigmas]) >= _LEAST_MARGIN_M
+    )
+
+
+def _heard(rest: Rest, latest: Fix, since: int) -> list[Witness]:
+    """Of a device that was only passing, the latest fix alone says where it is."""
+    witnesses = [one for one in rest.witnesses if one.until >= since]
+    if witnesses and latest.ts - rest.since >= _PASSING_MS:
+        return witnesses
+    return [Witness(latest.ts, latest.ts, latest.lat, latest.lon, rest.sigma_m)]
