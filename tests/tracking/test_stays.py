@@ -119,7 +119,10 @@ def test_a_stop_of_some_minutes_just_inside_is_told_then_and_dated_at_the_line(s
 def test_a_phone_that_falls_asleep_just_inside_has_arrived():
     trip = Trip().fix(200, after=0).drive(88, speed=1.2, every=10)
     [enter] = Replay(trip, [circle()]).events
-    assert (seconds(enter.ts), seconds(enter.decided_at)) == (approx(83, abs=1), trip.t + 180)
+    assert (seconds(enter.ts), seconds(enter.decided_at)) == (
+        approx(trip.t * 100 / 112, abs=0.1),
+        trip.t + 180,
+    )
 
 
 @pytest.mark.parametrize(("last_x", "stayed"), [(102, True), (130, False)])

@@ -36,6 +36,9 @@ def assert_agrees(folder):
             stands = not (event.retracts or event.provisional or (event.confirms or event.id) in withdrawn)
             if not stands or kind_of(event) == "dwell":
                 continue
+            if any(later.reason == "stray" and later.seq > event.seq for later in case.events):
+                assert check_words(case, event, UTC).startswith((SAME, SAME_THEN))
+                continue
             assert check_words(case, event, UTC) == SAME
             evidence = event.evidence
             cast = [b for b in case.ballots if b.fix.ts <= from_iso(event.decided_at) and b.reading]
@@ -69,6 +72,16 @@ def test_they_agree_long_after_the_first_fix_with_a_fast_clock_resends_and_a_gro
     folder = results(tmp_path, [trip], [circle(groups=["vans"])])
     assert [event.evidence.sigma_m > 3 for event in folder.events()] == [True, True]
     assert_agrees(folder)
+
+
+def test_a_stop_just_inside_and_the_strays_in_it_are_told_as_such(tmp_path):
+    trip = Trip(scatter_m=1).fix(200).drive(92, speed=5).park(92, seconds=400)
+    trip.park(1500, seconds=120, every=30, scatter_m=0).park(92, every=30, seconds=90).drive(300)
+    folder = results(tmp_path, [trip], [circle()])
+    assert_agrees(folder)
+    account = told(folder)
+    assert "the device had stopped, and its fixes there agreed" in account
+    assert "a leap that the device never made" in account
 
 
 def test_they_agree_across_forgetting_and_eviction(tmp_path):

@@ -327,7 +327,7 @@ class Machine(Reader):
         return (pair.strong_at or track.last.ts) + wait_ms
 
     def _rest_deadline(self) -> int:
-        """A device that falls silent at a walk or less has stopped. A faster one may be in a tunnel, and a doubtful one may yet say more."""
+        """A device that falls silent at a walk has stopped. One that is faster, or in doubt, gets longer."""
         track, last = self.track, self.track.last
         if not (last and self._is_backed(for_good=True)):
             return NEVER

@@ -93,10 +93,13 @@ def backing(rest: Rest, latest: Fix, crossed_at: int, beyond_m: Beyond, least_si
     scatter_m = sqrt(fmean([(depth - mean_m) ** 2 for depth in depths], weights))
     # A few fixes lie close together by chance more often than many do.
     margin_m = mean_m - scatter_m * (1 + 4 / count)
-    if mean_m < _LEAST_MARGIN_M or margin_m <= 0:
-        return 0
     # What one fix claims matters less with each other one that lands beside it.
-    return margin_m * count * sqrt(sum(weights)) / _LONE_WITNESS_SIGMAS
+    sigmas = max(margin_m, 0) * count * sqrt(sum(weights)) if mean_m >= _LEAST_MARGIN_M else 0
+    if latest.ts - rest.since < REST_MS and min(depths) > 0:
+        # It may still have been walking in, and then the differences are no scatter.
+        last_m = beyond_m(latest.lat, latest.lon)
+        sigmas = max(sigmas, last_m * sqrt(weights[-1]) if last_m >= _LEAST_MARGIN_M else 0)
+    return sigmas / _LONE_WITNESS_SIGMAS
 
 
 def leans(rest: Rest, latest: Fix, beyond_m: Beyond) -> bool:
