@@ -33,6 +33,12 @@ def test_a_stray_leaves_the_visit_its_id_and_its_dwell():
     assert (dwell.visit_id, leave.visit_id, seconds(dwell.ts)) == (enter.visit_id, enter.visit_id, 1460)
 
 
+@pytest.mark.parametrize("back", [False, True])
+def test_no_journey_is_estimated_from_a_leap(back):
+    trip = Trip(scatter_m=2).park(0, seconds=300, every=10).fix(700, after=10)
+    assert Replay(trip.fix(0, after=10) if back else trip, YARDS).stream("synthetic") == []
+
+
 def test_late_fixes_that_show_the_way_there_and_back_make_it_a_journey_after_all():
     trip = with_strays(4, 60)
     for t, x in ((1230, 700), (1470, 700)):

@@ -115,6 +115,16 @@ def leap_to(track: Track, fix: Fix, sigma_m: float) -> Leap | None:
     return Leap(last, fix, "backwards" if backwards else "onwards", pace_mps, track.repeats, encode(track))
 
 
+def may_travel(track: Track) -> bool:
+    """False if its only sign of travel is a leap, whether that is still believed or not."""
+    last, here = track.last, track.rest
+    if track.leap and track.leap.kind != "onwards":
+        return False
+    return not (
+        last and here and last.ts - here.since >= _STOPPED_MS and hypot(*track.velocity or (0, 0)) < STILL_MPS
+    )
+
+
 def stays_on(leap: Leap, fix: Fix, settings: Settings) -> bool:
     """Takes a fix after a leap. True if it lies where the leap ended, and may still be a stray."""
     landing = leap.landing

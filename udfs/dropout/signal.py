@@ -21,7 +21,7 @@ from state_schemas.settings import Settings
 from state_schemas.times import NEVER
 from udfs.backlog.history import Shelf
 from udfs.crossing.band import SIGMAS_PER_ACCURACY, sigma_of
-from udfs.crossing.belief import reachable
+from udfs.crossing.belief import may_travel, reachable
 from udfs.crossing.judge import Judge
 from udfs.crossing.motion import jitter_m, silence_ms, usual_interval_ms
 from udfs.crossing.path import STILL_MPS
@@ -116,7 +116,7 @@ class Signal:
             sharp = sigma_of(fix.accuracy_m, settings) <= settings.vague_sigma_m
             if fix.ts < recent[-1].ts and sharp and reachable(fix, recent[-1], settings):
                 recent.append(fix)
-        seed = tiers.seed_of(recent[::-1], settings) if len(recent) > 1 else None
+        seed = tiers.seed_of(recent[::-1], settings) if len(recent) > 1 and may_travel(device.track) else None
         if seed is None:
             device.parked_at = good.ts
             if device.episode:
