@@ -9,6 +9,7 @@ from pyflink.util.java_utils import get_j_env_configuration
 from job.cli import run_app
 from job.cli.options import SettingsOption
 from job.live import live_configuration, prepare_topics, start
+from job.release_log import logged_start
 from job.settings import load_settings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -22,8 +23,10 @@ def live(
     chosen = load_settings(settings)
     env = StreamExecutionEnvironment.get_execution_environment(live_configuration(chosen, {}))
     given = get_j_env_configuration(env._j_stream_execution_environment)
-    prepare_topics(chosen, given.containsKey("execution.state-recovery.path"), start_empty)
-    start(env, chosen)
+    savepoint = given.getString("execution.state-recovery.path", None)
+    prepare_topics(chosen, savepoint is not None, start_empty)
+    with logged_start(chosen.kafka, savepoint):
+        start(env, chosen)
 
 
 if __name__ == "__main__":

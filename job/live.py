@@ -18,6 +18,7 @@ from job.jvm import prepare_jvm
 from job.kafka.config_log import push_settings
 from job.kafka.topics import check_heartbeats, ensure_topics, has_output, partitions_of
 from job.kafka_graph import add_live_job
+from job.release_log import NotStarted, logged_start
 from job.settings import SettingsFile
 from udfs.flink.release import STALE_CODE
 
@@ -62,17 +63,30 @@ def _remote_environment(configuration: Configuration) -> StreamExecutionEnvironm
 
 
 def start(env: StreamExecutionEnvironment, settings: SettingsFile) -> str:
-    add_live_job(env, settings.kafka, len(partitions_of(settings.kafka, "fixes")))
-    return str(env.execute_async(settings.kafka.prefix).get_job_id())
+    """Call this within `logged_start`."""
+    try:
+        add_live_job(env, settings.kafka, len(partitions_of(settings.kafka, "fixes")))
+        return str(env.execute_async(settings.kafka.prefix).get_job_id())
+    except (Py4JError, JavaException) as error:
+        raise _refusal(error) from None
+
+
+def _refusal(error: Exception) -> NotStarted:
+    return NotStarted(f"Flink refused the job: {root_cause(str(error))}")
+
+
+def require_stopped(settings: SettingsFile) -> None:
+    name = settings.kafka.prefix
+    if running := Cluster(settings.flink.url).job(name):
+        raise UserError(
+            f"{name} is already {running.state} as job {running.id}. Run `steadfence stop` first."
+        )
 
 
 def submit(settings: SettingsFile, savepoint: str | None, start_empty: bool, parallelism: int) -> str:
     """Returns the job's id once its first checkpoint is done."""
-    cluster, name = Cluster(settings.flink.url), settings.kafka.prefix
-    if running := cluster.job(name):
-        raise UserError(
-            f"{name} is already {running.state} as job {running.id}. Run `steadfence stop` first."
-        )
+    require_stopped(settings)
+    cluster = Cluster(settings.flink.url)
     if (free := cluster.free_slots()) < parallelism:
         raise UserError(
             f"A parallelism of {parallelism} needs as many free slots, and {cluster.url} has {free}. "
@@ -99,10 +113,12 @@ def launch(settings: SettingsFile, savepoint: str | None, parallelism: int) -> s
     with TemporaryDirectory(prefix="steadfence-") as folder:
         prepare_jvm(Path(folder))
         try:
-            job_id = start(_remote_environment(live_configuration(settings, options)), settings)
+            env = _remote_environment(live_configuration(settings, options))
         except (Py4JError, JavaException) as error:
-            raise UserError(f"Flink refused the job: {root_cause(str(error))}") from None
-    _await_first_checkpoint(cluster, job_id)
+            raise _refusal(error) from None
+        with logged_start(settings.kafka, savepoint):
+            job_id = start(env, settings)
+            _await_first_checkpoint(cluster, job_id)
     return job_id
 
 
@@ -114,5 +130,5 @@ def _await_first_checkpoint(cluster: Cluster, job_id: str) -> None:
             cause = root_cause(failures[-1]) if failures else "it ended"
             if STALE_CODE in cause:
                 cause = f"{STALE_CODE}. Install this release on every TaskManager, and restart them."
-            raise UserError(f"The job could not start, and was cancelled: {cause}")
+            raise NotStarted(f"The job could not start, and was cancelled: {cause}")
         time.sleep(POLL_S)

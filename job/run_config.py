@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from job.audit.logged_config import edits_in, read_entries
+from job.audit.logged_config import edits_in, read_entries, releases_in
 from job.readers.fences import FenceFile, read_fences
 from job.readers.links import LinkFile, read_links
 from job.readers.roads import read_roads
 from state_schemas.config import Edit, Link, Retune, Roads
+from state_schemas.release import VERSION
 from state_schemas.settings import Settings
+from state_schemas.times import ALWAYS, NEVER
 from udfs.dropout.tiers.lines import wkb_of
+from workbench.releases import Releases
 
 
 class RunConfig(NamedTuple):
@@ -33,4 +36,9 @@ def from_files(settings: Settings, fences: Path, links: Path | None, roads: Path
 
 
 def from_archive(path: Path) -> RunConfig:
-    return RunConfig(edits_in(read_entries(path)), FenceFile(), None, [])
+    entries = read_entries(path)
+    notes = [
+        f"{term}. This is {VERSION}, so its results may differ from production's."
+        for term in Releases(releases_in(entries)).others(ALWAYS, NEVER)
+    ]
+    return RunConfig(edits_in(entries), FenceFile(), None, notes)

@@ -5,6 +5,7 @@ To add a type, write a function from its fields to an `Edit`, and list it in `TY
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -13,8 +14,9 @@ from msgspec.structs import replace
 
 from state_schemas.config import LEAD_MS, Breaker, Edit, Fence, Forget, Link, Retune, Roads, Valve
 from state_schemas.outputs import BreakerSignal, Rejected
+from state_schemas.release import Release
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, to_iso
+from state_schemas.times import ALWAYS, from_iso, to_iso
 from udfs.admission.messages import as_text
 from udfs.admission.nesting import MAX_NESTING, too_deep
 from udfs.admission.values import Refusal, read_id
@@ -62,6 +64,12 @@ def valve_message(valve: Valve) -> Message:
     return {"type": "valve", "step_s": valve.step_s}
 
 
+def release_message(release: Release) -> Message:
+    times = {name: getattr(release, name) for name in ("decides_from", "earlier_until")}
+    spelled = {name: None if time == ALWAYS else to_iso(time) for name, time in times.items()}
+    return {"type": "release", "version": release.version, **spelled, "savepoint": release.savepoint}
+
+
 def breaker_signal(breaker: Breaker) -> BreakerSignal:
     return BreakerSignal(
         type="breaker_opened" if breaker.open else "breaker_closed",
@@ -83,7 +91,7 @@ def encode_config(message: Message) -> bytes:
 
 
 def decode_config(payload: bytes | None, logged_at: int, origin: str) -> list[Edit | Link | Rejected]:
-    """Never raises. A heartbeat, `{}`, gives nothing."""
+    """Never raises. A heartbeat, `{}`, gives nothing, and nor does a release's record."""
     if payload == b"{}":
         return []
     try:
@@ -93,6 +101,8 @@ def decode_config(payload: bytes | None, logged_at: int, origin: str) -> list[Ed
     except Exception as error:  # the record stays in the topic, so it would stop every restart too
         reason, detail = "bad_config", f"it could not be processed ({type(error).__name__})"
     else:
+        if isinstance(edit, Release):
+            return []
         return [replace(edit, starts_at=max(edit.starts_at, logged_at + LEAD_MS))]
     return [
         Rejected(
@@ -103,6 +113,20 @@ def decode_config(payload: bytes | None, logged_at: int, origin: str) -> list[Ed
             record=as_text((payload or b"")[:KEPT_BYTES])[:KEPT_BYTES],
         )
     ]
+
+
+def decode_release(payload: bytes | None, logged_at: int) -> Release | None:
+    """None for any other record. A release's record can say nothing of the time after it was logged."""
+    if payload and b'"release"' in payload:
+        with suppress(Exception):  # `decode_config` says what is wrong with it
+            if isinstance(release := _edit_in(_parsed(payload)), Release):
+                return replace(
+                    release,
+                    decides_from=min(release.decides_from, logged_at),
+                    earlier_until=min(release.earlier_until, logged_at),
+                    logged_at=logged_at,
+                )
+    return None
 
 
 def _parsed(payload: bytes | None) -> object:
@@ -124,7 +148,7 @@ def _parsed(payload: bytes | None) -> object:
     return value
 
 
-def _edit_in(message: object) -> Edit | Link:
+def _edit_in(message: object) -> Edit | Link | Release:
     if not isinstance(message, dict):
         raise Refusal("unreadable", "a config message must be a JSON object")
     kind = message.pop("type", None)
@@ -165,6 +189,15 @@ class _ValveFields(Struct, forbid_unknown_fields=True):
 
 class _RoadsFields(Struct, forbid_unknown_fields=True):
     lines: list[list[Any]]
+
+
+class _ReleaseFields(Struct):
+    """Unknown fields pass, since a release that is gone back to must read what later ones logged."""
+
+    version: Annotated[str, Meta(pattern=r"\A[0-9][0-9A-Za-z.+-]{0,39}\Z")]
+    decides_from: str | None
+    earlier_until: str | None = None
+    savepoint: Annotated[str, Meta(max_length=255)] | None = None
 
 
 def _fence(message: Message) -> Fence:
@@ -221,7 +254,19 @@ def _roads(message: Message) -> Roads:
     return Roads(wkb_of([line_of(line) for line in lines]))
 
 
-TYPES: dict[str, tuple[Callable[[Message], Edit | Link], str]] = {
+def _release(message: Message) -> Release:
+    fields = msgspec.convert(message, _ReleaseFields)
+    try:
+        since, until = (
+            ALWAYS if time is None else max(from_iso(time), 0)
+            for time in (fields.decides_from, fields.earlier_until)
+        )
+    except ValueError:
+        raise Refusal("bad_config", "give decides_from and earlier_until in ISO 8601, or as null") from None
+    return Release(fields.version, since, until, fields.savepoint and storable(fields.savepoint))
+
+
+TYPES: dict[str, tuple[Callable[[Message], Edit | Link | Release], str]] = {
     "fence": (_fence, "bad_fence"),
     "Feature": (_feature, "bad_fence"),
     "settings": (_settings, "bad_config"),
@@ -230,5 +275,6 @@ TYPES: dict[str, tuple[Callable[[Message], Edit | Link], str]] = {
     "roads": (_roads, "bad_config"),
     "breaker": (_breaker, "bad_config"),
     "valve": (_valve, "bad_config"),
+    "release": (_release, "bad_config"),
 }
 """How each type is read, and the reason under which a bad one is rejected."""

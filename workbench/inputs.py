@@ -5,17 +5,21 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
 import pyarrow.parquet as pq
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Clock, Config, Edit, Link
 from state_schemas.fixes import Fix
+from state_schemas.release import VERSION, Release
 from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
 from udfs.fences.catalog import Catalog
+from workbench.releases import Releases
 
 FIX_FIELDS = [name for name in Fix.__struct_fields__ if name != "origin"]
 
 _PER_LINE = 500
+_THIS_RELEASE = (Release(VERSION),)
 
 _decode = Decoder[Config | Link](Config | Link)
 
@@ -32,11 +36,14 @@ class Inputs:
         self.fixes_path = self.folder / "fixes.parquet"
         """`device_id` and `FIX_FIELDS`, with times in epoch milliseconds, in no particular order."""
         self._config_path, self._end_path = self.folder / "config.txt", self.folder / "ends_at.txt"
+        self._releases_path = self.folder / "releases.jsonl"
 
     def exist(self) -> bool:
         return all(path.is_file() for path in (self.fixes_path, self._config_path, self._end_path))
 
-    def save(self, config: Iterable[Edit | Link], ends_at: int) -> None:
+    def save(
+        self, config: Iterable[Edit | Link], ends_at: int, releases: Iterable[Release] = _THIS_RELEASE
+    ) -> None:
         """Links are left out: nothing that reads this folder needs to know who is linked to whom."""
         catalog, kept = Catalog(), []
         for edit in config:
@@ -46,6 +53,7 @@ class Inputs:
         self.folder.mkdir(exist_ok=True)
         self._config_path.write_bytes(config_lines(kept))
         self._end_path.write_text(to_iso(ends_at) + "\n")
+        self._releases_path.write_bytes(msgspec.json.Encoder().encode_lines(releases))
 
     @cached_property
     def ends_at(self) -> int:
@@ -56,6 +64,12 @@ class Inputs:
     def config(self) -> list[Config]:
         records = (_decode(b64decode(line)) for line in self._config_path.read_bytes().split())
         return [record for record in records if not isinstance(record, Link)]
+
+    @cached_property
+    def releases(self) -> Releases:
+        """Which decided the results. The first release wrote no such file."""
+        lines = self._releases_path.read_bytes() if self._releases_path.exists() else b""
+        return Releases(msgspec.json.Decoder(Release).decode_lines(lines))
 
     @cached_property
     def catalog(self) -> Catalog:

@@ -5,60 +5,52 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
 
 import msgspec
 
+from job.audit.difference import Difference, Record
+from job.audit.verdict import Compared, attributed
 from job.kafka.reading import offsets_after, records_of
 from job.live_settings import KafkaSettings
 from state_schemas.times import to_iso
+from workbench.releases import Releases
 
 COMPARED = ("events", "proximity", "alerts")
 
 _SKEW_MS = 600_000
 """Output records are stamped by a TaskManager's clock, which may be behind the broker's."""
 
-Record = dict[str, Any]
-
-
-class Difference(msgspec.Struct):
-    stream: str
-    id: str
-    kind: Literal["altered", "missing", "extra", "repeated"]
-    replayed: Record | None
-    published: list[Record]
-
-    def __str__(self) -> str:
-        if self.kind == "altered" and (ours := self.replayed):
-            theirs = next(record for record in self.published if record != ours)
-            fields = sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key))
-            said = ", ".join(
-                f"{key} {theirs.get(key)!r} where the replay has {ours.get(key)!r}" for key in fields
-            )
-        else:
-            said = {"missing": "no such record", "extra": "it, and the replay does not"}.get(
-                self.kind, "it twice"
-            )
-        return f"{self.stream} {self.id!r}: production has {said}"
-
 
 def compare(
-    kafka: KafkaSettings, results: Path, since: int, until: int, patience_s: float
-) -> list[Difference]:
+    kafka: KafkaSettings, results: Path, since: int, until: int, releases: Releases, patience_s: float
+) -> Compared:
     """Records that are only missing get `patience_s` to be committed."""
     deadline = time.monotonic() + patience_s
     while True:
-        found = [d for stream in COMPARED for d in _compare(kafka, results, stream, since, until)]
-        if {difference.kind for difference in found} != {"missing"} or time.monotonic() > deadline:
-            return found
+        found = [
+            attributed(difference, releases, since)
+            for stream in COMPARED
+            for difference in _compare(kafka, results, stream, since, until)
+        ]
+        weightiest = [difference for difference in found if not difference.release] or found
+        if not found or any(one.published for one in weightiest) or time.monotonic() > deadline:
+            return Compared(since, until, found)
         time.sleep(1)
 
 
 def _compare(kafka: KafkaSettings, results: Path, stream: str, since: int, until: int) -> list[Difference]:
     replayed = msgspec.json.Decoder().decode_lines((results / f"{stream}.jsonl").read_bytes())
+    return list(
+        differences(stream, replayed, published_from(kafka, stream, since), to_iso(since), to_iso(until))
+    )
+
+
+def published_from(kafka: KafkaSettings, stream: str, since: int) -> Iterator[Record]:
+    """All the committed records that were issued from then on, and some earlier ones."""
     starts = offsets_after(kafka, stream, since - _SKEW_MS)
-    values = (m.value() for number, start in starts.items() for m in records_of(kafka, stream, number, start))
-    return list(differences(stream, replayed, _records(values), to_iso(since), to_iso(until)))
+    return _records(
+        m.value() for number, start in starts.items() for m in records_of(kafka, stream, number, start)
+    )
 
 
 def differences(

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import msgspec
 import pyarrow.parquet as pq
-from confluent_kafka import OFFSET_BEGINNING, ConsumerGroupTopicPartitions
+from confluent_kafka import OFFSET_BEGINNING
 
-from job.audit.logged_config import edits_in
+from job.audit.logged_config import edits_in, releases_in
 from job.audit.segments import copy_segment
 from job.errors import UserError
-from job.kafka.clients import REQUEST_S, connect, explained
 from job.kafka.config_log import ConfigLog
-from job.kafka.reading import earliest_offsets, offsets_after, records_of
+from job.kafka.reading import committed_offsets, earliest_offsets, offsets_after, records_of
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
 from job.readers.intake import SCHEMA
@@ -27,7 +26,7 @@ _LEAD_IN_MS = 3_600_000
 def export(kafka: KafkaSettings, folder: Path, since: int = ALWAYS, wanted: str | None = None) -> None:
     """It has the fixes from `since` on or, given the id of an event or visit, just those of that visit."""
     log = ConfigLog(kafka)
-    config = edits_in(log.entries())
+    entries = list(log.entries())
     ends_at = until = _committed_until(kafka, log.now())
     own: list[Event] = []
     for kind in (Event, Rejected):
@@ -43,7 +42,7 @@ def export(kafka: KafkaSettings, folder: Path, since: int = ALWAYS, wanted: str 
         if own[-1].type in ("geofence_exit", "geofence_exit_confirmed"):
             until = from_iso(own[-1].issued_at) + _LEAD_IN_MS
     inputs = Inputs(folder)
-    inputs.save(config, ends_at)
+    inputs.save(edits_in(entries), ends_at, releases_in(entries))
     starts, stops = offsets_after(kafka, "fixes", since - _LEAD_IN_MS), offsets_after(kafka, "fixes", until)
     columns = ["device_id", *FIX_FIELDS]
     with pq.ParquetWriter(inputs.fixes_path, SCHEMA.empty_table().select(columns).schema) as writer:
@@ -57,19 +56,12 @@ def export(kafka: KafkaSettings, folder: Path, since: int = ALWAYS, wanted: str 
 
 def _committed_until(kafka: KafkaSettings, now: int) -> int:
     """A job that is stopped or behind has published nothing of the fixes past its last checkpoint."""
-    with explained(kafka, f"read the offsets of the group {kafka.prefix} of"):
-        admin, asked = connect(kafka), [ConsumerGroupTopicPartitions(kafka.prefix)]
-        group = admin.list_consumer_group_offsets(asked, request_timeout=REQUEST_S)[kafka.prefix]
-        places = [place for place in group.result().topic_partitions if place.topic == kafka.topic("fixes")]
     if not partitions_of(kafka, "events") or not partitions_of(kafka, "fixes"):
         raise UserError(
             f"Kafka at {kafka.brokers} has no topics of a job named {kafka.prefix}. "
             "Give the live job's --settings, or a folder of results."
         )
-    committed, ends = (
-        {place.partition: place.offset for place in places},
-        offsets_after(kafka, "fixes", NEVER),
-    )
+    committed, ends = committed_offsets(kafka), offsets_after(kafka, "fixes", NEVER)
     for number, earliest in earliest_offsets(kafka, "fixes").items():
         start = max(committed.get(number, 0), earliest)
         if unread := next(records_of(kafka, "fixes", number, start, ends[number]), None):

@@ -10,7 +10,9 @@ from job.errors import UserError
 from job.kafka.config_log import Entry
 from state_schemas.config import Edit, Link
 from state_schemas.outputs import Rejected
+from state_schemas.release import Release
 from state_schemas.times import from_iso, to_iso
+from udfs.config_messages import decode_release
 
 
 class _Line(msgspec.Struct):
@@ -28,11 +30,15 @@ def edits_in(entries: Iterable[Entry]) -> list[Edit | Link]:
     ]
 
 
+def releases_in(entries: Iterable[Entry]) -> list[Release]:
+    return [found for entry in entries if (found := decode_release(entry.payload, entry.logged_at))]
+
+
 def write_entries(entries: Iterable[Entry], path: Path) -> None:
     lines = [
         _Line(entry.offset, to_iso(entry.logged_at), entry.payload.decode())
         for entry in entries
-        if entry.payload and edits_in([entry])
+        if entry.payload and (edits_in([entry]) or releases_in([entry]))
     ]
     draft = path.with_name(f".{path.name}")
     draft.write_bytes(msgspec.json.Encoder().encode_lines(lines))

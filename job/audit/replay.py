@@ -13,7 +13,7 @@ from tempfile import mkdtemp
 
 from job import results
 from job.audit.archive import fixes_folder
-from job.audit.logged_config import edits_in
+from job.audit.logged_config import edits_in, releases_in
 from job.audit.positions import positions_in
 from job.audit.stretch import Stretch
 from job.embedded import embedded_flink
@@ -23,8 +23,11 @@ from job.kafka.config_log import ConfigLog
 from job.live_settings import KafkaSettings
 from job.readers.staging import stage
 from state_schemas.config import LEAD_MS, Edit, Fence, Link
-from state_schemas.times import to_iso
+from state_schemas.outputs import Event
+from state_schemas.release import VERSION, Release
+from state_schemas.times import from_iso, to_iso
 from workbench.inputs import Inputs
+from workbench.streams import records_in
 from workbench.what_if import redrawn
 
 RESTORE = {
@@ -47,6 +50,8 @@ class Replay:
         if self.until > log.now() - LEAD_MS:
             time.sleep(LEAD_MS / 1000)  # for what is stamped, but not yet readable
             entries = list(log.entries())
+        self.releases = releases_in(entries)
+        """Later ones too: a job that is restored decides fixes that were logged before it started."""
         entries = [entry for entry in entries if entry.logged_at <= self.until]
         positions = positions_in(savepoint, kafka, folder)
         self._savepoint, self._folder = savepoint, folder
@@ -68,6 +73,9 @@ class Replay:
             deque(run_files(env, self.staged.deliveries, config, self.until, folder, links=True), maxlen=0)
         written = results.collect(folder / "parts", out, [self.staged.rejected], self.until)
         inputs = Inputs(out)
-        inputs.save([*self._known, *config], self.until)
+        first = next(records_in(out / "events.jsonl", Event), None)
+        own = Release(VERSION, min(self.since, from_iso(first.issued_at)) if first else self.since)
+        earlier = [release for release in self.releases if release.decides_from <= self.since]
+        inputs.save([*self._known, *config], self.until, [*earlier, own])
         shutil.copyfile(self.staged.fixes, inputs.fixes_path)
         return written

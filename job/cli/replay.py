@@ -3,17 +3,27 @@
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
 
 import msgspec
 import typer
 from typer import Option
 
+from job.audit.difference import Difference
 from job.cli.options import ParallelismOption, ReplaceResultsOption, ResultsOption, SettingsOption
 from job.cluster.savepoints import as_url
 from job.errors import UserError
-from job.settings import load_settings
+from job.settings import SettingsFile, load_settings
+from state_schemas.release import VERSION
 from state_schemas.times import from_iso, to_iso
+from workbench.releases import Releases, Term
+
+if TYPE_CHECKING:
+    from job.audit.replay import Replay
+
+NOT_VERIFIED = 3
+"""The exit code when only another release can say whether the differences are faults. 2 is for bad usage."""
 
 _SHOWN = 20
 
@@ -33,7 +43,6 @@ def replay(
 ) -> None:
     """Replay the log from a savepoint, on this machine. Production is not touched."""
     from job import results
-    from job.audit import compare as comparing
     from job.audit.replay import Replay
     from job.readers.fences import read_fences
     from workbench.visits import visits_of
@@ -64,19 +73,65 @@ def replay(
             changed = list(changes(*(visits_of(Folder(one).events(), job.until) for one in (as_it_was, out))))
             typer.echo(f"Visits that would change with {fences}: {len(changed):,}")
             _list(changed, out / "changed_visits.jsonl")
-    if compare:
-        found = comparing.compare(
-            loaded.kafka, as_it_was, job.since, job.until, 3 * loaded.flink.checkpoint_s + 10
-        )
-        if found:
-            _list(found, out / "differences.jsonl")
-            late = all(difference.kind == "missing" for difference in found)
-            raise UserError(
-                f"Records in which production differs from the replay: {len(found):,}."
-                + (" It may be stopped or behind, or its output may have expired." if late else "")
+        if compare:
+            found = _differences(job, as_it_was, from_savepoint, archive, loaded, parallelism)
+            _conclude(found, written, out / "differences.jsonl")
+
+
+def _differences(
+    job: "Replay", out: Path, savepoint: str, archive: Path | None, settings: SettingsFile, parallelism: int
+) -> list[Difference]:
+    from job.audit.compare import compare
+    from job.audit.replay import Replay
+    from job.audit.verdict import Compared, resumed, savepoint_of
+
+    kafka, releases, patience_s = settings.kafka, Releases(job.releases), 3 * settings.flink.checkpoint_s + 10
+
+    def compare_from(term: Term) -> Compared | None:
+        if not (later := savepoint_of(term, Path(urlsplit(as_url(savepoint)).path))):
+            typer.echo(
+                f"{term}. To verify that, replay from a savepoint of that time, or the one it started from."
             )
-        counts = ", ".join(f"{written[stream]:,} {stream}" for stream in comparing.COMPARED)
+            return None
+        typer.echo(f"{term}. Replaying that from {later}, where it took over")
+        with TemporaryDirectory(prefix="steadfence-") as scratch, TemporaryDirectory(dir=scratch) as results:
+            try:
+                again = Replay(kafka, as_url(str(later)), job.until, archive, Path(scratch))
+                again.run(Path(results), parallelism)
+            except UserError as error:
+                typer.echo(f"That failed, and the stretch is not verified. {error}")
+                return None
+            return compare(kafka, Path(results), again.since, again.until, releases, patience_s)
+
+    for term in releases.others(job.since, job.until):
+        # A record that was written long after the fact is the mark of a false one.
+        logged = ", ".join(to_iso(start.logged_at) for start in term.starts if start.logged_at)
+        source = f"by what was logged at {logged}" if logged else "as the log names no other"
+        typer.echo(f"{term}, {source}. To verify that, install steadfence {term.version} and replay it.")
+    return resumed(compare(kafka, out, job.since, job.until, releases, patience_s), releases, compare_from)
+
+
+def _conclude(found: list[Difference], written: dict[str, int], path: Path) -> None:
+    from job.audit.compare import COMPARED
+
+    if not found:
+        counts = ", ".join(f"{written[stream]:,} {stream}" for stream in COMPARED)
         typer.echo(f"Production published the same: {counts}.")
+        return
+    own, others = [one for one in found if not one.release], [one for one in found if one.release]
+    _list(own + others, path)
+    if others:
+        typer.echo(
+            f"Not verified: {len(others):,} records differ that another release decided, or that follow on from "
+            f"its state. Release {VERSION} cannot tell whether they are right."
+        )
+    if own:
+        late = all(difference.kind == "missing" for difference in own)
+        raise UserError(
+            f"Records in which production differs from the replay: {len(own):,}."
+            + (" It may be stopped or behind, or its output may have expired." if late else "")
+        )
+    raise typer.Exit(NOT_VERIFIED)
 
 
 def _list(records: Sequence[object], path: Path) -> None:

@@ -6,7 +6,10 @@ import typer
 from typer import Option
 
 from job.cli.options import SettingsOption
+from job.errors import UserError
 from job.settings import load_settings
+from state_schemas.release import FIRST_VERSION
+from state_schemas.times import to_iso
 
 
 def submit(
@@ -18,11 +21,31 @@ def submit(
         bool, Option("--start-empty", help="Start with no state over earlier output.")
     ] = False,
     parallelism: Annotated[int | None, Option(min=1, max=720, help="In place of flink.parallelism.")] = None,
+    going_back: Annotated[
+        bool,
+        Option(
+            "--going-back",
+            help=f"Start nothing. Log that release {FIRST_VERSION} goes on from the savepoint.",
+        ),
+    ] = False,
 ) -> None:
     """Start the live job on a Flink cluster."""
     from job import live
+    from job.kafka.config_log import ConfigLog
+    from job.release_log import log_start
 
     chosen = load_settings(settings)
+    if going_back:
+        if not from_savepoint:
+            raise UserError(
+                f"--going-back needs the --from-savepoint that release {FIRST_VERSION} will be given."
+            )
+        live.require_stopped(chosen)
+        start = log_start(ConfigLog(chosen.kafka), chosen.kafka, FIRST_VERSION, from_savepoint)
+        typer.echo(
+            f"Logged that {start.version} decides from {to_iso(start.decides_from)}. Now submit with it."
+        )
+        return
     job_id = live.submit(chosen, from_savepoint, start_empty, parallelism or chosen.flink.parallelism)
     typer.echo(f"{chosen.kafka.prefix} is running as job {job_id}, and has taken its first checkpoint.")
 

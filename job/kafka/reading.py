@@ -3,10 +3,17 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import (
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    KafkaException,
+    Message,
+    TopicPartition,
+)
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
-from job.kafka.clients import REQUEST_S, client_config, explained
+from job.kafka.clients import REQUEST_S, client_config, connect, explained
 from job.kafka.topics import offsets_of
 from job.live_settings import KafkaSettings
 
@@ -45,6 +52,15 @@ def records_of(
 
 def earliest_offsets(kafka: KafkaSettings, name: str) -> dict[int, int]:
     return offsets_of(kafka, name, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+
+
+def committed_offsets(kafka: KafkaSettings) -> dict[int, int]:
+    """For each partition of the fixes that it knew, the first offset that the job's last checkpoint had not seen."""
+    with explained(kafka, f"read the offsets of the group {kafka.prefix} of"):
+        admin, asked = connect(kafka), [ConsumerGroupTopicPartitions(kafka.prefix)]
+        group = admin.list_consumer_group_offsets(asked, request_timeout=REQUEST_S)[kafka.prefix]
+        places = [place for place in group.result().topic_partitions if place.topic == kafka.topic("fixes")]
+    return {place.partition: place.offset for place in places}
 
 
 def offsets_after(kafka: KafkaSettings, name: str, time: int) -> dict[int, int]:

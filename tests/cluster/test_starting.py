@@ -6,25 +6,62 @@ from pathlib import Path
 
 import pytest
 
+from job.audit.logged_config import releases_in
 from job.cluster.rest import Cluster
 from job.flink_conf import PACKAGES
-from tests.cluster.deployment import eventually
+from job.kafka.config_log import ConfigLog
+from state_schemas.release import FIRST_VERSION, VERSION
+from state_schemas.times import to_iso
+from tests.cluster.deployment import eventually, now_ms
 from tests.cluster.keep_savepoint import KEPT, PREFIX
 from tests.story import circle
+from workbench.releases import Releases
 
 pytestmark = pytest.mark.cluster
 
 
-def test_flink_run_works_and_time_goes_on_without_heartbeats_on_the_fixes(deploy, cluster):
-    job = deploy("idle", kafka="heartbeat_ms = 0\nidle_s = 1")
-    job.push(circle(dwell_s=8))
-    command = [cluster.home / "bin/flink", "run", "--detached", "-pym", "job"]
+def terms_of(job):
+    return Releases(releases_in(ConfigLog(job.kafka).entries())).terms
+
+
+def flink_run(job, *options):
+    command = [job.cluster.home / "bin/flink", "run", "--detached", *options, "-pym", "job"]
     done = subprocess.run(command, cwd=job.folder, env=job.environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    eventually(lambda: Cluster(cluster.url).completed_checkpoints(Cluster(cluster.url).job("idle").id))
+    rest = Cluster(job.cluster.url)
+    eventually(lambda: rest.completed_checkpoints(rest.job(job.prefix).id))
+
+
+def test_flink_run_works_and_time_goes_on_without_heartbeats_on_the_fixes(deploy):
+    job = deploy("idle", kafka="heartbeat_ms = 0\nidle_s = 1")
+    job.push(circle(dwell_s=8))
+    flink_run(job)
     job.park("van", 0)
     assert job.await_event("van", "dwell")["duration_s"] == 8
     assert len(job.messages("fixes")) == 3
+    assert [term.version for term in terms_of(job)] == [VERSION]
+
+
+def test_going_back_and_flink_run_log_where_their_savepoints_stand(deploy):
+    job = deploy("back")
+    job.push(circle())
+    job.command("submit")
+    before = job.await_time()
+    older = job.command("savepoint").strip()
+    between = job.await_time()
+    assert "already" in job.attempt("submit", "--going-back", "--from-savepoint", older).stdout
+    newer = job.stop()
+    stopped_at = to_iso(now_ms())
+    job.command("submit", "--going-back", "--from-savepoint", newer)
+    own, first = terms_of(job)
+    assert (own.version, first.version, own.until) == (VERSION, FIRST_VERSION, first.since)
+    assert between < to_iso(first.since) < stopped_at
+    assert Cluster(job.cluster.url).job("back") is None
+
+    flink_run(job, "--fromSavepoint", older)
+    start = terms_of(job)[-1].starts[-1]
+    assert (start.version, start.savepoint) == (VERSION, Path(older).name)
+    assert before < to_iso(start.decides_from) < between < to_iso(start.earlier_until) < stopped_at
 
 
 def test_task_managers_that_hold_other_code_are_refused(deploy, cluster, tmp_path):
@@ -32,9 +69,11 @@ def test_task_managers_that_hold_other_code_are_refused(deploy, cluster, tmp_pat
         shutil.copytree(PACKAGES / package, tmp_path / package)
     with (tmp_path / "udfs/crossing/band.py").open("a") as file:
         file.write("# a later release\n")
-    done = deploy("stale").attempt("submit", PYTHONPATH=str(tmp_path))
+    job = deploy("stale")
+    done = job.attempt("submit", PYTHONPATH=str(tmp_path))
     assert (done.returncode, "restart them" in done.stdout) == (1, True), done.stdout
     assert Cluster(cluster.url).job("stale") is None
+    assert VERSION not in [term.version for term in terms_of(job)]
 
 
 def test_the_kept_savepoint_restores(deploy, tmp_path):

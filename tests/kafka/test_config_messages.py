@@ -10,8 +10,9 @@ import shapely
 
 from state_schemas.config import Forget, Retune
 from state_schemas.outputs import Rejected
+from state_schemas.release import Release
 from state_schemas.settings import Rules, Settings
-from udfs.config_messages import decode_config, encode_config, settings_message
+from udfs.config_messages import decode_config, decode_release, encode_config, settings_message
 
 LOGGED_AT = 1_900_000_000_000
 STARTS_AT = LOGGED_AT + 2000
@@ -66,6 +67,27 @@ def test_settings_are_written_in_full():
     assert tuple(message["settings"]) == Settings.__struct_fields__
     assert tuple(message["settings"]["defaults"]) == Rules.__struct_fields__
     assert decoded(encode_config(message)) == Retune(Settings(), STARTS_AT)
+
+
+RELEASE = (
+    b'{"type":"release","version":"0.2.0","decides_from":"2030-03-17T17:46:39Z","earlier_until":"2999-01-01",'
+    b'"savepoint":"savepoint-1a","added_later":1}'
+)
+
+
+def test_a_releases_record_is_no_edit_and_says_nothing_of_the_future():
+    assert decode_config(RELEASE, LOGGED_AT, "") == []
+    expected = Release("0.2.0", LOGGED_AT - 1000, LOGGED_AT, "savepoint-1a", LOGGED_AT)
+    assert decode_release(RELEASE, LOGGED_AT) == expected
+    assert decode_release(FEATURE.replace(b"depot", b"release"), LOGGED_AT) is None
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [(b"0.2.0", b"0.2 && go"), (b"2999-01-01", b"soon"), (b"decides_from", b"from")]
+)
+def test_a_bad_record_of_a_release_is_rejected_and_claims_nothing(good, bad):
+    assert decoded(RELEASE.replace(good, bad)).reason == "bad_config"
+    assert decode_release(RELEASE.replace(good, bad), LOGGED_AT) is None
 
 
 def test_a_heartbeat_is_no_edit():

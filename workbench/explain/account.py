@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from textwrap import wrap
 
+from state_schemas.release import VERSION
 from state_schemas.times import from_iso
 from workbench.explain.case import Case
 from workbench.explain.event_words import event_words
@@ -62,6 +63,17 @@ def _paragraph(text: str, indent: int) -> list[str]:
     )
 
 
+def _releases(case: Case) -> Iterator[str]:
+    others = dict.fromkeys(version for event in case.events for version in case.other_releases(event))
+    if others:
+        last_at = from_iso(case.events[-1].issued_at)
+        shared = any(term.version == VERSION for term in case.releases.during(case.start, last_at))
+        yield (
+            f"Release {' and '.join(others)} of Steadfence decided {'part of ' if shared else ''}this visit. "
+            f"The votes below are by the rules of release {VERSION}, and may differ from those that were cast."
+        )
+
+
 def _summary(case: Case, zone: tzinfo) -> Iterator[str]:
     visit = case.visit
     if visit is None:
@@ -82,6 +94,7 @@ def _summary(case: Case, zone: tzinfo) -> Iterator[str]:
         yield _STATUSES[visit.status]
         if visit.enter is None and visit.arrival is not None:
             yield "The arrival's own event is before the data, so its time is as a later event states it."
+    yield from _releases(case)
     if not case.reaches_back:
         yield "The fixes in the data do not reach back to the arrival."
     if case.refused:

@@ -15,6 +15,7 @@ from state_schemas.times import NEVER, from_iso
 from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import distance_m
 from workbench.explain.ballots import Ballot, Recount
+from workbench.releases import Releases
 from workbench.visits import Visit, visits_of
 from workbench.visits.folder import Folder, FolderError
 from workbench.visits.gaps import Gaps
@@ -39,6 +40,7 @@ class Case:
     catalog: Catalog
     data_ends_at: int
     has_fence: bool
+    releases: Releases
     reaches_back: bool = False
     """Whether the fixes go back to `start`."""
     fixes: list[Fix] = field(default_factory=list)
@@ -48,6 +50,12 @@ class Case:
     gaps: list[tuple[int, int]] = field(default_factory=list)
     unobserved_s: float | None = None
     refused: int = 0
+
+    def other_releases(self, event: Event) -> list[str]:
+        """Those, other than this one, that issued the event or had begun to decide it."""
+        issued_at = from_iso(event.issued_at)
+        terms = self.releases.others(min(from_iso(event.ts_earliest), issued_at), issued_at)
+        return [term.version for term in terms]
 
     def recount(self, until: int, received_by: int = NEVER) -> Recount:
         first, entered_unseen = self.events[0], self.visit and not self.reaches_back
@@ -83,7 +91,11 @@ def case_of(folder: Folder, wanted: str) -> Case:
     edits = [record for record in config if isinstance(record, Fence | Forget)]
     has_fence = {event.fence_version for event in events} <= {fence.version for fence in versions}
     catalog = Catalog([*folder.retunes, *edits, Clock(NEVER)])
-    case = Case(events, visit, start, end, instead, catalog, folder.ends_at, has_fence)
+    try:
+        releases = folder.inputs.releases
+    except (OSError, ValueError) as error:
+        raise folder.damaged(folder.inputs.folder, error) from None
+    case = Case(events, visit, start, end, instead, catalog, folder.ends_at, has_fence, releases)
     _hear(case, folder, named.device_id)
     return case
 

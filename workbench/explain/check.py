@@ -17,6 +17,10 @@ SAME_THEN = "Judging again the fixes that had come by then gives the same time a
 def check_words(case: Case, event: Event, zone: tzinfo) -> str:
     if any(_says(finding, event) for finding in case.findings):
         return SAME
+    if issuers := case.releases.others(issued_at := from_iso(event.issued_at), issued_at):
+        return f"Release {issuers[-1].version} decided it, and only that release can check it."
+    if others := case.other_releases(event):
+        return f"It spans a change from release {others[-1]}, so it cannot be checked from the fixes alone."
     if not case.fixes or case.fixes[0].ts > from_iso(event.ts_earliest):
         return "The data lacks what is needed to judge it again."
     ts = from_iso(event.ts)

@@ -1,0 +1,46 @@
+"""A record in which production and a replay differ."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any, Literal
+
+import msgspec
+
+from state_schemas.times import from_iso
+
+Record = dict[str, Any]
+
+
+def issue_times(records: Iterable[Record]) -> Iterator[int]:
+    """Of those that have one."""
+    for record in records:
+        with suppress(ValueError):
+            yield from_iso(str(record.get("issued_at")))
+
+
+class Difference(msgspec.Struct, omit_defaults=True):
+    stream: str
+    id: str
+    kind: Literal["altered", "missing", "extra", "repeated", "other_release", "carried_over"]
+    replayed: Record | None
+    published: list[Record]
+    release: str | None = None
+    """The other release that decided it, or that left the state which it follows from."""
+
+    @property
+    def records(self) -> list[Record]:
+        return [self.replayed, *self.published] if self.replayed else self.published
+
+    def __str__(self) -> str:
+        ours, copies = self.replayed, self.published
+        theirs = next((record for record in copies if record != ours), None)
+        if ours and theirs:
+            fields = sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key))
+            said = ", ".join(
+                f"{key} {theirs.get(key)!r} where the replay has {ours.get(key)!r}" for key in fields
+            )
+        else:
+            said = {0: "no such record", 1: "it, and the replay does not"}.get(len(copies), "it twice")
+        why = {"other_release": "decided by", "carried_over": "follows on from"}.get(self.kind)
+        note = f" ({why} release {self.release})" if why else ""
+        return f"{self.stream} {self.id!r}{note}: production has {said}"
