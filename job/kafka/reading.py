@@ -5,7 +5,6 @@ from contextlib import closing
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     Message,
@@ -13,8 +12,8 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
-from job.kafka.clients import REQUEST_S, client_config, connect, explained
-from job.kafka.topics import offsets_of
+from job.kafka.clients import REQUEST_S, client_config, explained
+from job.kafka.topics import offsets_of, partitions_of
 from job.live_settings import KafkaSettings
 
 
@@ -56,11 +55,15 @@ def earliest_offsets(kafka: KafkaSettings, name: str) -> dict[int, int]:
 
 def committed_offsets(kafka: KafkaSettings) -> dict[int, int]:
     """For each partition of the fixes that it knew, the first offset that the job's last checkpoint had not seen."""
-    with explained(kafka, f"read the offsets of the group {kafka.prefix} of"):
-        admin, asked = connect(kafka), [ConsumerGroupTopicPartitions(kafka.prefix)]
-        group = admin.list_consumer_group_offsets(asked, request_timeout=REQUEST_S)[kafka.prefix]
-        places = [place for place in group.result().topic_partitions if place.topic == kafka.topic("fixes")]
-    return {place.partition: place.offset for place in places}
+    asked = [TopicPartition(kafka.topic("fixes"), number) for number in partitions_of(kafka, "fixes")]
+    # The admin client's `list_consumer_group_offsets` can crash the process while a group coordinator is loading.
+    own = {"group.id": kafka.prefix, "enable.auto.commit": False}
+    with (
+        explained(kafka, f"read the offsets of the group {kafka.prefix} of"),
+        closing(Consumer(client_config(kafka, own))) as consumer,
+    ):
+        places = consumer.committed(asked, REQUEST_S) if asked else []
+    return {place.partition: place.offset for place in places if place.offset >= 0}
 
 
 def offsets_after(kafka: KafkaSettings, name: str, time: int) -> dict[int, int]:
