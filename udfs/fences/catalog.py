@@ -43,7 +43,14 @@ class Version:
         devices, groups = self.fence.devices, self.fence.groups
         if devices is None and groups is None:
             return bool(self.fence.parts)
-        return bool(self.fence.parts) and (device_id in (devices or ()) or group in (groups or ()))
+        return bool(self.fence.parts) and (
+            device_id in (devices or ()) or (group is not None and group.casefold() in self._groups)
+        )
+
+    @cached_property
+    def _groups(self) -> frozenset[str]:
+        """Groups match whatever their letter case."""
+        return frozenset(group.casefold() for group in self.fence.groups or ())
 
 
 def key_of(record: Edit) -> str:
