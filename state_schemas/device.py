@@ -49,6 +49,14 @@ class Device(Struct, array_like=True, omit_defaults=True, gc=False):
     faults: Faults | None = None
     habit: Habit | None = None
     """Kept while its person may be linked."""
+    person_since: int = ALWAYS
+    """When the first fix that named its present person was received."""
+    forgotten_at: int = ALWAYS
+    """When its last person was forgotten. Its older fixes need not name them, and must not be judged again."""
+    notices_from: int = ALWAYS
+    """No notice is dated earlier, so that they stay in order behind one that had to be put off."""
+    failures: int = 0
+    """How many times in a row the logic has failed on its fixes."""
 
 
 class Lull(Struct, array_like=True, gc=False):

@@ -39,6 +39,14 @@ class Filed(Struct, array_like=True, gc=False):
     has_entries: bool
 
 
+class Series(Struct, array_like=True, frozen=True, gc=False):
+    """Uploads that followed closely on each other."""
+
+    first_at: int
+    last_at: int
+    count: int
+
+
 class Upload(Struct, array_like=True, gc=False):
     """Late fixes that wait for the rest of their upload."""
 
@@ -48,6 +56,8 @@ class Upload(Struct, array_like=True, gc=False):
     count: int = 0
     fixes: list[Fix] = []
     pages: list[int] = []
+    series: Series | None = None
+    """Set if it goes on with a long backlog."""
 
 
 class History(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -59,3 +69,4 @@ class History(Struct, array_like=True, omit_defaults=True, gc=False):
     """When the journal's last gap ended. ALWAYS if there is no journal."""
     journal_ends_in_hole: bool = False
     upload: Upload | None = None
+    series: Series | None = None

@@ -7,17 +7,16 @@ from itertools import groupby
 
 import pyproj
 
-from state_schemas.codec import Decoder, encode
-from state_schemas.config import Clock, Retune
-from state_schemas.device import Arrivals, Device
-from state_schemas.fixes import Fix, from_log
+from state_schemas.codec import encode
+from state_schemas.config import LEAD_MS, Clock, Retune
+from state_schemas.fixes import Delivery, Fix
 from state_schemas.settings import Settings
-from state_schemas.times import NEVER, from_iso, to_iso
-from udfs.fences.catalog import Catalog
+from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
 from udfs.fences.parse import parse_fence
 from udfs.stages.parcels import Parcel
-from udfs.tracking.lull import receive
-from udfs.tracking.tracker import HOT_HELD, Tally, Tracker
+from udfs.tracking.operator import Operator, stored_catalog
+from udfs.tracking.records import INTERNAL_ERROR
+from udfs.tracking.tracker import Tally
 
 START = from_iso("2024-05-06T08:00:00Z")
 HOUR = 3600
@@ -107,45 +106,102 @@ def config_of(fences, settings=None):
     return [Retune(settings or Settings()), *sorted(records, key=lambda record: record.starts_at)]
 
 
-class Replay:
-    """Feeds one device's fixes to a tracker, and keeps its state only as bytes in between."""
+class Value:
+    """Stands for one value of Flink's keyed state."""
 
-    def __init__(self, trip, fences, until=4 * HOUR, settings=None, config=(), horizons=None):
+    stored = None
+
+    def value(self):
+        return self.stored
+
+    def update(self, stored):
+        self.stored = stored
+
+    def clear(self):
+        self.stored = None
+
+
+class Broadcast(dict):
+    put, remove = dict.__setitem__, dict.__delitem__
+
+
+class Replay:
+    """Drives the job's own operator with one device's fixes. Its state is kept only as bytes."""
+
+    def __init__(self, trip, fences, until=4 * HOUR, settings=None, config=(), horizons=None, faulty=False):
         """`horizons(received_at)` is the watermark when a record arrives: by default, just behind it."""
-        self.device_id, self.ends_at = trip.device_id, NEVER if until is None else ms(until)
-        self.catalog = Catalog([*config_of(fences, settings), *config, Clock(NEVER)])
-        self.stored, self.pages, self.wake_at, self.tally = None, {}, NEVER, Tally()
-        self.outputs, self.horizon, self.arrivals = [], 0, Arrivals()
+        self._start(trip.device_id, NEVER if until is None else ms(until), faulty)
+        self.configure([*config_of(fences, settings), *config, Clock(NEVER)])
+        for received_at, fixes in deliveries(trip):
+            self.pass_time(horizons(received_at) if horizons else received_at - 1)
+            self.deliver(fixes)
+        # A live job never stops looking for edits, so it is given long enough for all that is due.
+        self.pass_time(NEVER - 1 if until else ms(trip.t + 30 * DAY))
+
+    def _start(self, device_id, ends_at, faulty=False):
+        self.device_id, self.ends_at, self._faulty = device_id, ends_at, faulty
+        self._arrivals, self._slot, self.pages, self.broadcast = Value(), Value(), {}, Broadcast()
+        self.wake_at, self.horizon, self.wakes = NEVER, ALWAYS, 0
+        self.outputs, self.tally = [], Tally()
         self.overdue = []
         """What came out only after the watermark had passed its time."""
-        in_order = sorted(trip.fixes, key=lambda fix: fix.received_at)
-        for received_at, fixes in groupby(in_order, lambda fix: fix.received_at):
-            self.pass_time(horizons(received_at) if horizons else received_at - 1)
-            self.wake_at = self.arrivals.wake_at = receive(
-                self.arrivals, self.device_id, list(fixes), self.catalog
-            )
-            if self.arrivals.count > HOT_HELD:
-                self.step()
-        self.pass_time(NEVER - 1)
+        self.restore()
+
+    def restore(self):
+        """As after a crash: all that is not stored is gone."""
+        self.catalog = stored_catalog(self.broadcast)
+        self.operator = Operator(self._arrivals, self._slot, self.pages, self.catalog, self, self.ends_at)
+
+    def configure(self, records):
+        self.operator.on_config([encode(record) for record in records], self.broadcast)
+
+    def deliver(self, fixes):
+        self._note(self.operator.on_fixes(Delivery(self.device_id, fixes), self))
 
     def pass_time(self, horizon):
         passed, self.horizon, had = self.horizon, max(self.horizon, horizon), len(self.outputs)
-        while self.wake_at <= self.horizon:
-            self.step()
+        if self.wake_at <= self.horizon:
+            fired, self.wake_at, self.wakes = self.wake_at, NEVER, self.wakes + 1
+            self._note(self.operator.on_timer(self.device_id, fired, self))
+            assert self.wake_at > self.horizon, "a timer in the past would never let time move on"
         self.overdue += [
             output
             for output in self.outputs[had:]
             if (output.item.at if isinstance(output, Parcel) else from_iso(output.issued_at)) <= passed
         ]
 
-    def step(self):
-        device = Decoder(Device)(self.stored) if self.stored else Device()
-        tracker = Tracker(self.device_id, device, self.pages, self.catalog, self.tally, self.ends_at)
-        self.outputs += tracker.advance(self.horizon, from_log(self.arrivals.log, self.arrivals.count))
-        self.wake_at, lull = tracker.rest()
-        self.arrivals = Arrivals(self.wake_at, lull)
-        assert self.wake_at > self.horizon, "a timer in the past would never let time move on"
-        self.stored = None if tracker.is_empty else encode(tracker.device)
+    def _note(self, outputs):
+        self.outputs += outputs
+        assert self._faulty or not [one for one in outputs if getattr(one, "reason", "") == INTERNAL_ERROR]
+
+    @property
+    def stored(self):
+        return self._slot.stored
+
+    # Flink's timers
+
+    def current_watermark(self):
+        return self.horizon
+
+    def register_event_time_timer(self, at):
+        assert self.wake_at == NEVER, "a device has one timer"
+        self.wake_at = at
+
+    def delete_event_time_timer(self, at):
+        assert self.wake_at == at
+        self.wake_at = NEVER
+
+    # The metrics
+
+    def did(self, outputs, tally, slot):
+        self.tally.add(tally)
+
+    def behind_watermark(self, count):
+        raise AssertionError("a fix came behind the watermark")
+
+    check_out = check_in = tick = lambda *_: None
+
+    # What came out
 
     def stream(self, name):
         return [output for output in self.outputs if getattr(output, "stream", None) == name]
@@ -177,6 +233,28 @@ class Replay:
         return [seconds(event.ts) for event in self.standing]
 
 
+class Live(Replay):
+    """As the live job: it learns of each config record only when that is logged, polls, prunes and restores."""
+
+    def __init__(self, trip, log, until, step_s, restore_every=0):
+        """`log` holds the time and the record of each edit. The watermark moves after every `step_s` of input."""
+        self._start(trip.device_id, NEVER)
+        logged = sorted([*log, *deliveries(trip)], key=lambda entry: entry[0], reverse=True)
+        for step, horizon in enumerate([*range(ms(0), ms(until), step_s * 1000), ms(until)], 1):
+            while logged and logged[-1][0] <= horizon:
+                _, record = logged.pop()
+                self.deliver(record) if isinstance(record, list) else self.configure([record])
+            self.configure([Clock(horizon + LEAD_MS - 1)])
+            self.pass_time(horizon)
+            if restore_every and step % restore_every == 0:
+                self.restore()
+
+
+def deliveries(trip):
+    in_order = sorted(trip.fixes, key=lambda fix: fix.received_at)
+    return [(at, list(fixes)) for at, fixes in groupby(in_order, lambda fix: fix.received_at)]
+
+
 def label(event):
     kind = event.type.removeprefix("geofence_")
     return kind if kind == "dwell" or event.cause == "crossing" else f"{kind}:{event.cause}"
@@ -205,6 +283,7 @@ def assert_promises(events):
             )
     assert all(event.ts <= event.issued_at for event in events)
     assert [event.issued_at for event in events] == sorted(event.issued_at for event in events)
+    assert all((event.duration_s or 0) >= 0 for event in events)
     open_visits = defaultdict(lambda: None)
     for event in standing(events):
         enter = open_visits[event.fence_id]

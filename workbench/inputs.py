@@ -45,11 +45,7 @@ class Inputs:
         self, config: Iterable[Edit | Link], ends_at: int, releases: Iterable[Release] = _THIS_RELEASE
     ) -> None:
         """Links are left out: nothing that reads this folder needs to know who is linked to whom."""
-        catalog, kept = Catalog(), []
-        for edit in config:
-            if not isinstance(edit, Link) and catalog.changes_anything(edit):
-                catalog.add(edit)
-                kept.append(edit)
+        kept = [edit for edit in config if not isinstance(edit, Link)]
         self.folder.mkdir(exist_ok=True)
         self._config_path.write_bytes(config_lines(kept))
         self._end_path.write_text(to_iso(ends_at) + "\n")

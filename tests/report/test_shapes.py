@@ -3,7 +3,7 @@ from pytest import approx
 
 from state_schemas.settings import Rules
 from tests.story import HOME, Place, box, circle, config_of, feature, polygon
-from udfs.fences.catalog import Version
+from udfs.fences.versions import Version
 from workbench.report.shapes import draw
 
 FIJI, SVALBARD = Place(-17, 180), Place(78, 15)

@@ -21,7 +21,7 @@ from state_schemas.episode import Episode, Ramp
 from state_schemas.estimate import Seed
 from state_schemas.faults import Faults, Offset, Tracks
 from state_schemas.fixes import Fix, as_log
-from state_schemas.history import Chapter, Filed, History, Opening, Upload
+from state_schemas.history import Chapter, Filed, History, Opening, Series, Upload
 from state_schemas.ledger import Issued, Visit
 from state_schemas.people import (
     Carried,
@@ -160,13 +160,29 @@ RESTING = replace(
     leap=Leap(FIX, replace(FIX, ts=T + 8), "from_rest", 2.5, True, b"track", False, [FINDING]),
 )
 FAULTS = Faults(-3, T, 20, 23, Offset(T, 3_600_000, 2), Tracks(FIX, FIX, T, 4, 1), {"two_devices": T})
+SERIES = Series(T, T + 1, 600)
+HISTORY = replace(DEVICE.history, upload=replace(DEVICE.history.upload, series=SERIES), series=SERIES)
 SILENT = replace(NOTICE, silent=True)
 
 CURRENT = RECORDS | {
     "device": (
         Slot,
         Slot(
-            1, 2, 3, 4, replace(DEVICE, track=RESTING, faults=FAULTS, habit=Habit(FIX, FIX, True, 2, 900, T))
+            1,
+            2,
+            3,
+            4,
+            replace(
+                DEVICE,
+                track=RESTING,
+                faults=FAULTS,
+                history=HISTORY,
+                person_since=T + 6,
+                forgotten_at=T + 7,
+                notices_from=T + 8,
+                failures=2,
+                habit=Habit(FIX, FIX, True, 2, 900, T),
+            ),
         ),
     ),
     "topic": (

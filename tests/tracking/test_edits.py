@@ -1,9 +1,10 @@
 import pytest
+from msgspec.structs import replace
 from pytest import approx
 
 from state_schemas.config import Forget, Retune
 from state_schemas.settings import Rules, Settings
-from tests.story import DAY, Replay, Trip, circle, config_of, ms, removal
+from tests.story import DAY, HOUR, Replay, Trip, circle, config_of, label, ms, removal
 from udfs.fences.catalog import Catalog
 
 SILENT_OR_NOT = pytest.mark.parametrize("seconds", [20, 200], ids=["silent", "reporting"])
@@ -63,10 +64,19 @@ def test_job_wide_defaults_change_at_their_own_time():
     assert enter.decided_at.endswith("08:01:42.000Z")
 
 
-def test_the_same_fence_again_changes_nothing():
-    _, first, same, other = config_of([circle(), circle(at=10), circle(101, at=20)])
-    catalog = Catalog([first])
-    assert (catalog.changes_anything(same), catalog.changes_anything(other)) == (False, True)
+def test_a_record_that_changes_nothing_on_arrival_still_holds_from_its_own_time():
+    log = [circle(100), circle(100, at=2 * HOUR), circle(500, at=HOUR)]
+    replay = Replay(Trip().park(300), [], config=in_log_order(log))
+    assert replay.visits == [("depot", HOUR, 2 * HOUR)]
+
+
+def test_a_removal_that_is_logged_before_its_fence_is_kept():
+    replay = Replay(Trip().park(0), [], config=in_log_order([removal(at=2 * HOUR), circle(at=HOUR)]))
+    assert replay.visits == [("depot", HOUR, 2 * HOUR)]
+
+
+def in_log_order(fences):
+    return [config_of([fence])[1] for fence in fences]
 
 
 def test_versions_are_dropped_only_when_nothing_can_need_them():
@@ -78,14 +88,15 @@ def test_versions_are_dropped_only_when_nothing_can_need_them():
         circle(name="kept"),
     ]
     catalog = Catalog(config_of(fences))
-    assert catalog.prune(ms(7 * DAY)) == []
-    assert sorted(fence.id for fence in catalog.prune(ms(9 * DAY))) == ["depot", "gone", "gone"]
+    assert catalog.prune(ms(11 * DAY)) == []
+    assert sorted(fence.id for fence in catalog.prune(ms(13 * DAY))) == ["depot", "gone", "gone"]
     assert catalog.near(52, 5, 1) == {"depot", "kept"}
 
 
 @pytest.mark.parametrize("forget", [("device", "van"), ("person", "owner")])
 def test_forgetting_closes_visits_and_leaves_nothing(forget):
-    replay = Replay(Trip(person_id="owner").park(0), [circle(dwell_s=100)], config=[Forget(*forget, ms(60))])
+    trip = Trip(person_id="owner").park(0)
+    replay = Replay(trip, [circle(dwell_s=100)], until=8 * DAY, config=[Forget(*forget, ms(60))])
     assert (replay.kinds, replay.times) == (["enter:initial", "exit:forgotten"], [1, 60])
     assert (replay.stored, replay.pages) == (None, {})
 
@@ -96,3 +107,20 @@ def test_a_forgotten_device_that_goes_on_reporting_is_a_stranger():
         ["enter:initial", "exit:forgotten", "enter:initial"],
         [1, 60.5, 61],
     )
+
+
+def test_forgetting_a_person_leaves_alone_a_device_that_is_theirs_only_later():
+    trip = Trip().park(0, person_id="ann").wait(2 * HOUR).park(0, person_id="bob")
+    assert Replay(trip, [circle()], config=[Forget("person", "bob", ms(HOUR))]).kinds == ["enter:initial"]
+
+
+@pytest.mark.parametrize("forget", [("device", "van"), ("person", "owner")])
+@pytest.mark.parametrize("after_s", [600, 6 * DAY])
+def test_a_forgotten_past_that_is_sent_again_is_not_published_again(forget, after_s):
+    trip = Trip().fix(300, person_id="owner").drive(0).park(0)
+    resent = [replace(fix, received_at=ms(after_s), person_id=None) for fix in trip.fixes]
+    trip.fixes += resent
+    replay = Replay(trip, [circle()], until=7 * DAY, config=[Forget(*forget, ms(100))])
+    assert [label(event) for event in replay.events] == ["enter", "exit:forgotten"]
+    refused = [(one.reason, one.record, one.device_id) for one in replay.stream("rejected")]
+    assert refused == [("forgotten", "", None)] * len(resent)

@@ -51,10 +51,11 @@ def calm_world(seed):
 
 def states(trip, fences, settings, step_ms):
     """All that is kept and put out, at every horizon."""
-    one = Tracker("van", Device(), {}, Catalog(config_of(fences, settings)), Tally())
+    pages = {}
+    one = Tracker("van", Device(), pages, Catalog(config_of(fences, settings)), Tally())
     for horizon in range(ms(0), ms(trip.t + 60), step_ms):
         fixes = [replace(fix) for fix in trip.fixes if 0 <= horizon - fix.received_at < step_ms]
-        yield one.advance(horizon, fixes), encode(one.device), dict(one.pages)
+        yield one.advance(horizon, fixes), encode(one.device), dict(pages)
 
 
 @seeded
@@ -79,11 +80,10 @@ def test_waiting_in_a_lull_makes_no_event_late(seed):
     assert replay.outputs == Replay(trip, fences, settings=settings, horizons=lambda at: 0).outputs
 
 
-def test_a_parked_device_is_woken_for_few_of_its_fixes(monkeypatch):
-    wakes, step = [], Replay.step
-    monkeypatch.setattr(Replay, "step", lambda self: wakes.append(step(self)))
-    assert Replay(Trip().park(0, seconds=300), [circle()]).kinds == ["enter:initial"]
-    assert len(wakes) < 30
+def test_a_parked_device_is_woken_for_few_of_its_fixes():
+    replay = Replay(Trip().park(0, seconds=300), [circle()])
+    assert replay.kinds == ["enter:initial"]
+    assert replay.wakes < 30
 
 
 @seeded
@@ -135,10 +135,8 @@ def test_jitter_in_a_lull_is_told_at_once():
     assert replay.overdue == []
 
 
-def test_edits_across_town_wake_nobody_and_one_close_by_is_met_on_time(monkeypatch):
-    wakes, step = [], Replay.step
-    monkeypatch.setattr(Replay, "step", lambda self: wakes.append(step(self)))
+def test_edits_across_town_wake_nobody_and_one_close_by_is_met_on_time():
     elsewhere = [circle(50 + at, x=5000, name="yard", at=at) for at in range(10, 300, 5)]
     replay = Replay(Trip().park(0, seconds=300), [*elsewhere, circle(at=203.5)])
     assert (replay.kinds, replay.overdue) == (["enter:fence_changed"], [])
-    assert len(wakes) < 35
+    assert replay.wakes < 35

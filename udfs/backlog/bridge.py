@@ -73,7 +73,7 @@ class _Splice:
 
     def _dwell(self, pair: Pair, leaving: Finding) -> list[Finding]:
         if pair.dwelt_at is not None:
-            return [replace(leaving, kind="dwell", undo=True)] if pair.dwelt_at > leaving.crossing.ts else []
+            return [replace(leaving, kind="dwell", undo=True)] if pair.dwelt_at >= leaving.crossing.ts else []
         version = self.catalog.drawn_at(self.fence_id, self.last.ts)
         dwell_s = version.rules(self.catalog.settings_at(self.last.ts).defaults).dwell_s
         if dwell_s is None or (due := pair.since + round(dwell_s * 1000)) >= leaving.crossing.ts:

@@ -11,6 +11,7 @@ from state_schemas.device import Device
 from state_schemas.fixes import Fix, as_log, from_log
 from state_schemas.history import Chapter, Filed, History, Opening
 from state_schemas.times import ALWAYS, DAY_MS
+from udfs.fences.catalog import REACH_BACK_MS
 from udfs.tracking.pages import Pages
 
 RING_BYTES = 64 * 1024
@@ -62,11 +63,17 @@ class Shelf:
         chapter.count += len(fixes)
         history.since_gap += len(fixes)
 
+    def closes_after(self) -> int:
+        """A slow device's chapter must end while the fences of its beginning are still known."""
+        starts_after = self.device.history.chapter.starts_after
+        return (self.device.born_at if starts_after == ALWAYS else starts_after) + DAY_MS
+
     def close_if_full(self) -> None:
         """Call this only right after a fix: the next chapter opens with the state as it is."""
         device, history = self.device, self.device.history
         settled = history.since_gap >= _AFTER_GAP
-        if history.chapter.count < _CHAPTER_FIXES * (1 if settled else 2) or device.provisional:
+        is_full = history.chapter.count >= _CHAPTER_FIXES * (1 if settled else 2)
+        if not (is_full or device.newest_ts > self.closes_after()) or device.provisional:
             return
         ring = self._index(_RING)
         filed = Filed(device.next_page, history.chapter.starts_after, device.newest_ts, 0, False, False)
@@ -85,7 +92,11 @@ class Shelf:
     def chapters_from(self, ts: int) -> list[Chapter]:
         """Those that end at or after `ts`, the open one last."""
         filed = [filed for filed in self._index(_JOURNAL) + self._index(_RING) if filed.ends_at >= ts]
-        return [*(_decode_chapter(self.pages[one.page]) for one in filed), self.device.history.chapter]
+        chapters = [*(_decode_chapter(self.pages[one.page]) for one in filed), self.device.history.chapter]
+        # Format 1 set no bound on a chapter's length.
+        while chapters and chapters[0].log and fixes_in(chapters[0])[0].ts < self.device.now - REACH_BACK_MS:
+            del chapters[0]
+        return chapters
 
     def from_before_leap(self, chapters: list[Chapter]) -> list[Chapter]:
         """The last few chapters, led by as many earlier ones as hold a leap that is open as they begin."""

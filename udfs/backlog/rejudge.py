@@ -24,8 +24,8 @@ class Placed(NamedTuple):
     """Their part of the past is no longer kept."""
 
 
-def place(late: list[Fix], chapters: list[Chapter], group: str | None) -> Placed:
-    """Of two fixes at one time, the more accurate is kept. One with no group takes that of its neighbours."""
+def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
+    """Of two fixes at one time, the more accurate is kept. One with no group takes that of the fix before it."""
     starts = [chapter.starts_after for chapter in chapters]
     by_chapter: dict[int, list[Fix]] = {}
     homeless = []
@@ -38,14 +38,18 @@ def place(late: list[Fix], chapters: list[Chapter], group: str | None) -> Placed
     first, added, times = len(chapters), 0, []
     for number, fixes in by_chapter.items():
         known = {fix.ts: fix for fix in fixes_in(chapters[number])}
-        before, usual = len(known), next((fix.group for fix in known.values()), group)
+        before = len(known)
         for fix in fixes:
             if fix.ts not in known or (fix.accuracy_m or inf) < (known[fix.ts].accuracy_m or inf):
-                known[fix.ts] = bare(fix, fix.ts, fix.group or usual)
+                known[fix.ts] = bare(fix, fix.ts, fix.group)
                 first = min(first, number)
                 times.append(fix.ts)
         added += len(known) - before
-        set_fixes(chapters[number], [known[ts] for ts in sorted(known)])
+        merged, last = [known[ts] for ts in sorted(known)], opening_of(chapters[number]).track.last
+        group = last.group if last else None
+        for fix in merged:
+            group = fix.group = fix.group or group
+        set_fixes(chapters[number], merged)
     return Placed(chapters[first:], sorted(times), added, homeless)
 
 
@@ -55,13 +59,17 @@ def bare(fix: Fix, ts: int, group: str | None) -> Fix:
 
 
 def rejudge(
-    device_id: str, chapters: list[Chapter], catalog: Catalog, until: int
+    device_id: str, chapters: list[Chapter], catalog: Catalog, since: int, until: int
 ) -> tuple[Track, list[list[Finding]]]:
-    """The track as of `until`, and each chapter's findings. Each chapter's opening track is replaced."""
+    """The track as of `until`, and each chapter's findings. Each chapter's opening track is replaced.
+
+    No fix in them is older than `since`. An edit before then changed nothing, or the chapters would be gone.
+    """
     openings = [opening_of(chapter) for chapter in chapters]
     judge = Judge(device_id, opening_of(chapters[0]).track, catalog)
     # What came of a leap that began earlier is out of reach, and so it stands.
     judge.track.leap = None
+    judge.track.edits_until = max(judge.track.edits_until, since)
     found: list[list[Finding]] = []
     for number, chapter in enumerate(chapters):
         chapter.opening = encode(Opening(judge.track, openings[number].visits))

@@ -3,21 +3,32 @@
 from state_schemas.codec import Decoder, encode
 from state_schemas.device import Device
 from state_schemas.fixes import Fix
-from state_schemas.history import Upload
+from state_schemas.history import Series, Upload
 from state_schemas.settings import Settings
 from udfs.tracking.pages import Pages
 
 MAX_UPLOAD_FIXES = 100_000
 
 _LONGEST_WAIT_MS = 300_000
+_LONG_BACKLOG_FIXES = 500
+_LONGEST_PAUSE_MS = 600_000
+_LONGEST_LOT_MS = 3_600_000
 _HOT_FIXES = 64
 
 _decode_fixes = Decoder[list[Fix]](list[Fix])
 
 
+def _begin(device: Device, fix: Fix) -> Upload:
+    series = device.history.series
+    goes_on = (
+        series and device.now - series.last_at <= _LONGEST_PAUSE_MS and device.now - fix.ts > _LONGEST_WAIT_MS
+    )
+    return Upload(device.now, device.now, fix.ts, series=series if goes_on else None)
+
+
 def gather(device: Device, pages: Pages, fix: Fix) -> bool:
     """False if there is no room."""
-    upload = device.history.upload = device.history.upload or Upload(device.now, device.now, fix.ts)
+    upload = device.history.upload = device.history.upload or _begin(device, fix)
     if upload.count >= MAX_UPLOAD_FIXES:
         return False
     upload.last_at, upload.newest_ts = device.now, max(upload.newest_ts, fix.ts)
@@ -33,12 +44,20 @@ def gather(device: Device, pages: Pages, fix: Fix) -> bool:
 def ends_at(upload: Upload, settings: Settings) -> int:
     """On the receipt clock."""
     quiet_ms = round(settings.backlog_quiet_s * 1000)
-    return min(upload.last_at + quiet_ms, upload.first_at + max(quiet_ms, _LONGEST_WAIT_MS))
+    longest_ms = _LONGEST_WAIT_MS
+    if (series := upload.series) and series.count >= _LONG_BACKLOG_FIXES:
+        # All of it is judged again each time, so the parts of a long backlog are taken in ever larger lots.
+        lasted_ms = min(upload.first_at - series.first_at, _LONGEST_LOT_MS)
+        quiet_ms = max(quiet_ms, 2 * (upload.first_at - series.last_at), lasted_ms // 16)
+        longest_ms = max(longest_ms, lasted_ms)
+    return min(upload.last_at + quiet_ms, upload.first_at + max(quiet_ms, longest_ms))
 
 
 def take(device: Device, pages: Pages) -> list[Fix]:
     upload, device.history.upload = device.history.upload, None
     assert upload
+    before = upload.series or Series(upload.first_at, upload.first_at, 0)
+    device.history.series = Series(before.first_at, upload.last_at, before.count + upload.count)
     fixes = []
     for page in upload.pages:
         fixes += _decode_fixes(pages[page])

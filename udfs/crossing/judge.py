@@ -24,7 +24,8 @@ from udfs.crossing.path import STILL_MPS, Leg
 from udfs.crossing.place import OnePlace
 from udfs.crossing.reading import Reading
 from udfs.crossing.rest import LONG_REST_MS
-from udfs.fences.catalog import Catalog, Version
+from udfs.fences.catalog import Catalog
+from udfs.fences.versions import Version
 from udfs.geometry.earth import distance_m, least_distance_m
 
 
@@ -89,8 +90,9 @@ class Judge:
             clearing is not None
             and last is not None
             and fix.group == last.group
-            and clearing.at <= fix.ts < self.catalog.next_edit(clearing.at)
+            and clearing.at <= fix.ts
             and distance_m(clearing.lat, clearing.lon, fix.lat, fix.lon) < clearing.radius_m
+            and fix.ts < self.catalog.next_edit_near(clearing, clearing.at, fix.ts)
         )
 
     def deadline(self, limit: int = NEVER) -> int:
@@ -150,7 +152,7 @@ class Judge:
         return max(self.track.edits_until, self.track.decided_until)
 
     def _pairs_as_values(self) -> list[object]:
-        return [(fence_id, astuple(pair)) for fence_id, pair in self.track.pairs.items()]
+        return [(fence_id, astuple(pair)) for fence_id, pair in self.track.pairs.items() if _is_busy(pair)]
 
     def _waiting(self, out: _Found) -> list[Machine]:
         """Those that may exit come first."""
@@ -196,7 +198,7 @@ class Judge:
         for fence_id in sorted(self._near(fix, leg if inferred else None).union(track.pairs)):
             version, pair = self._version(fence_id, now, fix.group), track.pairs.get(fence_id)
             if version is None:
-                if pair:
+                if pair and _is_busy(pair):
                     drawn = self.catalog.drawn_at(fence_id, now)
                     self._machine(pair, drawn, fix.ts, results).close(fix, now, "fence_changed")
                 continue
@@ -283,8 +285,7 @@ class Judge:
         undated_since = min(anchor.ts, self.track.rest.came_after or ALWAYS) if self.track.rest else anchor.ts
         self._place().date_after_exits()
         for fence_id, pair in list(pairs.items()):
-            busy = pair.inside or pair.crossing or pair.touch
-            if not (busy or (ALWAYS < pair.since >= undated_since and self._is_drawn(fence_id))):
+            if not (_is_busy(pair) or (ALWAYS < pair.since >= undated_since and self._is_drawn(fence_id))):
                 del pairs[fence_id]
 
     def _is_drawn(self, fence_id: str) -> bool:
@@ -345,10 +346,15 @@ class Judge:
                 machine = self._machine(track.pairs.setdefault(fence_id, Pair()), new, at, out)
                 vague = machine.is_vague(sigma_of(last.accuracy_m, settings))
                 machine.reshape((vague and track.sharp) or last, at, track.steady)
-            elif not new and (pair := track.pairs.get(fence_id)):
+            elif not new and (pair := track.pairs.get(fence_id)) and _is_busy(pair):
                 cause: Cause = "fence_changed" if self._is_drawn(fence_id) else "fence_removed"
                 self._machine(pair, self.catalog.drawn_at(fence_id, at - 1), at, out).close(last, at, cause)
         self._drop_idle()
+
+
+def _is_busy(pair: Pair) -> bool:
+    """Any other only remembers an exit, and may outlast its fence."""
+    return bool(pair.inside or pair.crossing or pair.touch)
 
 
 def gather(found: list[list[Finding]], results: list[Result]) -> None:

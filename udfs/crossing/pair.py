@@ -24,7 +24,7 @@ from udfs.crossing.band import half_width, is_placed, z_of
 from udfs.crossing.motion import silence_ms, usual_interval_ms
 from udfs.crossing.path import WALK_MPS, Leg, Sample
 from udfs.crossing.reading import Reader, Reading
-from udfs.fences.catalog import Version
+from udfs.fences.versions import Version
 
 _STRONG_SIGMAS = 0.5
 """Evidence this far past the threshold needs no second opinion."""
@@ -347,7 +347,7 @@ class Machine(Reader):
             due = pair.since + round(self.rules.dwell_s * 1000)
         else:
             return NEVER
-        if pair.crossing and pair.crossing.ts < due:
+        if pair.crossing and pair.crossing.ts <= due:
             return NEVER if pair.votes else max(due, pair.crossing.ts + _LEAVING_GRACE_MS)
         return due
 
@@ -430,7 +430,7 @@ class Machine(Reader):
         too_short = stay_ms < self.rules.min_stay_s * 1000 and (
             pair.withheld or self.version.starts_at <= pair.since
         )
-        if pair.dwelt_at is not None and (too_short or pair.dwelt_at > leaving.crossing.ts):
+        if pair.dwelt_at is not None and (too_short or pair.dwelt_at >= leaving.crossing.ts):
             self.out.append(replace(leaving, kind="dwell", undo=True))
         if too_short:
             self._log_abandoned(pair.since, now, "min_stay", self.rules.confirm_n, 0)

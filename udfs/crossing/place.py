@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from state_schemas.crossing import Crossing, SettledBy, Track
 from state_schemas.times import ALWAYS
 from udfs.crossing.pair import Machine
-from udfs.fences.catalog import Catalog, Version
+from udfs.fences.catalog import Catalog
+from udfs.fences.versions import Version
 from udfs.geometry.apart import lie_apart
 
 
@@ -34,14 +35,21 @@ class OnePlace:
             for left_id, ts in exits if pair.crossing or pair.touch else ():
                 crossing, touch = pair.crossing, pair.touch
                 early = (crossing and crossing.ts < ts) or (touch and touch.entering.ts < ts)
-                if early and self._lie_apart(fence_id, left_id):
+                if early and self._is_drawn(left_id) and self._lie_apart(fence_id, left_id):
                     pair.crossing = crossing and _no_sooner(crossing, ts)
                     pair.touch = touch and replace(
                         touch, entering=_no_sooner(touch.entering, ts), leaving=_no_sooner(touch.leaving, ts)
                     )
 
     def _version(self, fence_id: str) -> Version:
-        return self.catalog.drawn_at(fence_id, max(self.track.edits_until, self.track.decided_until))
+        return self.catalog.drawn_at(fence_id, self._now())
+
+    def _is_drawn(self, fence_id: str) -> bool:
+        version = self.catalog.at(fence_id, self._now())
+        return bool(version and version.fence.parts)
+
+    def _now(self) -> int:
+        return max(self.track.edits_until, self.track.decided_until)
 
     def _lie_apart(self, one: str, other: str) -> bool:
         shapes, last = [self._version(fence_id).shape for fence_id in sorted((one, other))], self.track.last

@@ -7,7 +7,7 @@ from state_schemas.crossing import Track
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
 from udfs.crossing.band import half_width, is_placed, sigma_of, thresholds, z_of
-from udfs.fences.catalog import Version
+from udfs.fences.versions import Version
 
 _SURE_SIGMAS = 2.45
 

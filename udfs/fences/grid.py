@@ -8,7 +8,8 @@ from state_schemas.config import Box
 _FINEST_DEG = 1 / 64
 _COARSER = 8
 
-_Cells = dict[tuple[int, int], list[tuple[Box, str]]]
+_Cells = dict[tuple[int, int], dict[str, tuple[Box, int]]]
+"""For each name in a cell, one box around all of its own there, and their number."""
 
 
 class Grid:
@@ -21,13 +22,18 @@ class Grid:
         size = _size_for(box)
         cells = self._levels.setdefault(size, {})
         for cell in _cells_of(box, size):
-            cells.setdefault(cell, []).append((box, name))
+            names = cells.setdefault(cell, {})
+            (w, s, e, n), count = names.get(name, (box, 0))
+            around = (min(w, box[0]), min(s, box[1]), max(e, box[2]), max(n, box[3])) if count else box
+            names[name] = around, count + 1
 
     def remove(self, box: Box, name: str) -> None:
         size = _size_for(box)
         cells = self._levels[size]
         for cell in _cells_of(box, size):
-            cells[cell].remove((box, name))
+            around, count = cells[cell].pop(name)
+            if count > 1:
+                cells[cell][name] = around, count - 1
             if not cells[cell]:
                 del cells[cell]
 
@@ -38,7 +44,7 @@ class Grid:
             for size, cells in self._levels.items():
                 wide = (east - west) * (north - south) > len(cells) * size * size
                 for cell in cells if wide else _cells_of(box, size):
-                    for (w, s, e, n), name in cells.get(cell, ()):
+                    for name, ((w, s, e, n), _) in cells[cell].items() if cell in cells else ():
                         if w <= east and e >= west and s <= north and n >= south:
                             found.add(name)
         return found

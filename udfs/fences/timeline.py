@@ -4,6 +4,7 @@ from bisect import bisect_right
 from typing import Generic, TypeVar
 
 from state_schemas.config import Breaker, Retune, Roads, Valve
+from state_schemas.times import NEVER
 
 T = TypeVar("T", Retune, Breaker, Valve, Roads)
 
@@ -21,6 +22,9 @@ class Timeline(Generic[T]):
 
     def at(self, time: int) -> T:
         return self._records[bisect_right(self.starts, time) - 1]
+
+    def next_start(self, after: int) -> int:
+        return self.starts[bisect_right(self.starts, after)] if self.starts[-1] > after else NEVER
 
     def prune(self, time: int) -> list[T]:
         """Drops, and returns, those that ended before `time`."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from pyflink.datastream import RuntimeContext
 
+from state_schemas.config import Clock
 from state_schemas.device import Device, Slot
 from state_schemas.outputs import (
     Correction,
@@ -23,6 +24,9 @@ from state_schemas.outputs import (
 )
 from state_schemas.times import from_iso
 from udfs.dropout.signal import is_moving
+from udfs.fences.catalog import Catalog
+from udfs.stages.parcels import Parcel
+from udfs.tracking.records import INTERNAL_ERROR
 from udfs.tracking.tracker import Tally
 
 Label = tuple[str, str]
@@ -88,18 +92,32 @@ class TrackMetrics:
     """Keyed state cannot be iterated, so gauges follow each device's changes. Every device wakes within a
     minute, and `Slot.counted_by` says whether this run of this subtask has counted it yet."""
 
-    def __init__(self, context: RuntimeContext) -> None:
-        self.counters, self.tally = Counters(context), Tally()
+    def __init__(self, context: RuntimeContext, live: bool) -> None:
+        self.counters, self._tally, self._live = Counters(context), Tally(), live
         self._run = time.time_ns() // 1000
         self.levels = dict.fromkeys([*_GAUGES, *chain(*_COUNTED_AS)], 0)
         self._reported = self.levels.copy()
         # A counter must exist at zero for its first rise to show in a rate.
         for name in _COUNTERS:
             self.counters.add(name, 0)
+        self.counters.add("rejected", 0, ("reason", INTERNAL_ERROR))
         for outcome in ("confirmed", "corrected"):
             self.counters.add("corrections", 0, ("outcome", outcome))
         for name in _BUCKETS:
             self.counters.observe(name, 0, count=0)
+
+    def behind_watermark(self, count: int) -> None:
+        self.counters.add("fixes_behind_watermark", count)
+
+    def did(self, outputs: list[Output | Parcel], tally: Tally, slot: Slot) -> None:
+        self._tally.add(tally)
+        for output in outputs if self._live else ():
+            if not isinstance(output, Parcel):
+                self.note(output, slot)
+
+    def take_tally(self) -> Tally:
+        tally, self._tally = self._tally, Tally()
+        return tally
 
     def check_out(self, slot: Slot) -> None:
         if slot.counted_by == self._run:
@@ -153,15 +171,17 @@ class TrackMetrics:
                 counters.observe("reorder_hold_seconds", (issued_at - decided_at) / 1000)
                 counters.observe("pipeline_latency_seconds", time.time() - issued_at / 1000)
 
-    def flush(self) -> None:
+    def tick(self, catalog: Catalog, clock: Clock) -> None:
+        self.levels["accuracy_limited_fences"] = len(catalog.accuracy_limited)
+        self.levels["breaker_open"] = int(catalog.breaker_open_at(clock.complete_until))
         # In thread mode, a reporter would call a gauge with the task's own Python thread state, and sooner or
         # later crash the TaskManager. So each level is a counter that also goes down.
         for name, level in self.levels.items():
             self.counters.add(name, level - self._reported[name])
         self._reported = self.levels.copy()
-        self.counters.add("fixes_used", self.tally.used)
-        self.counters.add("fixes_repeated", self.tally.repeated)
-        self.tally.used = self.tally.repeated = 0
+        tally = self.take_tally()
+        self.counters.add("fixes_used", tally.used)
+        self.counters.add("fixes_repeated", tally.repeated)
         self.counters.flush()
 
 

@@ -12,9 +12,10 @@ from state_schemas.times import NEVER
 from udfs.flink.metrics import Counters
 from udfs.flink.release import RELEASE, require_release
 from udfs.flink.split import addressed, tagged
-from udfs.flink.state import KeyedPages, keep_timer, value_state
+from udfs.flink.state import keyed_pages, value_state
 from udfs.stages.ordering import Logic, Ordered, Wanted
 from udfs.stages.parcels import Parcel
+from udfs.tracking.store import keep_timer
 
 _decode_inbox = Decoder[Inbox](Inbox)
 _decode_items = Decoder[list[Item]](list[Item])
@@ -29,7 +30,7 @@ class Stage(KeyedProcessFunction):
     def open(self, runtime_context: RuntimeContext) -> None:
         require_release(self._release)
         self._inbox = value_state(runtime_context, "inbox")
-        self._pages = KeyedPages(runtime_context, "pages")
+        self._pages = keyed_pages(runtime_context, "pages")
         self._counters = Counters(runtime_context)
         self._count(Wanted(False, 0), 0)
         self._count_sent(0)

@@ -9,8 +9,10 @@ from state_schemas.settings import Rules, Settings
 from state_schemas.times import to_iso
 from udfs.alerts.notices import notice_of
 from udfs.crossing.band import half_width, sigma_of
-from udfs.fences.catalog import REACH_BACK_MS, Catalog, Version
+from udfs.fences.catalog import RECENT_MS, Catalog
+from udfs.fences.versions import Version
 from udfs.stages.parcels import Parcel
+from udfs.tracking.clock import POLL_MS
 from udfs.tracking.records import episode_id, name_of, rounded
 
 
@@ -20,6 +22,9 @@ class Press:
 
     def issue(self, entry: Issued, enter: Issued | None, provisional: bool = False) -> None:
         """Gives the entry its number. `enter` opened its visit, unless it does so itself."""
+        if enter:
+            # The ENTER keeps the time that it was published with, which may be a little after the finding's.
+            entry.ts = max(entry.ts, enter.ts + (entry.finding.kind == "exit"))
         entry.seq = self.device.next_seq
         entry.visit_seq = enter.visit_seq if enter else entry.seq
         event = self._event(entry, "", entry.ts, entry.finding.decided_at)
@@ -45,11 +50,16 @@ class Press:
         self._notify(event, entry)
 
     def _notify(self, event: Event, entry: Issued) -> None:
-        if notice := notice_of(event, self._fence_of(entry)[1], self.device.now):
+        device, (version, rules, _) = self.device, self._fence_of(entry)
+        edited_at = max(version.starts_at, self.catalog.retuned_at(entry.finding.decided_at))
+        if edited_at > device.heard_at:
+            # Live, a silent device may learn of an edit this late, and COOLDOWN must not have moved on.
+            device.notices_from = max(device.notices_from, edited_at + POLL_MS)
+        if notice := notice_of(event, rules, max(device.now, device.notices_from)):
             self.out.append(Parcel("cooldown", notice.subject, notice))
 
     def _fence_of(self, entry: Issued) -> tuple[Version, Rules, Settings]:
-        at = max(entry.finding.decided_at, self.device.now - REACH_BACK_MS)
+        at = max(entry.finding.decided_at, self.device.now - RECENT_MS)
         version, settings = self.catalog.drawn_at(entry.finding.fence_id, at), self.catalog.settings_at(at)
         return version, version.rules(settings.defaults), settings
 

@@ -23,10 +23,10 @@ from udfs.crossing.band import sigma_of
 from udfs.crossing.judge import Judge, Result, Strayed
 from udfs.crossing.pair import Abandoned
 from udfs.dropout.signal import Signal, gap_ms
-from udfs.fences.catalog import Catalog
+from udfs.fences.catalog import REACH_BACK_MS, RECENT_MS, Catalog
 from udfs.proximity import habit
 from udfs.stages.parcels import Parcel
-from udfs.tracking import clock
+from udfs.tracking import clock, forgetting
 from udfs.tracking.clock import POLL_MS
 from udfs.tracking.events import Press
 from udfs.tracking.faults import FaultFinder
@@ -43,6 +43,11 @@ class Tally(Struct):
     used: int = 0
     repeated: int = 0
     near_a_fence: bool = False
+
+    def add(self, other: "Tally") -> None:
+        self.used += other.used
+        self.repeated += other.repeated
+        self.near_a_fence |= other.near_a_fence
 
 
 class Follower:
@@ -111,15 +116,22 @@ class Follower:
 
     def _end_at(self, settings: Settings) -> int:
         device = self.device
-        forget_at = self.catalog.next_forget(self.device_id, device.person_id, device.born_at)
+        forget_at = forgetting.forget_at(self.catalog, self.device_id, device)
         if device.visits or any(pair.inside for pair in device.track.pairs.values()):
             return forget_at
-        return min(forget_at, device.heard_at + round(settings.evict_s * 1000))
+        # After an edit's EXIT too, or old fixes that come late would begin a second life inside the first.
+        return min(
+            forget_at, max(device.heard_at, device.track.decided_until) + round(settings.evict_s * 1000)
+        )
 
     # Fixes
 
     def take(self, released: list[Fix], settings: Settings) -> None:
         device, fixes = self.device, []
+        if self.catalog.has_forgets or device.forgotten_at > ALWAYS:
+            released = self._unforgotten(released)
+            if not released:
+                return
         self.faults.hear(released, settings)
         for fix in released:
             if refusal := clock.misdated(self.device_id, fix, settings, device.now):
@@ -150,6 +162,17 @@ class Follower:
             else:
                 self._judge(fix, settings)
             previous = fix.ts
+
+    def _unforgotten(self, released: list[Fix]) -> list[Fix]:
+        """One that is too old is left to be refused as such, since its forget may no longer be known."""
+        kept = []
+        for fix in released:
+            recent = fix.received_at - fix.ts <= RECENT_MS
+            if recent and (refusal := forgetting.refusal(self.catalog, self.device_id, self.device, fix)):
+                self.out.append(refusal)
+            else:
+                kept.append(fix)
+        return kept
 
     def _is_late(self, fix: Fix) -> bool:
         """It belongs before something that is decided, or goes on with an upload that does."""
@@ -197,7 +220,9 @@ class Follower:
         device = self.device
         device.newest_ts, device.newest_given = ts, (given.ts, given.accuracy_m)
         device.heard_at = max(device.heard_at, given.received_at)
-        device.person_id, device.group = given.person_id or device.person_id, given.group or device.group
+        if given.person_id and given.person_id != device.person_id:
+            device.person_id, device.person_since = given.person_id, given.received_at
+        device.group = given.group or device.group
 
     def _is_linked(self, time: int) -> bool:
         return self.catalog.may_be_linked(self.device.person_id or self.device_id, time)
@@ -235,7 +260,7 @@ class Follower:
 
     def take_backlog(self, settings: Settings) -> None:
         device, late = self.device, upload.take(self.device, self.pages)
-        placed = place(late, self.shelf.chapters_from(min(fix.ts for fix in late)), device.group)
+        placed = place(late, self.shelf.chapters_from(min(fix.ts for fix in late)))
         for fix in placed.homeless:
             self._reject(fix, "late", "it fills no gap, or its gap is no longer in the journal")
         self.tally.used += placed.added
@@ -261,7 +286,9 @@ class Follower:
             )
 
         device, chapters = self.device, self.shelf.from_before_leap(chapters)
-        device.track, found = rejudge(self.device_id, chapters, self.catalog, device.track.decided_until)
+        device.track, found = rejudge(
+            self.device_id, chapters, self.catalog, device.now - REACH_BACK_MS, device.track.decided_until
+        )
         self.judge.track = device.track
         if device.episode:
             device.episode.shadow = None

@@ -7,7 +7,7 @@ from math import inf
 from operator import attrgetter
 
 from state_schemas.fixes import Fix
-from state_schemas.times import NEVER
+from state_schemas.times import ALWAYS, NEVER
 
 MAX_HELD_FIXES = 200_000
 """Two days at 1 Hz, in one upload."""
@@ -46,8 +46,12 @@ class Hold:
         return self._fixes[self._head] if self._head < len(self._fixes) else None
 
     def has_dated_by(self, ts: int, now: int) -> bool:
-        self._see(now)
-        return bool(self._by_ts) and self._by_ts[0][0] <= ts
+        """Of those received by `now`, which may be later than the next release: so it marks none as seen."""
+        self._see(ALWAYS)
+        if self._by_ts and self._by_ts[0][0] <= ts:
+            return True
+        stop = bisect_right(self._fixes, now, self._seen, max(self._room(), self._seen), key=_received_at)
+        return any(self._fixes[place].ts <= ts for place in range(self._seen, stop))
 
     def due(self) -> list[Fix]:
         """The fixes that were received at the same moment as the first."""
@@ -100,9 +104,12 @@ class Hold:
         stop = bisect_right(fixes, fixes[head].received_at, head, key=_received_at)
         return [place for place in range(head, stop) if place not in self._early]
 
+    def _room(self) -> int:
+        return min(len(self._fixes), self._head + len(self._early) + MAX_HELD_FIXES)
+
     def _see(self, now: int) -> None:
         fixes, by_ts, head = self._fixes, self._by_ts, self._head
-        seen, room = max(self._seen, head), min(len(fixes), head + len(self._early) + MAX_HELD_FIXES)
+        seen, room = max(self._seen, head), self._room()
         while seen < room and fixes[seen].received_at <= now:
             heappush(by_ts, (fixes[seen].ts, seen))
             seen += 1

@@ -39,6 +39,8 @@ class Ledger:
             assert withdrawn
             self.press.retract(withdrawn, finding.decided_at, _WHY_UNDONE[finding.kind])
         else:
+            if visit and visit.dwell:
+                entry.ts = max(entry.ts, visit.dwell.ts + 1)
             self.press.issue(entry, visit.enter if visit else None)
         self._record([entry])
         return True

@@ -6,7 +6,6 @@ Nothing in this file changes a result.
 
 from math import cos, radians
 
-from state_schemas.crossing import Clearing
 from state_schemas.device import Arrivals, Device, Lull
 from state_schemas.fixes import Fix, as_log
 from state_schemas.settings import Settings
@@ -17,6 +16,7 @@ from udfs.crossing.rest import LONG_REST_MS
 from udfs.dropout.signal import gap_ms
 from udfs.fences.catalog import Catalog
 from udfs.tracking.faults import is_settled
+from udfs.tracking.forgetting import forget_at
 
 DEGREE_M = 111_700
 """No degree is longer."""
@@ -34,6 +34,7 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
     if (
         not (clearing and last)
         or device.episode
+        or device.failures
         or device.ahead_ms > settings.max_ahead_s * 1000
         or device.history.upload
         or not is_settled(device.faults)
@@ -50,8 +51,8 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
     ):
         return None
     until = min(
-        _next_edit(catalog, clearing, clearing.at),
-        catalog.next_forget(judge.device_id, device.person_id, device.born_at),
+        catalog.next_edit_near(clearing, clearing.at),
+        forget_at(catalog, judge.device_id, device),
     )
     if track.pairs:
         # The end of a minimum stay moves with each fix.
@@ -75,11 +76,6 @@ def lull_of(device: Device, judge: Judge, settings: Settings) -> Lull | None:
         device.person_id,
         way,
     )
-
-
-def _next_edit(catalog: Catalog, clearing: Clearing, after: int) -> int:
-    """An edit across town ends no lull, or every device would wake at once."""
-    return catalog.next_edit_near(after, clearing.lat, clearing.lon, clearing.radius_m + 1)
 
 
 def lasts(lull: Lull, fix: Fix, wait_ms: int) -> bool:
@@ -125,7 +121,7 @@ def receive(arrivals: Arrivals, device_id: str, fixes: list[Fix], catalog: Catal
         return min(wake_at, received_at)  # It may be released with one that was left waiting.
     if not (
         lasts(lull, fix, patience_ms)
-        and _next_edit(catalog, lull.clearing, before) > received_at
+        and catalog.next_edit_near(lull.clearing, before, received_at) > received_at
         and not catalog.may_be_linked(lull.person_id or device_id, NEVER - 1)
     ):
         return min(wake_at, release_at)

@@ -10,6 +10,9 @@ from state_schemas.outputs import Rejected, Suppressed
 from state_schemas.times import to_iso
 from udfs.crossing.pair import Abandoned
 
+INTERNAL_ERROR = "internal_error"
+"""The reason for which a record is rejected when the logic fails on it."""
+
 
 def name_of(*parts: object) -> str:
     """An id that is the same on every replay."""

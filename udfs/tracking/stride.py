@@ -3,6 +3,7 @@
 from state_schemas.device import Lull
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
+from state_schemas.times import DAY_MS
 from udfs.crossing.band import sigma_of
 from udfs.crossing.belief import leap_to
 from udfs.crossing.motion import follow
@@ -22,11 +23,8 @@ def stride(follower: Follower, lull: Lull, fixes: list[Fix], settings: Settings)
     device, track, clearing = follower.device, follower.device.track, lull.clearing
     assert track.last
     lat, lon, radius_m2, east_degree_m = clearing.lat, clearing.lon, clearing.radius_m**2, lull.east_degree_m
-    until, group, person_id = (
-        min(lull.until, follower.catalog.next_edit(clearing.at)),
-        lull.group,
-        lull.person_id,
-    )
+    until = min(lull.until, follower.shelf.closes_after(), track.last.ts + DAY_MS)
+    group, person_id = lull.group, lull.person_id
     was_north_m, was_east_m = (track.last.lat - lat) * DEGREE_M, (track.last.lon - lon) * east_degree_m
     newest_ts, heard_at, ahead_ms = device.newest_ts, device.heard_at, device.ahead_ms
     never_a_gap_ms = min(round(settings.dropout_gap_s * 1000), clock.SLACK_MS)

@@ -5,6 +5,10 @@ only fixes received by T. So the horizons that it is given decide when work is d
 """
 
 from bisect import bisect_right, insort
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.device import Device, Lull
@@ -14,14 +18,15 @@ from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
 from udfs.backlog import upload
 from udfs.crossing.motion import silence_ms
-from udfs.fences.catalog import Catalog
+from udfs.fences.catalog import RECENT_MS, Catalog
 from udfs.stages.parcels import Parcel
 from udfs.tracking import clock
 from udfs.tracking.follower import Follower, Tally
 from udfs.tracking.hold import MAX_HELD_FIXES, Hold
 from udfs.tracking.lull import lasts, lull_of, wait_ms
-from udfs.tracking.pages import Pages
+from udfs.tracking.pages import Draft, Pages, is_logic_fault
 from udfs.tracking.records import rejection
+from udfs.tracking.salvage import set_aside
 from udfs.tracking.stride import stride
 
 __all__ = ["Tally", "Tracker"]
@@ -30,6 +35,7 @@ HOT_HELD = 64
 _LOADED = 1024
 
 _decode_fixes = Decoder[list[Fix]](list[Fix])
+_decode_device = Decoder[Device](Device)
 
 
 class Tracker:
@@ -41,17 +47,21 @@ class Tracker:
         catalog: Catalog,
         tally: Tally,
         ends_at: int = NEVER,
+        careful: bool = False,
     ) -> None:
-        """`ends_at` is where a file's input ends. No later deadline fires."""
-        self.device, self.pages, self.catalog, self.ends_at = device, pages, catalog, ends_at
+        """`ends_at` is where a file's input ends: no later deadline fires. If `careful`, a step on which the
+        logic fails is undone and set aside, which costs a copy of the state for each."""
+        self._careful = careful
+        self.device, self.pages, self.catalog, self.ends_at = device, Draft(pages), catalog, ends_at
         self._out: list[Output | Parcel] = []
         self._horizon = ALWAYS
-        self._follower = Follower(device_id, device, pages, catalog, tally, self._out)
+        self._follower = Follower(device_id, device, self.pages, catalog, tally, self._out)
 
     @property
     def is_empty(self) -> bool:
         """Nothing need be kept."""
-        return not (self.device.next_seq or self.device.held or self.device.spilled)
+        device = self.device
+        return not (device.next_seq or device.held or device.spilled or device.forgotten_at > ALWAYS)
 
     def advance(self, horizon: int, fixes: list[Fix]) -> list[Output | Parcel]:
         """Takes new fixes. All records received by `horizon`, config included, must now be in."""
@@ -70,6 +80,7 @@ class Tracker:
         self._run(horizon)
         if len(self.device.held) > HOT_HELD and self.device.held[-HOT_HELD - 1].received_at > horizon:
             self._spill()
+        self.pages.save()
         self._follower.tally.near_a_fence |= self._follower.judge.came_near
         out = self._out.copy()
         self._out.clear()
@@ -82,7 +93,7 @@ class Tracker:
         release_at = held[0].received_at + round(settings.reorder_s * 1000) if held else NEVER
         if held and held[0].received_at > self.catalog.complete_until:
             release_at = max(held[0].received_at, horizon + 1)  # Its hold is not yet known.
-        lull = None if device.spilled else lull_of(device, self._follower.judge, settings)
+        lull = None if device.spilled or self._careful else lull_of(device, self._follower.judge, settings)
         if lull and held:
             patience_ms = wait_ms(settings)
             if held[-1].received_at <= self.catalog.complete_until:
@@ -117,7 +128,8 @@ class Tracker:
             if first := hold.first():
                 settings = self.catalog.settings_at(first.received_at)
                 release_at = max(first.received_at + round(settings.reorder_s * 1000), device.now)
-                if release_at <= horizon and device.track.clearing and self._stride(hold, horizon, settings):
+                may_stride = release_at <= horizon and device.track.clearing and not self._careful
+                if may_stride and self._stride(hold, horizon, settings):
                     continue
             fire_at, deadline = self._deadline(min(release_at, horizon))
             if first and fire_at < release_at and hold.has_dated_by(deadline + device.ahead_ms, fire_at):
@@ -129,12 +141,46 @@ class Tracker:
                 break
             device.now = now
             if now == release_at:
-                self._follower.take(hold.release(clock.latest_believed(device, hold.due()), now), settings)
+                released = hold.release(clock.latest_believed(device, hold.due()), now)
+                self._attempt(partial(self._take, released, settings), released)
             elif now < fire_at:
-                self._follower.take_backlog(self._settings())
-            elif not self._follower.expire(deadline, self._settings()):
-                self._start_anew()
+                self._attempt(partial(self._follower.take_backlog, self._settings()))
+            else:
+                self._attempt(partial(self._expire, deadline))
         self.device.held = hold.remaining()
+
+    def _take(self, released: list[Fix], settings: Settings) -> None:
+        self._follower.take(released, settings)
+        self.device.failures = 0
+
+    def _expire(self, deadline: int) -> None:
+        device = self.device
+        if deadline == device.forgotten_at + RECENT_MS:
+            device.forgotten_at = ALWAYS
+        elif not self._follower.expire(deadline, self._settings()):
+            by_person = device.person_id and deadline in self.catalog.forgotten_at("person", device.person_id)
+            self._start_anew(deadline if by_person else device.forgotten_at)
+
+    def _attempt(self, step: Callable[[], None], released: list[Fix] | None = None) -> None:
+        if not self._careful:
+            step()
+            return
+        follower, device, said = self._follower, self.device, len(self._out)
+        before, tally = encode(replace(device, held=[])), replace(follower.tally)
+        self.pages.save()
+        try:
+            step()
+            if self.device.next_seq:
+                self._follower.deadline(self.device.now, self._settings())
+        except Exception as error:
+            if not is_logic_fault(error):
+                raise
+            self.pages.discard()
+            del self._out[said:]
+            follower.tally.used, follower.tally.repeated = tally.used, tally.repeated
+            self._follow(replace(_decode_device(before), held=device.held))
+            if not set_aside(self._follower, released, error):
+                self._start_anew(device.forgotten_at)
 
     def _stride(self, hold: Hold, horizon: int, settings: Settings) -> int:
         follower, device = self._follower, self.device
@@ -154,12 +200,15 @@ class Tracker:
         )
         return Hold(held[:MAX_HELD_FIXES] + held[stop:])
 
-    def _start_anew(self) -> None:
-        old, follower = self.device, self._follower
+    def _start_anew(self, forgotten_at: int) -> None:
+        old = self.device
+        self._follow(Device(old.now, old.held, old.spilled, old.next_page, forgotten_at=forgotten_at))
+
+    def _follow(self, device: Device) -> None:
+        follower, self.device = self._follower, device
         follower.tally.near_a_fence |= follower.judge.came_near
-        self.device = Device(old.now, old.held, old.spilled, old.next_page)
         self._follower = Follower(
-            follower.device_id, self.device, self.pages, self.catalog, follower.tally, self._out
+            follower.device_id, device, self.pages, self.catalog, follower.tally, self._out
         )
 
     def _settings(self) -> Settings:
@@ -172,10 +221,17 @@ class Tracker:
     def _deadline(self, limit: int) -> tuple[int, int]:
         """When, on the receipt clock, the next deadline fires, and its time on the device's."""
         device = self.device
-        if not device.next_seq:
-            return NEVER, NEVER
-        settings = self._settings()
-        deadline = self._follower.deadline(limit, settings)
+        settings, deadline = self._settings(), NEVER
+        if device.next_seq:
+            try:
+                deadline = self._follower.deadline(limit, settings)
+            except Exception as error:
+                if not (self._careful and is_logic_fault(error)):
+                    raise
+                return device.now, device.now  # Expiring fails in the same way, and so ends it.
+        if ALWAYS < device.forgotten_at < min(deadline, self.ends_at) - RECENT_MS:
+            ends_at = device.forgotten_at + RECENT_MS
+            return max(ends_at, device.now), ends_at
         if deadline > self.ends_at or deadline == NEVER:
             return NEVER, NEVER
         fire_at = deadline

@@ -11,6 +11,7 @@ from state_schemas.times import NEVER
 from udfs.crossing.judge import Judge, Result, Strayed
 from udfs.crossing.reading import Reader, Reading
 from udfs.fences.catalog import Catalog
+from udfs.tracking.forgetting import next_forget
 
 Vote = Literal["enter", "exit", "abstain", "inside", "outside", "vague", "jump", "stray", "no_fence"]
 """`inside` and `outside` agree with the committed side, and so clear the votes."""
@@ -39,7 +40,7 @@ class Recount:
     def take(self, fix: Fix) -> None:
         self.pass_time(fix.ts - 1)
         track, inside = self._judge.track, self._pair().inside
-        self._forget_at = self.catalog.next_forget(self.device_id, fix.person_id, fix.ts)
+        self._forget_at = next_forget(self.catalog, self.device_id, fix.person_id, fix.ts, fix.ts)
         results = self._judge.step(fix)
         for place, result in reversed(list(enumerate(results))):
             if isinstance(result, Strayed):

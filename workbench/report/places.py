@@ -9,7 +9,7 @@ from msgspec import Struct
 from state_schemas.config import Fence, Roads
 from state_schemas.times import NEVER
 from udfs.crossing.band import half_width, sigma_of, thresholds
-from udfs.fences.catalog import Version
+from udfs.fences.versions import Version
 from workbench.report.limits import Limits
 from workbench.report.run import Run
 from workbench.report.shapes import Rings, draw, near, points_of

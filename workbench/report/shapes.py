@@ -9,7 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from state_schemas.settings import Rules
 from udfs.crossing.band import half_width, thresholds
-from udfs.fences.catalog import Version
+from udfs.fences.versions import Version
 from udfs.geometry.earth import GEOD
 from udfs.geometry.line import Floats
 from udfs.geometry.rings import polygons_in, unwrapped_line

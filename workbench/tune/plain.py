@@ -6,7 +6,8 @@ from itertools import pairwise
 from state_schemas.crossing import Crossing, Finding, Kind
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
-from udfs.fences.catalog import Catalog, Version
+from udfs.fences.catalog import Catalog
+from udfs.fences.versions import Version
 from workbench.tune.standing import SILENCE_MS
 
 

@@ -1,0 +1,102 @@
+"""The versions of one fence, in order of time. No question about them costs more as they grow in number."""
+
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+
+from state_schemas.config import Fence
+from state_schemas.settings import Rules
+from state_schemas.times import ALWAYS, NEVER
+from udfs.fences.parse import rules_of
+from udfs.geometry.shape import Shape
+
+
+class Version:
+    """A fence version, with what is costly to work out kept beside it."""
+
+    def __init__(self, fence: Fence) -> None:
+        self.fence = fence
+        self.id, self.starts_at = fence.id, fence.starts_at
+        self._rules: tuple[Rules, Rules] | None = None
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(self.fence.parts)
+
+    def rules(self, defaults: Rules) -> Rules:
+        if self._rules is None or self._rules[0] is not defaults:
+            self._rules = defaults, rules_of(self.fence.overrides, defaults)
+        return self._rules[1]
+
+    def applies_to(self, device_id: str, group: str | None) -> bool:
+        devices, groups = self.fence.devices, self.fence.groups
+        if devices is None and groups is None:
+            return bool(self.fence.parts)
+        return bool(self.fence.parts) and (
+            device_id in (devices or ()) or (group is not None and group.casefold() in self._groups)
+        )
+
+    @cached_property
+    def _groups(self) -> frozenset[str]:
+        """Groups match whatever their letter case."""
+        return frozenset(group.casefold() for group in self.fence.groups or ())
+
+
+class Versions:
+    __slots__ = ("_reshapes", "_starts", "all")
+
+    def __init__(self) -> None:
+        self.all: list[Version] = []
+        self._starts: list[int] = []
+        self._reshapes: list[int] = []
+        """The starts of those whose line is not that of the one before."""
+
+    def add(self, fence: Fence) -> Version | None:
+        """Returns the version with the same start, which this one replaces."""
+        place, replaced = bisect_left(self._starts, fence.starts_at), None
+        if self._starts[place : place + 1] == [fence.starts_at]:
+            replaced, self.all[place] = self.all[place], Version(fence)
+        else:
+            self._starts.insert(place, fence.starts_at)
+            self.all.insert(place, Version(fence))
+        for changed in range(place, min(place + 2, len(self.all))):
+            self._note_shape(changed)
+        return replaced
+
+    def _note_shape(self, place: int) -> None:
+        start, reshapes = self._starts[place], self._reshapes
+        is_new = not place or self.all[place - 1].fence.parts != self.all[place].fence.parts
+        reshapes[bisect_left(reshapes, start) : bisect_right(reshapes, start)] = [start] * is_new
+
+    def at(self, time: int) -> Version | None:
+        """The version in force, which may be a removal."""
+        place = bisect_right(self._starts, time)
+        return self.all[place - 1] if place else None
+
+    def drawn_at(self, time: int) -> Version:
+        """The version that an event of this time names: for a removed fence, its last."""
+        version = self.at(time)
+        if version and not version.fence.parts:
+            version = self.at(self.reshaped_at(time) - 1)
+        return version or next(version for version in self.all if version.fence.parts)
+
+    def reshaped_at(self, time: int) -> int:
+        """Since when the line has lain where it does at `time`."""
+        place = bisect_right(self._reshapes, time)
+        return self._reshapes[place - 1] if place else ALWAYS
+
+    def next_start(self, after: int) -> int:
+        starts = self._starts
+        return starts[bisect_right(starts, after)] if starts[-1] > after else NEVER
+
+    def prune(self, time: int) -> list[Version]:
+        """Drops, and returns, those on which no answer about `time` or later depends."""
+        stop = bisect_right(self._starts, time)
+        if not stop or (stop == 1 and self.all[0].fence.parts):
+            return []
+        old, needed = self.all[:stop], (self.reshaped_at(time), self._starts[stop - 1])
+        kept = [version for version in old if version.fence.parts and version.starts_at in needed]
+        self.all[:stop], self._starts[:stop] = kept, [version.starts_at for version in kept]
+        del self._reshapes[: bisect_right(self._reshapes, time)]
+        for place in range(min(len(kept) + 1, len(self.all))):
+            self._note_shape(place)
+        return [version for version in old if version not in kept]
