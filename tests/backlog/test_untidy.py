@@ -23,7 +23,13 @@ def test_a_dwell_is_not_dated_before_an_enter_that_kept_its_first_time():
 def test_a_late_fix_with_no_group_has_that_of_the_fix_before_it_and_never_a_later_ones():
     trip = Trip().fix(0, late=200).fix(0, late=199).fix(0, late=198).wait(60).park(900, group="north")
     assert Replay(trip, [circle(groups=["north"])]).events == []
-    trip = Trip().park(900, group="south").park(900, group="north").wait(100).park(0, late=300)
+    trip = (
+        Trip()
+        .park(900, group="south")
+        .park(900, group="north")
+        .wait(100)
+        .park(0, 0, 90, 10, late=300, scatter_m=2)
+    )
     assert Replay(trip.wait(100).park(900), [circle(groups=["north"])]).kinds == ["enter", "exit"]
 
 

@@ -83,4 +83,4 @@ def test_a_failure_of_the_machine_still_stops_the_job(monkeypatch, error):
 def test_other_tests_do_not_get_past_such_a_rejection(monkeypatch):
     poison(monkeypatch)
     with pytest.raises(AssertionError):
-        Replay(Trip().park(90).fix(300, accuracy_m=POISON), [circle()])
+        Replay(Trip().park(0).fix(0, accuracy_m=POISON), [circle()])

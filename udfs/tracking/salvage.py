@@ -52,7 +52,7 @@ def _end_life(follower: Follower) -> None:
     with suppress(Exception):
         follower.signal.end(now)
     for fence_id, visit in sorted(device.visits.items()):
-        at, entered = max(now, visit.enter.ts + 1), visit.enter.finding.crossing
+        at, entered = max(device.newest_ts, visit.enter.ts + 1), visit.enter.finding.crossing
         with suppress(Exception):
             leaving = Crossing(at, at, at, entered.lat, entered.lon, "forgotten")
             follower.ledger.publish(Finding("exit", fence_id, leaving, at, "edit"))
