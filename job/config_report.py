@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from job.fence_plan import Schedule, Step
+from job.fence_remarks import audience_of
 from state_schemas.config import Fence
 from state_schemas.settings import Settings
 from state_schemas.times import to_iso
@@ -23,6 +24,8 @@ def step_lines(steps: list[Step], schedule: Schedule) -> Iterator[str]:
             yield f"remove     {step.id}{since}"
         elif step.before is None:
             yield f"add        {step.id}{since}"
+        elif step.before.version == step.after.version:
+            yield f"schedule   {step.id}{since}: the same as before then"
         else:
             yield f"change     {step.id}{since}: {', '.join(_fence_changes(step.before, step.after))}"
 
@@ -50,7 +53,10 @@ def list_lines(schedule: Schedule) -> Iterator[str]:
         for start, later in schedule.changes(name).items():
             yield f"{name}  from {to_iso(start)}  {_summary(later) if later else 'removed'}"
     in_force = sum(schedule.at(name, schedule.now) is not None for name in names)
-    yield f"{in_force:,} in force, {len(names) - in_force:,} yet to start"
+    later_ones = sum(
+        not schedule.at(name, schedule.now) and any(schedule.changes(name).values()) for name in names
+    )
+    yield f"{in_force:,} in force, {later_ones:,} yet to start"
 
 
 def settings_changes(before: Settings, after: Settings) -> list[str]:
@@ -65,9 +71,7 @@ def _settings_of(settings: Settings) -> dict[str, Any]:
 def _summary(fence: Fence) -> str:
     words = [f"version {fence.version}", *sorted({part.kind for part in fence.parts})]
     words += [f"{name} {_shown(value)}" for name, value in fence.overrides.items()]
-    for kind, names in ("device", fence.devices), ("group", fence.groups):
-        if names:
-            words.append(f"for {len(names):,} {kind}{'s' * (len(names) > 1)}")
+    words += audience_of(fence)
     return ", ".join(words + ["accuracy-limited"] * fence.accuracy_limited)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from job.fence_remarks import audience_of, remarks_on
 from job.readers.fences import FenceFile
 from state_schemas.config import Fence
 from state_schemas.settings import Rules, Settings
@@ -29,6 +30,7 @@ def review(found: FenceFile, settings: Settings) -> Iterator[str]:
                 yield f"  accuracy-limited: {where} too narrow for a band of {band_m:.1f} m"
         else:
             yield "  removed"
+        yield from (f"  it {remark}" for remark in remarks_on(fence))
         yield from (f"  repaired: {repair}" for repair in repairs)
         for key, name in near_misses:
             yield f"  near miss: {quoted(key)} is kept as metadata. Did you mean {name}?"
@@ -48,10 +50,7 @@ def _rules(fence: Fence, rules: Rules) -> str:
         words.append(f"dwell {rules.dwell_s:.10g} s")
     if rules.min_stay_s:
         words.append(f"minimum stay {rules.min_stay_s:.10g} s")
-    for kind, names in ("device", fence.devices), ("group", fence.groups):
-        if names:
-            words.append(f"for {len(names):,} {kind}{'s' * (len(names) > 1)}")
-    return ", ".join(words)
+    return ", ".join(words + audience_of(fence))
 
 
 def _thresholds(shape: Shape, rules: Rules, settings: Settings) -> Iterator[str]:

@@ -16,7 +16,7 @@ from job.readers.reading import Reading
 from job.readers.staging import stage_fixes
 from job.run_config import RunConfig
 from job.summary import Summary
-from state_schemas.config import Link
+from state_schemas.config import Forget, Link
 from workbench.inputs import Inputs
 
 
@@ -31,7 +31,9 @@ def run_to_folder(
         task = bar.add_task("Reading", total=None)
         staged = stage_fixes(fixes, folder, time.time_ns() // 1_000_000, reading)
         summary = Summary(staged, config, out)
-        ends_at, linked = staged.last_received_at, any(isinstance(record, Link) for record in config.records)
+        ends_at = staged.last_received_at
+        # These are the records that are sent to the stages of proximity, which are left out otherwise.
+        linked = any(isinstance(record, Link | Forget) for record in config.records)
         if staged.usable:
             console.print(f"Judging {staged.usable:,} fixes on Flink")
             bar.update(task, description="Judging", total=staged.usable)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from job.audit.logged_config import edits_in, read_entries, releases_in
-from job.readers.fences import FenceFile, read_fences
+from job.readers.fences import FenceFile, read_fence_files
 from job.readers.links import LinkFile, read_links
 from job.readers.roads import read_roads
 from state_schemas.config import Edit, Link, Retune, Roads
@@ -23,8 +23,8 @@ class RunConfig(NamedTuple):
     notes: list[str]
 
 
-def from_files(settings: Settings, fences: Path, links: Path | None, roads: Path | None) -> RunConfig:
-    drawn, linked = read_fences(fences, settings.defaults), read_links(links) if links else None
+def from_files(settings: Settings, fences: list[Path], links: Path | None, roads: Path | None) -> RunConfig:
+    drawn, linked = read_fence_files(fences, settings.defaults), read_links(links) if links else None
     records: list[Edit | Link] = [Retune(settings), *(parsed.fence for parsed in drawn.fences)]
     notes = []
     if roads:

@@ -8,10 +8,13 @@ from typing import TypeVar
 import msgspec
 import pyarrow.parquet as pq
 
+from job.errors import UserError
+from job.fence_remarks import Fleet, remarks_on
 from job.readers.staging import Staged
 from job.run_config import RunConfig
 from state_schemas.config import Fence
 from state_schemas.outputs import DeviceWarning, Rejected
+from state_schemas.times import ALWAYS, to_iso
 from udfs.fences.errors import quoted
 from udfs.tracking.tracker import Tally
 from workbench.inputs import Inputs
@@ -26,7 +29,8 @@ _Record = TypeVar("_Record", DeviceWarning, Rejected)
 class Summary:
     def __init__(self, staged: Staged, config: RunConfig, out: Path) -> None:
         fences, links = config.fences, config.links
-        self.fence_ids = {record.id for record in config.records if isinstance(record, Fence)}
+        self.versions = [record for record in config.records if isinstance(record, Fence)]
+        self.fence_ids = {fence.id for fence in self.versions}
         self.staged, self.fences, self.links, self.out = staged, fences, links, out
         self.refused = fences.refused + (links.refused if links else [])
         self.used = self.repeated = 0
@@ -51,16 +55,41 @@ class Summary:
         yield from _some(self._device_remarks())
         yield f"Fences:   {len(self.fence_ids):,}"
         yield from _some(self._fence_remarks())
+        yield from (f"          {remark}" for remark in self._doubtful_fences())
         if self.links:
             yield f"Links:    {len(self.links.links):,}"
             yield from _some(f"refused {refusal.origin}: {refusal.detail}" for refusal in self.links.refused)
         yield f"Events:   {self.written['events']:,}{_listed(self._count('events', 'type'))}"
         yield f"Results:  {self.out}{_listed(Counter(self.written))}"
-        if self.used and not self.near_a_fence:
+        if self.used and not self.near_a_fence and (self.fence_ids or not self.links):
             yield (
                 "No fix came near any fence that applies to it. Check that the files cover the same place "
                 "and time, that latitude and longitude are not swapped, and `devices` and `groups`."
             )
+
+    def require_success(self) -> None:
+        """For after the results are written and shown."""
+        rejected = self.out / "rejected.jsonl"
+        held = self._read(Rejected, b"internal_error")
+        if faults := [one for one in held if one.reason == "internal_error"]:
+            raise UserError(
+                f"A fault in Steadfence itself set records aside ({len(faults):,}), so the results of their "
+                f"devices may be incomplete. The rest are whole. {rejected} has them, with the reason "
+                f"internal_error; please report it. The first: {faults[0].detail}"
+            )
+        if not self.used:
+            raise UserError(f"No fix was usable. {rejected} gives the reason for each row.")
+
+    def _doubtful_fences(self) -> Iterator[str]:
+        """All of them, however many: each is a place from which the user expects events."""
+        limited = self.staged.usable and not all(fence.is_for_everyone for fence in self.versions)
+        fleet = Fleet.of(Inputs(self.out).fixes_path) if limited else None
+        since: dict[tuple[str, str], int] = {}
+        for fence in self.versions:
+            for remark in remarks_on(fence, fleet):
+                since.setdefault((fence.id, remark), fence.starts_at)
+        for (fence_id, remark), start in since.items():
+            yield f"{quoted(fence_id)}{'' if start == ALWAYS else f' from {to_iso(start)}'} {remark}"
 
     def _device_remarks(self) -> list[str]:
         """One for each device and fault, however often the fault came back."""

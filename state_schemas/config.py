@@ -37,9 +37,18 @@ class Fence(Struct, array_like=True, tag="fence"):
     """The fields of `Rules` that this fence sets."""
     devices: frozenset[str] | None = None
     groups: frozenset[str] | None = None
+    """It applies to the devices and the groups that are listed, or to everyone if both are None."""
     metadata: dict[str, Any] = {}
     accuracy_limited: bool = False
     """As whoever pushed it found. Only a metric depends on this."""
+
+    @property
+    def is_for_everyone(self) -> bool:
+        return self.devices is None and self.groups is None
+
+    @property
+    def is_for_nobody(self) -> bool:
+        return not (self.is_for_everyone or self.devices or self.groups)
 
 
 class Retune(Struct, array_like=True, tag="settings"):

@@ -22,6 +22,7 @@ from udfs.admission.nesting import MAX_NESTING, too_deep
 from udfs.admission.values import Refusal, read_id
 from udfs.dropout.tiers.lines import Line, RoadError, check_size, line_of, wkb_of
 from udfs.fences.errors import FenceError, quoted
+from udfs.fences.formats import Format, formats_differ, upgraded
 from udfs.fences.parse import id_of, parse_fence
 from udfs.fences.properties import storable, text_of
 from udfs.proximity.links import BAD_LINK, FIELDS, parse_link
@@ -39,7 +40,9 @@ BREAKER_KEY = "steadfence:breaker"
 
 
 def fence_message(fence_id: str, features: list[Any], accuracy_limited: bool = False) -> Message:
-    return {"type": "fence", "id": fence_id, "features": features, "accuracy_limited": accuracy_limited}
+    """It names its format only where that matters, since release 0.1.0 refuses a record that does."""
+    message = {"type": "fence", "id": fence_id, "features": features, "accuracy_limited": accuracy_limited}
+    return message | {"format": 2} if formats_differ(features) else message
 
 
 def settings_message(settings: Settings) -> Message:
@@ -167,6 +170,7 @@ class _FenceFields(Struct, forbid_unknown_fields=True):
     id: str | int
     features: list[Any]
     accuracy_limited: bool = False
+    format: Format = 1
 
 
 class _SettingsFields(Struct, forbid_unknown_fields=True):
@@ -204,18 +208,19 @@ def _fence(message: Message) -> Fence:
     fields = msgspec.convert(message, _FenceFields)
     if not fields.features:
         raise FenceError("It has no features. Give at least one.")
-    return replace(_version(text_of(fields.id), fields.features), accuracy_limited=fields.accuracy_limited)
+    version = _version(text_of(fields.id), fields.features, fields.format)
+    return replace(version, accuracy_limited=fields.accuracy_limited)
 
 
 def _feature(message: Message) -> Fence:
-    return _version(id_of(message), [message])
+    return _version(id_of(message), [message], 1)
 
 
-def _version(fence_id: str | None, features: list[Any]) -> Fence:
+def _version(fence_id: str | None, features: list[Any], written_in: Format) -> Fence:
     if fence_id is None:
         raise FenceError("It has no id. Give it one, or the property id or name.")
     try:
-        return parse_fence(fence_id, features).fence
+        return parse_fence(fence_id, features if written_in == 2 else list(map(upgraded, features))).fence
     except FenceError as error:
         raise FenceError(f"fence {quoted(fence_id)}: {error}") from None
 

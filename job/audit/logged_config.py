@@ -1,6 +1,6 @@
 """The config topic's records as a job takes them, and as an archive keeps them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -21,13 +21,16 @@ class _Line(msgspec.Struct):
     message: str
 
 
+def decoded(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Edit | Link]]:
+    """What the job takes from each entry."""
+    for entry in entries:
+        for edit in entry.decoded():
+            if not isinstance(edit, Rejected):
+                yield entry, replace(edit, order=entry.offset) if isinstance(edit, Link) else edit
+
+
 def edits_in(entries: Iterable[Entry]) -> list[Edit | Link]:
-    return [
-        replace(edit, order=entry.offset) if isinstance(edit, Link) else edit
-        for entry in entries
-        for edit in entry.decoded()
-        if not isinstance(edit, Rejected)
-    ]
+    return [edit for _, edit in decoded(entries)]
 
 
 def releases_in(entries: Iterable[Entry]) -> list[Release]:

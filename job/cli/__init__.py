@@ -8,6 +8,7 @@ from job.cli.archive import archive
 from job.cli.explain import explain
 from job.cli.flink_home import flink_home
 from job.cli.forget import forget
+from job.cli.repeats import refuse_repeats
 from job.cli.replay import replay
 from job.cli.report import report
 from job.cli.run import run
@@ -54,6 +55,7 @@ def main() -> None:
 
 
 def run_app(chosen: typer.Typer) -> None:
+    refuse_repeats(chosen)
     try:
         chosen()
     except UserError as error:

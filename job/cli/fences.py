@@ -3,6 +3,7 @@
 The commands import what they need, since numpy, shapely and pyproj would slow the start of every other.
 """
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,28 +24,31 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Work with fences.", no_args_is_help=True)
 
-FileArgument = Annotated[Path, Argument(help="Fences in GeoJSON, KML, KMZ, Shapefile, GeoPackage or CSV.")]
+FilesArgument = Annotated[
+    list[Path],
+    Argument(help="Fences in GeoJSON, KML, KMZ, Shapefile, GeoPackage or CSV.", show_default=False),
+]
 
 
 @app.command()
-def check(file: FileArgument, settings: SettingsOption = None) -> None:
+def check(files: FilesArgument, settings: SettingsOption = None) -> None:
     """Show how each fence will behave, and what is wrong with it."""
     from job.fence_review import review
-    from job.readers.fences import read_fences
+    from job.readers.fences import read_fence_files
 
     tracking = load_settings(settings).tracking
-    found = read_fences(file, tracking.defaults)
+    found = read_fence_files(files, tracking.defaults)
     show(review(found, tracking))
     show(_extent(found))
     if found.refused:
-        raise UserError(f"{file}: not every feature can be a fence. Mend or delete those refused above.")
+        raise UserError("Not every feature can be a fence. Mend or delete those refused above.")
 
 
 @app.command()
 def push(
-    file: FileArgument,
+    files: FilesArgument,
     dry_run: DryRunOption = False,
-    prune: Annotated[bool, Option("--prune", help="Also remove the fences that the file lacks.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Also remove the fences that the files lack.")] = False,
     skip_refused: Annotated[
         bool, Option("--skip-refused", help="Push the usable features, even if others are refused.")
     ] = False,
@@ -52,27 +56,28 @@ def push(
 ) -> None:
     """Add and change the live job's fences, with no restart."""
     from job.config_report import push_lines
-    from job.readers.fences import read_fences
+    from job.fence_remarks import remarks_on
+    from job.readers.fences import read_fence_files
 
     loaded = load_settings(settings)
-    found = read_fences(file, loaded.tracking.defaults)
+    found = read_fence_files(files, loaded.tracking.defaults)
     for fence, repairs, near_misses in found.fences:
         show(f"repaired   {fence.id}: {repair}" for repair in repairs)
         show(f"near miss  {fence.id}: {key!r} is metadata. Did you mean {name}?" for key, name in near_misses)
     show(f"refused    {refusal.detail}" for refusal in found.refused)
     if found.refused and prune:
         raise UserError(
-            f"{file}: nothing was pushed, since --prune could remove a fence that is only mistyped. "
+            "Nothing was pushed, since --prune could remove a fence that is only mistyped. "
             "Mend or delete the features refused above."
         )
     if found.refused and not skip_refused:
-        raise UserError(
-            f"{file}: nothing was pushed. Mend the features refused above, or add --skip-refused."
-        )
+        raise UserError("Nothing was pushed. Mend the features refused above, or add --skip-refused.")
     log, schedule = _read_log(loaded)
+    schedule.keep_numbers(found)
+    show(f"note       {fence.id} {remark}" for fence, _, _ in found.fences for remark in remarks_on(fence))
     steps = schedule.push(found, prune)
     show(push_lines(steps, schedule, {parsed.fence.id for parsed in found.fences}))
-    _carry_out(log, steps, dry_run)
+    _carry_out(log, schedule, steps, dry_run)
 
 
 @app.command("list")
@@ -113,7 +118,7 @@ def remove(
         show([f"{to_iso(at_ms)} has passed, and the past cannot be edited: removing now."])
     steps = [step for name in names for step in schedule.remove(name, at_ms)]
     show(step_lines(steps, schedule))
-    _carry_out(log, steps, dry_run)
+    _carry_out(log, schedule, steps, dry_run)
 
 
 def _extent(found: "FenceFile") -> list[str]:
@@ -133,12 +138,12 @@ def _read_log(settings: SettingsFile) -> tuple["ConfigLog", "Schedule"]:
     from job.kafka.config_log import ConfigLog
 
     log = ConfigLog(settings.kafka)
-    records = list(log.read("fence", "Feature", "settings"))
+    entries = [entry for entry in log.entries(skipped_keys=(b"link:", b"roads:")) if entry.payload != b"{}"]
     # Nothing that is written from here on can start sooner.
-    return log, Schedule(records, log.now() + LEAD_MS, settings.tracking)
+    return log, Schedule(entries, log.now() + LEAD_MS, settings.tracking)
 
 
-def _carry_out(log: "ConfigLog", steps: list["Step"], dry_run: bool) -> None:
+def _carry_out(log: "ConfigLog", schedule: "Schedule", steps: list["Step"], dry_run: bool) -> None:
     from job.kafka.config_log import checked_payload
 
     messages = [step.message for step in steps]
@@ -147,7 +152,7 @@ def _carry_out(log: "ConfigLog", steps: list["Step"], dry_run: bool) -> None:
             checked_payload(message)
         show(["Dry run: nothing was written."])
     elif not messages:
-        log.wait()
+        time.sleep(max(0, schedule.last_edit_at + LEAD_MS - log.now()) / 1000)  # until it is all in force
         show(["Nothing to write."])
     else:
         in_force_at = log.enact(messages)

@@ -94,20 +94,22 @@ def list_links(
     """Show the live job's links."""
     from job.kafka.config_log import ConfigLog, links_in
 
-    links = links_in(ConfigLog(load_settings(settings).kafka), None if person is None else person_id(person))
+    links = links_in(
+        ConfigLog(load_settings(settings).kafka), None if person is None else typed_id("person", person)
+    )
     show(_described(links[pair]) for pair in sorted(links))
     show([f"{len(links):,} in force"])
 
 
-def person_id(typed: str) -> str:
+def typed_id(kind: str, typed: str) -> str:
     """The id as fixes and links spell it."""
     try:
-        person = read_id("The person's id", typed)
+        found = read_id(f"The {kind}'s id", typed)
     except Refusal as refusal:
         raise UserError(f"{refusal.detail}. Check it.") from None
-    if person is None:
-        raise UserError("The person's id is empty. Give it as it is in their fixes.")
-    return person
+    if found is None:
+        raise UserError(f"The {kind}'s id is empty. Give it as it is in the fixes.")
+    return found
 
 
 def _described(link: Link) -> str:

@@ -35,7 +35,9 @@ def replay(
         str | None, Option(metavar="TIME", help="ISO 8601, in UTC if it has no zone. By default, now.")
     ] = None,
     compare: Annotated[bool, Option("--compare", help="Fail if production published anything else.")] = False,
-    fences: Annotated[Path | None, Option(help="What if these had been the fences?")] = None,
+    fences: Annotated[
+        list[Path] | None, Option(help="What if these had been the fences? May be repeated.")
+    ] = None,
     archive: Annotated[Path | None, Option(help="An archive, for fixes that Kafka no longer has.")] = None,
     settings: SettingsOption = None,
     parallelism: ParallelismOption = 1,
@@ -44,7 +46,9 @@ def replay(
     """Replay the log from a savepoint, on this machine. Production is not touched."""
     from job import results
     from job.audit.replay import Replay
-    from job.readers.fences import read_fences
+    from job.fence_plan import Schedule
+    from job.kafka.config_log import ConfigLog
+    from job.readers.fences import read_fence_files
     from workbench.visits import visits_of
     from workbench.visits.folder import Folder
     from workbench.what_if import changes
@@ -54,9 +58,12 @@ def replay(
         until_ms = None if until is None else from_iso(until)
     except ValueError:
         raise UserError(f"--until cannot be {until!r}. Write it as in 2024-05-06T08:00:00Z.") from None
-    drawn = read_fences(fences, loaded.tracking.defaults) if fences else None
+    drawn = read_fence_files(fences, loaded.tracking.defaults) if fences else None
     for refusal in drawn.refused if drawn else ():
         typer.echo(f"Refused {refusal.detail}", err=True)
+    if drawn and drawn.unnamed:
+        log = ConfigLog(loaded.kafka)
+        Schedule(log.entries(), log.now(), loaded.tracking).keep_numbers(drawn)
     results.prepare(out, overwrite)
     as_it_was = out / "as_it_was" if drawn else out
     results.prepare(as_it_was, overwrite)
@@ -71,7 +78,7 @@ def replay(
         if drawn:
             job.run(out, parallelism, [parsed.fence for parsed in drawn.fences])
             changed = list(changes(*(visits_of(Folder(one).events(), job.until) for one in (as_it_was, out))))
-            typer.echo(f"Visits that would change with {fences}: {len(changed):,}")
+            typer.echo(f"Visits that would change with {', '.join(map(str, fences or ()))}: {len(changed):,}")
             _list(changed, out / "changed_visits.jsonl")
         if compare:
             found = _differences(job, as_it_was, from_savepoint, archive, loaded, parallelism)

@@ -26,7 +26,7 @@ from job.settings import load_settings
 def run(
     fixes: FixesArgument,
     out: ResultsOption,
-    fences: Annotated[Path | None, Option(help="The file of fences.")] = None,
+    fences: Annotated[list[Path] | None, Option(help="A file of fences. May be repeated.")] = None,
     links: Annotated[Path | None, Option(help="Pairs of people who may be told of each other.")] = None,
     roads: Annotated[
         Path | None, Option(help="GeoJSON lines, along which silent devices are estimated.")
@@ -48,18 +48,21 @@ def run(
     from job.file_run import run_to_folder
     from job.run_config import from_archive, from_files
 
-    reading = parse_reading(maps, speed_unit, tz, dates, not_fixes=[fences, links, roads, config, out])
+    reading = parse_reading(
+        maps, speed_unit, tz, dates, not_fixes=[*(fences or ()), links, roads, config, out]
+    )
     if config and not (fences or links or roads or raw):
         records = from_archive(config)
-    elif fences and not config:
+    elif (fences or links) and not config:
         tracking = load_settings(settings).tracking
-        records = from_files(msgspec.structs.replace(tracking, raw=raw or tracking.raw), fences, links, roads)
+        records = from_files(
+            msgspec.structs.replace(tracking, raw=raw or tracking.raw), fences or [], links, roads
+        )
     else:
         raise UserError(
-            "Give --fences. Or give an archive's --config, with no --fences, --links, --roads or --raw."
+            "Give --fences or --links. Or give an archive's --config, with no --fences, --links, --roads or --raw."
         )
     show(records.notes, err=True)
     summary = run_to_folder(fixes, records, out, parallelism, overwrite, reading)
     show(summary.lines())
-    if not summary.used:
-        raise UserError(f"No fix was usable. {out / 'rejected.jsonl'} gives the reason for each row.")
+    summary.require_success()

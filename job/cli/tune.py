@@ -19,7 +19,7 @@ from job.settings import load_settings
 
 def tune(
     fixes: FixesArgument,
-    fences: Annotated[Path, Option(help="The file of fences.", show_default=False)],
+    fences: Annotated[list[Path], Option(help="A file of fences. May be repeated.", show_default=False)],
     settings: SettingsOption = None,
     out: Annotated[Path | None, Option(help="A folder for the advised fences and settings.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace those two files.")] = False,
@@ -32,16 +32,16 @@ def tune(
     """Find out why devices flap, and which settings would do better."""
     # DuckDB, numpy and shapely take a second to import, which `--help` should not pay.
     from job import tuned_files
-    from job.readers.fences import read_fences
+    from job.readers.fences import read_fence_files
     from job.readers.staging import stage_fixes
     from job.readers.tracks import Tracks
     from workbench.tune.advice import advise
     from workbench.tune.setups import Setup
     from workbench.tune.wording import lines
 
-    reading = parse_reading(maps, speed_unit, tz, dates, not_fixes=[fences, out])
+    reading = parse_reading(maps, speed_unit, tz, dates, not_fixes=[*fences, out])
     tracking = load_settings(settings).tracking
-    found = read_fences(fences, tracking.defaults)
+    found = read_fence_files(fences, tracking.defaults)
     if out:
         tuned_files.prepare(out, overwrite)
     show((f"Left out, as refused: {refusal.detail}" for refusal in found.refused), err=True)

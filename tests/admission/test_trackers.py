@@ -102,3 +102,18 @@ def test_nesting_has_one_limit_however_deep_the_stack_is():
 def test_another_systems_type_is_not_owntracks():
     record = {"_type": "_doc", "device": "van", "timestamp": TS, "latitude": 48.1, "longitude": 11.5}
     assert decode(record) == decode(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("fields", "person_id"),
+    [
+        ({"topic": "owntracks/ivy/phone"}, "ivy"),
+        ({"topic": "site/owntracks/ivy/phone", "device_id": "bridged"}, "ivy"),
+        ({"topic": "owntracks/fleet/van-7", "person_id": "bo"}, "bo"),
+        ({"topic": "owntracks/phone"}, None),
+        ({"topic": "owntracks//phone"}, None),
+    ],
+)
+def test_the_user_in_an_owntracks_topic_is_the_person(fields, person_id):
+    [delivery] = decode(OWNTRACKS | fields)
+    assert delivery.fixes[0].person_id == person_id

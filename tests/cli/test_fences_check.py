@@ -64,3 +64,12 @@ def test_a_refused_feature_fails_the_check(check):
 def test_a_name_stays_text(check):
     _, text = check(fence(name="[red]a\x1b[2J", radius_m=100))
     assert "[red]a\\x1b[2J" in text
+
+
+def test_a_fence_for_nobody_and_two_places_of_one_name_are_pointed_out(check):
+    elsewhere = {"type": "Point", "coordinates": [10, 51.26]}
+    shops = (fence(place, name="Walmart", radius_m=100) for place in (PIN, elsewhere))
+    _, text = check(fence(name="Home", radius_m=100, devices=[]), *shops)
+    home, shop = text.split("Walmart")
+    assert "for nobody" in home and "it applies to no device" in home
+    assert "it has parts 140 km apart" in shop

@@ -152,3 +152,20 @@ def test_it_says_when_no_fix_comes_near_a_fence(tmp_path):
     write_inputs(tmp_path, [Trip().park(50_000)], [circle()])
     status, printed, _ = run(tmp_path, "out")
     assert (status, "No fix came near any fence" in printed) == (0, True)
+
+
+def test_a_log_with_a_persons_forget_and_no_links_runs(tmp_path):
+    write_inputs(tmp_path, [Trip("ivy").park(0, seconds=120)], [])
+    cold = circle(name="cold store", groups="cold")
+    messages = [(-60, circle()), (-60, cold), (60, {"type": "forget", "person_id": "ivy"})]
+    lines = [
+        json.dumps({"offset": n, "logged_at": to_iso(START + second * 1000), "message": json.dumps(message)})
+        for n, (second, message) in enumerate(messages)
+    ]
+    (tmp_path / "config.jsonl").write_text("\n".join(lines))
+    command = [STEADFENCE, "run", "fixes.csv", "--config", "config.jsonl", "--out", "out"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    events = map(json.loads, (tmp_path / "out/events.jsonl").read_text().splitlines())
+    assert [event["cause"] for event in events if event["type"] == "geofence_exit"] == ["forgotten"]
+    assert "applies to no device: no fix has a group" in done.stdout

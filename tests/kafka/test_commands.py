@@ -5,7 +5,6 @@ import pytest
 from job.kafka.config_log import ConfigLog
 from job.kafka.topics import partitions_of
 from job.readers.fences import read_fences
-from state_schemas.config import Forget
 from state_schemas.settings import Rules, Settings
 from tests.cluster.broker import free_ports
 from tests.kafka.circles import circle
@@ -106,11 +105,14 @@ def test_a_removal_can_be_scheduled(cli):
     ]
 
 
-def test_forget_logs_the_id_as_fixes_spell_it(cli, kafka):
-    assert cli("forget", " ")[0] == 1
-    assert cli("forget", " van-7 ")[0] == 0
-    (record,) = logged(kafka)
-    assert record == Forget("device", "van-7", record.starts_at)
+def test_a_second_file_with_no_ids_adds_to_the_first_and_a_fence_for_nobody_is_named(cli, tmp_path):
+    (tmp_path / "b.csv").write_text("lat,lon,radius_m\n51,10,200\n")
+    cli(*PUSH, features=[circle(None)])
+    cli("fences", "push", "b.csv")
+    _, text = cli(*PUSH, "b.csv", "--prune", features=[circle(None, devices=[])])
+    assert "applies to no device" in text and "1 to edit, 1 unchanged, 0 not in the file" in text
+    _, nobodys, total = cli("fences", "list")[1].splitlines()
+    assert (nobodys.endswith("for nobody"), total) == (True, "2 in force, 0 yet to start")
 
 
 def test_settings_are_pushed_only_when_they_differ(cli, kafka):

@@ -1,13 +1,15 @@
+import json
 import random
 
 from job.config_report import push_lines
 from job.fence_plan import Schedule
-from job.readers.fences import FenceFile
+from job.kafka.config_log import Entry
+from job.readers.fences import FenceFile, read_fences
 from state_schemas.config import LEAD_MS
 from state_schemas.settings import Settings
 from state_schemas.times import DAY_MS, from_iso, to_iso
 from tests.kafka.circles import circle
-from udfs.config_messages import decode_config, encode_config
+from udfs.config_messages import encode_config, fence_message
 from udfs.fences.parse import parse_fence
 
 DAY_0 = from_iso("2030-01-01")
@@ -41,7 +43,7 @@ class Depot:
 
     def log(self, steps):
         for step in steps:
-            self.records += decode_config(encode_config(step.message), self.now, "")
+            self.records.append(Entry("config", len(self.records), self.now, encode_config(step.message)))
         self.now += 1000
         return len(steps)
 
@@ -81,22 +83,65 @@ def test_a_cancelled_version_does_not_remove_the_fence_that_is_pushed_afterwards
     assert depot.radii() == [200] * 5
 
 
-def test_any_run_of_edits_matches_a_plain_list_of_days():
+def test_a_scheduled_version_that_changes_nothing_yet_ends_one_that_is_put_before_it():
+    depot = Depot()
+    depot.push({0: 100})
+    depot.push({2: 100})
+    assert depot.said == [f"schedule   depot from {to_iso(day(2))}: the same as before then"]
+    depot.push({1: 500})
+    assert depot.radii() == [100, 500, 100, 100, 100]
+
+
+def test_a_removal_that_is_pushed_before_its_fence_holds():
+    depot = Depot()
+    depot.push({3: None})
+    depot.push({1: 100})
+    assert depot.radii() == [None, 100, 100, None, None]
+
+
+def logged(*features):
+    payloads = (encode_config(fence_message(feature["id"], [feature])) for feature in features)
+    return [Entry("config", offset, DAY_0 - DAY_MS, payload) for offset, payload in enumerate(payloads)]
+
+
+def test_records_of_other_writers_all_count_and_one_that_cancels_is_known_by_what_it_does():
+    now, later = circle("depot", 100), circle("depot", 100, effective_at=to_iso(day(2)))
+    for between, radii in (
+        ([], [100, 500, 100]),
+        ([circle("depot", 300, effective_at=to_iso(day(2)))], [100, 500, 500]),
+    ):
+        depot = Depot()
+        depot.records = logged(now, *between, later)
+        depot.push({1: 500})
+        assert depot.radii(range(3)) == radii
+
+
+def test_fences_that_the_first_release_numbered_keep_their_numbers_and_no_other_file_takes_them(tmp_path):
+    def steps(*radii, **properties):
+        (tmp_path / "f.json").write_text(json.dumps([circle(None, radius, **properties) for radius in radii]))
+        found = read_fences(tmp_path / "f.json")
+        schedule = Schedule(logged(circle("1", 100), circle("2", 200)), DAY_0, Settings())
+        schedule.keep_numbers(found)
+        return [(step.id[:7], bool(step.before)) for step in schedule.push(found, prune=False)]
+
+    assert steps(100, 200) == steps(200, 100) == []
+    assert steps(200, devices=[]) == [("2", True)]
+    assert steps(300) == [("f.json:", False)]
+
+
+def test_any_run_of_edits_matches_a_plain_table_of_what_was_asked_for():
     chance = random.Random(3)
-    for _ in range(60):
-        depot, days = Depot(), [None] * 5
+    for _ in range(100):
+        depot, asked = Depot(), {0: None}
         for _ in range(6):
             if chance.random() < 0.25:
                 first = chance.randrange(5)
-                days[first:] = [None] * (5 - first)
+                asked = {n: radius_m for n, radius_m in asked.items() if n < first} | {first: None}
                 depot.remove(first)
             else:
                 radii = {n: chance.choice([100, 200, 300, None]) for n in chance.sample(range(5), 2)}
                 prune = chance.random() < 0.3
-                kept = {} if prune else {n: days[n] for n in range(1, 5) if days[n] != days[n - 1]}
-                for number, radius_m in sorted((kept | radii).items()):
-                    if number >= min(radii):
-                        days[number:] = [radius_m] * (5 - number)
+                asked = {n: radius_m for n, radius_m in asked.items() if n < min(radii) or not prune} | radii
                 depot.push(radii, prune)
                 assert depot.push(radii, prune) == 0
-            assert depot.radii() == days
+            assert depot.radii() == [asked[max(n for n in asked if n <= today)] for today in range(5)]

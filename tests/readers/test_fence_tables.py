@@ -105,7 +105,7 @@ def test_an_outline_may_be_a_very_long_cell(read):
 
 def test_wkt_may_name_its_coordinate_system(read):
     found = read('wkt,radius_m\n"SRID=3857;POINT (1113194.9079 0)",20')
-    assert circles(found) == {"1": pytest.approx((10, 0, 20))}
+    assert circles(found) == {"zones.csv:4f3633d28106": pytest.approx((10, 0, 20))}
 
 
 def test_traccars_areas_have_latitude_first(read):

@@ -22,7 +22,8 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(
-    ("document", "name"), [(collection(ZONE), "Dépôt"), (ZONE, "Dépôt"), (polygon(YARD), "1")]
+    ("document", "name"),
+    [(collection(ZONE), "Dépôt"), (ZONE, "Dépôt"), (polygon(YARD), "zones.geojson:b0fe68791474")],
 )
 def test_each_form_of_geojson_reads_and_can_be_parsed_again(path, document, name, encoding):
     path.write_text(json.dumps(document, ensure_ascii=False), encoding=encoding)

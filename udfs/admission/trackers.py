@@ -64,8 +64,11 @@ def _owntracks(record: Record) -> Record:
     kind, topic = record["_type"], record.get("topic")
     if kind != "location":
         raise Refusal("not_a_fix", f"its OwnTracks _type is {kind!r:.60}, and only a location is a fix")
+    levels = topic.split("/") if type(topic) is str else []
     return {
-        "device_id": "/".join(topic.split("/")[-2:]) if type(topic) is str else topic,
+        "device_id": "/".join(levels[-2:]) if levels else topic,
+        # In a topic with no user, such as owntracks/phone, that level is the same for everyone.
+        "person_id": levels[-2] if len(levels) > 2 else None,
         "ts": record.get("tst"),
         "lat": record.get("lat"),
         "lon": record.get("lon"),

@@ -27,11 +27,13 @@ __all__ = [
     "FenceError",
     "Parsed",
     "SettingError",
+    "digest_of",
     "group_features",
     "group_places",
     "id_of",
     "parse_fence",
     "rules_of",
+    "with_id",
 ]
 
 MAX_METADATA_BYTES = 65_536
@@ -72,21 +74,31 @@ def parse_fence(fence_id: str, features: Sequence[Any], defaults: Rules = _DEFAU
         except GEOSException as error:
             raise FenceError(f"Its shape is beyond repair ({error}). Redraw it.") from None
 
-    devices, groups = settings.get("devices"), settings.get("groups")
-    content = [fence_id, parts, overrides, sorted(devices or ()), sorted(groups or ()), metadata]
     fence = Fence(
         id=fence_id,
-        version=blake2b(msgspec.msgpack.encode(content, order="sorted"), digest_size=6).hexdigest(),
+        version="",
         starts_at=settings.get("effective_at", ALWAYS),
         parts=parts,
         boxes=boxes,
         overrides=overrides,
-        devices=devices,
-        groups=groups,
+        devices=settings.get("devices"),
+        groups=settings.get("groups"),
         metadata=metadata,
     )
     near_misses = [(key, name) for key in metadata if (name := setting_near(key)) and name not in settings]
-    return Parsed(fence, list(dict.fromkeys(drawing.repairs)), near_misses)
+    return Parsed(with_id(fence, fence_id), list(dict.fromkeys(drawing.repairs)), near_misses)
+
+
+def with_id(fence: Fence, fence_id: str) -> Fence:
+    """The fence under this id, with the version that it then has."""
+    devices, groups = sorted(fence.devices or ()), sorted(fence.groups or ())
+    content = [fence_id, fence.parts, fence.overrides, devices, groups, fence.metadata]
+    version = digest_of(content + ["nobody"] * fence.is_for_nobody)
+    return msgspec.structs.replace(fence, id=fence_id, version=version)
+
+
+def digest_of(content: object) -> str:
+    return blake2b(msgspec.msgpack.encode(content, order="sorted"), digest_size=6).hexdigest()
 
 
 def rules_of(overrides: dict[str, Any], defaults: Rules) -> Rules:

@@ -17,7 +17,9 @@ MAX_NESTING = 16
 
 RULE_TYPES = get_type_hints(Rules, include_extras=True)
 SIZES = ("radius_m", "width_m")
-SETTINGS = (*RULE_TYPES, *SIZES, "devices", "groups", "effective_at", "removed")
+AUDIENCE = ("devices", "groups")
+"""The settings that say whom a fence is for. An empty list is nobody."""
+SETTINGS = (*RULE_TYPES, *SIZES, *AUDIENCE, "effective_at", "removed")
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _SECONDS = "a number of seconds, from 0 to a year"
@@ -34,6 +36,7 @@ _WANTED = {
     "groups": f'a list of names of up to {MAX_ID_CHARS} characters, such as ["a", "b"]',
     "effective_at": "an ISO 8601 time, such as 2025-03-01T08:00:00Z",
 }
+_WHOM = re.compile("(device|person|people|user|group)s?(id|uuid|name|list)?s?").fullmatch
 _TIMES = range(from_iso("1900-01-01"), from_iso("9000-01-01"))
 
 
@@ -63,7 +66,9 @@ def split(properties: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         name = str(key).strip().lower()
         if name not in SETTINGS:
             rest[key] = value
-        elif not is_blank(value) and settings.setdefault(name, value) != value:
+        elif is_blank(value) and not (name in AUDIENCE and value == []):
+            continue
+        elif settings.setdefault(name, value) != value:
             raise SettingError(f"{name} is given twice, in different letter case. Keep one.")
     return settings, rest
 
@@ -74,7 +79,7 @@ def checked(name: str, value: Any) -> Any:
     try:
         if name == "effective_at":
             return _time_ms(value)
-        if name in ("devices", "groups"):
+        if name in AUDIENCE:
             return _names(value)
         plain = value.strip().lower() if isinstance(value, str) else value
         if kind is bool:
@@ -113,7 +118,9 @@ def _names(value: object) -> frozenset[str]:
         value = msgspec.json.decode(value, type=list[str | int]) if is_list else re.split("[,;]", value)
     items = value if isinstance(value, list) else [value]
     names = frozenset(text_of(item) or "" for item in items if not is_blank(item))
-    if not names or not all(0 < len(name) <= MAX_ID_CHARS and _clean(name) == name for name in names):
+    if items and not names:
+        raise ValueError
+    if not all(0 < len(name) <= MAX_ID_CHARS and _clean(name) == name for name in names):
         raise ValueError
     return names
 
@@ -149,6 +156,14 @@ def setting_near(key: str) -> str | None:
         if bare in spellings or _one_typo_apart(typed, name):
             return name
     return None
+
+
+@lru_cache(maxsize=1024)
+def audience_near(key: str) -> str | None:
+    """`devices` or `groups`, if this property looks meant to say whom the fence is for."""
+    if whom := _WHOM(re.sub(r"[\W_]", "", key.lower())):
+        return "groups" if whom[1] == "group" else "devices"
+    return name if (name := setting_near(key)) in AUDIENCE else None
 
 
 def _one_typo_apart(a: str, b: str) -> bool:

@@ -1,0 +1,52 @@
+"""What `run` does around Flink. With no usable fix, it starts none."""
+
+import json
+import sys
+
+import msgspec
+import pytest
+
+from job import file_run
+from job.cli import main
+from state_schemas.outputs import Rejected
+from tests.kafka.circles import circle
+from workbench.inputs import Inputs
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "fixes.csv").write_text("device_id,ts,lat,lon\nvan,2024-05-06T08:00:00Z,0,0\n")
+    (tmp_path / "a.csv").write_text("lat,lon,radius_m\n50,10,100\n")
+    (tmp_path / "b.json").write_text(json.dumps([circle(f"home-{n}", devices=[]) for n in range(8)]))
+
+    def printed():
+        words = "run fixes.csv --fences a.csv --fences b.json --out out"
+        monkeypatch.setattr(sys, "argv", ["steadfence", *words.split()])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return printed
+
+
+def test_every_file_of_fences_is_read_and_each_fence_for_nobody_is_named(run):
+    _, text = run()
+    assert "Fences:   9" in text
+    assert all(f"'home-{n}' applies to no device" in text for n in range(8))
+
+
+def test_a_fault_in_the_logic_fails_the_run_once_its_results_are_written(run, monkeypatch, tmp_path):
+    def with_a_fault(*arguments):
+        summary = run_to_folder(*arguments)
+        summary.used = 1
+        fault = Rejected(reason="internal_error", detail="KeyError: 'bay'", origin="fixes.csv:2", record="")
+        with (summary.out / "rejected.jsonl").open("ab") as file:
+            file.write(msgspec.json.encode(fault) + b"\n")
+        return summary
+
+    run_to_folder = file_run.run_to_folder
+    monkeypatch.setattr(file_run, "run_to_folder", with_a_fault)
+    code, text = run()
+    assert (code, Inputs(tmp_path / "out").exist()) == (1, True)
+    assert "Results:" in text and "set records aside (1)" in text and "KeyError: 'bay'" in text
