@@ -14,9 +14,8 @@ from workbench.simulate import FILES, Fleet, Scenario
 @pytest.fixture
 def simulate(monkeypatch):
     def run(out, *options):
-        monkeypatch.setattr(
-            sys, "argv", ["steadfence", "simulate", "--out", str(out), "--minutes=1", *options]
-        )
+        short = [] if any(str(option).startswith("--minutes") for option in options) else ["--minutes=1"]
+        monkeypatch.setattr(sys, "argv", ["steadfence", "simulate", "--out", str(out), *short, *options])
         with pytest.raises(SystemExit) as stop:
             main()
         return stop.value.code
