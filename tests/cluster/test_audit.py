@@ -162,5 +162,6 @@ def test_the_archive_makes_up_for_what_expired(audit):
     ],
 )
 def test_a_replay_that_cannot_be_made_says_why(audit, options, said):
-    done = audit.job.attempt("replay", "--from-savepoint", audit.savepoint, "--out", "none", *options)
+    savepoint = [] if "--from-savepoint" in options else ["--from-savepoint", audit.savepoint]
+    done = audit.job.attempt("replay", *savepoint, "--out", "none", *options)
     assert (done.returncode, said in done.stdout) == (1, True), done.stdout
