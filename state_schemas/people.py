@@ -83,9 +83,17 @@ class Carried(Struct, array_like=True, gc=False):
     """How long after the one before the last fix came, if it lay somewhere else."""
 
 
+class PageIndex(Struct, array_like=True):
+    """The pages of a sorted map, in order: the first key of each, and its number."""
+
+    firsts: list[str] = []
+    numbers: list[int] = []
+    made: int = 0
+
+
 class Person(Struct, array_like=True):
     friends: dict[str, float] = {}
-    """Each with the link's entry distance."""
+    """Only older state holds these, each with the link's entry distance. They move into the pages when it is read."""
     devices: dict[str, Carried] = {}
     carrier: str | None = None
     """The device that the person is taken to have with them."""
@@ -93,6 +101,8 @@ class Person(Struct, array_like=True):
     told: Position | None = None
     told_at: int = ALWAYS
     sightings: int = 0
+    index: PageIndex | None = None
+    """Of the pages that hold their friends."""
 
 
 class Friendship(Struct, array_like=True):
@@ -127,14 +137,6 @@ class Topic(Struct, array_like=True):
     """The time and kind of the last hour's notices. Only a metric depends on them."""
 
 
-class PageIndex(Struct, array_like=True):
-    """The pages of a sorted map, in order: the first key of each, and its number."""
-
-    firsts: list[str] = []
-    numbers: list[int] = []
-    made: int = 0
-
-
 class Cooldowns(Struct, array_like=True):
     sent: list[Sent] = []
     wanted: list[tuple[int, str, str]] = []
@@ -152,3 +154,5 @@ class Inbox(Struct, array_like=True):
     """The first time and the page number of each run of items that is kept apart."""
     next_page: int = 0
     state: bytes = b""
+    stalled: bool = False
+    """The logic failed at a deadline, and is given no other until it has taken an item."""

@@ -16,8 +16,11 @@ from udfs.stages.parcels import Parcel, bucket_of, parcels_of
 
 
 class People:
-    def __init__(self, trips, fences=(), config=(), until=4 * HOUR, seed=None):
-        """With a seed, items arrive shuffled and the watermark then moves in random steps."""
+    def __init__(self, trips, fences=(), config=(), until=4 * HOUR, seed=None, faulty=False):
+        """With a seed, items arrive shuffled and the watermark then moves in random steps.
+
+        A fault in the logic fails the test, unless it is expected to be `faulty`.
+        """
         links = [record for record in config if isinstance(record, Link)]
         linked = [Linked(bucket_of(person), link.starts_at) for link in links for person in (link.a, link.b)]
         broadcast = linked + [record for record in config if not isinstance(record, Link)]
@@ -33,6 +36,7 @@ class People:
                     by_key[output.key].append(output.item)
             for key, items in sorted(by_key.items()):
                 self._run(stage, logic, key, items, random.Random(seed) if seed is not None else None)
+        assert faulty or self.stream("rejected", reason="internal_error") == []
 
     def _run(self, stage, logic, key, items, rng):
         stored, pages = encode(Inbox()), {}

@@ -6,7 +6,7 @@ import pytest
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Forget
-from state_schemas.outputs import Alert
+from state_schemas.outputs import Alert, Rejected
 from state_schemas.people import Cooldowns, Inbox, Notice, PageIndex, Sent
 from state_schemas.times import NEVER
 from tests.people.stages import People
@@ -73,7 +73,9 @@ def notice(at, kind, ts=None, retracts=None, about="depot"):
 def told(*notices, inbox=None):
     pages = {}
     ordered = Ordered(Cooldown, "van", inbox or Inbox(), pages)
-    alerts = [one for one in ordered.advance(NEVER, list(notices)) if isinstance(one, Alert)]
+    products = ordered.advance(NEVER, list(notices))
+    alerts = [one for one in products if isinstance(one, Alert)]
+    assert not any(isinstance(one, Rejected) for one in products)
     assert ordered.is_empty and not pages
     return [(one.type.removeprefix("geofence_"), seconds(one.issued_at)) for one in alerts]
 

@@ -189,5 +189,7 @@ CURRENT = RECORDS | {
         Topic,
         Topic(T, [Sent(T, "depot", "geofence_enter", "e1", T - 1, T + 9)], [SILENT], [(T, "c")]),
     ),
+    "person": (Person, replace(PERSON, friends={}, index=PageIndex(["friend b"], [-1], 1))),
+    "inbox": (Inbox, Inbox(T, T + 1, ITEMS, [(T, 0)], 1, b"state", True)),
     "cooldowns": (Cooldowns, Cooldowns(index=PageIndex(["depot"], [3], 4))),
 }

@@ -17,6 +17,7 @@ from udfs.alerts import topic
 from udfs.alerts.notices import DEVICE_FORGOTTEN
 from udfs.stages.ordering import Wanted
 from udfs.stages.paged_map import PagedMap
+from udfs.stages.parcels import StageName
 from udfs.tracking.pages import Pages
 
 _DUE, _TOPIC = "due ", "topic "
@@ -29,6 +30,7 @@ def _due_key(due: int, about: str) -> str:
 
 
 class Cooldown:
+    stage: ClassVar[StageName] = "cooldown"
     decode: ClassVar[Decoder[Cooldowns]] = Decoder(Cooldowns)
 
     def __init__(self, key: str, state: Cooldowns | None, pages: Pages) -> None:

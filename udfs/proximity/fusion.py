@@ -5,10 +5,11 @@ from typing import ClassVar
 
 from state_schemas.codec import Decoder
 from state_schemas.config import Forget, Link
-from state_schemas.people import Carried, Person, Position, Sighting
+from state_schemas.people import Carried, PageIndex, Person, Position, Sighting
 from state_schemas.times import ALWAYS, NEVER
 from udfs.geometry.earth import distance_m
-from udfs.stages.parcels import Parcel, pair_key
+from udfs.proximity.friends import Friends
+from udfs.stages.parcels import Parcel, StageName, pair_key
 from udfs.tracking.pages import Pages
 
 _SAME_PLACE_M = 200
@@ -47,16 +48,21 @@ def _gives_way_at(carrier: Carried) -> int:
 
 
 class Fusion:
+    stage: ClassVar[StageName] = "fuse"
     decode: ClassVar[Decoder[Person]] = Decoder(Person)
 
     def __init__(self, key: str, state: Person | None, pages: Pages) -> None:
         self.person_id, self.state = key, state or Person()
+        self.state.index = self.state.index or PageIndex()
+        self._friends = Friends(self.state.index, pages)
+        while self.state.friends:
+            self._friends.put(*self.state.friends.popitem())
 
     def is_empty(self) -> bool:
-        return not (self.state.friends or self.state.devices)
+        return not (self._friends or self.state.devices)
 
     def save(self) -> None:
-        """It keeps nothing in pages."""
+        self._friends.save()
 
     def take(self, item: Position | Link | Forget, now: int) -> Iterator[Parcel]:
         person = self.state
@@ -64,23 +70,24 @@ class Fusion:
             self._note(item)
             yield from self.expire(now)
             if item.expires_at == item.at:
-                for friend_id in person.friends:
+                for friend_id in self._friends.ids():
                     yield self._sighting(friend_id, now, ALWAYS, forgotten=True)
         elif isinstance(item, Forget):
-            for friend_id in person.friends:
+            for friend_id in self._friends.ids():
                 a, b = sorted((self.person_id, friend_id))
                 yield Parcel(
                     "proximity", pair_key(a, b), Link(a, b, removed=True, starts_at=now, order=NEVER)
                 )
-            self.state = Person(sightings=person.sightings)
+            self._friends.clear()
+            self.state = Person(sightings=person.sightings, index=person.index)
         else:
             friend_id = item.b if item.a == self.person_id else item.a
             if item.a == self.person_id:
                 yield Parcel("proximity", pair_key(item.a, item.b), item)
             if item.removed:
-                person.friends.pop(friend_id, None)
+                self._friends.remove(friend_id)
             else:
-                person.friends[friend_id] = item.near_m
+                self._friends.put(friend_id, item.near_m)
                 if person.position:
                     yield self._sighting(friend_id, now, person.position.ts)
 
@@ -100,7 +107,7 @@ class Fusion:
             return
         person.told, person.told_at = position, now
         ts = position.ts if position else before.ts + now - before.at if before else now
-        for friend_id in person.friends:
+        for friend_id in self._friends.ids():
             yield self._sighting(friend_id, now, ts)
 
     def _can_wait(self, now: int) -> bool:
@@ -108,7 +115,7 @@ class Fusion:
         person = self.state
         if not (person.position and person.told) or now >= person.told_at + _TELL_EVERY_MS:
             return False
-        return _apart_m(person.position, person.told) < min(person.friends.values(), default=0) / 100
+        return _apart_m(person.position, person.told) < self._friends.least_near_m() / 100
 
     def _is_news(self) -> bool:
         position, told = self.state.position, self.state.told
@@ -138,7 +145,7 @@ class Fusion:
         device.position, device.strayed = position, strayed
 
     def _dropped_at(self, device_id: str) -> int:
-        return self.state.devices[device_id].position.expires_at + (_KEPT_MS if self.state.friends else 0)
+        return self.state.devices[device_id].position.expires_at + (_KEPT_MS if self._friends else 0)
 
     def _choose(self, now: int) -> Position | None:
         """The freshest and sharpest of the devices that are where the carrier is."""

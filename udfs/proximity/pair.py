@@ -18,7 +18,7 @@ from state_schemas.outputs import Proximity
 from state_schemas.people import Friendship, Notice, Position, Sighting
 from state_schemas.times import DAY_MS, NEVER, to_iso
 from udfs.geometry.earth import distance_m
-from udfs.stages.parcels import Parcel
+from udfs.stages.parcels import Parcel, StageName
 from udfs.tracking.pages import Pages
 from udfs.tracking.records import name_of
 
@@ -38,6 +38,7 @@ def _least_apart_m(one: Position, other: Position) -> float:
 
 
 class Pair:
+    stage: ClassVar[StageName] = "proximity"
     decode: ClassVar[Decoder[Friendship]] = Decoder(Friendship)
 
     def __init__(self, key: str, state: Friendship | None, pages: Pages) -> None:

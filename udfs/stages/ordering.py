@@ -6,11 +6,12 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Forget, Link
-from state_schemas.outputs import Alert, Proximity
+from state_schemas.outputs import Alert, Proximity, Rejected
 from state_schemas.people import Inbox, Item, Notice, Position, Sighting
 from state_schemas.times import NEVER
-from udfs.stages.parcels import Parcel
-from udfs.tracking.pages import Pages
+from udfs.stages.parcels import Parcel, StageName
+from udfs.stages.set_aside import set_aside
+from udfs.tracking.pages import Draft, Pages, is_logic_fault
 
 _HOT_ITEMS = 64
 _PAGE_ITEMS = 2 * _HOT_ITEMS
@@ -25,10 +26,11 @@ class Wanted(NamedTuple):
     in_past_hour: int
 
 
-Product = Parcel | Proximity | Alert | Wanted
+Product = Parcel | Proximity | Alert | Rejected | Wanted
 
 
 class Logic(Protocol):
+    stage: ClassVar[StageName]
     decode: ClassVar[Decoder[Any]]
     state: Any
 
@@ -63,12 +65,21 @@ def _order(item: Item) -> tuple[Any, ...]:
 
 
 class Ordered:
+    """Each step, which is one item or one deadline, goes from stored bytes to stored bytes. So one that fails leaves
+    no trace, and whether it fails does not depend on which others the watermark let through with it."""
+
     def __init__(self, kind: type[Logic], key: str, inbox: Inbox, pages: Pages, ends_at: int = NEVER) -> None:
         self.inbox, self.pages, self.ends_at = inbox, pages, ends_at
-        self._logic = kind(key, kind.decode(inbox.state) if inbox.state else None, pages)
+        self._kind, self._key = kind, key
+        try:
+            self._due = self._logic(inbox.state, Draft(pages)).deadline() if inbox.state else NEVER
+        except Exception as error:
+            if not is_logic_fault(error):
+                raise
+            self._due = inbox.now  # Another release stored it. A step will meet the fault, and report it.
 
     def advance(self, horizon: int, items: list[Item]) -> list[Product]:
-        inbox, logic = self.inbox, self._logic
+        inbox = self.inbox
         inbox.waiting += items
         while inbox.spilled and inbox.spilled[0][0] <= horizon:
             _, page = inbox.spilled.pop(0)
@@ -81,13 +92,35 @@ class Ordered:
             if min(at, due) > min(horizon, NEVER - 1):
                 break
             inbox.now = max(inbox.now, min(at, due))
-            out += logic.take(waiting[taken], inbox.now) if at <= due else logic.expire(inbox.now)
+            out += self._step(waiting[taken] if at <= due else None)
             taken += at <= due
-        logic.save()
-        inbox.waiting, inbox.state = waiting[taken:], b"" if logic.is_empty() else encode(logic.state)
+        inbox.waiting = waiting[taken:]
         if len(inbox.waiting) > _HOT_ITEMS:
             self._spill()
         return out
+
+    def _logic(self, state: bytes, pages: Pages) -> Logic:
+        return self._kind(self._key, self._kind.decode(state) if state else None, pages)
+
+    def _step(self, item: Item | None) -> list[Product]:
+        """With no item, it is the deadline's turn."""
+        inbox, draft = self.inbox, Draft(self.pages)
+        try:
+            logic = self._logic(inbox.state, draft)
+            products = list(logic.take(item, inbox.now) if item else logic.expire(inbox.now))
+            logic.save()
+            state = b"" if logic.is_empty() else encode(logic.state)
+            # What cannot be read back or sent on must fail here, and not in a later step or another stage.
+            due = self._logic(state, draft).deadline() if state else NEVER
+            encode(products)
+        except Exception as error:
+            if not is_logic_fault(error):
+                raise
+            inbox.stalled |= item is None
+            return [set_aside(error, self._kind.stage, self._key, item, inbox.now)]
+        draft.save()
+        inbox.state, inbox.stalled, self._due = state, False, due
+        return products
 
     def _spill(self) -> None:
         """In short runs, so that the watermark brings back little more than it has passed."""
@@ -111,5 +144,5 @@ class Ordered:
 
     def _deadline(self) -> int:
         """Past a file's end, only what its last items leave to do at once."""
-        due = self._logic.deadline()
+        due = NEVER if self.inbox.stalled else self._due
         return due if due <= max(self.ends_at, self.inbox.now) else NEVER

@@ -1,0 +1,108 @@
+"""How the cost of one person grows with their friends, in FUSE, PROXIMITY and COOLDOWN. It needs no JVM.
+
+python benchmarks/friends.py
+
+Each friend is linked, and later comes near. Every record is a call of its own, from stored bytes to stored bytes, as in
+a live job. Ten times the friends may cost at most 15 times the CPU time, and the bytes written.
+"""
+
+import random
+import sys
+import time
+from collections import defaultdict
+from heapq import heappop, heappush
+
+from state_schemas.codec import Decoder, encode
+from state_schemas.config import Link
+from state_schemas.outputs import Alert
+from state_schemas.people import Inbox, Position
+from state_schemas.times import DAY_MS, NEVER
+from udfs.alerts.cooldown import Cooldown
+from udfs.proximity.fusion import Fusion
+from udfs.proximity.pair import Pair
+from udfs.stages.ordering import Ordered
+from udfs.stages.parcels import Parcel, parcels_of
+
+FEW, MANY, MOST_TIMES, REPEATS = 500, 5000, 15, 3
+START = 1_700_000_000_000
+LOGIC = {"fuse": Fusion, "proximity": Pair, "cooldown": Cooldown}
+
+decode_inbox = Decoder(Inbox)
+
+
+class Pages(dict):
+    written = 0
+
+    def __setitem__(self, number, page):
+        self.written += len(page)
+        super().__setitem__(number, page)
+
+
+class Stages:
+    def __init__(self):
+        self.inboxes, self.pages = defaultdict(lambda: encode(Inbox())), defaultdict(Pages)
+        self.timers, self.watermark = [], START - 1
+        self.alerts = self.inbox_bytes = 0
+
+    def call(self, stage, key, items):
+        ordered = Ordered(LOGIC[stage], key, decode_inbox(self.inboxes[stage, key]), self.pages[stage, key])
+        products, inbox = ordered.advance(self.watermark, items), ordered.inbox
+        if not items:
+            inbox.wake_at = NEVER
+        if (wake_at := ordered.wake_at()) < inbox.wake_at:
+            inbox.wake_at = wake_at
+            heappush(self.timers, (wake_at, stage, key))
+        self.inboxes[stage, key] = stored = encode(inbox)
+        self.inbox_bytes += len(stored)
+        for product in products:
+            self.alerts += isinstance(product, Alert)
+            if isinstance(product, Parcel):
+                self.call(product.stage, product.key, [product.item])
+
+    def pass_time(self, watermark):
+        self.watermark = watermark
+        while self.timers and self.timers[0][0] <= watermark:
+            self.call(*heappop(self.timers)[1:], [])
+
+
+def cost(friends, apart_ms):
+    """CPU seconds and bytes written."""
+    names = [f"friend-{n:05}" for n in random.Random(1).sample(range(100_000), friends)]
+    stages, now, began = Stages(), START, time.process_time()
+
+    def report(person_id):
+        position = Position(now, person_id, person_id, now, 52.0, 5.0, 5.0, now + DAY_MS)
+        stages.call("fuse", person_id, [position])
+
+    report("host")
+    for order, name in enumerate(names):
+        stages.pass_time((now := now + apart_ms) - 1)
+        for stage, key, link in parcels_of(Link(name, "host", starts_at=now, order=order)):
+            stages.call(stage, key, [link])
+    stages.pass_time(now := now + 1000)
+    for name in names:
+        stages.pass_time((now := now + apart_ms) - 1)
+        report(name)
+        if apart_ms:
+            report("host")
+    stages.pass_time(now + 1000)
+    seconds = time.process_time() - began
+    assert stages.alerts == 2 * friends
+    return seconds, stages.inbox_bytes + sum(pages.written for pages in stages.pages.values())
+
+
+def main():
+    worst = 0
+    for name, apart_ms in (("one by one", 100), ("all at once", 0)):
+        runs = [(cost(FEW, apart_ms), cost(MANY, apart_ms)) for _ in range(REPEATS)]
+        few, many = map(min, zip(*runs, strict=True))
+        for friends, (seconds, written) in ((FEW, few), (MANY, many)):
+            print(f"{name:<12}{friends:>6,} friends {seconds:6.2f} s {written / 1e6:7.1f} MB")
+        slower, larger = many[0] / few[0], many[1] / few[1]
+        print(f"{name:<12}{slower:.1f} × the time, {larger:.1f} × the bytes", flush=True)
+        worst = max(worst, slower, larger)
+    return worst > MOST_TIMES
+
+
+if __name__ == "__main__":
+    sys.exit(main())
