@@ -60,8 +60,8 @@ def listening(session):
     return found
 
 
-def run(folder, out, *options):
-    command = [STEADFENCE, "run", "fixes.csv", "--fences", "fences.geojson", "--out", out, *options]
+def run(folder, out, *options, fixes="fixes.csv"):
+    command = [STEADFENCE, "run", fixes, "--fences", "fences.geojson", "--out", out, *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     addresses = set()
     with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:

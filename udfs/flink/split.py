@@ -16,6 +16,7 @@ from pyflink.datastream import OutputTag, ProcessFunction, RuntimeContext
 from state_schemas.codec import encode
 from state_schemas.outputs import Output
 from state_schemas.people import Item
+from udfs.flink.keys import key_for
 from udfs.stages.parcels import Parcel, StageName
 
 _to_json = msgspec.json.Encoder().encode
@@ -53,7 +54,7 @@ def packed(parcels: Iterable[Parcel]) -> Iterator[tuple[StageName, tuple[str, by
     by_address: dict[tuple[StageName, str], list[Item]] = {}
     for stage, key, item in parcels:
         by_address.setdefault((stage, key), []).append(item)
-    return ((stage, (key, encode(items))) for (stage, key), items in by_address.items())
+    return ((stage, (key_for(key), encode(items))) for (stage, key), items in by_address.items())
 
 
 def addressed(parcels: Iterable[Parcel]) -> Iterator[tuple[OutputTag, tuple[str, bytes]]]:

@@ -6,15 +6,17 @@ from typing import Any
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.outputs import Alert
+from state_schemas.outputs import Alert, Rejected
 from state_schemas.people import Inbox, Item
 from state_schemas.times import NEVER
+from udfs.flink.keys import current_name, name_in
 from udfs.flink.metrics import Counters
 from udfs.flink.release import RELEASE, require_release
 from udfs.flink.split import addressed, tagged
 from udfs.flink.state import keyed_pages, value_state
 from udfs.stages.ordering import Logic, Ordered, Wanted
 from udfs.stages.parcels import Parcel
+from udfs.tracking.records import INTERNAL_ERROR
 from udfs.tracking.store import keep_timer
 
 _decode_inbox = Decoder[Inbox](Inbox)
@@ -31,15 +33,16 @@ class Stage(KeyedProcessFunction):
         require_release(self._release)
         self._inbox = value_state(runtime_context, "inbox")
         self._pages = keyed_pages(runtime_context, "pages")
-        self._counters = Counters(runtime_context)
+        self._counters, self._current_name = Counters(runtime_context), current_name(runtime_context)
         self._count(Wanted(False, 0), 0)
         self._count_sent(0)
+        self._count_rejected(0)
 
     def process_element(self, value: tuple[str, bytes], ctx: Any) -> Iterator[object]:
-        yield from self._advance(ctx, value[0], _decode_items(value[1]), None)
+        yield from self._advance(ctx, name_in(value[0]), _decode_items(value[1]), None)
 
     def on_timer(self, timestamp: int, ctx: Any) -> Iterator[object]:
-        yield from self._advance(ctx, ctx.get_current_key(), [], timestamp)
+        yield from self._advance(ctx, self._current_name(), [], timestamp)
 
     def _advance(self, ctx: Any, key: str, items: list[Item], fired: int | None) -> Iterator[object]:
         timers = ctx.timer_service()
@@ -57,6 +60,9 @@ class Stage(KeyedProcessFunction):
                 parcels.append(product)
             elif isinstance(product, Wanted):
                 self._count(product, 1)
+            elif isinstance(product, Rejected):
+                self._count_rejected(1)
+                yield tagged(product.stream, product, product.device_id or "")
             else:
                 if isinstance(product, Alert) and not product.retracts:
                     self._count_sent(1)
@@ -70,6 +76,11 @@ class Stage(KeyedProcessFunction):
             self._inbox.clear()
         else:
             self._inbox.update(encode(inbox))
+
+    def _count_rejected(self, count: int) -> None:
+        if self._ends_at == NEVER:
+            self._counters.add("rejected", count, ("reason", INTERNAL_ERROR))
+            self._counters.flush()
 
     def _count_sent(self, count: int) -> None:
         if self._ends_at == NEVER:

@@ -13,6 +13,7 @@ from pyflink.datastream import ProcessFunction
 from state_schemas.codec import Decoder
 from state_schemas.config import Config, Link
 from udfs.flink.config_input import ConfigInput
+from udfs.flink.keys import key_for
 
 _decode_config = Decoder[Config | Link](Config | Link)
 _decode_line = msgspec.json.Decoder(tuple[int, str, int, int]).decode
@@ -31,7 +32,7 @@ class FetchDelivery(ProcessFunction):
         _, device_id, place, size = _decode_line(value)
         with self._contents.open("rb") as file:
             file.seek(place)
-            yield Row(device_id, file.read(size))
+            yield Row(key_for(device_id), file.read(size))
 
 
 class DecodeConfig(ConfigInput):

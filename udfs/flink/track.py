@@ -8,6 +8,7 @@ from pyflink.datastream.functions import KeyedBroadcastProcessFunction
 
 from state_schemas.outputs import Rejected
 from state_schemas.times import NEVER
+from udfs.flink.keys import current_name
 from udfs.flink.metrics import TrackMetrics
 from udfs.flink.release import RELEASE, require_release
 from udfs.flink.split import packed, tagged, tagged_together
@@ -31,7 +32,7 @@ class Track(KeyedBroadcastProcessFunction):
         require_release(self._release)
         self._cells = value_state(runtime_context, "arrivals"), value_state(runtime_context, "device")
         self._pages = keyed_pages(runtime_context, "pages")
-        self._config = config_descriptor()
+        self._config, self._current_name = config_descriptor(), current_name(runtime_context)
         self._metrics = TrackMetrics(runtime_context, self._live)
         self._operator: Operator | None = None
         self._stored: Any = None
@@ -53,7 +54,7 @@ class Track(KeyedBroadcastProcessFunction):
                 yield from self._records(record.device_id, outputs)
 
     def on_timer(self, timestamp: int, ctx: Any) -> Iterator[object]:
-        operator, device_id = self._operator or self._restore(ctx), ctx.get_current_key()
+        operator, device_id = self._operator or self._restore(ctx), self._current_name()
         yield from self._records(device_id, operator.on_timer(device_id, timestamp, ctx.timer_service()))
 
     def _restore(self, ctx: Any) -> Operator:

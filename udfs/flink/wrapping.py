@@ -10,6 +10,7 @@ from state_schemas.codec import FORMAT, Decoder, encode
 from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
 from udfs.admission.messages import decode_message
+from udfs.flink.keys import key_for
 
 FRAME = Struct(">qiqb")
 """Timestamp, partition, offset and kind. No timestamp begins with the same byte as the other two."""
@@ -26,7 +27,7 @@ def keyed_bytes() -> TypeInformation:
 
 def wrap(record: Delivery | Rejected) -> Row:
     return Row(
-        record.device_id or "",
+        key_for(record.device_id or ""),
         encode(record) if isinstance(record, Delivery) else msgspec.json.encode(record),
     )
 
