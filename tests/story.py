@@ -125,20 +125,10 @@ class Broadcast(dict):
     put, remove = dict.__setitem__, dict.__delitem__
 
 
-class Replay:
-    """Drives the job's own operator with one device's fixes. Its state is kept only as bytes."""
+class Driver:
+    """Stands where Flink does, for one device of the job's own operator. Its state is kept only as bytes."""
 
-    def __init__(self, trip, fences, until=4 * HOUR, settings=None, config=(), horizons=None, faulty=False):
-        """`horizons(received_at)` is the watermark when a record arrives: by default, just behind it."""
-        self._start(trip.device_id, NEVER if until is None else ms(until), faulty)
-        self.configure([*config_of(fences, settings), *config, Clock(NEVER)])
-        for received_at, fixes in deliveries(trip):
-            self.pass_time(horizons(received_at) if horizons else received_at - 1)
-            self.deliver(fixes)
-        # A live job never stops looking for edits, so it is given long enough for all that is due.
-        self.pass_time(NEVER - 1 if until else ms(trip.t + 30 * DAY))
-
-    def _start(self, device_id, ends_at, faulty=False):
+    def __init__(self, device_id, ends_at, faulty=False):
         self.device_id, self.ends_at, self._faulty = device_id, ends_at, faulty
         self._arrivals, self._slot, self.pages, self.broadcast = Value(), Value(), {}, Broadcast()
         self.wake_at, self.horizon, self.wakes = NEVER, ALWAYS, 0
@@ -233,12 +223,26 @@ class Replay:
         return [seconds(event.ts) for event in self.standing]
 
 
-class Live(Replay):
+class Replay(Driver):
+    """As a run on files, where all config is known from the start."""
+
+    def __init__(self, trip, fences, until=4 * HOUR, settings=None, config=(), horizons=None, faulty=False):
+        """`horizons(received_at)` is the watermark when a record arrives: by default, just behind it."""
+        super().__init__(trip.device_id, NEVER if until is None else ms(until), faulty)
+        self.configure([*config_of(fences, settings), *config, Clock(NEVER)])
+        for received_at, fixes in deliveries(trip):
+            self.pass_time(horizons(received_at) if horizons else received_at - 1)
+            self.deliver(fixes)
+        # A live job never stops looking for edits, so it is given long enough for all that is due.
+        self.pass_time(NEVER - 1 if until else ms(trip.t + 30 * DAY))
+
+
+class Live(Driver):
     """As the live job: it learns of each config record only when that is logged, polls, prunes and restores."""
 
     def __init__(self, trip, log, until, step_s, restore_every=0):
         """`log` holds the time and the record of each edit. The watermark moves after every `step_s` of input."""
-        self._start(trip.device_id, NEVER)
+        super().__init__(trip.device_id, NEVER)
         logged = sorted([*log, *deliveries(trip)], key=lambda entry: entry[0], reverse=True)
         for step, horizon in enumerate([*range(ms(0), ms(until), step_s * 1000), ms(until)], 1):
             while logged and logged[-1][0] <= horizon:

@@ -8,6 +8,7 @@ from state_schemas.codec import Decoder
 from state_schemas.history import Filed
 from tests.story import DAY, HOUR, Replay, Trip, assert_promises, circle, ms, seconds
 from udfs.backlog import history, upload
+from udfs.tracking import follower
 
 
 def delayed(trip, start, end, at, order="newest first"):
@@ -148,3 +149,14 @@ def test_a_backlog_corrects_a_confirmation_even_where_the_estimate_was_right():
     guess, confirmed, corrected, enter = Replay(delayed(trip, 39, 57, at=200), [town]).events
     assert abs(seconds(guess.ts) - on_time) < 1 < abs(seconds(confirmed.ts) - on_time)
     assert (corrected.retracts, seconds(enter.ts)) == (guess.id, on_time)
+
+
+def test_a_long_backlog_in_parts_is_judged_in_a_few_lots_and_ends_as_if_on_time(monkeypatch):
+    judged, rejudge = [], follower.rejudge
+    monkeypatch.setattr(follower, "rejudge", lambda *given: judged.append(1) or rejudge(*given))
+    trip = Trip().park(600).drive(0).park(0, seconds=5000).drive(600).park(600)
+    on_time = Replay(trip, [circle()]).visits
+    for n, fix in enumerate(reversed(trip.fixes[20:-20])):
+        fix.received_at = ms(trip.t + 10 + n // 100 * 10)
+    assert Replay(trip, [circle()]).visits == on_time
+    assert len(judged) < 15, "it came in 52 parts"

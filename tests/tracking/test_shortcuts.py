@@ -1,21 +1,23 @@
 """Each shortcut against the plain computation."""
 
 import random
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
 
 from state_schemas.codec import encode
-from state_schemas.device import Device
+from state_schemas.device import Arrivals, Device
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER, to_iso
-from tests.story import Replay, Trip, circle, config_of, ms
+from tests.story import Replay, Trip, Value, circle, config_of, ms
 from tests.tracking import wander
 from udfs.crossing import judge
 from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import GEOD, boxes_around, least_distance_m
 from udfs.tracking import hold, tracker
+from udfs.tracking.store import Cached
 from udfs.tracking.tracker import Tally, Tracker
 
 seeded = pytest.mark.parametrize("seed", range(30))
@@ -140,3 +142,41 @@ def test_edits_across_town_wake_nobody_and_one_close_by_is_met_on_time():
     replay = Replay(Trip().park(0, seconds=300), [*elsewhere, circle(at=203.5)])
     assert (replay.kinds, replay.overdue) == (["enter:fence_changed"], [])
     assert replay.wakes < 35
+
+
+@seeded
+def test_the_cache_of_state_gives_what_is_stored_however_full_it_is(seed):
+    rng, cells, key = random.Random(seed), defaultdict(Value), None
+
+    class Current:
+        def __getattr__(self, name):
+            return getattr(cells[key], name)
+
+    cached, plain = Cached(Current(), Arrivals, most=5), {}
+    for step in range(1, 500):
+        value = cached.take(key := str(rng.randrange(12)))
+        assert value.count == plain.get(key, 0)
+        value.count = step
+        if (then := rng.random()) < 0.1:
+            cached.clear()
+            plain.pop(key, None)
+        elif then < 0.9:
+            cached.put(key, value, needed_soon=then < 0.7)
+            plain[key] = step
+
+
+def test_a_cache_that_is_too_small_for_the_fleet_still_serves_its_share():
+    reads, cell = [], Value()
+    cell.value = lambda: reads.append(1)
+    cached = Cached(cell, Arrivals, most=100)
+    for device in [*range(150)] * 10:
+        cached.put(str(device), cached.take(str(device)))
+    assert len(reads) < 700
+
+
+def test_asking_what_the_hold_will_have_does_not_let_it_go_early():
+    first, later = Trip().fix(0, after=10).fix(0, after=-5, late=6).fixes
+    waiting = hold.Hold([first, later])
+    assert waiting.has_dated_by(ms(5), now=ms(11))
+    assert not waiting.has_dated_by(ms(5), now=ms(10))
+    assert waiting.release(ms(10), now=ms(10)) == [first]

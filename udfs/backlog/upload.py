@@ -13,6 +13,7 @@ _LONGEST_WAIT_MS = 300_000
 _LONG_BACKLOG_FIXES = 500
 _LONGEST_PAUSE_MS = 600_000
 _LONGEST_LOT_MS = 3_600_000
+_GROWTH = 4
 _HOT_FIXES = 64
 
 _decode_fixes = Decoder[list[Fix]](list[Fix])
@@ -47,9 +48,9 @@ def ends_at(upload: Upload, settings: Settings) -> int:
     longest_ms = _LONGEST_WAIT_MS
     if (series := upload.series) and series.count >= _LONG_BACKLOG_FIXES:
         # All of it is judged again each time, so the parts of a long backlog are taken in ever larger lots.
-        lasted_ms = min(upload.first_at - series.first_at, _LONGEST_LOT_MS)
-        quiet_ms = max(quiet_ms, 2 * (upload.first_at - series.last_at), lasted_ms // 16)
-        longest_ms = max(longest_ms, lasted_ms)
+        lot_ms = min(_GROWTH * (upload.first_at - series.first_at), _LONGEST_LOT_MS)
+        quiet_ms = max(quiet_ms, 2 * (upload.first_at - series.last_at), lot_ms // 64)
+        longest_ms = max(longest_ms, lot_ms)
     return min(upload.last_at + quiet_ms, upload.first_at + max(quiet_ms, longest_ms))
 
 
