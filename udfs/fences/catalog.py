@@ -54,10 +54,6 @@ class Catalog:
         for record in sorted(records, key=lambda record: getattr(record, "starts_at", NEVER)):
             self.add(record)
 
-    def changes_anything(self, record: Fence) -> bool:
-        current = self.at(record.id, record.starts_at)
-        return current.fence.version != record.version if current else bool(record.parts)
-
     def add(self, record: Config) -> bool:
         """False if the record need not be kept. A fence's always must: one that follows may start before it."""
         match record:
