@@ -1,28 +1,28 @@
 """The graph between Kafka topics. The Java classes that it names are in flink-conf/src."""
 
-import time
 from typing import Any
 
-from pyflink.common import Duration, Types, WatermarkStrategy
+from pyflink.common import Types, WatermarkStrategy
 from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.datastream.connectors import Sink, Source
 from pyflink.java_gateway import get_gateway
 
 from job import graph
+from job.inputs import PREPARED_LOG, Origin, source_of
 from job.jars import job_jars
 from job.kafka.properties import java_properties
 from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.config import LEAD_MS
 from state_schemas.outputs import STREAMS
-from state_schemas.times import NEVER, from_iso
+from state_schemas.times import NEVER
 from udfs.admission.rules import COLUMNS
 from udfs.flink.logged import DecodeFixes, ValidateConfig
 from udfs.flink.wrapping import keyed_bytes
 
 _CONFIG_HEARTBEAT_MS = LEAD_MS // 4
 
-_CONSUMER = {"isolation.level": "read_committed", "partition.discovery.interval.ms": "30000"}
-_HEARTBEAT = {"linger.ms": "0", "max.block.ms": "5000"}
+# Time stands still until a new partition has its first heartbeat.
+_HEARTBEAT = {"linger.ms": "0", "max.block.ms": "5000", "metadata.max.age.ms": "1000"}
 _PRODUCER = {
     # The broker's default cap. Output that waits longer than this for its commit is lost.
     "transaction.timeout.ms": "900000",
@@ -31,23 +31,23 @@ _PRODUCER = {
 }
 
 
-def add_live_job(env: StreamExecutionEnvironment, kafka: KafkaSettings, partitions: int) -> None:
-    tagged = read_topics(env, kafka, partitions)
+def add_live_job(
+    env: StreamExecutionEnvironment, kafka: KafkaSettings, partitions: int, origin: Origin = PREPARED_LOG
+) -> None:
+    tagged = read_topics(env, kafka, partitions, origin)
     topics = _properties({stream: kafka.topic(stream) for stream in STREAMS})
     sink = _java().Output.sink(topics, _client(kafka, _PRODUCER), kafka.prefix)
     tagged.sink_to(Sink(sink)).name("topics").uid("topics")
 
 
-def read_topics(env: StreamExecutionEnvironment, kafka: KafkaSettings, partitions: int) -> DataStream:
+def read_topics(
+    env: StreamExecutionEnvironment, kafka: KafkaSettings, partitions: int, origin: Origin
+) -> DataStream:
     """Every stream's tagged records. `partitions` is how many the fixes topic has."""
     env.add_jars(*(jar.as_uri() for jar in job_jars()))
     parallelism = env.get_parallelism()
-    watermarks = WatermarkStrategy(_java().Input.watermarks(0))
-    if not kafka.heartbeat_ms:
-        watermarks = watermarks.with_idleness(Duration.of_millis(round(kafka.idle_s * 1000)))
-    # A reader with no partition would hold back time for ever.
     env.set_parallelism(min(parallelism, partitions))
-    fixes = _read(env, kafka, "fixes", watermarks, _start_ms(kafka), kafka.heartbeat_ms)
+    fixes = _read(env, kafka, "fixes", origin, kafka.heartbeat_ms)
     keys = _java().Keys(",".join(COLUMNS))
     plain = fixes._j_data_stream.process(keys, keyed_bytes().get_java_type_info()).name("keys")
     others = DataStream(plain.getSideOutput(_java().Keys.OTHERS))
@@ -55,9 +55,7 @@ def read_topics(env: StreamExecutionEnvironment, kafka: KafkaSettings, partition
     deliveries = DataStream(plain).union(decoded)
 
     env.set_parallelism(1)
-    # While the fixes are idle this topic alone sets the time, and must not run ahead of them.
-    watermarks = WatermarkStrategy(_java().Input.watermarks(LEAD_MS if kafka.heartbeat_ms else -LEAD_MS))
-    logged = _read(env, kafka, "config", watermarks, 0, _CONFIG_HEARTBEAT_MS)
+    logged = _read(env, kafka, "config", origin, _CONFIG_HEARTBEAT_MS)
     config = logged.process(ValidateConfig(kafka.topic("config"))).name("config").uid("config")
 
     env.set_parallelism(parallelism)
@@ -65,29 +63,16 @@ def read_topics(env: StreamExecutionEnvironment, kafka: KafkaSettings, partition
 
 
 def _read(
-    env: StreamExecutionEnvironment,
-    kafka: KafkaSettings,
-    name: str,
-    watermarks: WatermarkStrategy,
-    start_ms: int,
-    heartbeat_ms: int,
+    env: StreamExecutionEnvironment, kafka: KafkaSettings, name: str, origin: Origin, heartbeat_ms: int
 ) -> DataStream:
     topic, java = kafka.topic(name), _java()
-    source = java.Input.source(
-        topic, _client(kafka, _CONSUMER | {"group.id": kafka.prefix}), start_ms, HEARTBEAT_KEY
-    )
-    stream = env.from_source(Source(source), watermarks, f"read {name}", Types.PRIMITIVE_ARRAY(Types.BYTE()))
+    source, its_own = Source(source_of(kafka, name, origin)), WatermarkStrategy.no_watermarks()
+    stream = env.from_source(source, its_own, f"read {name}", Types.PRIMITIVE_ARRAY(Types.BYTE()))
     heartbeats = java.Heartbeats(
         topic, _client(kafka, _HEARTBEAT), HEARTBEAT_KEY, heartbeat_ms, name == "config"
     )
     beating = DataStream(stream.uid(f"read-{name}")._j_data_stream.filter(heartbeats))
     return beating.name("heartbeats").uid(f"{name}-heartbeats")
-
-
-def _start_ms(kafka: KafkaSettings) -> int:
-    if kafka.start in ("earliest", "latest"):
-        return 0 if kafka.start == "earliest" else time.time_ns() // 1_000_000
-    return from_iso(kafka.start)
 
 
 def _java() -> Any:

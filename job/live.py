@@ -14,6 +14,7 @@ from pyflink.util.exceptions import JavaException
 from job.cluster.rest import ENDED, POLL_S, Cluster, root_cause
 from job.errors import UserError
 from job.graph import JOB_OPTIONS
+from job.inputs import Origin, checked_origin
 from job.jvm import prepare_jvm
 from job.kafka.config_log import push_settings
 from job.kafka.topics import check_heartbeats, ensure_topics, has_output, partitions_of
@@ -23,8 +24,7 @@ from job.settings import SettingsFile
 from udfs.flink.release import STALE_CODE
 
 LIVE_OPTIONS = {
-    # Work waits for the watermark, and the watermark for a network buffer. Flink's defaults add 300 ms.
-    "pipeline.auto-watermark-interval": "5 ms",
+    # Work waits for the watermark, and the watermark for a network buffer. Flink's default adds 100 ms.
     "execution.buffer-timeout.interval": "2 ms",
     "execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
 }
@@ -62,10 +62,10 @@ def _remote_environment(configuration: Configuration) -> StreamExecutionEnvironm
     return StreamExecutionEnvironment(java_class(configuration._j_configuration))
 
 
-def start(env: StreamExecutionEnvironment, settings: SettingsFile) -> str:
+def start(env: StreamExecutionEnvironment, settings: SettingsFile, origin: Origin) -> str:
     """Call this within `logged_start`."""
     try:
-        add_live_job(env, settings.kafka, len(partitions_of(settings.kafka, "fixes")))
+        add_live_job(env, settings.kafka, len(partitions_of(settings.kafka, "fixes")), origin)
         return str(env.execute_async(settings.kafka.prefix).get_job_id())
     except (Py4JError, JavaException) as error:
         raise _refusal(error) from None
@@ -83,7 +83,13 @@ def require_stopped(settings: SettingsFile) -> None:
         )
 
 
-def submit(settings: SettingsFile, savepoint: str | None, start_empty: bool, parallelism: int) -> str:
+def submit(
+    settings: SettingsFile,
+    savepoint: str | None,
+    start_empty: bool,
+    parallelism: int,
+    accepted: dict[str, int],
+) -> str:
     """Returns the job's id once its first checkpoint is done."""
     require_stopped(settings)
     cluster = Cluster(settings.flink.url)
@@ -93,10 +99,12 @@ def submit(settings: SettingsFile, savepoint: str | None, start_empty: bool, par
             "Start more TaskManagers, or lower --parallelism."
         )
     prepare_topics(settings, savepoint is not None, start_empty)
-    return launch(settings, savepoint, parallelism)
+    return launch(settings, savepoint, parallelism, accepted)
 
 
-def launch(settings: SettingsFile, savepoint: str | None, parallelism: int) -> str:
+def launch(
+    settings: SettingsFile, savepoint: str | None, parallelism: int, accepted: dict[str, int] | None = None
+) -> str:
     cluster = Cluster(settings.flink.url)
     address, own = urlsplit(cluster.url), cluster.config()
     options = {
@@ -116,8 +124,9 @@ def launch(settings: SettingsFile, savepoint: str | None, parallelism: int) -> s
             env = _remote_environment(live_configuration(settings, options))
         except (Py4JError, JavaException) as error:
             raise _refusal(error) from None
+        origin = checked_origin(settings.kafka, savepoint, accepted or {})
         with logged_start(settings.kafka, savepoint):
-            job_id = start(env, settings)
+            job_id = start(env, settings, origin)
             _await_first_checkpoint(cluster, job_id)
     return job_id
 

@@ -42,6 +42,6 @@ def positions_in(savepoint: str, kafka: KafkaSettings, log_folder: Path) -> Posi
     if not (partitions := partitions_of(kafka, "fixes")):
         raise UserError(f"Kafka at {kafka.brokers} has no topic {fixes}.")
     return Positions(
-        {number: max(saved.get(f"{fixes}:{number}", 0), 0) for number in partitions},
-        max(saved[f"{config}:0"], 0),
+        {number: saved.get(f"{fixes}:{number}", 0) for number in partitions},
+        saved[f"{config}:0"],
     )

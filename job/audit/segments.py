@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from msgspec.structs import astuple
 
-from job.kafka.reading import records_of
-from job.live_settings import HEARTBEAT_KEY, KafkaSettings
+from job.kafka.reading import is_heartbeat, records_of
+from job.live_settings import KafkaSettings
 from state_schemas.outputs import Rejected
 from state_schemas.times import NEVER
 from udfs.admission.messages import decode_message
@@ -81,12 +81,12 @@ def copy_segment(
     path = folder / f"{partition}-{offsets.start:015}-{offsets.stop:015}.parquet"
     draft, place = folder / f".{partition}.part", f"{kafka.topic('fixes')}:{partition}"
     rows: list[tuple[object, ...]] = []
-    count, first_logged_at, heartbeat = 0, NEVER, HEARTBEAT_KEY.encode()
+    count, first_logged_at = 0, NEVER
     with pq.ParquetWriter(draft, _SCHEMA, compression="zstd") as writer:
         for record in records_of(kafka, "fixes", partition, offsets.start, offsets.stop):
             logged_at, offset = record.timestamp()[1], record.offset()
             first_logged_at = min(first_logged_at, logged_at)
-            if record.key() == heartbeat:
+            if is_heartbeat(record):
                 continue
             for result in decode_message(record.value(), logged_at, f"{place}:{offset}"):
                 if isinstance(result, Rejected):

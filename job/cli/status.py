@@ -8,7 +8,7 @@ import typer
 
 from job.cli.options import SettingsOption
 from job.cli.terminal import show
-from job.cluster.health import problems_of, read_vitals
+from job.cluster.health import logic_problems, problems_of, read_vitals
 from job.cluster.rest import Cluster
 from job.errors import UserError
 from job.settings import load_settings
@@ -30,6 +30,7 @@ def status(
     lag = rejects = None
     try:
         lag, rejects = lag_records(kafka), recent_rejects(kafka)
+        problems += logic_problems(vitals, rejects.by_reason, rejects.complete)
     except UserError as error:
         problems.append(str(error))
     report = {"name": kafka.prefix, "healthy": not problems, "problems": problems}

@@ -11,6 +11,13 @@ from job.settings import load_settings
 from state_schemas.release import FIRST_VERSION
 from state_schemas.times import to_iso
 
+AcceptGapOption = Annotated[
+    list[str] | None,
+    Option(
+        metavar="TOPIC:PARTITION:FROM-TO", help="Go on past input that is gone. A refusal names the gaps."
+    ),
+]
+
 
 def submit(
     settings: SettingsOption = None,
@@ -21,6 +28,7 @@ def submit(
         bool, Option("--start-empty", help="Start with no state over earlier output.")
     ] = False,
     parallelism: Annotated[int | None, Option(min=1, max=720, help="In place of flink.parallelism.")] = None,
+    accept_gap: AcceptGapOption = None,
     going_back: Annotated[
         bool,
         Option(
@@ -31,6 +39,7 @@ def submit(
 ) -> None:
     """Start the live job on a Flink cluster."""
     from job import live
+    from job.inputs import accepted_gaps
     from job.kafka.config_log import ConfigLog
     from job.release_log import log_start
 
@@ -46,7 +55,10 @@ def submit(
             f"Logged that {start.version} decides from {to_iso(start.decides_from)}. Now submit with it."
         )
         return
-    job_id = live.submit(chosen, from_savepoint, start_empty, parallelism or chosen.flink.parallelism)
+    accepted = accepted_gaps(accept_gap or [])
+    job_id = live.submit(
+        chosen, from_savepoint, start_empty, parallelism or chosen.flink.parallelism, accepted
+    )
     typer.echo(f"{chosen.kafka.prefix} is running as job {job_id}, and has taken its first checkpoint.")
 
 

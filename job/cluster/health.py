@@ -7,6 +7,10 @@ from msgspec import Struct
 from job.cluster.rest import Cluster, Job, root_cause
 
 LEAST_STALE_CHECKPOINT_S = 60
+MOST_AHEAD_S = 10
+INTERNAL_ERROR = "internal_error"
+_GONE = "Input is gone"
+"""How `steadfence.Gaps` begins its complaint."""
 _METRICS_FETCH_S = 1.5
 
 
@@ -20,6 +24,10 @@ class Vitals(Struct, kw_only=True):
     last_failure: str | None = None
     tasks_waiting: int = 0
     lag_s: float | None = None
+    ahead_s: float = 0
+    """How far the latest stamp that was read, or the watermark, is ahead of the clock."""
+    had_internal_error: bool = False
+    """Since the last restart."""
     checkpoint: str | None = None
     checkpoint_age_s: float | None = None
     checkpoint_interval_s: float | None = None
@@ -59,16 +67,23 @@ def _read_metrics(cluster: Cluster, job: Job, vitals: Vitals) -> None:
     cluster.restarts(job.id)
     time.sleep(_METRICS_FETCH_S)
     vitals.restarts = cluster.restarts(job.id)
+    vitals.ahead_s = cluster.highest(job.id, "steadfence.stamps_ahead_ms") / 1000
+    vitals.had_internal_error = cluster.highest(job.id, f"steadfence.reason.{INTERNAL_ERROR}.rejected") > 0
     if watermark := cluster.watermark(job.id, "track"):
-        vitals.lag_s = max(0, cluster.details(job.id)["now"] - watermark) / 1000
+        lag_s = (cluster.details(job.id)["now"] - watermark) / 1000
+        vitals.lag_s, vitals.ahead_s = max(0, lag_s), max(vitals.ahead_s, -lag_s)
 
 
 def problems_of(vitals: Vitals, max_lag_s: float) -> list[str]:
     if vitals.state == "ABSENT":
         return ["The cluster has no job of this name."]
-    if vitals.state != "RUNNING":
-        return [f"The job is {vitals.state}."]
     problems = []
+    _, gone, gaps = (vitals.last_failure or "").partition(_GONE)
+    # A job that stands at a gap never has a watermark.
+    if gone and (vitals.recovering or vitals.lag_s is None):
+        problems.append(gone + gaps)
+    if vitals.state != "RUNNING":
+        return [f"The job is {vitals.state}.", *problems]
     if vitals.tasks_waiting:
         problems.append(f"Tasks that are not running: {vitals.tasks_waiting}. Is a TaskManager missing?")
     if vitals.recovering:
@@ -82,4 +97,18 @@ def problems_of(vitals: Vitals, max_lag_s: float) -> list[str]:
             problems.append("The job has no watermark, so no deadline fires.")
     elif vitals.lag_s > max_lag_s:
         problems.append(f"The watermark is {vitals.lag_s:,.0f} s behind the clock.")
+    if vitals.ahead_s > MOST_AHEAD_S:
+        problems.append(
+            f"Input is stamped {vitals.ahead_s:,.0f} s ahead of the clock, and waits until then. "
+            "A broker's clock is wrong, or was."
+        )
     return problems
+
+
+def logic_problems(vitals: Vitals, by_reason: dict[str, int], complete: bool) -> list[str]:
+    """From the last hour's rejects. If there were too many to read, the job's own count fills in."""
+    if by_reason.get(INTERNAL_ERROR) or (vitals.had_internal_error and not complete):
+        return [
+            f"A fault in the job's logic has set records aside: see {INTERNAL_ERROR} in the rejected topic."
+        ]
+    return []

@@ -8,6 +8,7 @@ from http import HTTPStatus
 from http.client import HTTPException
 from typing import Any, Literal
 from urllib.error import HTTPError
+from urllib.parse import quote
 from urllib.request import ProxyHandler, Request, build_opener
 
 from msgspec import Struct, convert, field
@@ -108,6 +109,15 @@ class Cluster:
                     wanted[id_]: value for id_, value in self._across_subtasks(vertex, wanted, how).items()
                 }
         return {}
+
+    def highest(self, job_id: str, name: str) -> float:
+        """The highest value of a metric on any subtask of any operator, or 0."""
+        values = [0.0]
+        for vertex in self._vertices(job_id):
+            listed = (metric["id"] for metric in self._ask(f"{vertex}/subtasks/metrics"))
+            if ids := [quote(id_) for id_ in listed if id_.endswith(f".{name}")]:
+                values += self._across_subtasks(vertex, ids, "max").values()
+        return max(values)
 
     def back_pressure(self, job_id: str) -> float | None:
         """The share of its time for which the most hindered subtask cannot send its output on."""

@@ -14,7 +14,12 @@ from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
 from job.kafka.clients import REQUEST_S, client_config, explained
 from job.kafka.topics import offsets_of, partitions_of
-from job.live_settings import KafkaSettings
+from job.live_settings import HEARTBEAT_KEY, KafkaSettings
+
+
+def is_heartbeat(record: Message) -> bool:
+    """The key alone does not make one: a device may have any id."""
+    return record.value() == b"{}" and record.key() == HEARTBEAT_KEY.encode()
 
 
 def records_of(

@@ -52,6 +52,15 @@ def cluster(tmp_path_factory, pushed_metrics):
         yield running
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_internal_errors():
+    """Fails the module's last test if any of its jobs set a record aside for a fault in the logic."""
+    yield
+    made, Deployment.unchecked[:] = Deployment.unchecked[:], []
+    for deployment in made:
+        deployment.require_no_internal_error()
+
+
 @pytest.fixture(scope="module")
 def deploy(tmp_path_factory, broker, cluster):
     """Makes deployments. They share two slots, so making one cancels the one before."""

@@ -8,10 +8,12 @@ import threading
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import ClassVar
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 
 from job.kafka.clients import client_config
+from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
 from state_schemas.times import to_iso
 from tests.story import HOME
@@ -34,7 +36,11 @@ def eventually(look, seconds=150):
 
 
 class Deployment:
+    unchecked: ClassVar = []
+    """All that were made since the last module's teardown."""
+
     def __init__(self, folder, broker, cluster, prefix, kafka="", tracking="", flink=""):
+        self.unchecked.append(self)
         self.folder, self.cluster, self.prefix = folder, cluster, prefix
         self.kafka = KafkaSettings(brokers=broker.address, prefix=prefix)
         self.environment = os.environ | {"STEADFENCE_SETTINGS": "live.toml", "PASSWORD": broker.password}
@@ -63,6 +69,18 @@ class Deployment:
         done = self.attempt(*arguments, program=program)
         assert done.returncode == 0, done.stdout
         return done.stdout
+
+    def submit_past_gaps(self, *arguments):
+        """Submits, is refused, and accepts what the refusal names. Returns the refusal."""
+        refused = self.attempt("submit", *arguments)
+        assert (refused.returncode, "--accept-gap" in refused.stdout) == (1, True), refused.stdout
+        self.command("submit", *arguments, "--accept-gap", refused.stdout.split("--accept-gap")[1].split()[0])
+        return refused.stdout
+
+    def require_no_internal_error(self):
+        """The job goes on past a fault in its logic, and that must hide no bug."""
+        values = (message.value() or b"" for message in self.messages("rejected", "read_uncommitted"))
+        assert [value for value in values if b'"reason":"internal_error"' in value] == []
 
     def status(self):
         done = self.attempt("status", "--json")
@@ -101,8 +119,8 @@ class Deployment:
     def remove(self, fence_id):
         self.command("fences", "remove", fence_id)
 
-    def produce(self, value, key=None, topic="fixes"):
-        self._producer.produce(self.kafka.topic(topic), value, key)
+    def produce(self, value, key=None, topic="fixes", **options):
+        self._producer.produce(self.kafka.topic(topic), value, key, **options)
         self._producer.poll(0)
 
     def send(self, device_id, x, y=0, ago_s=0, **fields):
@@ -137,15 +155,16 @@ class Deployment:
             thread.join()
             self.flush()
 
-    def messages(self, topic):
-        """All that is committed."""
+    def messages(self, topic, isolation="read_committed"):
+        """By default, all that is committed."""
         own = {
             "group.id": "tests",
+            "isolation.level": isolation,
             "enable.auto.commit": False,
             "enable.partition.eof": True,
             "fetch.wait.max.ms": 10,
         }
-        found, unfinished = [], set(range(PARTITIONS))
+        found, unfinished = [], set(partitions_of(self.kafka, topic))
         with closing(Consumer(client_config(self.kafka, own))) as consumer:
             consumer.assign(
                 [TopicPartition(self.kafka.topic(topic), n, OFFSET_BEGINNING) for n in unfinished]

@@ -1,17 +1,20 @@
 package steadfence;
 
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Properties;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichFilterFunction;
+import org.apache.flink.kafka.shaded.org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.flink.kafka.shaded.org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.flink.kafka.shaded.org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.flink.kafka.shaded.org.apache.kafka.common.KafkaException;
 import org.apache.flink.kafka.shaded.org.apache.kafka.common.PartitionInfo;
+import org.apache.flink.kafka.shaded.org.apache.kafka.common.header.Header;
 import org.apache.flink.kafka.shaded.org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.slf4j.LoggerFactory;
 
@@ -22,6 +25,8 @@ import org.slf4j.LoggerFactory;
 public final class Heartbeats extends RichFilterFunction<byte[]> {
     private static final long serialVersionUID = 1;
     private static final byte[] EMPTY_OBJECT = {'{', '}'};
+    private static final String SENT_AT = "sent_at";
+    private static final long WARN_EVERY_MS = 10_000;
 
     private final String topic;
     private final Properties client;
@@ -30,6 +35,7 @@ public final class Heartbeats extends RichFilterFunction<byte[]> {
     private final boolean pass;
     private transient KafkaProducer<byte[], byte[]> producer;
     private transient ScheduledExecutorService timer;
+    private transient volatile long warnedAt;
 
     /** With {@code everyMs} 0, it writes none. */
     public Heartbeats(String topic, Properties client, String key, long everyMs, boolean pass) {
@@ -49,14 +55,41 @@ public final class Heartbeats extends RichFilterFunction<byte[]> {
         }
     }
 
+    /** The key alone does not make one: a device may have any id. */
+    static boolean isOne(ConsumerRecord<byte[], byte[]> record, byte[] key) {
+        return Arrays.equals(record.value(), EMPTY_OBJECT) && Arrays.equals(record.key(), key);
+    }
+
+    /** The job's clock as it sent the heartbeat. Null in one that a command or release 0.1.0 wrote. */
+    static Long sentAt(ConsumerRecord<byte[], byte[]> heartbeat) {
+        Header header = heartbeat.headers().lastHeader(SENT_AT);
+        if (header == null || header.value() == null || header.value().length != Long.BYTES) {
+            return null;
+        }
+        return ByteBuffer.wrap(header.value()).getLong();
+    }
+
     private void beat() {
         try {
             for (PartitionInfo partition : producer.partitionsFor(topic)) {
-                producer.send(new ProducerRecord<>(topic, partition.partition(), key, EMPTY_OBJECT));
+                ProducerRecord<byte[], byte[]> record =
+                        new ProducerRecord<>(topic, partition.partition(), key, EMPTY_OBJECT);
+                byte[] now = ByteBuffer.allocate(Long.BYTES).putLong(System.currentTimeMillis()).array();
+                record.headers().add(SENT_AT, now);
+                producer.send(record, (logged, error) -> warn(topic + ":" + partition.partition(), error));
             }
-        } catch (KafkaException error) {
-            // A lost heartbeat only delays work, and the next one makes up for it.
-            LoggerFactory.getLogger(Heartbeats.class).warn("No heartbeat on {}: {}", topic, error.toString());
+        } catch (RuntimeException error) {
+            // One that escaped would end the schedule.
+            warn(topic, error);
+        }
+    }
+
+    /** A lost heartbeat only delays work, and the next one makes up for it. */
+    private void warn(String place, Exception error) {
+        long now = System.currentTimeMillis();
+        if (error != null && !timer.isShutdown() && now - warnedAt >= WARN_EVERY_MS) {
+            warnedAt = now;
+            LoggerFactory.getLogger(Heartbeats.class).warn("No heartbeat on {}: {}", place, error.toString());
         }
     }
 

@@ -1,99 +1,114 @@
 package steadfence;
 
-import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
-import java.util.Collection;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-import org.apache.flink.api.common.eventtime.Watermark;
-import org.apache.flink.api.common.eventtime.WatermarkGenerator;
-import org.apache.flink.api.common.eventtime.WatermarkOutput;
-import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
-import org.apache.flink.connector.kafka.source.KafkaSource;
-import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer;
-import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
-import org.apache.flink.kafka.shaded.org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.flink.kafka.shaded.org.apache.kafka.clients.consumer.OffsetResetStrategy;
-import org.apache.flink.kafka.shaded.org.apache.kafka.common.TopicPartition;
-import org.apache.flink.util.Collector;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.connector.source.Source;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.connector.kafka.source.enumerator.KafkaSourceEnumState;
+import org.apache.flink.connector.kafka.source.enumerator.KafkaSourceEnumStateSerializer;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.kafka.shaded.org.apache.kafka.clients.admin.Admin;
 
 /**
- * Hands each Kafka record to Python as bytes: its timestamp, partition, offset and kind, then its value.
+ * Hands each record of a topic to Python as bytes: its timestamp, partition, offset and kind, then its value.
  * PyFlink's own deserializers drop a record's place, mend bad UTF-8 in silence, and crash on a tombstone.
+ * It gives its own watermarks, and its state is the Kafka connector's.
  */
-public final class Input implements KafkaRecordDeserializationSchema<byte[]> {
-    private static final long serialVersionUID = 1;
+public final class Input implements Source<byte[], Split, KafkaSourceEnumState> {
+    private static final long serialVersionUID = 2;
     static final byte VALUE = 0, TOMBSTONE = 1, HEARTBEAT = 2;
     static final int KIND_AT = 20;
 
-    private final byte[] heartbeatKey;
+    final String topic;
+    final Properties client;
+    final byte[] heartbeatKey;
+    final long leadMs, idleMs, mostAheadMs;
+    final Map<String, Long> accepted = new HashMap<>();
+    private final Map<Integer, Long> starts = new HashMap<>();
 
-    private Input(String heartbeatKey) {
+    /**
+     * The watermark is the time of the partition that is furthest behind, plus {@code leadMs}. One that has been quiet
+     * for {@code idleMs} is left out, unless that is 0. A stamp more than {@code mostAheadMs} ahead moves no time.
+     */
+    public Input(String topic, Properties client, String heartbeatKey, long leadMs, long idleMs, long mostAheadMs) {
+        this.topic = topic;
+        this.client = client;
         this.heartbeatKey = heartbeatKey.getBytes(StandardCharsets.UTF_8);
+        this.leadMs = leadMs;
+        this.idleMs = idleMs;
+        this.mostAheadMs = mostAheadMs;
     }
 
-    /** With no savepoint, it starts at the first record logged at or after {@code startMs}. */
-    public static KafkaSource<byte[]> source(String topic, Properties client, long startMs, String heartbeatKey) {
-        return KafkaSource.<byte[]>builder()
-                .setProperties(client)
-                .setTopics(topic)
-                .setStartingOffsets(new StartAt(startMs))
-                .setDeserializer(new Input(heartbeatKey))
-                .build();
+    /** Where to begin a partition of which the state knows nothing, in place of offset 0. */
+    public void startAt(int partition, long offset) {
+        starts.put(partition, offset);
     }
 
-    /** Each partition's time is its last record's, plus {@code leadMs}. */
-    public static WatermarkStrategy<byte[]> watermarks(long leadMs) {
-        return context -> new WatermarkGenerator<byte[]>() {
-            private long completeUntil = Long.MIN_VALUE;
+    /** If the job stands at a gap that begins at this "topic:partition:offset", it goes on at {@code offset}. */
+    public void accept(String gap, long offset) {
+        accepted.put(gap, offset);
+    }
 
-            @Override
-            public void onEvent(byte[] record, long timestamp, WatermarkOutput output) {
-                completeUntil = Math.max(completeUntil, timestamp + leadMs - 1);
+    /** What the readers would find if they started from these splits. */
+    public Gaps gaps(List<Split> saved) throws Exception {
+        Admin admin = Admin.create(client);
+        try {
+            Gaps gaps = new Gaps(admin, topic, accepted);
+            Set<Integer> held = saved.stream().filter(gaps::exists).map(Split::getPartition).collect(Collectors.toSet());
+            List<Split> splits = new ArrayList<>(saved);
+            for (int partition = 0; partition < gaps.partitions; partition++) {
+                if (!held.contains(partition)) {
+                    splits.add(new Split(topic, partition, starts.getOrDefault(partition, 0L), ""));
+                }
             }
-
-            @Override
-            public void onPeriodicEmit(WatermarkOutput output) {
-                output.emitWatermark(new Watermark(completeUntil));
-            }
-        };
+            gaps.cross(splits);
+            return gaps;
+        } finally {
+            admin.close(Duration.ZERO);
+        }
     }
 
     @Override
-    public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<byte[]> out) {
-        byte[] value = record.value() == null ? new byte[0] : record.value();
-        byte kind = Arrays.equals(record.key(), heartbeatKey) ? HEARTBEAT : record.value() == null ? TOMBSTONE : VALUE;
-        ByteBuffer framed = ByteBuffer.allocate(KIND_AT + 1 + value.length);
-        framed.putLong(record.timestamp()).putInt(record.partition()).putLong(record.offset());
-        out.collect(framed.put(kind).put(value).array());
+    public Boundedness getBoundedness() {
+        return Boundedness.CONTINUOUS_UNBOUNDED;
     }
 
     @Override
-    public TypeInformation<byte[]> getProducedType() {
-        return PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO;
+    public SourceReader<byte[], Split> createReader(SourceReaderContext context) throws Exception {
+        return new Reader(this, context);
     }
 
-    /** The connector's own would skip to the end of the topic if retention overtook a stopped job. */
-    private static final class StartAt implements OffsetsInitializer {
-        private static final long serialVersionUID = 1;
-        private final OffsetsInitializer start;
+    @Override
+    public SplitEnumerator<Split, KafkaSourceEnumState> createEnumerator(SplitEnumeratorContext<Split> context) {
+        return new Dealer(context, topic, starts);
+    }
 
-        StartAt(long startMs) {
-            start = startMs == 0 ? OffsetsInitializer.earliest() : OffsetsInitializer.timestamp(startMs);
-        }
+    @Override
+    public SplitEnumerator<Split, KafkaSourceEnumState> restoreEnumerator(
+            SplitEnumeratorContext<Split> context, KafkaSourceEnumState state) {
+        Map<Integer, Long> waiting = new HashMap<>();
+        state.unassignedSplits().forEach(split -> waiting.put(split.getPartition(), split.getStartingOffset()));
+        return new Dealer(context, topic, waiting);
+    }
 
-        @Override
-        public Map<TopicPartition, Long> getPartitionOffsets(
-                Collection<TopicPartition> partitions, PartitionOffsetsRetriever retriever) {
-            return start.getPartitionOffsets(partitions, retriever);
-        }
+    @Override
+    public SimpleVersionedSerializer<Split> getSplitSerializer() {
+        return new Split.Serializer();
+    }
 
-        @Override
-        public OffsetResetStrategy getAutoOffsetResetStrategy() {
-            return OffsetResetStrategy.EARLIEST;
-        }
+    @Override
+    public SimpleVersionedSerializer<KafkaSourceEnumState> getEnumeratorCheckpointSerializer() {
+        return new KafkaSourceEnumStateSerializer();
     }
 }

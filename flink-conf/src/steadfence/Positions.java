@@ -1,13 +1,13 @@
 package steadfence;
 
 import java.io.DataInputStream;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.common.ExecutionConfig;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
-import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplit;
-import org.apache.flink.connector.kafka.source.split.KafkaPartitionSplitSerializer;
 import org.apache.flink.core.fs.CloseableRegistry;
 import org.apache.flink.core.io.SimpleVersionedSerialization;
 import org.apache.flink.runtime.checkpoint.Checkpoints;
@@ -24,8 +24,17 @@ public final class Positions {
     private static final ListStateDescriptor<byte[]> SPLITS =
             new ListStateDescriptor<>("SourceReaderState", BytePrimitiveArraySerializer.INSTANCE);
 
-    /** The next offset to read, by "topic:partition". It is negative where nothing was read yet. */
+    /** The next offset to read, by "topic:partition". */
     public static Map<String, Long> read(String savepoint) throws Exception {
+        Map<String, Long> offsets = new HashMap<>();
+        for (Split split : splits(savepoint, "read-")) {
+            offsets.put(split.getTopic() + ":" + split.getPartition(), split.getStartingOffset());
+        }
+        return offsets;
+    }
+
+    /** Those of the sources whose uid begins with {@code uid}. */
+    public static List<Split> splits(String savepoint, String uid) throws Exception {
         ClassLoader loader = Positions.class.getClassLoader();
         CompletedCheckpointStorageLocation location =
                 AbstractFsCheckpointStorageAccess.resolveCheckpointPointer(savepoint);
@@ -33,26 +42,24 @@ public final class Positions {
         try (DataInputStream stream = new DataInputStream(location.getMetadataHandle().openInputStream())) {
             metadata = Checkpoints.loadCheckpointMetadata(stream, loader, location.getExternalPointer());
         }
-        Map<String, Long> offsets = new HashMap<>();
+        List<Split> splits = new ArrayList<>();
         for (OperatorState operator : metadata.getOperatorStates()) {
-            if (operator.getOperatorUid().orElse("").startsWith("read-")) {
+            if (operator.getOperatorUid().orElse("").startsWith(uid)) {
                 for (OperatorSubtaskState subtask : operator.getStates()) {
-                    addSplits(subtask, loader, offsets);
+                    addSplits(subtask, loader, splits);
                 }
             }
         }
-        return offsets;
+        return splits;
     }
 
-    private static void addSplits(OperatorSubtaskState subtask, ClassLoader loader, Map<String, Long> offsets)
+    private static void addSplits(OperatorSubtaskState subtask, ClassLoader loader, List<Split> splits)
             throws Exception {
         try (OperatorStateBackend backend = new DefaultOperatorStateBackendBuilder(
                 loader, new ExecutionConfig(), false, subtask.getManagedOperatorState(), new CloseableRegistry())
                 .build()) {
             for (byte[] stored : backend.getListState(SPLITS).get()) {
-                KafkaPartitionSplit split = SimpleVersionedSerialization.readVersionAndDeSerialize(
-                        new KafkaPartitionSplitSerializer(), stored);
-                offsets.put(split.getTopic() + ":" + split.getPartition(), split.getStartingOffset());
+                splits.add(SimpleVersionedSerialization.readVersionAndDeSerialize(new Split.Serializer(), stored));
             }
         }
     }

@@ -1,0 +1,100 @@
+"""The live job's two sources: where they begin, and whether Kafka still holds all that they have yet to read."""
+
+import re
+import time
+from typing import Any, NamedTuple
+
+from py4j.protocol import Py4JError
+from pyflink.java_gateway import get_gateway
+from pyflink.util.exceptions import JavaException
+from pyflink.util.java_utils import add_jars_to_context_class_loader
+
+from job.cluster.rest import root_cause
+from job.errors import UserError
+from job.jars import job_jars
+from job.kafka.properties import java_properties
+from job.kafka.reading import earliest_offsets, offsets_after
+from job.live_settings import HEARTBEAT_KEY, KafkaSettings
+from state_schemas.config import LEAD_MS
+from state_schemas.times import from_iso
+
+_MOST_AHEAD_MS = 1000
+_GAP = re.compile(r"([\w.-]+:\d{1,9}:\d{1,18})-(\d{1,18})", re.ASCII)
+
+
+class Origin(NamedTuple):
+    starts: dict[int, int]
+    """The first offsets of the fixes, for a job with no savepoint."""
+    accepted: dict[str, int]
+    """Where to go on, by the `topic:partition:offset` at which a gap begins."""
+    most_ahead_ms: int = _MOST_AHEAD_MS
+    """How far a broker's stamp may be ahead of the job's clock, and still move time."""
+
+
+PREPARED_LOG = Origin({}, {}, most_ahead_ms=2**62)
+"""For topics that were filled beforehand, with stamps of the writer's choosing."""
+
+
+def accepted_gaps(options: list[str]) -> dict[str, int]:
+    accepted = {}
+    for gap in (gap.strip() for option in options for gap in option.split(",")):
+        if not (found := _GAP.fullmatch(gap)):
+            raise UserError(
+                f"--accept-gap takes TOPIC:PARTITION:FROM-TO, not {gap!r}. Submit without it to see the gaps."
+            )
+        accepted[found[1]] = int(found[2])
+    return accepted
+
+
+def checked_origin(kafka: KafkaSettings, savepoint: str | None, accepted: dict[str, int]) -> Origin:
+    """Refuses a start that would skip input. It needs the JVM."""
+    origin = Origin({} if savepoint else _starts(kafka), accepted)
+    add_jars_to_context_class_loader([jar.as_uri() for jar in job_jars()])
+    gateway, names = get_gateway(), ("fixes", "config")
+    java = gateway.jvm.steadfence
+    try:
+        saved = [
+            java.Positions.splits(savepoint, f"read-{name}")
+            if savepoint
+            else gateway.jvm.java.util.ArrayList()
+            for name in names
+        ]
+    except (Py4JError, JavaException):
+        return origin  # Only the cluster can read it. Its readers make the same check as they start.
+    found = gateway.new_array(java.Gaps, len(names))
+    try:
+        for n, name in enumerate(names):
+            found[n] = source_of(kafka, name, origin).gaps(saved[n])
+    except (Py4JError, JavaException) as error:
+        raise UserError(f"Flink's Kafka client cannot read the input: {root_cause(str(error))}") from None
+    if complaint := java.Gaps.complaint(found):
+        raise UserError(complaint)
+    return origin
+
+
+def source_of(kafka: KafkaSettings, name: str, origin: Origin) -> Any:
+    """The `steadfence.Input` of `fixes` or `config`."""
+    jvm = get_gateway().jvm
+    client = jvm.java.util.Properties()
+    usual = {"isolation.level": "read_committed", "group.id": kafka.prefix}
+    for key, value in (usual | java_properties(kafka)).items():
+        client.setProperty(key, value)
+    if name == "fixes":
+        lead_ms, idle_ms = 0, 0 if kafka.heartbeat_ms else max(1, round(kafka.idle_s * 1000))
+    else:
+        # While the fixes are idle this topic alone sets the time, and must not run ahead of them.
+        lead_ms, idle_ms = LEAD_MS if kafka.heartbeat_ms else -LEAD_MS, 0
+    topic = kafka.topic(name)
+    source = jvm.steadfence.Input(topic, client, HEARTBEAT_KEY, lead_ms, idle_ms, origin.most_ahead_ms)
+    for partition, offset in origin.starts.items() if name == "fixes" else ():
+        source.startAt(partition, offset)
+    for gap, offset in origin.accepted.items():
+        source.accept(gap, offset)
+    return source
+
+
+def _starts(kafka: KafkaSettings) -> dict[int, int]:
+    if kafka.start == "earliest":
+        return earliest_offsets(kafka, "fixes")
+    start_ms = time.time_ns() // 1_000_000 if kafka.start == "latest" else from_iso(kafka.start)
+    return offsets_after(kafka, "fixes", start_ms - 1)
