@@ -17,6 +17,11 @@ groups:
         expr: |
           sum by (job_name, operator_name, reason) (
             rate(flink_taskmanager_job_task_operator_steadfence_reason_rejected[5m]))
+      - record: steadfence:device_warnings:rate5m
+        expr: |
+          sum by (job_name, reason) (rate(flink_taskmanager_job_task_operator_steadfence_reason_device_warnings[5m]))
+      - record: steadfence:stamps_ahead_seconds
+        expr: max by (job_name) (flink_taskmanager_job_task_operator_steadfence_stamps_ahead_ms) / 1000
       - record: steadfence:devices
         expr: sum by (job_name) (flink_taskmanager_job_task_operator_steadfence_devices)
       - record: steadfence:held_fixes
@@ -117,6 +122,12 @@ groups:
         annotations:
           summary: Event time is over a minute behind the clock.
           runbook: docs/runbook.md#a-stuck-watermark
+      - alert: SteadfenceClockAhead
+        expr: steadfence:stamps_ahead_seconds > 10 or -steadfence:watermark_lag_seconds > 10
+        labels: {severity: page}
+        annotations:
+          summary: Input is stamped ahead of the clock, so a broker's clock is wrong, or was.
+          runbook: docs/runbook.md#a-clock-that-is-ahead
       - alert: SteadfenceLatencyHigh
         expr: steadfence:pipeline_latency_seconds:p99 > 2.5
         for: 10m
@@ -176,6 +187,17 @@ groups:
         annotations:
           summary: A config record was rejected, so an edit is not in force.
           runbook: docs/runbook.md#rejects
+      - alert: SteadfenceInternalError
+        expr: |
+          sum by (job_name) (
+            increase(flink_taskmanager_job_task_operator_steadfence_reason_rejected{reason="internal_error"}[1h]) > 0
+            or (
+              flink_taskmanager_job_task_operator_steadfence_reason_rejected{reason="internal_error"}
+              unless flink_taskmanager_job_task_operator_steadfence_reason_rejected{reason="internal_error"} offset 1h))
+        labels: {severity: page}
+        annotations:
+          summary: A fault in the job's logic has set a record aside.
+          runbook: docs/runbook.md#an-internal-error
       - alert: SteadfenceBreakerOpen
         expr: steadfence:breaker_open > 0
         labels: {severity: warn}

@@ -46,6 +46,7 @@ HEALTHY = {
     flinks("numberOfFailedCheckpoints"): "0x50 1x9",
     flinks("numberOfCompletedCheckpoints"): "0+6x60",
     WATERMARK: "0+60000x60",
+    ours("stamps_ahead_ms", "Source:_read_fixes"): "300x60",
     ours("moving_devices"): "60x60",
     ours("devices_in_fallback"): "2x60",
     ours("breaker_open"): "0x60",
@@ -67,6 +68,8 @@ STORIES = [
     ("CheckpointsFailing", {flinks("numberOfCompletedCheckpoints"): "0+6x50 300x9"}),
     ("WatermarkStuck", {WATERMARK: "0+60000x50 3000000x9"}),
     ("WatermarkStuck", {WATERMARK: "-9223372036854775808x60"}),
+    ("ClockAhead", {WATERMARK: "0+60000x50 9000000x9"}),
+    ("ClockAhead", {ours("stamps_ahead_ms", "Source:_read_fixes"): "0x55 3600000-60000x4"}),
     ("LatencyHigh", slow("pipeline_latency_seconds", "0.5", "10")),
     ("ConfirmationSlow", slow("confirmation_delay_seconds", "60", "300")),
     ("Flapping", slow("transitions_per_device_hour", "20", "100")),
@@ -78,6 +81,9 @@ STORIES = [
     ("FixesRejected", {ours("reason_rejected", reason="late"): "0+100x60"}),
     ("ConfigRejected", {ours("reason_rejected", "config", reason="first"): "_x55 1x5"}),
     ("ConfigRejected", {ours("reason_rejected", "config", reason="old_news"): "3x55 4x4"}),
+    ("InternalError", {ours("reason_rejected", reason="internal_error"): "_x55 1x5"}),
+    ("InternalError", {ours("reason_rejected", "cooldown", reason="internal_error"): "3x55 4x4"}),
+    (None, {ours("reason_rejected", reason="internal_error"): "3x60"}),
     ("BreakerOpen", {ours("devices_in_fallback"): "2x57 30x2", ours("breaker_open"): "0x57 1x2"}),
     ("OutageUnguarded", {ours("devices_in_fallback"): "2x57 30x2"}),
     (None, {ours("devices_in_fallback"): "15x60", ours("moving_devices"): "19x60"}),
@@ -108,11 +114,20 @@ def test_prometheus_accepts_its_configuration_and_rules():
 @pytest.mark.parametrize(("alert", "trouble"), STORIES)
 def test_each_trouble_sets_off_its_own_alert_and_no_other(alert, trouble, tmp_path):
     firing = [{"labels": f'{{alertname="Steadfence{alert}"}}', "value": 1}] if alert else []
-    question = 'count by (alertname) (ALERTS{alertstate="firing"})'
+    play(trouble, 'count by (alertname) (ALERTS{alertstate="firing"})', firing, tmp_path)
+
+
+def test_warnings_are_recorded_by_reason(tmp_path):
+    rule = "steadfence:device_warnings:rate5m"
+    rate = {"labels": f'{rule}{{job_name="fleet",reason="clock_offset"}}', "value": 1}
+    play({ours("reason_device_warnings", reason="clock_offset"): "0+60x60"}, rule, [rate], tmp_path)
+
+
+def play(trouble, question, answer, tmp_path):
     story = {
         "interval": "1m",
         "input_series": [{"series": name, "values": values} for name, values in (HEALTHY | trouble).items()],
-        "promql_expr_test": [{"expr": question, "eval_time": "60m", "exp_samples": firing}],
+        "promql_expr_test": [{"expr": question, "eval_time": "60m", "exp_samples": answer}],
     }
     plan = {
         "rule_files": [str(FLINK_CONF / "alerts.yml")],

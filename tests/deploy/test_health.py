@@ -5,15 +5,17 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from msgspec.structs import replace
 
 from job.cluster import rest
-from job.cluster.health import Vitals, problems_of
+from job.cluster.health import Vitals, logic_problems, problems_of
 from job.cluster.progress import Rejects, lag_records, recent_rejects
 from job.cluster.rest import Cluster
 from job.cluster.savepoints import savepoint_folder
 from job.errors import UserError
+from job.inputs import accepted_gaps
 from job.kafka.clients import Record, client_config, write
 from job.kafka.topics import ensure_topics
 from job.live_settings import FlinkSettings, KafkaSettings
 
+GAP = "FlinkRuntimeException: Input is gone: fleet.fixes:0 has lost the unread offsets 3 to 8."
 WELL = Vitals(state="RUNNING", age_s=9000, restarts=3, lag_s=1, checkpoint_age_s=8, checkpoint_interval_s=10)
 
 
@@ -31,11 +33,41 @@ WELL = Vitals(state="RUNNING", age_s=9000, restarts=3, lag_s=1, checkpoint_age_s
         ({"checkpoint_age_s": None}, "No checkpoint has completed for 9,000 s"),
         ({"lag_s": 61}, "61 s behind"),
         ({"lag_s": None}, "no watermark"),
+        ({"ahead_s": 2}, None),
+        ({"ahead_s": 3600}, "3,600 s ahead"),
+        ({"last_failure": GAP}, None),
+        ({"last_failure": GAP, "lag_s": None, "age_s": 5}, "Input is gone: fleet.fixes:0"),
     ],
 )
 def test_what_is_unhealthy(change, said):
     problems = problems_of(replace(WELL, **change), max_lag_s=60)
     assert [said in problem for problem in problems] == ([True] if said else [])
+
+
+@pytest.mark.parametrize(
+    ("by_reason", "complete", "counted", "unhealthy"),
+    [
+        ({"late": 9, "internal_error": 1}, True, False, True),
+        ({"late": 9}, True, True, False),
+        ({"late": 20_000}, False, True, True),
+        ({"late": 20_000}, False, False, False),
+    ],
+)
+def test_a_recent_internal_error_is_unhealthy_even_in_a_flood_of_rejects(
+    by_reason, complete, counted, unhealthy
+):
+    assert bool(logic_problems(replace(WELL, had_internal_error=counted), by_reason, complete)) == unhealthy
+
+
+def test_a_gap_is_accepted_only_by_its_partition_and_offsets():
+    assert accepted_gaps(["a-b.fixes:0:3-9,a-b.config:0:70-0", "c:1:0-5"]) == {
+        "a-b.fixes:0:3": 9,
+        "a-b.config:0:70": 0,
+        "c:1:0": 5,
+    }
+    for vague in ("all", "fixes:0", "fixes:0:3", ""):
+        with pytest.raises(UserError, match="TOPIC:PARTITION:FROM-TO"):
+            accepted_gaps([vague])
 
 
 def test_a_cluster_that_is_silent_or_down_is_a_clear_error(monkeypatch):
