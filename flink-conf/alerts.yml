@@ -192,7 +192,7 @@ groups:
           sum by (job_name) (
             increase(flink_taskmanager_job_task_operator_steadfence_reason_rejected{reason="internal_error"}[1h]) > 0
             or (
-              flink_taskmanager_job_task_operator_steadfence_reason_rejected{reason="internal_error"}
+              flink_taskmanager_job_task_operator_steadfence_reason_rejected{reason="internal_error"} > 0
               unless flink_taskmanager_job_task_operator_steadfence_reason_rejected{reason="internal_error"} offset 1h))
         labels: {severity: page}
         annotations:

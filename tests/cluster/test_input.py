@@ -1,7 +1,9 @@
 """One job through all that can befall its input topics. The tests run in order."""
 
 import json
+import signal
 
+import pyarrow.parquet as pq
 import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import (
@@ -18,7 +20,8 @@ from job.kafka.clients import Record, connect, write
 from job.kafka.reading import offsets_after
 from job.live_settings import HEARTBEAT_KEY
 from state_schemas.times import NEVER, from_iso, to_iso
-from tests.cluster.deployment import eventually, issued_by, now_ms
+from tests.cluster.deployment import eventually, now_ms
+from tests.cluster.test_starting import flink_run
 from tests.story import HOME, circle
 
 pytestmark = pytest.mark.cluster
@@ -103,11 +106,9 @@ def test_a_partition_that_is_added_is_read_at_once_and_time_waits_for_it(job):
 
 def test_a_fix_under_the_heartbeats_key_is_judged_and_archived(job):
     park(job, "namesake", 0, key=HEARTBEAT_KEY)
-    until = dwells(job, "namesake")[0]["issued_at"]
-    rerun = job.rerun_from_files()
-    entries = [event for event in rerun("events") if event["type"] == "geofence_enter"]
-    assert "namesake" in {event["device_id"] for event in entries}
-    assert issued_by(until, entries) == issued_by(until, job.stream("events", type="geofence_enter"))
+    assert dwells(job, "namesake")
+    job.command("archive", "archive")
+    assert pq.read_table(job.folder / "archive/fixes")["device_id"].to_pylist().count("namesake") == 3
 
 
 def test_heartbeats_that_the_broker_refuses_are_logged(job):
@@ -151,6 +152,27 @@ def test_fixes_that_expired_unread_stop_a_submit_until_the_gap_is_accepted(job):
     job.command("submit", "--from-savepoint", savepoint, "--accept-gap", gap)
     assert dwells(job, "kept")
     assert job.stream("events", device_id="lost") == []
+
+
+def test_a_running_job_that_retention_overtakes_is_unhealthy_until_the_gap_is_accepted(job):
+    for process in job.cluster.task_managers:
+        process.send_signal(signal.SIGSTOP)
+    try:
+        # The first may still answer a fetch that was already waiting.
+        for device_id in ("fetched", "overtaken"):
+            park(job, device_id, 0)
+        first = expire(job, 0)
+    finally:
+        for process in job.cluster.task_managers:
+            process.send_signal(signal.SIGCONT)
+    eventually(lambda: "input.fixes:0 has lost the unread offsets" in problems(job), PATIENCE_S)
+    status = job.status()
+    gap = " ".join(status["problems"]).split("--accept-gap")[1].split()[0]
+    assert gap.endswith(f"-{first}")
+    Cluster(job.cluster.url).cancel(status["job_id"])
+    flink_run(job, "--fromSavepoint", status["checkpoint"], own=["--accept-gap", gap])
+    park(job, "afterwards", 0)
+    assert dwells(job, "afterwards")
 
 
 def test_a_running_job_whose_input_is_replaced_stops_and_says_so(job):

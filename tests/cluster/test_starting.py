@@ -24,8 +24,8 @@ def terms_of(job):
     return Releases(releases_in(ConfigLog(job.kafka).entries())).terms
 
 
-def flink_run(job, *options):
-    command = [job.cluster.home / "bin/flink", "run", "--detached", *options, "-pym", "job"]
+def flink_run(job, *options, own=()):
+    command = [job.cluster.home / "bin/flink", "run", "--detached", *options, "-pym", "job", *own]
     done = subprocess.run(command, cwd=job.folder, env=job.environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     rest = Cluster(job.cluster.url)

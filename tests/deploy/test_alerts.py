@@ -84,6 +84,7 @@ STORIES = [
     ("InternalError", {ours("reason_rejected", reason="internal_error"): "_x55 1x5"}),
     ("InternalError", {ours("reason_rejected", "cooldown", reason="internal_error"): "3x55 4x4"}),
     (None, {ours("reason_rejected", reason="internal_error"): "3x60"}),
+    (None, {ours("reason_rejected", reason="internal_error"): "_x55 0x5"}),
     ("BreakerOpen", {ours("devices_in_fallback"): "2x57 30x2", ours("breaker_open"): "0x57 1x2"}),
     ("OutageUnguarded", {ours("devices_in_fallback"): "2x57 30x2"}),
     (None, {ours("devices_in_fallback"): "15x60", ours("moving_devices"): "19x60"}),

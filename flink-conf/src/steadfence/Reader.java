@@ -228,7 +228,8 @@ final class Reader implements SourceReader<byte[], Split> {
                 latestStamp = stamp;
             }
             boolean heartbeat = Heartbeats.isOne(record, input.heartbeatKey);
-            Long sentAt = heartbeat ? Heartbeats.sentAt(record) : null;
+            // With heartbeats off, none would follow an old one to say that the clock was put right.
+            Long sentAt = heartbeat && input.idleMs == 0 ? Heartbeats.sentAt(record) : null;
             if (sentAt == null) {
                 partition.record(stamp, System.currentTimeMillis(), listenedMs);
             } else {
