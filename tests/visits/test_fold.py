@@ -18,8 +18,11 @@ def test_a_visit_is_open_then_revisable_then_final():
     [visit] = visits_of(events, ms(DAY))
     assert (visit.status, visit.length_s) == ("revisable", leaving.duration_s)
     assert (visit.visit_id, visit.metadata) == (enter.visit_id, {"customer": "Acme"})
-    assert visits_of(events, ms(DAY + HOUR))[0].status == "final"
-    assert visits_of(events, ms(HOUR), [Settings(backlog_s=60)])[0].status == "final"
+    assert visits_of(events, ms(DAY + 2 * HOUR))[0].status == "final"
+    statuses = [visits_of(events, ms(hours * HOUR), [Settings(backlog_s=60)])[0].status for hours in (4, 6)]
+    assert statuses == ["revisable", "final"], (
+        "the fixes behind an exit may turn out to be strays for five hours"
+    )
 
 
 def test_a_confirmation_brings_the_better_time():

@@ -48,7 +48,7 @@ def test_seconds_unobserved(tmp_path, trip, unobserved_s):
 
 def test_a_rejected_backlog_observes_nothing(tmp_path):
     trip = delayed(errand(), 100, 200, at=HOUR)
-    [row] = rows(results(tmp_path, [trip], [circle()], settings=Settings(backlog_s=60)))
+    [row] = rows(results(tmp_path, [trip], [circle()], 6 * HOUR, Settings(backlog_s=60)))
     assert (row["unobserved_s"], row["status"]) == (101, "final")
 
 

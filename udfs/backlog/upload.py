@@ -8,11 +8,12 @@ from state_schemas.settings import Settings
 from udfs.tracking.pages import Pages
 
 MAX_UPLOAD_FIXES = 100_000
+LONGEST_LOT_MS = 3_600_000
+"""No upload is gathered for longer."""
 
 _LONGEST_WAIT_MS = 300_000
 _LONG_BACKLOG_FIXES = 500
 _LONGEST_PAUSE_MS = 600_000
-_LONGEST_LOT_MS = 3_600_000
 _GROWTH = 4
 _HOT_FIXES = 64
 
@@ -48,7 +49,7 @@ def ends_at(upload: Upload, settings: Settings) -> int:
     longest_ms = _LONGEST_WAIT_MS
     if (series := upload.series) and series.count >= _LONG_BACKLOG_FIXES:
         # All of it is judged again each time, so the parts of a long backlog are taken in ever larger lots.
-        lot_ms = min(_GROWTH * (upload.first_at - series.first_at), _LONGEST_LOT_MS)
+        lot_ms = min(_GROWTH * (upload.first_at - series.first_at), LONGEST_LOT_MS)
         quiet_ms = max(quiet_ms, 2 * (upload.first_at - series.last_at), lot_ms // 64)
         longest_ms = max(longest_ms, lot_ms)
     return min(upload.last_at + quiet_ms, upload.first_at + max(quiet_ms, longest_ms))

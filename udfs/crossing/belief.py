@@ -30,6 +30,8 @@ _NEARBY_M, _NEARBY_AWAKE_MS = 2000, 3 * 3_600_000
 """Masts and Wi-Fi misplace a device by this much, even one that is seldom heard."""
 _SCATTERED_MS, _FROZEN_MS, _UNLIKE_ITSELF_MS = 60_000, 600_000, 2 * 3_600_000
 """How long strays last: at one spot, at one position to the digit, and in a device that never repeats itself."""
+STRAYS_MS = _UNLIKE_ITSELF_MS + _NEARBY_AWAKE_MS
+"""The longest after a leap that it may turn out to have been none."""
 
 
 def _apart_m(one: Fix, other: Fix) -> float:
