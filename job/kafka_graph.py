@@ -8,8 +8,10 @@ from pyflink.datastream.connectors import Sink, Source
 from pyflink.java_gateway import get_gateway
 
 from job import graph
+from job.audit.logged_config import formats_in
 from job.inputs import PREPARED_LOG, Origin, source_of
 from job.jars import job_jars
+from job.kafka.config_log import ConfigLog
 from job.kafka.properties import java_properties
 from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.config import LEAD_MS
@@ -56,7 +58,8 @@ def read_topics(
 
     env.set_parallelism(1)
     logged = _read(env, kafka, "config", origin, _CONFIG_HEARTBEAT_MS)
-    config = logged.process(ValidateConfig(kafka.topic("config"))).name("config").uid("config")
+    formats = formats_in(ConfigLog(kafka).entries())
+    config = logged.process(ValidateConfig(kafka.topic("config"), formats)).name("config").uid("config")
 
     env.set_parallelism(parallelism)
     return graph.build(deliveries, config, NEVER, topic=kafka.topic("fixes"))

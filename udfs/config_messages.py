@@ -93,12 +93,17 @@ def encode_config(message: Message) -> bytes:
     return json.dumps(message, separators=(",", ":")).encode()
 
 
-def decode_config(payload: bytes | None, logged_at: int, origin: str) -> list[Edit | Link | Rejected]:
-    """Never raises. A heartbeat, `{}`, gives nothing, and nor does a release's record."""
+def decode_config(
+    payload: bytes | None, logged_at: int, origin: str, usual: Format = 2
+) -> list[Edit | Link | Rejected]:
+    """Never raises. A heartbeat, `{}`, gives nothing, and nor does a release's record.
+
+    `usual` is the format of a fence that names none. For a record of the log, `Formats` gives it.
+    """
     if payload == b"{}":
         return []
     try:
-        edit = _edit_in(_parsed(payload))
+        edit = _edit_in(_parsed(payload), usual)
     except Refusal as refusal:
         reason, detail = refusal.reason, refusal.detail
     except Exception as error:  # the record stays in the topic, so it would stop every restart too
@@ -151,13 +156,17 @@ def _parsed(payload: bytes | None) -> object:
     return value
 
 
-def _edit_in(message: object) -> Edit | Link | Release:
+def _edit_in(message: object, usual: Format = 2) -> Edit | Link | Release:
     if not isinstance(message, dict):
         raise Refusal("unreadable", "a config message must be a JSON object")
     kind = message.pop("type", None)
     if not isinstance(kind, str) or kind not in TYPES:
         raise Refusal("bad_config", f"its type is {quoted(kind)}. Give one of: {', '.join(TYPES)}")
     read, reason = TYPES[kind]
+    if kind == "fence":
+        message.setdefault("format", usual)
+    elif kind == "Feature":
+        message["format"] = usual  # GeoJSON lets a feature have other members, so this one may mean anything
     try:
         return read(message)
     except (msgspec.ValidationError, FenceError, RoadError) as error:
@@ -169,8 +178,8 @@ def _edit_in(message: object) -> Edit | Link | Release:
 class _FenceFields(Struct, forbid_unknown_fields=True):
     id: str | int
     features: list[Any]
+    format: Format
     accuracy_limited: bool = False
-    format: Format = 1
 
 
 class _SettingsFields(Struct, forbid_unknown_fields=True):
@@ -213,7 +222,7 @@ def _fence(message: Message) -> Fence:
 
 
 def _feature(message: Message) -> Fence:
-    return _version(id_of(message), [message], 1)
+    return _version(id_of(message), [message], message["format"])
 
 
 def _version(fence_id: str | None, features: list[Any], written_in: Format) -> Fence:

@@ -12,7 +12,8 @@ from state_schemas.config import Edit, Link
 from state_schemas.outputs import Rejected
 from state_schemas.release import Release
 from state_schemas.times import from_iso, to_iso
-from udfs.config_messages import decode_release
+from udfs.config_messages import decode_config, decode_release
+from udfs.fences.formats import Formats
 
 
 class _Line(msgspec.Struct):
@@ -21,16 +22,24 @@ class _Line(msgspec.Struct):
     message: str
 
 
-def decoded(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Edit | Link]]:
-    """What the job takes from each entry."""
+def formats_in(entries: Iterable[Entry]) -> Formats:
+    return Formats((entry.offset, release) for entry in entries for release in releases_in([entry]))
+
+
+def decoded(entries: Iterable[Entry], formats: Formats | None = None) -> Iterator[tuple[Entry, Edit | Link]]:
+    """What the job takes from each entry. For a part of the log, give the `formats` of the whole."""
+    entries = list(entries)
+    formats = formats or formats_in(entries)
     for entry in entries:
-        for edit in entry.decoded():
+        for edit in decode_config(
+            entry.payload, entry.logged_at, "", formats.of(entry.offset, entry.payload)
+        ):
             if not isinstance(edit, Rejected):
                 yield entry, replace(edit, order=entry.offset) if isinstance(edit, Link) else edit
 
 
-def edits_in(entries: Iterable[Entry]) -> list[Edit | Link]:
-    return [edit for _, edit in decoded(entries)]
+def edits_in(entries: Iterable[Entry], formats: Formats | None = None) -> list[Edit | Link]:
+    return [edit for _, edit in decoded(entries, formats)]
 
 
 def releases_in(entries: Iterable[Entry]) -> list[Release]:
@@ -38,10 +47,12 @@ def releases_in(entries: Iterable[Entry]) -> list[Release]:
 
 
 def write_entries(entries: Iterable[Entry], path: Path) -> None:
+    entries = list(entries)
+    formats = formats_in(entries)
     lines = [
         _Line(entry.offset, to_iso(entry.logged_at), entry.payload.decode())
         for entry in entries
-        if entry.payload and (edits_in([entry]) or releases_in([entry]))
+        if entry.payload and (edits_in([entry], formats) or releases_in([entry]))
     ]
     draft = path.with_name(f".{path.name}")
     draft.write_bytes(msgspec.json.Encoder().encode_lines(lines))

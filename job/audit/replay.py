@@ -13,7 +13,7 @@ from tempfile import mkdtemp
 
 from job import results
 from job.audit.archive import fixes_folder
-from job.audit.logged_config import edits_in, releases_in
+from job.audit.logged_config import edits_in, formats_in, releases_in
 from job.audit.positions import positions_in
 from job.audit.stretch import Stretch
 from job.embedded import embedded_flink
@@ -52,11 +52,12 @@ class Replay:
             entries = list(log.entries())
         self.releases = releases_in(entries)
         """Later ones too: a job that is restored decides fixes that were logged before it started."""
+        formats = formats_in(entries)
         entries = [entry for entry in entries if entry.logged_at <= self.until]
         positions = positions_in(savepoint, kafka, folder)
         self._savepoint, self._folder = savepoint, folder
-        self._known = edits_in(entry for entry in entries if entry.offset < positions.config)
-        self._new = edits_in(entry for entry in entries if entry.offset >= positions.config)
+        self._known = edits_in((entry for entry in entries if entry.offset < positions.config), formats)
+        self._new = edits_in((entry for entry in entries if entry.offset >= positions.config), formats)
 
         stretch = Stretch(kafka, positions.fixes, self.until, archive and fixes_folder(archive, kafka))
         self.staged = stage(lambda _, intake: stretch.fill(intake, folder), folder, self.until)

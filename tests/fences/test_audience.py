@@ -53,7 +53,7 @@ def test_nobody_is_another_version_than_everyone_and_other_versions_are_as_they_
 def test_a_record_of_the_first_release_keeps_its_meaning():
     def logged(devices):
         message = {"type": "fence", "id": "home", "features": [circle("home", devices=devices)]}
-        [record] = decode_config(encode_config(message | {"accuracy_limited": False}), 0, "")
+        [record] = decode_config(encode_config(message | {"accuracy_limited": False}), 0, "", 1)
         return record
 
     assert (whom(logged([])), logged([]).version) == (list(FLEET), fence().version)

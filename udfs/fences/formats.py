@@ -4,15 +4,38 @@ In format 1, which release 0.1.0 read, an empty list of `devices` or `groups` is
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
+from state_schemas.release import FIRST_VERSION, Release
+from state_schemas.times import ALWAYS
 from udfs.fences.errors import SettingError, quoted
 from udfs.fences.properties import AUDIENCE
 
 Format = Literal[1, 2]
 
 _EMPTY_AS_TEXT = re.compile(r"\s*\[\s*\]\s*").fullmatch
+_PUSHED = b'{"type":"fence","id":'
+"""How the records of `fences push` begin."""
+
+
+class Formats:
+    """A record that names no format is in that of the release that was in charge when it was logged."""
+
+    def __init__(self, releases: Iterable[tuple[int, Release]] = ()) -> None:
+        """Each of the log's releases with its offset, in order."""
+        self._since: list[tuple[int, Format]] = []
+        self._unread_until, ran = 0, False
+        for offset, release in releases:
+            self._since.append((offset, 1 if release.version == FIRST_VERSION else 2))
+            ran |= (release.decides_from, release.earlier_until, release.savepoint) != (ALWAYS, ALWAYS, None)
+            if not ran:
+                self._unread_until = offset
+
+    def of(self, offset: int, payload: bytes | None) -> Format:
+        if offset < self._unread_until and not (payload or b"").startswith(_PUSHED):
+            return 2  # it was written for the first job of all, which was not of release 0.1.0
+        return next((usual for start, usual in reversed(self._since) if start < offset), 1)
 
 
 def formats_differ(features: list[Any]) -> bool:

@@ -10,6 +10,7 @@ from pyflink.datastream import ProcessFunction, RuntimeContext
 from state_schemas.config import LEAD_MS, Clock, Link
 from state_schemas.outputs import Rejected
 from udfs.config_messages import decode_config
+from udfs.fences.formats import Formats
 from udfs.flink.config_input import ConfigInput
 from udfs.flink.metrics import Counters
 from udfs.flink.release import RELEASE, require_release
@@ -31,8 +32,9 @@ class DecodeFixes(ProcessFunction):
 
 
 class ValidateConfig(ConfigInput):
-    def __init__(self, topic: str) -> None:
-        self._topic, self._release = topic, RELEASE
+    def __init__(self, topic: str, formats: Formats) -> None:
+        """`formats` are those of the log up to this job's own release, which a restored job may not read again."""
+        self._topic, self._formats, self._release = topic, formats, RELEASE
 
     def open(self, runtime_context: RuntimeContext) -> None:
         require_release(self._release)
@@ -45,7 +47,8 @@ class ValidateConfig(ConfigInput):
             yield from self._distribute([Clock(logged_at + LEAD_MS - 1)])
             return
         payload = None if kind == TOMBSTONE else value[FRAME.size :]
-        for result in decode_config(payload, logged_at, f"{self._topic}:{partition}:{offset}"):
+        origin = f"{self._topic}:{partition}:{offset}"
+        for result in decode_config(payload, logged_at, origin, self._formats.of(offset, payload)):
             if isinstance(result, Rejected):
                 self._counters.add("rejected", label=("reason", result.reason))
                 self._counters.flush()
