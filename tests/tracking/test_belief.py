@@ -83,6 +83,14 @@ def test_one_fix_back_at_the_last_stop_in_mid_journey_is_no_return(every, nth):
     assert Replay(trip, [circle()]).kinds == ["enter:initial", "exit"]
 
 
+@pytest.mark.parametrize("every", [1, 10])
+def test_the_wandering_first_fixes_after_a_sleep_do_not_split_a_stay(every):
+    trip = Trip(speed_mps=0.0, scatter_m=2).park(0, seconds=300, every=every).wait(5 * HOUR)
+    for away_m in (300, 260, 210, 160, 90):
+        trip.fix(away_m, after=every)
+    assert Replay(trip.park(0, every=every), [circle(80)], until=6 * HOUR).visits == [("depot", every, inf)]
+
+
 def test_a_shuttle_that_turns_round_is_no_stray():
     trip = Trip(speed_mps=10.0).fix(-1800).drive(0, every=60).drive(-1800, every=60)
     assert Replay(trip, [circle()]).kinds == ["enter", "exit"]

@@ -163,6 +163,11 @@ def test_the_position_of_a_mast_is_no_witness():
     assert visits(trip, circle(400)) == [visit(1)]
 
 
+def test_nor_is_it_one_if_it_comes_as_a_device_arrives():
+    trip = Trip().fix(-900).drive(-100).fix(700, after=60, accuracy_m=400.0)
+    assert [left for *_, left in visits(trip, circle(500))] == [inf]
+
+
 # A device is in one place
 
 

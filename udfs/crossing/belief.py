@@ -131,9 +131,21 @@ def stays_on(leap: Leap, fix: Fix, settings: Settings) -> bool:
     """Takes a fix after a leap. True if it lies where the leap ended, and may still be a stray."""
     landing = leap.landing
     leap.frozen &= (fix.lat, fix.lon) == (landing.lat, landing.lon)
+    if _is_starting_cold(leap, fix):
+        return True
     longest_ms = _SCATTERED_MS if not leap.frozen else _FROZEN_MS if leap.repeats else _UNLIKE_ITSELF_MS
     near_m = min(_noise_m(landing, fix, settings), _apart_m(leap.origin, landing) / 4)
     return fix.ts - landing.ts <= longest_ms and _apart_m(landing, fix) <= near_m
+
+
+def _is_starting_cold(leap: Leap, fix: Fix) -> bool:
+    """A receiver that has slept may wander for its first minute, while it claims to stand still."""
+    return (
+        leap.kind == "from_rest"
+        and leap.landing.ts - leap.origin.ts > _AWAKE_MS
+        and fix.ts - leap.landing.ts <= _SCATTERED_MS
+        and (fix.speed_mps or 0) < STILL_MPS
+    )
 
 
 def was_stray(leap: Leap, track: Track, fix: Fix, settings: Settings) -> bool:
@@ -148,11 +160,12 @@ def was_stray(leap: Leap, track: Track, fix: Fix, settings: Settings) -> bool:
     awake_ms: float = _AWAKE_MS
     if leap_m < _NEARBY_M:
         awake_ms = min(max(awake_ms, 1.5 * (usual_interval_ms(track) or 0)), _NEARBY_AWAKE_MS)
+    is_back = from_origin_m <= min(max(_noise_m(origin, fix, settings), leap_m / 10), leap_m / 2)
+    if is_back and _is_starting_cold(leap, fix):
+        return True
     if from_origin_m >= from_landing_m or max(landing.ts - origin.ts, fix.ts - last.ts) > awake_ms:
         return False
-    if leap.kind == "from_rest" and from_origin_m <= min(
-        max(_noise_m(origin, fix, settings), leap_m / 10), leap_m / 2
-    ):
+    if is_back and leap.kind == "from_rest":
         return True
     # It went on from where it was, at its own pace, and could not have done so from where it leapt.
     pace_mps = max(leap.pace_mps, fix.speed_mps or 0, STILL_MPS)

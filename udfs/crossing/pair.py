@@ -195,6 +195,8 @@ class Machine(Reader):
 
     def _weigh(self) -> None:
         pair, track = self.pair, self.track
+        if track.last and not is_placed(self.sigma_m(track.last), self.settings):
+            return  # A mast's position neither backs a rest nor speaks against it.
         pair.backing = 0
         if pair.crossing and track.rest and track.last and track.steady and not track.is_shadow:
             fixed_sigma_m = (self.rules.band_m or 0) / max(z_of(self.rules.false_crossing_p), 1)
@@ -267,8 +269,8 @@ class Machine(Reader):
         """The line moved under a device that was last seen at `fix`."""
         pair = self.pair
         reading, pair.touch = self.read_anew(fix), None
+        pair.backing = 0
         if reading is None:
-            pair.backing = 0
             return
         if not self._is_far_side(reading.depth_m):
             self._turn_back(at, "fence_changed")
