@@ -4,13 +4,14 @@ from typing import Any
 
 from pyflink.common import Types, WatermarkStrategy
 from pyflink.datastream import DataStream, StreamExecutionEnvironment
-from pyflink.datastream.connectors import Sink, Source
+from pyflink.datastream.connectors import Source
 from pyflink.java_gateway import get_gateway
 
 from job import graph
 from job.audit.logged_config import formats_in
 from job.inputs import PREPARED_LOG, Origin, source_of
 from job.jars import job_jars
+from job.kafka import signposts
 from job.kafka.config_log import ConfigLog
 from job.kafka.properties import java_properties
 from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, KafkaSettings
@@ -26,7 +27,7 @@ _CONFIG_HEARTBEAT_MS = LEAD_MS // 4
 # Time stands still until a new partition has its first heartbeat.
 _HEARTBEAT = {"linger.ms": "0", "max.block.ms": "5000", "metadata.max.age.ms": "1000"}
 _PRODUCER = {
-    # The broker's default cap. Output that waits longer than this for its commit is lost.
+    # The broker's default cap. Output that waits longer than this for its commit is aborted, and then recovered.
     "transaction.timeout.ms": "900000",
     "max.request.size": str(MAX_RECORD_BYTES),
     "linger.ms": "0",
@@ -38,8 +39,8 @@ def add_live_job(
 ) -> None:
     tagged = read_topics(env, kafka, partitions, origin)
     topics = _properties({stream: kafka.topic(stream) for stream in STREAMS})
-    sink = _java().Output.sink(topics, _client(kafka, _PRODUCER), kafka.prefix)
-    tagged.sink_to(Sink(sink)).name("topics").uid("topics")
+    posts = _java().Signposts(kafka.topic("config"), HEARTBEAT_KEY, signposts.HEADER, signposts.EVERY)
+    _java().Output.write(tagged._j_data_stream, topics, _client(kafka, _PRODUCER), kafka.prefix, posts)
 
 
 def read_topics(

@@ -17,7 +17,7 @@ from job.graph import JOB_OPTIONS
 from job.inputs import Origin, checked_origin
 from job.jvm import prepare_jvm
 from job.kafka.config_log import push_settings
-from job.kafka.topics import check_heartbeats, ensure_topics, has_output, partitions_of
+from job.kafka.topics import check_heartbeats, check_outputs, ensure_topics, has_output, partitions_of
 from job.kafka_graph import add_live_job
 from job.release_log import NotStarted, logged_start
 from job.settings import SettingsFile
@@ -39,6 +39,7 @@ def prepare_topics(settings: SettingsFile, restoring: bool, start_empty: bool) -
             "device again. Resume with --from-savepoint (a retained checkpoint will do), or add --start-empty."
         )
     check_heartbeats(kafka)
+    check_outputs(kafka)
     push_settings(kafka, settings.tracking)
 
 

@@ -19,7 +19,9 @@ HEARTBEAT_KEY = "steadfence:heartbeat"
 """The key of the records that keep time moving on the input topics."""
 
 MAX_RECORD_BYTES = 16 * 2**20
-"""The largest record on the config and output topics."""
+"""The largest record on the config and output topics, where Kafka allows it."""
+MIN_RECORD_BYTES = 1_000_000
+"""What those topics must take. Every Kafka does by default."""
 
 
 class _Discreet(Struct, frozen=True):

@@ -59,6 +59,7 @@ def _remedy(error: KafkaError) -> str:
         "_AUTHENTICATION": "Check sasl.username, sasl.password and sasl.mechanism in [kafka.properties].",
         "_SSL": "Check security.protocol and the ssl settings in [kafka.properties].",
         "_INVALID_ARG": "Mend [kafka.properties]: use librdkafka's names, or the prefix java. for Java's.",
+        "POLICY_VIOLATION": "Change partitions or replication in [kafka], or have the topic made for you.",
         "INVALID_REPLICATION_FACTOR": "Lower replication in [kafka].",
     }.get(error.name(), "Check that it is running, and brokers and security.protocol in the settings.")
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from uuid import uuid4
 
-from confluent_kafka import OFFSET_BEGINNING
 from msgspec.structs import replace
 
 from job.errors import UserError
 from job.kafka.clients import Record, write
-from job.kafka.reading import records_of
-from job.kafka.topics import ensure_topics, partitions_of
+from job.kafka.signposts import config_records
+from job.kafka.topics import ensure_topics, partitions_of, record_limit
 from job.live_settings import MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.config import LEAD_MS, Edit, Link, Retune
 from state_schemas.outputs import Rejected
@@ -20,7 +19,7 @@ from state_schemas.times import ALWAYS
 from udfs.config_messages import TYPES, Message, decode_config, encode_config, settings_message
 from udfs.fences.errors import quoted
 
-MAX_MESSAGE_BYTES = MAX_RECORD_BYTES - 1024
+_FRAMING_BYTES = 1024
 """Kafka's limit also counts the key and the framing."""
 
 
@@ -45,15 +44,20 @@ class ConfigLog:
         """The present, and never before a record that was read, even if this machine's clock is slow."""
         return max(self._last_logged_at, time.time_ns() // 1_000_000)
 
+    def checked(self, messages: Sequence[Message]) -> list[bytes]:
+        """Their bytes, if both this topic and the job will take them all."""
+        limit = record_limit(self._kafka, "config")
+        return [checked_payload(message, limit) for message in messages]
+
     def append(self, messages: Sequence[Message]) -> int:
         """Returns, without waiting for it, the time from which all are in force, or else scheduled."""
-        records = [
-            Record(self._topic, 0, f"{message['type']}:{uuid4()}", checked_payload(message))
-            for message in messages
-        ]
-        if not records:
+        if not messages:
             return self.now()
         ensure_topics(self._kafka, ["config"])
+        records = [
+            Record(self._topic, 0, f"{message['type']}:{uuid4()}", payload)
+            for message, payload in zip(messages, self.checked(messages), strict=True)
+        ]
         return write(self._kafka, records) + LEAD_MS
 
     def enact(self, messages: Sequence[Message]) -> int:
@@ -81,19 +85,21 @@ class ConfigLog:
 
     def entries(self, skipped_keys: tuple[bytes, ...] = ()) -> Iterator[Entry]:
         if partitions_of(self._kafka, "config"):
-            for record in records_of(self._kafka, "config", 0, OFFSET_BEGINNING):
+            for record in config_records(self._kafka, skipped_keys):
                 self._last_logged_at = logged_at = record.timestamp()[1]
                 if not (record.key() or b"").startswith(skipped_keys):
                     yield Entry(self._topic, record.offset() or 0, logged_at, record.value())
 
 
-def checked_payload(message: Message) -> bytes:
+def checked_payload(message: Message, record_bytes: int = MAX_RECORD_BYTES) -> bytes:
     """The message's bytes, if both Kafka and the job will take them."""
     payload = encode_config(message)
-    name = f"The fence {quoted(message['id'])}" if "id" in message else "The message"
-    if len(payload) > MAX_MESSAGE_BYTES:
+    name = "The road network" if message["type"] == "roads" else "The message"
+    name = f"The fence {quoted(message['id'])}" if "id" in message else name
+    if len(payload) > (limit := record_bytes - _FRAMING_BYTES):
+        remedy = ", or raise the config topic's max.message.bytes" if record_bytes < MAX_RECORD_BYTES else ""
         raise UserError(
-            f"{name} takes {len(payload):,} bytes, and the limit is {MAX_MESSAGE_BYTES:,}. Simplify it."
+            f"{name} takes {len(payload):,} bytes, and the limit is {limit:,}. Simplify it{remedy}."
         )
     for outcome in decode_config(payload, 0, ""):
         if isinstance(outcome, Rejected):

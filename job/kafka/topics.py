@@ -2,34 +2,24 @@
 
 import time
 from collections.abc import Iterable
+from functools import partial
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import AclOperation, AdminClient, ConfigResource, OffsetSpec, ResourceType  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from job.errors import UserError
 from job.kafka.clients import REQUEST_S, Record, connect, explained, write
-from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, TOPICS, KafkaSettings
+from job.kafka.topic_settings import Config, best_config, faults
+from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, MIN_RECORD_BYTES, TOPICS, KafkaSettings
+from state_schemas.outputs import STREAMS
 
-_LOG_TIME = {"message.timestamp.type": "LogAppendTime"}
-_LARGE = {"max.message.bytes": str(MAX_RECORD_BYTES)}
-_UNCOMPACTED = {"cleanup.policy": "delete"}
-_REQUIRED = {
-    "fixes": _LOG_TIME | _UNCOMPACTED,
-    "config": _LOG_TIME | _LARGE | {"cleanup.policy": "compact"},
-}
-# Only a closed segment is compacted, and every command that reads the topic must get past its heartbeats.
-_CONFIG_UPKEEP = {"retention.ms": "-1", "segment.ms": "600000", "max.compaction.lag.ms": "3600000"}
+_FORBIDDEN = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG, KafkaError.INVALID_REQUEST)
 _LEADERLESS = (
     KafkaError.NOT_LEADER_FOR_PARTITION,
     KafkaError.LEADER_NOT_AVAILABLE,
     KafkaError.UNKNOWN_TOPIC_OR_PART,
 )
-_WHY = {
-    "message.timestamp.type": "so that no sender's clock can move the job's",
-    "max.message.bytes": "so that the largest record fits",
-    "cleanup.policy": "so that no record is lost early",
-}
 
 
 def ensure_topics(kafka: KafkaSettings, names: Iterable[str] = TOPICS) -> None:
@@ -93,8 +83,28 @@ def check_heartbeats(kafka: KafkaSettings) -> None:
             ) from None
 
 
-def _required(name: str) -> dict[str, str]:
-    return _REQUIRED.get(name, _LARGE | _UNCOMPACTED)
+def check_outputs(kafka: KafkaSettings) -> None:
+    """The job reads its output only when it restores, which is too late to learn that it may not."""
+    admin, topics = connect(kafka), TopicCollection([kafka.topic(stream) for stream in STREAMS])
+    answers = admin.describe_topics(topics, include_authorized_operations=True, request_timeout=REQUEST_S)
+    for topic, answer in answers.items():
+        with explained(kafka, f"see the topic {topic} of"):
+            granted = answer.result().authorized_operations
+        if granted and AclOperation.READ not in granted:
+            raise UserError(
+                f"This login may not read {topic}, as the job must to recover from a crash. "
+                "Grant it Read on each output topic."
+            )
+
+
+def record_limit(kafka: KafkaSettings, name: str) -> int:
+    """The most bytes that a record of the topic can have, or could if the topic were created now."""
+    admin = connect(kafka)
+    if kafka.topic(name) in _partitions(kafka, admin):
+        config = _config(kafka, admin, name)
+    else:
+        config = best_config(name, partial(_allowed, kafka, admin, name))
+    return min(MAX_RECORD_BYTES, int(config.get("max.message.bytes", MIN_RECORD_BYTES)))
 
 
 def _partitions(kafka: KafkaSettings, admin: AdminClient) -> dict[str, int]:
@@ -103,16 +113,23 @@ def _partitions(kafka: KafkaSettings, admin: AdminClient) -> dict[str, int]:
         return {name: len(t.partitions) for name, t in admin.list_topics(timeout=REQUEST_S).topics.items()}
 
 
+def _new(kafka: KafkaSettings, name: str, config: Config) -> NewTopic:
+    partitions = 1 if name == "config" else kafka.partitions
+    return NewTopic(kafka.topic(name), partitions, replication_factor=kafka.replication or -1, config=config)
+
+
+def _allowed(kafka: KafkaSettings, admin: AdminClient, name: str, config: Config) -> bool:
+    """Creates nothing. A failure that is not about the settings is left for the real attempt to report."""
+    answers = admin.create_topics([_new(kafka, name, config)], validate_only=True, request_timeout=REQUEST_S)
+    failure = answers[kafka.topic(name)].exception()
+    return not failure or failure.args[0].code() not in _FORBIDDEN
+
+
 def _create(kafka: KafkaSettings, admin: AdminClient, names: list[str]) -> None:
-    wanted = [
-        NewTopic(
-            kafka.topic(name),
-            num_partitions=1 if name == "config" else kafka.partitions,
-            replication_factor=kafka.replication or -1,
-            config=_required(name) | (_CONFIG_UPKEEP if name == "config" else {}),
-        )
-        for name in names
-    ]
+    configs = {name: best_config(name) for name in names}
+    limited = [name for name in names if not _allowed(kafka, admin, name, configs[name])]
+    configs |= {name: best_config(name, partial(_allowed, kafka, admin, name)) for name in limited}
+    wanted = [_new(kafka, name, config) for name, config in configs.items()]
     answers = admin.create_topics(wanted, request_timeout=REQUEST_S, operation_timeout=REQUEST_S)
     for topic, answer in answers.items():
         with explained(kafka, f"create the topic {topic} on"):
@@ -129,6 +146,17 @@ def _create(kafka: KafkaSettings, admin: AdminClient, names: list[str]) -> None:
                 f"The topic {min(unseen)} exists, but this login cannot see it. Grant it Describe."
             )
         time.sleep(0.05)
+    # The service's defaults stand in for whatever it forbade.
+    for name in limited:
+        _check(kafka, admin, name, 1)
+
+
+def _config(kafka: KafkaSettings, admin: AdminClient, name: str) -> Config:
+    topic = kafka.topic(name)
+    with explained(kafka, f"read the settings of the topic {topic} of"):
+        resource = ConfigResource(ResourceType.TOPIC, topic)
+        entries = admin.describe_configs([resource], request_timeout=REQUEST_S)[resource].result()
+    return {key: entry.value for key, entry in entries.items()}
 
 
 def _check(kafka: KafkaSettings, admin: AdminClient, name: str, partitions: int) -> None:
@@ -138,20 +166,10 @@ def _check(kafka: KafkaSettings, admin: AdminClient, name: str, partitions: int)
             f"The topic {topic} has {partitions} partitions, and edits need one to stay in order. "
             "Name another as config in [kafka.topics]."
         )
-    with explained(kafka, f"read the settings of the topic {topic} of"):
-        resource = ConfigResource(ResourceType.TOPIC, topic)
-        actual = admin.describe_configs([resource], request_timeout=REQUEST_S)[resource].result()
-    wrong = {
-        key: wanted
-        for key, wanted in _required(name).items()
-        if (int(actual[key].value) < int(wanted) if wanted.isdigit() else actual[key].value != wanted)
-    }
+    wrong, why = faults(name, _config(kafka, admin, name))
     if wrong:
-        faults = "; ".join(
-            f"{key} is {actual[key].value}, and must be {wrong[key]} {_WHY[key]}" for key in wrong
-        )
         raise UserError(
-            f"In the topic {topic}, {faults}. Name another as {name} in [kafka.topics], or run:\n"
+            f"In the topic {topic}, {why}. Name another as {name} in [kafka.topics], or run:\n"
             f"  kafka-configs.sh --bootstrap-server {kafka.brokers} --alter --topic {topic} "
             f"--add-config {','.join(f'{key}={value}' for key, value in wrong.items())}"
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from job.errors import UserError
 from job.flink_conf import FLINK_CONF
+from job.jvm import jdk_tool
 from job.kafka.clients import connect
 from job.live_settings import KafkaSettings
 from job.maven import fetch
@@ -22,10 +23,19 @@ def free_ports(count):
         ]
 
 
+def _class_path(folder):
+    libraries = f"{fetch(FLINK_CONF / 'broker/pom.xml')}/*"
+    if not (folder / "Managed.class").exists():
+        policy = Path(__file__).with_name("Managed.java")
+        subprocess.run([jdk_tool("javac"), "-proc:none", "-cp", libraries, "-d", folder, policy], check=True)
+    return f"{libraries}:{folder}"
+
+
 class Broker:
     """`address` needs no login. `sasl_address` takes `sasl_properties`, and obeys ACLs.
 
     With `tls` (a keystore and a truststore, as broker settings), `tls_address` asks for a certificate.
+    Topics whose prefix begins `limited-`, `strict-` or `forgetful-` meet a managed service's rules: see Managed.java.
     """
 
     username = "fleet"
@@ -52,7 +62,7 @@ class Broker:
         config.write_text("".join(lines))
         java = ["java", "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
         java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
-        java += ["-cp", f"{fetch(FLINK_CONF / 'broker/pom.xml')}/*"]
+        java += ["-cp", _class_path(self.folder / "classes")]
         with log.open("a") as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
             if not (self.folder / "data/meta.properties").exists():
@@ -111,6 +121,7 @@ class Broker:
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "allow.everyone.if.no.acl.found": "true",
             "super.users": "User:ANONYMOUS",
+            "create.topic.policy.class.name": "Managed",
             "log.dirs": self.folder / "data",
             "auto.create.topics.enable": "false",
             "group.initial.rebalance.delay.ms": 0,
@@ -121,6 +132,7 @@ class Broker:
             "transaction.state.log.min.isr": 1,
             "log.cleaner.dedupe.buffer.size": 4 * 2**20,
             "log.index.size.max.bytes": 2**18,
+            "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
             "broker.heartbeat.interval.ms": 500,
             "num.network.threads": 2,
             "num.io.threads": 2,

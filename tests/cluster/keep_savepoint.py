@@ -4,7 +4,6 @@ python -m tests.cluster.keep_savepoint
 """
 
 import shutil
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,7 +28,6 @@ def main():
             job.command("submit")
             job.park("van", 0)
             (target / "visit_id").write_text(job.await_event("van", "enter")["visit_id"] + "\n")
-            time.sleep(5)  # An open transaction could not be committed on another broker.
             shutil.copytree(job.stop().removeprefix("file:"), target / "savepoint")
             # Inlined state is labelled with the folder that it was made in. Nothing reads the label.
             metadata = target / "savepoint/_metadata"

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from job.errors import UserError
 from job.kafka.clients import Record, connect, write
 from job.kafka.config_log import ConfigLog
-from job.kafka.topics import check_heartbeats, ensure_topics, has_output, partitions_of
+from job.kafka.topics import check_heartbeats, check_outputs, ensure_topics, has_output, partitions_of
 from job.live_settings import HEARTBEAT_KEY, TOPICS
 from udfs.config_messages import forget_message
 
@@ -47,8 +47,9 @@ def test_missing_topics_are_created_and_then_pass_the_check(kafka):
     [
         ("fixes", 1, {}, "--add-config message.timestamp.type=LogAppendTime"),
         ("config", 2, {}, "has 2 partitions"),
-        ("config", 1, {}, "cleanup.policy is delete, and must be compact"),
-        ("events", 1, {}, "--add-config max.message.bytes=16777216"),
+        ("config", 1, {}, "retention.ms is 604800000, and must be -1"),
+        ("config", 1, {"cleanup.policy": "compact,delete", "retention.bytes": "9"}, "retention.bytes=-1"),
+        ("events", 1, {"max.message.bytes": "9999"}, "--add-config max.message.bytes=1000000"),
         ("events", 1, {"cleanup.policy": "compact"}, "cleanup.policy is compact, and must be delete"),
     ],
 )
@@ -105,3 +106,18 @@ def test_a_login_that_may_not_write_fixes_is_told_to_turn_heartbeats_off(kafka, 
         check_heartbeats(limited)
     check_heartbeats(replace(limited, heartbeat_ms=0))
     assert keys(kafka, "config") == [(0, HEARTBEAT_KEY)] * 2
+
+
+def test_a_login_that_could_not_recover_its_output_is_refused(kafka, broker):
+    ensure_topics(kafka)
+    limited = replace(kafka, brokers=broker.sasl_address, properties=broker.sasl_properties)
+    check_outputs(limited)
+    admin = connect(kafka)
+    write_only = AclBinding(
+        *(ResourceType.TOPIC, kafka.topic("raw"), ResourcePatternType.LITERAL),
+        *(f"User:{broker.username}", "*", AclOperation.WRITE, AclPermissionType.ALLOW),
+    )
+    admin.create_acls([write_only])[write_only].result()
+    with pytest.raises(UserError, match=r"may not read .*\.raw.*Grant it Read"):
+        for _ in range(50):  # The broker learns of the rule a moment after the controller.
+            check_outputs(limited)

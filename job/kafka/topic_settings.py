@@ -1,0 +1,57 @@
+"""What each topic's settings must be, and what they had better be where the service allows it."""
+
+from collections.abc import Callable, Mapping
+
+from job.live_settings import MAX_RECORD_BYTES, MIN_RECORD_BYTES
+
+Config = dict[str, str]
+
+_LOG_TIME = {"message.timestamp.type": "LogAppendTime"}
+_UNCOMPACTED = {"cleanup.policy": "delete"}
+_FOR_EVER = {"retention.ms": "-1", "retention.bytes": "-1"}
+_HOUR_MS = 3_600_000
+
+# The values to try, best first. The later ones are the limits of MSK Serverless and Confluent Cloud.
+_LARGE = {"max.message.bytes": [MAX_RECORD_BYTES, 8 * 2**20, 2 * 2**20, 2**20]}
+_CONFIG = _LARGE | {
+    "retention.ms": [-1],
+    "retention.bytes": [-1],
+    # Only a closed segment is compacted, and compaction sheds the heartbeats.
+    "segment.ms": [600_000, 4 * _HOUR_MS],
+    "max.compaction.lag.ms": [_HOUR_MS, 6 * _HOUR_MS, 7 * 24 * _HOUR_MS],
+}
+_WHY = {
+    "message.timestamp.type": "so that no sender's clock can move the job's",
+    "max.message.bytes": "or more, so that ordinary records fit",
+    "cleanup.policy": "so that no record is lost early",
+    "retention.ms": "so that every edit is kept",
+    "retention.bytes": "so that every edit is kept",
+}
+
+
+def best_config(name: str, allowed: Callable[[Config], bool] = lambda _: True) -> Config:
+    """If the service allows nothing that would do, the least that would, for it to refuse in its own words."""
+    if name == "fixes":
+        return _LOG_TIME | _UNCOMPACTED
+    config, wishes = _UNCOMPACTED, _LARGE
+    if name == "config":
+        config, wishes = _LOG_TIME | {"cleanup.policy": "compact"}, _CONFIG
+        if not allowed(config):
+            config = _LOG_TIME | _UNCOMPACTED | {"retention.ms": "-1"}
+    for key, values in wishes.items():
+        config = next(filter(allowed, (config | {key: str(value)} for value in values)), config)
+    return config
+
+
+def faults(name: str, actual: Mapping[str, str]) -> tuple[Config, str]:
+    """The settings that must change, and why."""
+    if name == "config":
+        required = _LOG_TIME | ({} if actual["cleanup.policy"] == "compact" else _FOR_EVER)
+    else:
+        required = _UNCOMPACTED | (_LOG_TIME if name == "fixes" else {})
+    wrong = {key: value for key, value in required.items() if actual.get(key) != value}
+    if name != "fixes" and int(actual["max.message.bytes"]) < MIN_RECORD_BYTES:
+        wrong["max.message.bytes"] = str(MIN_RECORD_BYTES)
+    return wrong, "; ".join(
+        f"{key} is {actual.get(key)}, and must be {wrong[key]} {_WHY[key]}" for key in wrong
+    )
