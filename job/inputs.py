@@ -1,6 +1,7 @@
 """The live job's two sources: where they begin, and whether Kafka still holds all that they have yet to read."""
 
 import re
+import sys
 import time
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from job.errors import UserError
 from job.jars import job_jars
 from job.kafka.properties import java_properties
 from job.kafka.reading import earliest_offsets, offsets_after
+from job.kafka.topics import has_output
 from job.live_settings import HEARTBEAT_KEY, KafkaSettings
 from state_schemas.config import LEAD_MS
 from state_schemas.times import from_iso
@@ -68,8 +70,25 @@ def checked_origin(kafka: KafkaSettings, savepoint: str | None, accepted: dict[s
     except (Py4JError, JavaException) as error:
         raise UserError(f"Flink's Kafka client cannot read the input: {root_cause(str(error))}") from None
     if complaint := java.Gaps.complaint(found):
-        raise UserError(complaint)
+        gaps = {place: int(to) for place, to in _GAP.findall(complaint)}
+        if not _is_a_move(kafka, gaps):
+            raise UserError(complaint)
+        print(
+            f"The job is new to the Kafka at {kafka.brokers}, and reads its topics from the start.",
+            file=sys.stderr,
+        )
+        return origin._replace(accepted=accepted | gaps)
     return origin
+
+
+def _is_a_move(kafka: KafkaSettings, gaps: dict[str, int]) -> bool:
+    """Both inputs are other logs that have lost nothing, and no event was ever written here."""
+    topics = {place.partition(":")[0] for place in gaps}
+    return (
+        topics == {kafka.topic("fixes"), kafka.topic("config")}
+        and not any(gaps.values())
+        and not has_output(kafka)
+    )
 
 
 def source_of(kafka: KafkaSettings, name: str, origin: Origin) -> Any:

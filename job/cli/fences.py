@@ -144,12 +144,9 @@ def _read_log(settings: SettingsFile) -> tuple["ConfigLog", "Schedule"]:
 
 
 def _carry_out(log: "ConfigLog", schedule: "Schedule", steps: list["Step"], dry_run: bool) -> None:
-    from job.kafka.config_log import checked_payload
-
     messages = [step.message for step in steps]
     if dry_run:
-        for message in messages:
-            checked_payload(message)
+        log.checked(messages)
         show(["Dry run: nothing was written."])
     elif not messages:
         time.sleep(max(0, schedule.last_edit_at + LEAD_MS - log.now()) / 1000)  # until it is all in force

@@ -52,6 +52,7 @@ def _put_in_force(lines: list["Line"], dry_run: bool, settings: Path | None) -> 
         log.wait()
         show(["Nothing to write."])
     elif dry_run:
+        log.checked([roads_message(lines)])
         show(["Dry run: nothing was written."])
     else:
         show([f"In force since {to_iso(log.enact([roads_message(lines)]))}."])

@@ -79,9 +79,7 @@ def test_task_managers_that_hold_other_code_are_refused(deploy, cluster, tmp_pat
 def test_the_kept_savepoint_restores(deploy, tmp_path):
     job = deploy(PREFIX)
     savepoint = shutil.copytree(Path(KEPT), tmp_path / "savepoint")
-    assert "is not the log that was read" in job.submit_past_gaps(
-        "--from-savepoint", savepoint, "--parallelism", 2
-    )
+    assert "is new to the Kafka" in job.command("submit", "--from-savepoint", savepoint, "--parallelism", 2)
     job.park("van", 500)
     # The fence, the visit and its numbering can only have come from the savepoint.
     leave = job.await_event("van", "exit")
