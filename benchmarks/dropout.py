@@ -22,11 +22,12 @@ from state_schemas.fixes import Fix
 from state_schemas.outputs import Event
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
+from udfs.config.in_force import InForce
+from udfs.device.context import Tally
+from udfs.device.scheduler import Scheduler
 from udfs.dropout.tiers import RADIUS_95_SIGMAS, Estimate, Network, estimate, fill, seed_of
 from udfs.dropout.tiers.lines import line_of, wkb_of
-from udfs.fences.catalog import Catalog
 from udfs.fences.parse import parse_fence
-from udfs.tracking.tracker import Tally, Tracker
 from workbench.simulate import Fleet, Scenario
 
 GAPS_S = (5, 10, 20, 30)
@@ -108,14 +109,14 @@ def held_m(gaps: list[Gap], gap_s: int) -> list[float]:
     return [drive.miss_m(last.lat, last.lon, last.ts + 1000 * gap_s) for drive, (*_, last), _ in gaps]
 
 
-def events_of(drive: Drive, gap_s: int, catalog: Catalog) -> list[Event]:
-    tracker = Tracker(drive.name, Device(), {}, catalog, Tally())
+def events_of(drive: Drive, gap_s: int, config: InForce) -> list[Event]:
+    scheduler = Scheduler(drive.name, Device(), {}, config, Tally())
     outputs = []
     for fix in drive.fixes:
         if (fix.ts - drive.fixes[0].ts) % (1000 * (HEARD_S + gap_s)) <= 1000 * HEARD_S:
-            outputs += tracker.advance(fix.received_at - 1, [replace(fix)])
+            outputs += scheduler.advance(fix.received_at - 1, [replace(fix)])
     # The gap after the last fix has no truth, so its events are never made.
-    outputs += tracker.advance(fix.received_at + round(1000 * SETTINGS.reorder_s), [])
+    outputs += scheduler.advance(fix.received_at + round(1000 * SETTINGS.reorder_s), [])
     return [output for output in outputs if isinstance(output, Event) and output.stream == "events"]
 
 
@@ -125,7 +126,7 @@ def retracted(drives: list[Drive], gap_s: int, tier: Tier, seed: int) -> str:
     for drive in drives:
         config: list[Config] = [Retune(tier.settings), Roads(tier.roads_wkb)]
         config += [parse_fence(fence["id"], [fence]).fence for fence in drive.fences(rng)]
-        events = events_of(drive, gap_s, Catalog([*config, Clock(NEVER)]))
+        events = events_of(drive, gap_s, InForce([*config, Clock(NEVER)]))
         provisional = {event.id for event in events if event.provisional}
         wrong += len(provisional & {event.retracts for event in events})
         resolved += len(provisional & {event.retracts or event.confirms for event in events})

@@ -17,15 +17,15 @@ from state_schemas.config import Link
 from state_schemas.outputs import Alert
 from state_schemas.people import Inbox, Position
 from state_schemas.times import DAY_MS, NEVER
-from udfs.alerts.cooldown import Cooldown
-from udfs.proximity.fusion import Fusion
-from udfs.proximity.pair import Pair
-from udfs.stages.ordering import Ordered
-from udfs.stages.parcels import Parcel, parcels_of
+from udfs.device.addressed import Addressed, addressed_of
+from udfs.people.cooldown import Cooldown
+from udfs.people.fusion import Fusion
+from udfs.people.nearness import Nearness
+from udfs.people.ordering import Ordered
 
 FEW, MANY, MOST_TIMES, REPEATS = 500, 5000, 15, 3
 START = 1_700_000_000_000
-LOGIC = {"fuse": Fusion, "proximity": Pair, "cooldown": Cooldown}
+LOGIC = {"fuse": Fusion, "proximity": Nearness, "cooldown": Cooldown}
 
 decode_inbox = Decoder(Inbox)
 
@@ -56,7 +56,7 @@ class Stages:
         self.inbox_bytes += len(stored)
         for product in products:
             self.alerts += isinstance(product, Alert)
-            if isinstance(product, Parcel):
+            if isinstance(product, Addressed):
                 self.call(product.stage, product.key, [product.item])
 
     def pass_time(self, watermark):
@@ -77,7 +77,7 @@ def cost(friends, apart_ms):
     report("host")
     for order, name in enumerate(names):
         stages.pass_time((now := now + apart_ms) - 1)
-        for stage, key, link in parcels_of(Link(name, "host", starts_at=now, order=order)):
+        for stage, key, link in addressed_of(Link(name, "host", starts_at=now, order=order)):
             stages.call(stage, key, [link])
     stages.pass_time(now := now + 1000)
     for name in names:

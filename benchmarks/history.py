@@ -16,7 +16,7 @@ from state_schemas.device import Arrivals
 from state_schemas.times import NEVER
 from tests.story import DAY, Driver, Replay, Trip, Value, circle, config_of, ms
 from udfs.fences.catalog import Catalog
-from udfs.tracking.store import Cached
+from udfs.storage.store import Cached
 
 
 def cpu_s(work):

@@ -23,7 +23,7 @@ from job.live_settings import KafkaSettings
 from state_schemas.config import LEAD_MS
 from state_schemas.settings import Settings
 from state_schemas.times import from_iso
-from udfs.config_messages import fence_message, settings_message
+from udfs.config.messages import fence_message, settings_message
 
 READ = (("events", "read_uncommitted"), ("events", "read_committed"), ("synthetic", "read_uncommitted"))
 NO_HOLD = settings_message(Settings(reorder_s=0))

@@ -28,7 +28,7 @@ from job.live import LIVE_OPTIONS
 from job.live_settings import HEARTBEAT_KEY, KafkaSettings
 from state_schemas.outputs import STREAMS
 from state_schemas.times import from_iso, to_iso
-from udfs.config_messages import fence_message
+from udfs.config.messages import fence_message
 
 WARM_UP = 1 / 3
 """The share of the time that is left out: the JVM compiles, and each device meets its first fence."""

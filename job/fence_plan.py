@@ -12,7 +12,7 @@ from job.readers.fences import FenceFile
 from state_schemas.config import Fence, Part, Retune
 from state_schemas.settings import Settings
 from state_schemas.times import to_iso
-from udfs.config_messages import Message, fence_message
+from udfs.config.messages import Message, fence_message
 from udfs.crossing.band import half_width, sigma_of
 from udfs.fences.parse import rules_of
 from udfs.geometry.shape import Shape

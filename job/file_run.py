@@ -12,7 +12,7 @@ from rich.progress import Progress
 from job import results
 from job.embedded import embedded_flink
 from job.file_graph import run_files
-from job.readers.reading import Reading
+from job.readers.reading import ReadOptions
 from job.readers.staging import stage_fixes
 from job.run_config import RunConfig
 from job.summary import Summary
@@ -21,7 +21,7 @@ from workbench.inputs import Inputs
 
 
 def run_to_folder(
-    fixes: list[Path], config: RunConfig, out: Path, parallelism: int, overwrite: bool, reading: Reading
+    fixes: list[Path], config: RunConfig, out: Path, parallelism: int, overwrite: bool, reading: ReadOptions
 ) -> Summary:
     results.prepare(out, overwrite)
     console = Console(stderr=True, highlight=False)

@@ -10,15 +10,15 @@ from pyflink.common import Types
 from pyflink.datastream import DataStream, KeyedStream
 from pyflink.java_gateway import get_gateway
 
-from udfs.alerts.cooldown import Cooldown
+from udfs.device.addressed import StageName
 from udfs.flink.split import TAGGED, Route, Split, stage_tag, tag_of
 from udfs.flink.stage import Stage
 from udfs.flink.state import config_descriptor
-from udfs.flink.track import Track
-from udfs.proximity.fusion import Fusion
-from udfs.proximity.pair import Pair
-from udfs.stages.ordering import Logic
-from udfs.stages.parcels import StageName
+from udfs.flink.track import TrackFunction
+from udfs.people.cooldown import Cooldown
+from udfs.people.fusion import Fusion
+from udfs.people.nearness import Nearness
+from udfs.people.ordering import Logic
 
 JOB_OPTIONS = {
     # State written in one mode does not restore in the other.
@@ -44,13 +44,13 @@ def build(
     tracked = (
         _by_device(deliveries)
         .connect(config.broadcast(config_descriptor()))
-        .process(Track(ends_at, topic))
+        .process(TrackFunction(ends_at, topic))
         .name("track")
         .uid("track")
         .process(Route(), Types.STRING())
         .name("route")
     )
-    near = [stage("proximity", Pair, stage("fuse", Fusion, tracked, config))] if links else []
+    near = [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config))] if links else []
     alerts = stage("cooldown", Cooldown, tracked, *near, config)
     return tracked.union(*near, alerts, config.get_side_output(tag_of(TAGGED)))
 

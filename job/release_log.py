@@ -18,7 +18,7 @@ from job.kafka.topics import has_output
 from job.live_settings import KafkaSettings
 from state_schemas.release import FIRST_VERSION, VERSION, Release
 from state_schemas.times import ALWAYS, NEVER, from_iso
-from udfs.config_messages import release_message
+from udfs.config.messages import release_message
 
 
 class NotStarted(UserError):

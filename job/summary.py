@@ -15,8 +15,8 @@ from job.run_config import RunConfig
 from state_schemas.config import Fence
 from state_schemas.outputs import DeviceWarning, Rejected
 from state_schemas.times import ALWAYS, to_iso
+from udfs.device.context import Tally
 from udfs.fences.errors import quoted
-from udfs.tracking.tracker import Tally
 from workbench.inputs import Inputs
 from workbench.visits.folder import BY_THE_TRACKER
 

@@ -2,14 +2,15 @@
 
 from typing import Any, Generic, TypeVar
 
-import msgspec
+from msgspec import msgpack
+
+from state_schemas.upgrades import upgrade
 
 FORMAT = 2
-"""Format 1 lacks only fields at the ends of records, which have defaults, and so it reads as it is."""
 
 T = TypeVar("T")
 _PREFIX = bytes([FORMAT])
-_pack = msgspec.msgpack.Encoder().encode
+_pack = msgpack.Encoder().encode
 
 
 class UnknownFormatError(Exception):
@@ -22,13 +23,16 @@ def encode(record: object) -> bytes:
 
 class Decoder(Generic[T]):
     def __init__(self, kind: Any) -> None:
-        self._unpack = msgspec.msgpack.Decoder(kind).decode
+        self._kind, self._unpack = kind, msgpack.Decoder(kind).decode
 
     def __call__(self, stored: bytes) -> T:
-        if not 1 <= stored[0] <= FORMAT:
+        record: T = self._unpack(stored[1:] if stored[0] == FORMAT else self._upgraded(stored))
+        return record
+
+    def _upgraded(self, stored: bytes) -> bytes:
+        if not 1 <= stored[0] < FORMAT:
             raise UnknownFormatError(
                 f"This state has format {stored[0]}, and this release reads formats up to {FORMAT}. "
                 "Restore it with the release that wrote it, or a later one."
             )
-        record: T = self._unpack(stored[1:])
-        return record
+        return _pack(upgrade(msgpack.decode(stored[1:]), self._kind, stored[0], FORMAT))

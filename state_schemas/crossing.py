@@ -154,3 +154,8 @@ class Track(Struct, array_like=True, omit_defaults=True, gc=False):
     pace_mps: float = 0
     """How fast it went when it last travelled."""
     leap: Leap | None = None
+
+    @property
+    def now(self) -> int:
+        """The moment up to which it has been judged."""
+        return max(self.edits_until, self.decided_until)

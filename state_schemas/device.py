@@ -1,26 +1,32 @@
-"""A device's hot state: what is read and written for each record, and what for each wake-up."""
+"""A device's hot state. Each part has one writer, which docs/architecture.md names; any may read the others."""
 
 from msgspec import Struct, field
 
-from state_schemas.crossing import Clearing, Finding, Track
-from state_schemas.episode import Episode
+from state_schemas.crossing import Clearing, Track
+from state_schemas.episode import Reception
 from state_schemas.faults import Faults
 from state_schemas.fixes import Fix
-from state_schemas.history import History
-from state_schemas.ledger import Issued, Visit
+from state_schemas.history import History, Uploads
+from state_schemas.ledger import Numbering, Published
 from state_schemas.people import Habit
 from state_schemas.times import ALWAYS, NEVER
 
 
-class Device(Struct, array_like=True, omit_defaults=True, gc=False):
+class Waiting(Struct, array_like=True, gc=False):
+    """The fixes that are not yet released."""
+
     now: int = ALWAYS
     """The moment, on the receipt clock, of the last work done."""
     held: list[Fix] = []
     spilled: list[tuple[int, int, int]] = []
     """The first receipt time, page number and length of each run of held fixes that is kept apart."""
-    next_page: int = 0
-    next_seq: int = 0
-    """Zero until the first fix is taken."""
+    failures: int = 0
+    """How many times in a row the logic has failed on its fixes."""
+
+
+class Heard(Struct, array_like=True, gc=False):
+    """What a device's fixes have said of the device itself."""
+
     born_at: int = NEVER
     """When the first fix was received."""
     heard_at: int = ALWAYS
@@ -30,53 +36,56 @@ class Device(Struct, array_like=True, omit_defaults=True, gc=False):
     """The newest fix's time and accuracy as the device gave them, to know a resend by."""
     ahead_ms: int = 0
     """How far the device's clock is known to run ahead."""
-    track: Track = field(default_factory=Track)
-    history: History = field(default_factory=History)
-    visits: dict[str, Visit] = {}
-    parked_at: int = ALWAYS
-    """The fix after which it fell silent while standing still."""
-    person_id: str | None = None
-    group: str | None = None
     stalls: list[tuple[int, int]] = []
     """When, and for how long, delivery last fell behind a device that was still taking fixes."""
-    episode: Episode | None = None
-    provisional: list[Issued] = []
-    """Events from synthetic fixes that are not yet confirmed or corrected."""
-    queued: list[Finding] = []
-    """Real findings that wait to be compared with those."""
-    contained_in: list[str] = []
-    """The fences that plain containment puts it in, when `raw` is on."""
-    faults: Faults | None = None
-    habit: Habit | None = None
-    """Kept while its person may be linked."""
+    group: str | None = None
+    person_id: str | None = None
     person_since: int = ALWAYS
-    """When the first fix that named its present person was received."""
+    """When the first fix that named that person was received."""
+
+
+class Device(Struct, array_like=True, gc=False):
+    waiting: Waiting = field(default_factory=Waiting)
+    next_page: int = 0
     forgotten_at: int = ALWAYS
     """When its last person was forgotten. Its older fixes need not name them, and must not be judged again."""
-    notices_from: int = ALWAYS
-    """No notice is dated earlier, so that they stay in order behind one that had to be put off."""
-    failures: int = 0
-    """How many times in a row the logic has failed on its fixes."""
+    heard: Heard = field(default_factory=Heard)
+    track: Track = field(default_factory=Track)
+    history: History = field(default_factory=History)
+    uploads: Uploads = field(default_factory=Uploads)
+    published: Published = field(default_factory=Published)
+    numbering: Numbering = field(default_factory=Numbering)
+    reception: Reception = field(default_factory=Reception)
+    faults: Faults = field(default_factory=Faults)
+    habit: Habit | None = None
+    """Kept while its person may be linked."""
+    contained_in: list[str] = []
+    """The fences that plain containment puts it in, when `raw` is on."""
 
 
 class Lull(Struct, array_like=True, gc=False):
-    """The bounds within which a fix can cause no event."""
+    """Where, until when and at what rate a device needs no attention. It is a cache."""
 
     clearing: Clearing
     east_degree_m: float
-    ahead_ms: int
-    newest_ts: int
-    longest_ms: int
     until: int
+    shortest_ms: int
+    longest_ms: int
+    """The bounds of an interval."""
+    oldest_ms: int
+    fastest_mps: float
     vague_m: float
+    ahead_ms: int
     group: str | None
     person_id: str | None
+    newest_ts: int
+    heard_at: int
     way: tuple[float, float, float, float]
     """The newest fix's place in the clearing, and its step from the one before, in metres east and north."""
 
 
 class Arrivals(Struct, array_like=True, gc=False):
-    """Fixes that the tracker has yet to see. They are kept apart, so that a record touches little."""
+    """Fixes that the scheduler has yet to see. They are kept apart, so that a record touches little."""
 
     wake_at: int = NEVER
     """The one timer that is set."""
@@ -85,11 +94,15 @@ class Arrivals(Struct, array_like=True, gc=False):
     count: int = 0
 
 
-class Slot(Struct, array_like=True, gc=False):
-    """A device, and what its Flink adapter keeps beside it. Only the device affects results."""
+class Counted(Struct, array_like=True, gc=False):
+    """How the metrics last counted a device. It is a cache."""
 
-    counted_by: int = 0
-    counted_as: int = 0
+    by: int = 0
+    kind: int = 0
     hour: int = 0
     transitions: int = 0
+
+
+class Slot(Struct, array_like=True, gc=False):
     device: Device = field(default_factory=Device)
+    counted: Counted = field(default_factory=Counted)

@@ -37,3 +37,9 @@ class Episode(Struct, array_like=True, omit_defaults=True, gc=False):
     """Real fixes came for the time that was estimated."""
     drift_m: float | None = None
     ramp: Ramp | None = None
+
+
+class Reception(Struct, array_like=True, gc=False):
+    episode: Episode | None = None
+    parked_at: int = ALWAYS
+    """The fix after which it fell silent while standing still."""

@@ -68,5 +68,8 @@ class History(Struct, array_like=True, omit_defaults=True, gc=False):
     journal_until: int = ALWAYS
     """When the journal's last gap ended. ALWAYS if there is no journal."""
     journal_ends_in_hole: bool = False
-    upload: Upload | None = None
+
+
+class Uploads(Struct, array_like=True, gc=False):
+    open: Upload | None = None
     series: Series | None = None

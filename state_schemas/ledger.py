@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from state_schemas.crossing import Finding
+from state_schemas.times import ALWAYS
 
 
 class Issued(Struct, array_like=True, gc=False):
@@ -18,3 +19,18 @@ class Issued(Struct, array_like=True, gc=False):
 class Visit(Struct, array_like=True, omit_defaults=True, gc=False):
     enter: Issued
     dwell: Issued | None = None
+
+
+class Published(Struct, array_like=True, gc=False):
+    visits: dict[str, Visit] = {}
+    """Those that are open, by fence."""
+    provisional: list[Issued] = []
+    """Events from synthetic fixes that are not yet confirmed or corrected."""
+    queued: list[Finding] = []
+    """Real findings that wait to be compared with those."""
+
+
+class Numbering(Struct, array_like=True, gc=False):
+    next_seq: int = 0
+    notices_from: int = ALWAYS
+    """No notice is dated earlier, so that they stay in order behind one that had to be put off."""

@@ -109,7 +109,7 @@ class DeadLetter(Synthetic, kw_only=True):
     stream: ClassVar[str] = "dead_letter"
 
 
-class Signal(Struct, kw_only=True, omit_defaults=True):
+class SignalChange(Struct, kw_only=True, omit_defaults=True):
     stream: ClassVar[str] = "signal"
 
     type: Literal["signal_changed"]
@@ -197,7 +197,7 @@ class Rejected(Struct, kw_only=True, omit_defaults=True):
     """The whole record, as text."""
 
 
-Output = Event | Synthetic | Signal | DeviceWarning | Suppressed | Raw | Rejected
+Output = Event | Synthetic | SignalChange | DeviceWarning | Suppressed | Raw | Rejected
 STREAMS = (
     "events",
     "corrections",

@@ -6,17 +6,19 @@ from collections import defaultdict
 from itertools import groupby
 
 import pyproj
+from msgspec.structs import replace
 
-from state_schemas.codec import encode
+from state_schemas.codec import Decoder, encode
 from state_schemas.config import LEAD_MS, Clock, Retune
+from state_schemas.device import Arrivals, Slot
 from state_schemas.fixes import Delivery, Fix
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
+from udfs.device.addressed import Addressed
+from udfs.device.context import Tally
+from udfs.device.operator import Operator, stored_config
 from udfs.fences.parse import parse_fence
-from udfs.stages.parcels import Parcel
-from udfs.tracking.operator import Operator, stored_catalog
-from udfs.tracking.records import INTERNAL_ERROR
-from udfs.tracking.tracker import Tally
+from udfs.naming import INTERNAL_ERROR
 
 START = from_iso("2024-05-06T08:00:00Z")
 HOUR = 3600
@@ -139,8 +141,17 @@ class Driver:
 
     def restore(self):
         """As after a crash: all that is not stored is gone."""
-        self.catalog = stored_catalog(self.broadcast)
-        self.operator = Operator(self._arrivals, self._slot, self.pages, self.catalog, self, self.ends_at)
+        self.config = stored_config(self.broadcast)
+        self.operator = Operator(self._arrivals, self._slot, self.pages, self.config, self, self.ends_at)
+
+    def drop_caches(self):
+        """As an upgrade may."""
+        if self.stored:
+            device = Decoder(Slot)(self.stored).device
+            device.track.clearing = None
+            self._slot.update(encode(Slot(device)))
+        self._arrivals.update(encode(replace(Decoder(Arrivals)(self._arrivals.stored), lull=None)))
+        self.restore()
 
     def configure(self, records):
         self.operator.on_config([encode(record) for record in records], self.broadcast)
@@ -157,7 +168,7 @@ class Driver:
         self.overdue += [
             output
             for output in self.outputs[had:]
-            if (output.item.at if isinstance(output, Parcel) else from_iso(output.issued_at)) <= passed
+            if (output.item.at if isinstance(output, Addressed) else from_iso(output.issued_at)) <= passed
         ]
 
     def _note(self, outputs):

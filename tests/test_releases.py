@@ -17,7 +17,7 @@ from state_schemas.times import ALWAYS, NEVER, to_iso
 from tests.story import circle, ms
 from tests.visits.folders import results, steadfence
 from tests.visits.stories import errand
-from udfs.config_messages import encode_config, release_message
+from udfs.config.messages import encode_config, release_message
 from workbench.explain.check import SAME
 from workbench.releases import Releases
 

@@ -9,7 +9,7 @@ import msgspec
 import pyarrow.parquet as pq
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.config import Clock, Config, Edit, Link
+from state_schemas.config import Config, Edit, Link
 from state_schemas.fixes import Fix
 from state_schemas.release import VERSION, Release
 from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
@@ -69,7 +69,7 @@ class Inputs:
 
     @cached_property
     def catalog(self) -> Catalog:
-        return Catalog([*self.config, Clock(NEVER)])
+        return Catalog(self.config)
 
     def fixes_of(self, device_id: str, since: int = ALWAYS, until: int = NEVER) -> list[Fix]:
         """Those received from `since` to `until`, in order of receipt. Repeats are included."""

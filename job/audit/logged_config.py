@@ -12,7 +12,7 @@ from state_schemas.config import Edit, Link
 from state_schemas.outputs import Rejected
 from state_schemas.release import Release
 from state_schemas.times import from_iso, to_iso
-from udfs.config_messages import decode_config, decode_release
+from udfs.config.messages import decode_config, decode_release
 from udfs.fences.formats import Formats
 
 

@@ -23,7 +23,7 @@ def forget(
     """Close the visits of a device, or of a person's devices, and erase their state in the live job."""
     from job.kafka.config_log import ConfigLog, links_in
     from job.sightings import search
-    from udfs.config_messages import forget_message, link_message
+    from udfs.config.messages import forget_message, link_message
 
     kafka = load_settings(settings).kafka
     log = ConfigLog(kafka)

@@ -13,7 +13,7 @@ from job.settings import load_settings
 from state_schemas.config import Link
 from state_schemas.times import to_iso
 from udfs.admission.values import Refusal, read_id
-from udfs.proximity.links import parse_link
+from udfs.config.links import parse_link
 
 app = typer.Typer(help="Work with the live job's links between people.", no_args_is_help=True)
 
@@ -35,7 +35,7 @@ def push(
     """Add, change and remove the live job's links, with no restart. Those that the file lacks stay."""
     from job.kafka.config_log import ConfigLog, links_in
     from job.readers.links import read_links
-    from udfs.config_messages import link_message
+    from udfs.config.messages import link_message
 
     log, found = ConfigLog(load_settings(settings).kafka), read_links(file)
     show(f"refused    {refusal.origin}: {refusal.detail}" for refusal in found.refused[:_SHOWN])
@@ -68,7 +68,7 @@ def remove(
 ) -> None:
     """Unlink two people. If they are near each other, they depart at once."""
     from job.kafka.config_log import ConfigLog, links_in
-    from udfs.config_messages import link_message
+    from udfs.config.messages import link_message
 
     try:
         removal = parse_link({"a": a, "b": b, "removed": True})

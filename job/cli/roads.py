@@ -40,7 +40,7 @@ def remove(dry_run: DryRunOption = False, settings: SettingsOption = None) -> No
 
 def _put_in_force(lines: list["Line"], dry_run: bool, settings: Path | None) -> None:
     from job.kafka.config_log import ConfigLog
-    from udfs.config_messages import roads_message
+    from udfs.config.messages import roads_message
     from udfs.dropout.tiers.lines import wkb_of
 
     log = ConfigLog(load_settings(settings).kafka)

@@ -16,7 +16,7 @@ from state_schemas.config import LEAD_MS, Edit, Link, Retune
 from state_schemas.outputs import Rejected
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS
-from udfs.config_messages import TYPES, Message, decode_config, encode_config, settings_message
+from udfs.config.messages import TYPES, Message, decode_config, encode_config, settings_message
 from udfs.fences.errors import quoted
 
 _FRAMING_BYTES = 1024

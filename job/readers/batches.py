@@ -11,7 +11,7 @@ from job.errors import UserError
 from job.readers.columns import admit_columns
 from job.readers.intake import Intake
 from job.readers.layout import SAMPLE_ROWS, lay_out
-from job.readers.reading import Reading
+from job.readers.reading import ReadOptions
 from job.readers.spelling import FileSpelling
 
 Batches = Callable[[list[str]], Iterator[pa.RecordBatch]]
@@ -19,7 +19,7 @@ Batches = Callable[[list[str]], Iterator[pa.RecordBatch]]
 
 
 def read_batches(
-    path: Path, names: list[str], batches: Batches, intake: Intake, reading: Reading
+    path: Path, names: list[str], batches: Batches, intake: Intake, reading: ReadOptions
 ) -> list[str]:
     def sample(place: int) -> list[object]:
         first = next(batches([names[place]]), None)

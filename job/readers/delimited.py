@@ -15,7 +15,7 @@ from job.readers.header import Columns, Header, locate_header
 from job.readers.intake import Intake
 from job.readers.layout import SAMPLE_ROWS, Layout, lay_out
 from job.readers.lines import as_bytes, is_utf8
-from job.readers.reading import Reading
+from job.readers.reading import ReadOptions
 from job.readers.rows import Rows, fault_in, read_rows
 from job.readers.spelling import FileSpelling
 from udfs.admission.names import DATE, meaning_of, squashed
@@ -25,7 +25,9 @@ from udfs.admission.values import Refusal
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
 
-def read_delimited(path: Path, database: DuckDBPyConnection, intake: Intake, reading: Reading) -> list[str]:
+def read_delimited(
+    path: Path, database: DuckDBPyConnection, intake: Intake, reading: ReadOptions
+) -> list[str]:
     """Gives the file's rows to `intake`, and says how it was read."""
     header = locate_header(path, database, _telling_columns(reading))
     blocks = read_rows(path, header)
@@ -59,7 +61,7 @@ def read_delimited(path: Path, database: DuckDBPyConnection, intake: Intake, rea
     return remarks + layout.remarks + spelling.remarks
 
 
-def _telling_columns(reading: Reading) -> Columns:
+def _telling_columns(reading: ReadOptions) -> Columns:
     """The columns by which the header is known. A title may name a vehicle and a date, but no more."""
     mapped = {squashed(name): column for column, name in reading.columns.items() if squashed(name)}
 

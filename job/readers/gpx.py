@@ -16,17 +16,17 @@ from job.readers.batches import read_batches
 from job.readers.gpx_check import require_gpx
 from job.readers.intake import Intake
 from job.readers.lines import unpacked
-from job.readers.reading import Reading
+from job.readers.reading import ReadOptions
 
 _COLUMNS = {"time": "ts", "speed": "speed_mps", "course": "heading_deg"}
 
 
-def read_gpx(path: Path, intake: Intake, reading: Reading) -> list[str]:
+def read_gpx(path: Path, intake: Intake, reading: ReadOptions) -> list[str]:
     """Gives the track points to `intake`, and says how the file was read."""
     # The format fixes the names and the units, so the options for tables do not apply.
     device = {column: name for column, name in reading.columns.items() if column == "device_id"}
     by_track = device.get("device_id", "").lower() == "track"
-    fixed = Reading(device if by_track else {}, zone=reading.zone)
+    fixed = ReadOptions(device if by_track else {}, zone=reading.zone)
     names = ["ts", "lat", "lon", "speed_mps", "heading_deg", "valid", *(["track"] if by_track else [])]
     before = intake.usable + intake.rejected
     with unpacked(path) as plain, warnings.catch_warnings():

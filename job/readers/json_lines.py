@@ -15,7 +15,7 @@ from job.readers.intake import Intake
 from job.readers.keys import Keys, choose_keys
 from job.readers.layout import NotFixes
 from job.readers.lines import as_bytes, blocks, numbered_lines, suffix_of
-from job.readers.reading import Reading
+from job.readers.reading import ReadOptions
 from job.readers.spelling import FileSpelling
 from udfs.admission.messages import fields_of, split_message
 from udfs.admission.rules import REQUIRED
@@ -38,7 +38,7 @@ def is_json_lines(path: Path) -> bool:
     return suffix_of(path) in _SUFFIXES or first.startswith(("{", "[{"))
 
 
-def read_json_lines(path: Path, intake: Intake, reading: Reading) -> list[str]:
+def read_json_lines(path: Path, intake: Intake, reading: ReadOptions) -> list[str]:
     """Gives the file's records to `intake`, and says how it was read."""
     keys = choose_keys(path, reading)
     if not keys:

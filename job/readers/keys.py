@@ -9,7 +9,7 @@ from typing import Any
 
 from job.readers.layout import SAMPLE_ROWS, NotFixes, lay_out, unit_of
 from job.readers.lines import as_bytes, numbered_lines
-from job.readers.reading import Reading
+from job.readers.reading import ReadOptions
 from udfs.admission.messages import fields_of, split_message
 from udfs.admission.names import DATE, UNITS, meaning_of, squashed
 from udfs.admission.rules import COLUMNS
@@ -22,7 +22,7 @@ _MAX_KEYS = 1000
 class Keys:
     """Chosen once for the file, so that an object which lacks a key is not read by some other key."""
 
-    def __init__(self, path: Path, first_objects: list[dict[str, Any]], reading: Reading) -> None:
+    def __init__(self, path: Path, first_objects: list[dict[str, Any]], reading: ReadOptions) -> None:
         self._reading = reading
         self._column_for = lru_cache(_MAX_KEYS)(self._find_column)
         objects = list(map(_flattened, first_objects))
@@ -75,7 +75,7 @@ class Keys:
         return column
 
 
-def choose_keys(path: Path, reading: Reading) -> Keys | None:
+def choose_keys(path: Path, reading: ReadOptions) -> Keys | None:
     """None for a file that has only trackers' messages, whose keys are fixed, or no object at all."""
     objects = list(islice(_objects(path), SAMPLE_ROWS))
     plain = [value for value in objects if not tracker_of(value)]

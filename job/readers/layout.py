@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from job.errors import UserError
 from job.readers.endings import Ending, ending_of
 from job.readers.lines import stem_of
-from job.readers.reading import Reading
+from job.readers.reading import ReadOptions
 from udfs.admission.names import DATE, UNITS, UNSTATED_UNITS, Unit, meaning_of, squashed
 from udfs.admission.rules import REQUIRED
 from udfs.admission.values import Refusal, read_number
@@ -89,7 +89,7 @@ class Layout:
 
 
 def lay_out(
-    path: Path, where: str, names: list[str], sample: Sample, reading: Reading, noun: str = "column"
+    path: Path, where: str, names: list[str], sample: Sample, reading: ReadOptions, noun: str = "column"
 ) -> Layout:
     """`where` is the place of the names, for messages."""
     layout = Layout(names)
@@ -133,7 +133,7 @@ def lay_out(
     return layout
 
 
-def unit_of(column: str, name: str, reading: Reading) -> Unit | None:
+def unit_of(column: str, name: str, reading: ReadOptions) -> Unit | None:
     if column == "speed_mps" and reading.speed_unit:
         return reading.speed_unit
     if (meaning := meaning_of(name)) and meaning.column == column:
@@ -160,7 +160,7 @@ def _mapped(where: str, names: list[str], column: str, name: str) -> dict[str, i
 
 
 def _place_usual_names(
-    layout: Layout, where: str, filled: Callable[[int], list[str]], reading: Reading
+    layout: Layout, where: str, filled: Callable[[int], list[str]], reading: ReadOptions
 ) -> None:
     names, places = layout.names, layout.places
     settled = {*reading.columns, *([DATE] if "ts" in reading.columns else [])}

@@ -20,7 +20,7 @@ from state_schemas.config import Link
 from state_schemas.outputs import Rejected
 from udfs.admission.messages import as_text
 from udfs.admission.values import Refusal
-from udfs.proximity.links import BAD_LINK, FIELDS, parse_link
+from udfs.config.links import BAD_LINK, FIELDS, parse_link
 
 _NAMES = {name: name for name in FIELDS} | {"enter_m": "near_m", "exit_m": "far_m"}
 _NEAR_MISS = re.compile(

@@ -10,12 +10,12 @@ from job.errors import UserError
 from job.readers.batches import read_batches
 from job.readers.intake import Intake
 from job.readers.lines import unpacked
-from job.readers.reading import Reading
+from job.readers.reading import ReadOptions
 
 _BATCH_ROWS = 65_536
 
 
-def read_parquet(path: Path, intake: Intake, reading: Reading) -> list[str]:
+def read_parquet(path: Path, intake: Intake, reading: ReadOptions) -> list[str]:
     """Gives the file's rows to `intake`, and says how it was read."""
     with unpacked(path) as plain:
 

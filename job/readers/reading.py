@@ -16,7 +16,7 @@ _DAY_FIRST = {"dayfirst": True, "dmy": True, "monthfirst": False, "mdy": False}
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     """The file's name for each of these columns. An empty name says that the file has none."""
     speed_unit: Unit | None = None
@@ -32,7 +32,7 @@ def parse_reading(
     tz: str | None = None,
     dates: str | None = None,
     not_fixes: Iterable[Path | None] = (),
-) -> Reading:
+) -> ReadOptions:
     """From the text of `--map`, `--speed-unit`, `--tz` and `--dates`."""
     unit = None if speed_unit is None else UNITS["speed_mps"].get(squashed(speed_unit))
     if speed_unit is not None and unit is None:
@@ -41,7 +41,7 @@ def parse_reading(
     if dates is not None and day_first is None:
         raise UserError(f"--dates {dates!r} is not known. Use day-first or month-first.")
     zone = None if tz is None else _zone(tz)
-    return Reading(_columns(maps or ()), unit, zone, day_first, tuple(filter(None, not_fixes)))
+    return ReadOptions(_columns(maps or ()), unit, zone, day_first, tuple(filter(None, not_fixes)))
 
 
 def _columns(maps: Iterable[str]) -> dict[str, str]:

@@ -20,7 +20,7 @@ from job.readers.lines import suffix_of
 from job.readers.mingled import refuse_mingled
 from job.readers.nmea import is_nmea, read_nmea
 from job.readers.parquet import read_parquet
-from job.readers.reading import Reading
+from job.readers.reading import ReadOptions
 from udfs.admission.messages import as_text
 from workbench.inputs import FIX_FIELDS
 
@@ -51,10 +51,10 @@ class Staged:
     """How each file was read; files read alike share a note. They quote the files, so print them as plain text."""
 
 
-def stage_fixes(paths: list[Path], folder: Path, now_ms: int, reading: Reading | None = None) -> Staged:
+def stage_fixes(paths: list[Path], folder: Path, now_ms: int, reading: ReadOptions | None = None) -> Staged:
     """`paths` are files and folders."""
     return stage(
-        lambda database, intake: _read_all(paths, database, intake, reading or Reading()), folder, now_ms
+        lambda database, intake: _read_all(paths, database, intake, reading or ReadOptions()), folder, now_ms
     )
 
 
@@ -77,7 +77,9 @@ def stage(fill: Callable[[DuckDBPyConnection, Intake], list[str]], folder: Path,
     return Staged(deliveries, fixes, rejected, rows, intake.usable, devices, first, last, notes)
 
 
-def _read_all(paths: list[Path], database: DuckDBPyConnection, intake: Intake, reading: Reading) -> list[str]:
+def _read_all(
+    paths: list[Path], database: DuckDBPyConnection, intake: Intake, reading: ReadOptions
+) -> list[str]:
     files, passed_over = find_files(paths, reading.not_fixes)
     alike: dict[str, list[str]] = {}
     nameless = []
@@ -99,7 +101,7 @@ def _read_all(paths: list[Path], database: DuckDBPyConnection, intake: Intake, r
     return [f"{_listed(names)}: {how}" for how, names in alike.items()]
 
 
-def _read(path: Path, database: DuckDBPyConnection, intake: Intake, reading: Reading) -> list[str]:
+def _read(path: Path, database: DuckDBPyConnection, intake: Intake, reading: ReadOptions) -> list[str]:
     suffix = suffix_of(path)
     if suffix in _REMEDIES:
         raise UserError(f"{path} {_REMEDIES[suffix]}.")

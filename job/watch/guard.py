@@ -9,7 +9,7 @@ from job.live_settings import WatchSettings
 from job.watch.decisions import Governor, Reading
 from state_schemas.config import Breaker, Valve
 from state_schemas.times import to_iso
-from udfs.config_messages import breaker_message, valve_message
+from udfs.config.messages import breaker_message, valve_message
 
 
 class Guard:

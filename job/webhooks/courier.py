@@ -18,8 +18,8 @@ from job.webhooks.tally import Tally
 
 MAX_BACK_OFF = 64
 """In multiples of `retry_s`."""
-MAX_SNUBS = 10
-"""A snub is a failure of one letter although the endpoint has taken others since its last."""
+MAX_REFUSALS = 10
+"""A refusal is a failure of one letter although the endpoint has taken others since its last."""
 
 
 class Courier:
@@ -71,7 +71,7 @@ class Courier:
         self._lanes.pop(key, None)
 
     async def _deliver(self, letter: Letter, lane: deque[Letter]) -> None:
-        attempts, snubs, back_off, taken, history = 0, 0, 1, self._taken, "never attempted"
+        attempts, refusals, back_off, taken, history = 0, 0, 1, self._taken, "never attempted"
         while not self._finishing and await self._take_turn(letter):
             self._posting.add(task := asyncio.current_task())
             try:
@@ -85,11 +85,11 @@ class Courier:
                 return self._settle(letter.logged)
             self._tally.trouble(f"An attempt failed: {failure.why}.", "failed attempts")
             self._held_until_s = max(self._held_until_s, time.monotonic() + failure.hold_s)
-            snubs += self._taken > taken and not failure.busy
+            refusals += self._taken > taken and not failure.busy
             attempts, taken = attempts + 1, self._taken
             history = f"attempt {attempts}: {failure.why}"
             # One letter that the endpoint chokes on must not make its person's later ones go stale too.
-            if failure.final or (snubs >= MAX_SNUBS and len(lane) > 1):
+            if failure.final or (refusals >= MAX_REFUSALS and len(lane) > 1):
                 return self._park(letter.logged, "refused", history)
             if not self._finishing:
                 wait_s = self._hook.retry_s * back_off * random.uniform(0.5, 1)

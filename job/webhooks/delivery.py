@@ -17,7 +17,7 @@ from job.webhooks.inbox import Inbox
 from job.webhooks.letters import Letter, letter_of
 from job.webhooks.parking import Parking
 from job.webhooks.tally import Tally
-from udfs.config_messages import BREAKER_KEY
+from udfs.config.messages import BREAKER_KEY
 
 SOURCES = {"alerts": ("alerts", None), "breaker": ("signal", BREAKER_KEY.encode())}
 """Each webhook's stream, and the one key of it that is wanted."""

@@ -15,7 +15,7 @@ from tests.admission.test_trackers import AMAZON, OVERLAND, OWNTRACKS, TRACCAR
 from tests.kafka.test_config_messages import FEATURE, FENCE, FORGET, SETTINGS
 from udfs.admission.messages import decode_any, decode_message
 from udfs.admission.plain import plain_delivery
-from udfs.config_messages import MAX_CONFIG_BYTES, decode_config
+from udfs.config.messages import MAX_CONFIG_BYTES, decode_config
 
 FULL = CLEAN | {"accuracy_m": 4, "speed_mps": 2.5, "heading_deg": 90, "group": "g", "person_id": 12}
 FULL |= {"received_at": 5, "valid": True}

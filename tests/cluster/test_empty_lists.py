@@ -3,7 +3,7 @@
 import pytest
 
 from tests.story import circle
-from udfs.config_messages import encode_config
+from udfs.config.messages import encode_config
 
 pytestmark = pytest.mark.cluster
 

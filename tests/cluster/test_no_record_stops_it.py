@@ -14,7 +14,7 @@ from state_schemas.times import DAY_MS
 from tests.cluster.deployment import eventually, now_ms
 from tests.odd_ids import ODD_IDS, PAIRS
 from tests.story import HOME, circle
-from udfs.config_messages import fence_message
+from udfs.config.messages import fence_message
 
 pytestmark = pytest.mark.cluster
 

@@ -14,7 +14,7 @@ from state_schemas.config import Breaker, Valve
 from state_schemas.times import from_iso, to_iso
 from tests.cluster.deployment import eventually, issued_by, now_ms
 from tests.story import box, circle, polygon
-from udfs.config_messages import BREAKER_KEY, valve_message
+from udfs.config.messages import BREAKER_KEY, valve_message
 
 pytestmark = pytest.mark.cluster
 

@@ -4,7 +4,7 @@ import pytest
 
 from state_schemas.config import Forget
 from tests.story import DAY, HOUR, Replay, Trip, circle, ms
-from udfs.tracking import tracker
+from udfs.device import scheduler
 
 
 def warnings(trip, until=3 * DAY):
@@ -139,5 +139,5 @@ def test_neither_watermarks_nor_shortcuts_change_a_warning(fault, monkeypatch):
     prompt = Replay(trip, [circle()]).outputs
     assert any(getattr(output, "type", "") == "device_warning" for output in prompt)
     assert Replay(trip, [circle()], horizons=lambda at: 0).outputs == prompt
-    monkeypatch.setattr(tracker, "lull_of", lambda *_: None)
+    monkeypatch.setattr(scheduler, "lull_of", lambda *_: None)
     assert Replay(trip, [circle()]).outputs == prompt

@@ -16,7 +16,7 @@ from state_schemas.settings import Settings
 from state_schemas.times import to_iso
 from tests.kafka.conftest import cli, kafka  # noqa: F401
 from tests.story import HOME, Place, Trip, circle, feature
-from udfs.config_messages import decode_config, encode_config, roads_message
+from udfs.config.messages import decode_config, encode_config, roads_message
 from udfs.dropout.tiers import Network, estimate, lines
 from udfs.dropout.tiers.lines import line_of, wkb_of
 from udfs.geometry.earth import distance_m

@@ -9,7 +9,7 @@ from state_schemas.codec import Decoder, encode
 from state_schemas.config import Config
 from state_schemas.outputs import Rejected
 from tests.kafka.circles import circle
-from udfs.config_messages import decode_config, encode_config, fence_message
+from udfs.config.messages import decode_config, encode_config, fence_message
 from udfs.fences.catalog import Catalog
 from udfs.fences.parse import parse_fence
 

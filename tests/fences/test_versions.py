@@ -20,7 +20,7 @@ def test_answers_are_those_of_the_whole_log_in_any_order_and_after_pruning(seed)
         catalog.add(fence)
         log[fence.starts_at] = fence
     for now in range(ms(0), ms(0) + 60 * DAY_MS, 3 * DAY_MS):
-        catalog.prune(now)
+        catalog.prune(now - REACH_BACK_MS)
         for time in range(now - REACH_BACK_MS, now + DAY_MS, DAY_MS // 2):
             past = [fence for start, fence in sorted(log.items()) if start <= time]
             assert catalog.next_edit_among(["depot"], time) == min(

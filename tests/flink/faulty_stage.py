@@ -1,6 +1,6 @@
 """A stage that Flink's workers can import, whose logic fails for one person."""
 
-from udfs.alerts.cooldown import Cooldown
+from udfs.people.cooldown import Cooldown
 
 
 class FailsForBob(Cooldown):

@@ -17,9 +17,9 @@ from state_schemas.config import Link
 from state_schemas.outputs import STREAMS
 from state_schemas.settings import Settings
 from state_schemas.times import to_iso
+from tests.device import wander
 from tests.people.stages import People
 from tests.story import START, Replay, Trip, circle
-from tests.tracking import wander
 
 pytestmark = pytest.mark.flink
 

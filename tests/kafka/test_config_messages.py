@@ -12,7 +12,7 @@ from state_schemas.config import Forget, Retune
 from state_schemas.outputs import Rejected
 from state_schemas.release import Release
 from state_schemas.settings import Rules, Settings
-from udfs.config_messages import decode_config, decode_release, encode_config, settings_message
+from udfs.config.messages import decode_config, decode_release, encode_config, settings_message
 
 LOGGED_AT = 1_900_000_000_000
 STARTS_AT = LOGGED_AT + 2000

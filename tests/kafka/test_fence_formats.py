@@ -8,7 +8,7 @@ from job.kafka.config_log import Entry
 from state_schemas.release import FIRST_VERSION, VERSION, Release
 from state_schemas.settings import Settings
 from tests.kafka.circles import circle
-from udfs.config_messages import encode_config, fence_message, release_message
+from udfs.config.messages import encode_config, fence_message, release_message
 
 OWN = circle("home", devices=[])
 OLD_PUSH = {"type": "fence", "id": "home", "features": [OWN], "accuracy_limited": False}

@@ -9,7 +9,7 @@ from state_schemas.config import LEAD_MS
 from state_schemas.settings import Settings
 from state_schemas.times import DAY_MS, from_iso, to_iso
 from tests.kafka.circles import circle
-from udfs.config_messages import encode_config, fence_message
+from udfs.config.messages import encode_config, fence_message
 from udfs.fences.parse import parse_fence
 
 DAY_0 = from_iso("2030-01-01")

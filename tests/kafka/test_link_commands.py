@@ -6,7 +6,7 @@ from job.kafka.clients import Record, write
 from job.kafka.config_log import ConfigLog
 from job.kafka.topics import partitions_of
 from state_schemas.config import Forget, Link, Valve
-from udfs.config_messages import link_message, valve_message
+from udfs.config.messages import link_message, valve_message
 
 pytestmark = pytest.mark.cluster
 

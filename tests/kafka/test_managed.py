@@ -14,7 +14,7 @@ from job.kafka.config_log import ConfigLog
 from job.kafka.topics import ensure_topics, record_limit
 from job.live_settings import HEARTBEAT_KEY, KafkaSettings
 from tests.kafka.circles import circle
-from udfs.config_messages import encode_config, forget_message, roads_message
+from udfs.config.messages import encode_config, forget_message, roads_message
 
 pytestmark = pytest.mark.cluster
 

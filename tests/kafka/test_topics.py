@@ -18,7 +18,7 @@ from job.kafka.clients import Record, connect, write
 from job.kafka.config_log import ConfigLog
 from job.kafka.topics import check_heartbeats, check_outputs, ensure_topics, has_output, partitions_of
 from job.live_settings import HEARTBEAT_KEY, TOPICS
-from udfs.config_messages import forget_message
+from udfs.config.messages import forget_message
 
 pytestmark = pytest.mark.cluster
 

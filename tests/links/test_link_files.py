@@ -7,8 +7,8 @@ from job.errors import UserError
 from job.readers.links import read_links
 from state_schemas.config import LEAD_MS, Link
 from udfs.admission.values import Refusal
-from udfs.config_messages import decode_config, encode_config, link_message
-from udfs.proximity.links import parse_link
+from udfs.config.links import parse_link
+from udfs.config.messages import decode_config, encode_config, link_message
 
 PAIR = {"a": "bo", "b": "ann"}
 

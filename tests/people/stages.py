@@ -8,11 +8,12 @@ from state_schemas.config import Forget, Link, Linked
 from state_schemas.people import Inbox
 from state_schemas.times import NEVER
 from tests.story import HOUR, Replay, ms
-from udfs.alerts.cooldown import Cooldown
-from udfs.proximity.fusion import Fusion
-from udfs.proximity.pair import Pair
-from udfs.stages.ordering import Ordered, Wanted
-from udfs.stages.parcels import Parcel, bucket_of, parcels_of
+from udfs.config.linked import bucket_of
+from udfs.device.addressed import Addressed, addressed_of
+from udfs.people.cooldown import Cooldown
+from udfs.people.fusion import Fusion
+from udfs.people.nearness import Nearness
+from udfs.people.ordering import Ordered, Wanted
 
 
 class People:
@@ -26,13 +27,13 @@ class People:
         broadcast = linked + [record for record in config if not isinstance(record, Link)]
         self.outputs = [o for trip in trips for o in Replay(trip, fences, until, config=broadcast).outputs]
         self.outputs += [
-            p for record in config if isinstance(record, Link | Forget) for p in parcels_of(record)
+            p for record in config if isinstance(record, Link | Forget) for p in addressed_of(record)
         ]
         self.left, self.ends_at = {}, NEVER if until is None else ms(until)
-        for stage, logic in (("fuse", Fusion), ("proximity", Pair), ("cooldown", Cooldown)):
+        for stage, logic in (("fuse", Fusion), ("proximity", Nearness), ("cooldown", Cooldown)):
             by_key = defaultdict(list)
             for output in self.outputs:
-                if isinstance(output, Parcel) and output.stage == stage:
+                if isinstance(output, Addressed) and output.stage == stage:
                     by_key[output.key].append(output.item)
             for key, items in sorted(by_key.items()):
                 self._run(stage, logic, key, items, random.Random(seed) if seed is not None else None)

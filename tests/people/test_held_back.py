@@ -11,9 +11,9 @@ from state_schemas.people import Cooldowns, Inbox, Notice, PageIndex, Sent
 from state_schemas.times import NEVER
 from tests.people.stages import People
 from tests.story import DAY, HOUR, Trip, circle, ms, removal, seconds
-from udfs.alerts.cooldown import Cooldown
-from udfs.stages.ordering import Ordered
-from udfs.stages.paged_map import PagedMap
+from udfs.people.cooldown import Cooldown
+from udfs.people.ordering import Ordered
+from udfs.storage.paged_map import PagedMap
 
 
 def errand(**who):

@@ -6,10 +6,10 @@ from state_schemas.people import Inbox, PageIndex, Person, Position
 from state_schemas.times import DAY_MS
 from tests.people.test_held_back import CountedPages
 from tests.story import ms
-from udfs.proximity.friends import Friends
-from udfs.proximity.fusion import Fusion
-from udfs.stages.ordering import Ordered
-from udfs.stages.parcels import pair_key
+from udfs.device.addressed import pair_key
+from udfs.people.friends import Friends
+from udfs.people.fusion import Fusion
+from udfs.people.ordering import Ordered
 
 
 def position(at):
@@ -50,7 +50,7 @@ def test_friends_that_were_stored_in_one_record_carry_on_until_forgotten():
     inbox = Inbox(state=encode(Person(dict.fromkeys(names, 300.0))))
     for item in (position(0), Forget("person", "ann", ms(1))):
         ordered = Ordered(Fusion, "ann", inbox, pages)
-        assert [parcel.key for parcel in ordered.advance(ms(1), [item])] == [
+        assert [addressed.key for addressed in ordered.advance(ms(1), [item])] == [
             pair_key("ann", n) for n in names
         ]
     assert ordered.is_empty and not pages

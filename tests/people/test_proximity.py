@@ -9,8 +9,8 @@ from state_schemas.config import Forget, Link
 from state_schemas.times import to_iso
 from tests.people.stages import People
 from tests.story import HOUR, Trip, circle, ms, seconds
-from udfs.stages.parcels import Parcel
-from udfs.tracking.follower import POLL_MS
+from udfs.device.addressed import Addressed
+from udfs.device.notices import POLL_MS
 
 LINK = Link("home", "rider")
 
@@ -126,7 +126,7 @@ def test_people_who_are_not_linked_never_learn_of_each_other_and_cost_nothing():
         ("rider", "home"),
     }
     assert not [
-        output for output in people.outputs if isinstance(output, Parcel) and output.key == "stranger"
+        output for output in people.outputs if isinstance(output, Addressed) and output.key == "stranger"
     ]
 
 

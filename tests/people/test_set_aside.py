@@ -12,16 +12,16 @@ from state_schemas.times import NEVER
 from tests.people.stages import People
 from tests.people.test_held_back import notice
 from tests.story import HOUR, Trip, ms
-from udfs.alerts.cooldown import Cooldown
-from udfs.proximity.fusion import Fusion
-from udfs.proximity.pair import Pair
-from udfs.stages.ordering import Ordered
-from udfs.tracking.pages import StoreError
+from udfs.people.cooldown import Cooldown
+from udfs.people.fusion import Fusion
+from udfs.people.nearness import Nearness
+from udfs.people.ordering import Ordered
+from udfs.storage.pages import StoreError
 
 LINKS = [Link("ann", "bob"), Link("ann", "cy"), Link("di", "ed")]
 VICTIMS = {
     Fusion: lambda item: getattr(item, "device_id", None) == "bob" and item.ts == ms(30),
-    Pair: lambda item: getattr(item, "person_id", None) == "bob" and item.ts == ms(30),
+    Nearness: lambda item: getattr(item, "person_id", None) == "bob" and item.ts == ms(30),
     Cooldown: lambda item: (item.subject, item.about) == ("ann", "bob"),
 }
 

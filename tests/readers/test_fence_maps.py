@@ -16,7 +16,7 @@ from job.errors import UserError
 from job.readers.fence_formats.entries import MAX_FILE_BYTES
 from job.readers.fences import read_fences
 from tests.admission.test_trackers import EXAMPLES
-from udfs.config_messages import decode_config, encode_config, fence_message
+from udfs.config.messages import decode_config, encode_config, fence_message
 
 YARD = shapely.box(11.575, 48.137, 11.576, 48.138)
 YARDS = ["yard.geojson", "yard.kml", "yard.kmz", "yard.gpkg", "yard-shapefile.zip", "wkt.csv"]

@@ -16,13 +16,13 @@ from state_schemas.config import (
     Valve,
 )
 from state_schemas.crossing import Clearing, Crossing, Finding, Leap, Pair, Rest, Touch, Track, Witness
-from state_schemas.device import Arrivals, Device, Lull, Slot
-from state_schemas.episode import Episode, Ramp
+from state_schemas.device import Arrivals, Counted, Device, Heard, Lull, Slot, Waiting
+from state_schemas.episode import Episode, Ramp, Reception
 from state_schemas.estimate import Seed
 from state_schemas.faults import Faults, Offset, Tracks
 from state_schemas.fixes import Fix, as_log
-from state_schemas.history import Chapter, Filed, History, Opening, Series, Upload
-from state_schemas.ledger import Issued, Visit
+from state_schemas.history import Chapter, Filed, History, Opening, Series, Upload, Uploads
+from state_schemas.ledger import Issued, Numbering, Published, Visit
 from state_schemas.people import (
     Carried,
     Cooldowns,
@@ -68,26 +68,15 @@ EPISODE = Episode(
     T, FIX, "fallback", 2, T + 1, SEED, T + 2, TRACK, ["depot"], T + 3, True, 40.0, Ramp(1.0, 2.0, 5, 1)
 )
 DEVICE = Device(
-    now=T + 2,
-    held=[FIX],
-    spilled=[(T, 3, 65)],
+    waiting=Waiting(T + 2, [FIX], [(T, 3, 65)]),
     next_page=4,
-    next_seq=8,
-    born_at=T,
-    heard_at=T + 3,
-    newest_ts=T + 4,
-    ahead_ms=5,
-    newest_given=(T, 8.0),
-    history=History(CHAPTER, 2, True, T, True, Upload(T, T + 1, T + 2, 65, [FIX], [2])),
-    parked_at=T + 5,
-    stalls=[(T, 3000)],
-    episode=EPISODE,
-    provisional=[ISSUED],
-    queued=[FINDING],
+    heard=Heard(T, T + 3, T + 4, (T, 8.0), 5, [(T, 3000)], "north", "owner-1"),
     track=TRACK,
-    visits={"depot": Visit(ISSUED, ISSUED)},
-    person_id="owner-1",
-    group="north",
+    history=History(CHAPTER, 2, True, T, True),
+    uploads=Uploads(Upload(T, T + 1, T + 2, 65, [FIX], [2])),
+    published=Published({"depot": Visit(ISSUED, ISSUED)}, [ISSUED], [FINDING]),
+    numbering=Numbering(8),
+    reception=Reception(EPISODE, T + 5),
     contained_in=["depot"],
 )
 FENCE = Fence(
@@ -121,21 +110,11 @@ RECORDS = {
         Cooldowns([Sent(T, "depot", "geofence_enter", "e1", T - 1, T + 9)], [(T, "b", "c")]),
     ),
     "linked": (Config, Linked(7, T)),
-    "device": (Slot, Slot(1, 2, 3, 4, DEVICE)),
-    "arrivals": (
-        Arrivals,
-        Arrivals(
-            T,
-            Lull(
-                Clearing(52.0, 5.0, 9.5, T), 7e4, 300, T, 2500, T, 75.5, "vans", "ann", (1.0, 2.0, 3.0, 4.0)
-            ),
-            as_log([FIX]),
-            1,
-        ),
-    ),
+    "device": (Slot, Slot(DEVICE)),
+    "arrivals": (Arrivals, Arrivals(T, None, as_log([FIX]), 1)),
     "held": (list[Fix], [FIX]),
     "chapter": (Chapter, CHAPTER),
-    "opening": (Opening, Opening(TRACK, DEVICE.visits)),
+    "opening": (Opening, Opening(TRACK, DEVICE.published.visits)),
     "index": (list[Filed], [Filed(1, T, T + 1, 900, True, False)]),
     "breaker": (Config, Breaker(True, "outage", T)),
     "valve": (Config, Valve(2.0, T)),
@@ -145,7 +124,7 @@ RECORDS = {
     "forget": (Config, Forget("device", "van", T)),
     "clock": (Config, Clock(T)),
 }
-"""What format 1 could hold."""
+"""What format 1 could hold, as it is to be read now."""
 
 RESTING = replace(
     TRACK,
@@ -161,30 +140,25 @@ RESTING = replace(
 )
 FAULTS = Faults(-3, T, 20, 23, Offset(T, 3_600_000, 2), Tracks(FIX, FIX, T, 4, 1), {"two_devices": T})
 SERIES = Series(T, T + 1, 600)
-HISTORY = replace(DEVICE.history, upload=replace(DEVICE.history.upload, series=SERIES), series=SERIES)
+LATER = replace(
+    DEVICE,
+    waiting=replace(DEVICE.waiting, failures=2),
+    forgotten_at=T + 7,
+    heard=replace(DEVICE.heard, person_since=T + 6),
+    track=RESTING,
+    uploads=Uploads(replace(DEVICE.uploads.open, series=SERIES), SERIES),
+    numbering=Numbering(8, T + 8),
+    faults=FAULTS,
+    habit=Habit(FIX, FIX, True, 2, 900, T),
+)
+LULL = Lull(
+    TRACK.clearing, 7e4, T, 1, 2500, 9000, 90.0, 75.5, 300, "vans", "ann", T + 1, T + 2, (1.0, 2.0, 3.0, 4.0)
+)
 SILENT = replace(NOTICE, silent=True)
 
 CURRENT = RECORDS | {
-    "device": (
-        Slot,
-        Slot(
-            1,
-            2,
-            3,
-            4,
-            replace(
-                DEVICE,
-                track=RESTING,
-                faults=FAULTS,
-                history=HISTORY,
-                person_since=T + 6,
-                forgotten_at=T + 7,
-                notices_from=T + 8,
-                failures=2,
-                habit=Habit(FIX, FIX, True, 2, 900, T),
-            ),
-        ),
-    ),
+    "device": (Slot, Slot(LATER, Counted(1, 2, 3, 4))),
+    "arrivals": (Arrivals, Arrivals(T, LULL, as_log([FIX]), 1)),
     "topic": (
         Topic,
         Topic(T, [Sent(T, "depot", "geofence_enter", "e1", T - 1, T + 9)], [SILENT], [(T, "c")]),

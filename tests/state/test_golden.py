@@ -1,6 +1,8 @@
 """Stored bytes are a promise: whatever a release wrote, every later one must read.
 
-Never edit a line of a released format's file. Add a record, or a new format with its migration.
+Never edit a line of a released format's file. For a format that is not yet released, write the two files anew with
+
+python -m tests.state.pin
 """
 
 from pathlib import Path
@@ -9,6 +11,7 @@ import pytest
 
 from state_schemas.codec import FORMAT, Decoder, UnknownFormatError, encode
 from state_schemas.crossing import Pair
+from tests.state.pin import layout
 from tests.state.records import CROSSING, CURRENT, RECORDS
 
 
@@ -28,6 +31,10 @@ def test_the_encoding_has_not_drifted(name):
     kind, record = CURRENT[name]
     assert encode(record) == golden(FORMAT)[name]
     assert Decoder(kind)(golden(FORMAT)[name]) == record
+
+
+def test_no_stored_field_is_swapped_renamed_or_dropped():
+    assert layout() == (Path(__file__).parent / f"fields-{FORMAT}.txt").read_text()
 
 
 def test_state_from_a_later_release_is_refused_by_name():

@@ -2,8 +2,8 @@
 
 import random
 
+from tests.device import wander
 from tests.story import Replay, Trip, circle, ms
-from tests.tracking import wander
 
 TOWN = circle(2000, name="town")
 

@@ -6,11 +6,11 @@ import pytest
 from state_schemas.config import Forget
 from state_schemas.settings import Settings
 from state_schemas.times import from_iso
+from tests.device import wander
 from tests.story import DAY, HOUR, Trip, box, circle, ms, polygon, removal
-from tests.tracking import wander
 from tests.visits.folders import results, steadfence
 from tests.visits.stories import TOWN, delayed, detour, errand, through_a_tunnel
-from udfs.tracking.records import rounded
+from udfs.naming import rounded
 from workbench.explain.account import Account
 from workbench.explain.case import case_of
 from workbench.explain.check import SAME, SAME_THEN, check_words

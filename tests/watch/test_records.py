@@ -7,7 +7,7 @@ from job.live_settings import WatchSettings
 from job.settings import load_settings
 from state_schemas.codec import encode
 from state_schemas.config import Breaker, Valve
-from udfs.config_messages import breaker_message, breaker_signal, decode_config, encode_config, valve_message
+from udfs.config.messages import breaker_message, breaker_signal, decode_config, encode_config, valve_message
 
 LOGGED_AT = 1_900_000_000_000
 STARTS_AT = LOGGED_AT + 2000

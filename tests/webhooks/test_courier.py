@@ -11,7 +11,7 @@ import pytest
 from standardwebhooks import Webhook as Verifier
 from standardwebhooks import WebhookVerificationError
 
-from job.webhooks.courier import MAX_SNUBS, Courier
+from job.webhooks.courier import MAX_REFUSALS, Courier
 from job.webhooks.endpoint import MAX_HOLD_S, Endpoint, judge
 from job.webhooks.letters import Logged, letter_of
 from job.webhooks.signing import keys_of, signed_headers
@@ -148,7 +148,7 @@ def test_an_alert_gives_way_only_if_the_endpoint_chokes_on_it_alone(
     receiver.answer = lambda name: status if name == "a1" and receiver.attempts.count(name) < 20 else 200
     bobs = [alert(f"b{n}", "bob") for n in range(1000 * others)]
     ended = outcomes(receiver.hook(connections=1), alert("a1"), alert("a2"), *bobs)
-    assert ended["a1"] == (("refused", f"attempt {MAX_SNUBS + 1}: HTTP 500") if gives_way else "delivered")
+    assert ended["a1"] == (("refused", f"attempt {MAX_REFUSALS + 1}: HTTP 500") if gives_way else "delivered")
     assert ended["a2"] == "delivered"
 
 

@@ -23,7 +23,7 @@ from job.webhooks.delivery import group_of
 from state_schemas.config import Breaker
 from tests.cluster.broker import free_ports
 from tests.webhooks.receiver import SECRET, TOKEN, alert, eventually
-from udfs.config_messages import BREAKER_KEY, breaker_signal
+from udfs.config.messages import BREAKER_KEY, breaker_signal
 
 pytestmark = pytest.mark.cluster
 

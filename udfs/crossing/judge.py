@@ -4,10 +4,7 @@ What it finds depends only on the fixes, in `ts` order, and on the catalog: `ste
 fell due before the fix, whether or not a timer has already asked for that.
 """
 
-from collections import deque
-from heapq import merge
 from math import hypot
-from typing import NamedTuple
 
 from msgspec.structs import astuple
 
@@ -22,32 +19,14 @@ from udfs.crossing.band import sigma_of
 from udfs.crossing.pair import Abandoned, Machine
 from udfs.crossing.path import STILL_MPS, Leg
 from udfs.crossing.place import OnePlace
-from udfs.crossing.reading import Reading
 from udfs.crossing.rest import LONG_REST_MS
+from udfs.crossing.results import Result, Strayed
+from udfs.crossing.showing import Way, show
+from udfs.crossing.trace import Ballot, Trace, Vote
 from udfs.fences.catalog import Catalog
 from udfs.fences.versions import Version
 from udfs.geometry.earth import distance_m, least_distance_m
 
-
-class Strayed(NamedTuple):
-    """The fixes from `since` on were strays, and these findings, which came of them, are withdrawn."""
-
-    since: int
-    findings: list[Finding]
-
-
-class _Showing(NamedTuple):
-    """A fix, as one fence is to see it."""
-
-    machine: Machine
-    reading: Reading
-    leg: Leg | None
-    inferred: bool
-    not_before: int
-    cause: Cause
-
-
-Result = Finding | Abandoned | Strayed
 _Found = list[Finding | Abandoned]
 
 _decode_track = Decoder[Track](Track)
@@ -59,11 +38,17 @@ _RANK = {"exit": 0, "enter": 1, "dwell": 2}
 
 
 class Judge:
-    def __init__(self, device_id: str, track: Track, catalog: Catalog) -> None:
-        self.device_id, self.track, self.catalog = device_id, track, catalog
+    def __init__(self, device_id: str, track: Track, catalog: Catalog, trace: Trace | None = None) -> None:
+        self.device_id, self.track, self.catalog, self._trace = device_id, track, catalog, trace
         self.came_near = False
-        self.believed: list[Fix] = []
-        """The fixes that the latest step judged: its own, after any that it vouched for."""
+
+    def adopt(self, other: Track) -> None:
+        """Goes on from another account of the device."""
+        for name in other.__struct_fields__:
+            setattr(self.track, name, getattr(other, name))
+
+    def is_inside_any(self) -> bool:
+        return any(pair.inside for pair in self.track.pairs.values())
 
     def step(self, fix: Fix) -> list[Result]:
         """Takes a fix that is later than all before it."""
@@ -72,9 +57,11 @@ class Judge:
         if (leap := track.leap) and belief.was_stray(leap, track, fix, settings):
             results += self._take_back(leap, fix.ts)
             results += self._pass_time(fix.ts)
-        self.believed, jumped = belief.believed(track, fix, settings)
-        for one in self.believed:
-            results += self._judge(one, settings, jumped and one is self.believed[0])
+        believed, jumped = belief.believed(track, fix, settings)
+        if self._trace and not believed:
+            self._cast(self._trace, fix, "jump")
+        for one in believed:
+            results += self._judge(one, settings, jumped and one is believed[0])
         return results
 
     def _pass_time(self, until: int) -> list[Result]:
@@ -82,6 +69,30 @@ class Judge:
         while (due := self.deadline(until)) < until or due == until == self._next_edit(due):
             results += self.expire(due)
         return results
+
+    def quiet_until(self, settings: Settings) -> int:
+        """Until when a sharp fix in the clearing, at a speed within the limit, is sure to touch no pair."""
+        track, clearing = self.track, self.track.clearing
+        if (
+            not (clearing and track.last and track.decided_until <= clearing.at <= track.last.ts)
+            or (track.suspects or track.leap or track.sharp)
+            or sigma_of(None, settings) > settings.vague_sigma_m
+            # The end of a minimum stay moves with each fix.
+            or any(pair.withheld for pair in track.pairs.values())
+        ):
+            return ALWAYS
+        return min(
+            self.catalog.next_edit_near(clearing, clearing.at), self.deadline() if track.pairs else NEVER
+        )
+
+    def step_quietly(self, fix: Fix, settings: Settings) -> bool:
+        """As `step`, for such a fix. False, with nothing done, if it is a leap."""
+        sigma_m = sigma_of(fix.accuracy_m, settings)
+        if belief.leap_to(self.track, fix, sigma_m):
+            return False
+        motion.follow(self.track, fix, sigma_m, settings)
+        self.track.edits_until = fix.ts
+        return True
 
     def is_quiet(self, fix: Fix) -> bool:
         """True if the fix is sure to touch no pair."""
@@ -100,7 +111,7 @@ class Judge:
         due = self._next_edit(limit)
         if self.track.pairs:
             for machine in self._waiting([]):
-                due = min(due, max(machine.deadline(), self._now()))
+                due = min(due, max(machine.deadline(), self.track.now))
         return due
 
     def expire(self, due: int) -> list[Result]:
@@ -123,7 +134,7 @@ class Judge:
 
     def close_all(self, at: int) -> list[Result]:
         """Ends every visit of a device that is being forgotten."""
-        track, at = self.track, max(at, self._now())
+        track, at = self.track, max(at, self.track.now)
         results: _Found = []
         for fence_id, pair in sorted(track.pairs.items()):
             if pair.inside and track.last:
@@ -143,20 +154,24 @@ class Judge:
         return [*findings, *(result for result in results if isinstance(result, Abandoned))]
 
     def _machine(self, pair: Pair, version: Version, at: int, out: _Found) -> Machine:
-        return Machine(pair, version, self.track, self.catalog.settings_at(at), out, self._place().make_way)
+        settings = self.catalog.settings_at(at)
+        return Machine(pair, version, self.track, settings, out, self._place().make_way, self._trace)
+
+    def _cast(self, trace: Trace, fix: Fix, vote: Vote) -> None:
+        """For a fix that has no vote, or none so far."""
+        machine = self._machine(Pair(), self.catalog.drawn_at(trace.fence_id, fix.ts), fix.ts, [])
+        depth_m = machine.version.shape.depth(fix.lat, fix.lon)
+        trace.cast(Ballot(fix, depth_m, vote, None if vote == "no_fence" else machine.read_fix(fix, depth_m)))
 
     def _place(self) -> OnePlace:
         return OnePlace(self.track, self.catalog)
-
-    def _now(self) -> int:
-        return max(self.track.edits_until, self.track.decided_until)
 
     def _pairs_as_values(self) -> list[object]:
         return [(fence_id, astuple(pair)) for fence_id, pair in self.track.pairs.items() if _is_busy(pair)]
 
     def _waiting(self, out: _Found) -> list[Machine]:
         """Those that may exit come first."""
-        now = self._now()
+        now = self.track.now
         defaults, machines = self.catalog.settings_at(now).defaults, []
         for fence_id, pair in sorted(self.track.pairs.items()):
             pending = pair.votes or pair.withheld or pair.backing
@@ -183,7 +198,7 @@ class Judge:
         now = track.edits_until = max(fix.ts, track.decided_until)
         if leg and rested and leg.sets_off_at - leg.start.ts >= LONG_REST_MS:
             self._wake(rested, leg, settings, results)
-        quiet = self.is_quiet(fix)
+        quiet = not self._trace and self.is_quiet(fix)
         motion.follow(track, fix, sigma_m, settings, jumped)
         track.sharp = (sharp or last) if sigma_m > settings.vague_sigma_m else None
         if track.suspects:
@@ -191,10 +206,12 @@ class Judge:
         if quiet:
             return []
 
-        past_vague = Leg(sharp, fix, pace_mps) if sharp else None
         inferred = leg is not None and not jumped and leg.duration_ms <= settings.max_gap_s * 1000
         clear_m: float = _LOOK_AROUND_M
-        showings, depths = [], {}
+        readings, depths, traced = [], {}, self._trace.fence_id if self._trace else None
+        if self._trace and traced:
+            self._cast(self._trace, fix, "vague" if self._version(traced, now, fix.group) else "no_fence")
+            track.pairs.setdefault(traced, Pair())
         for fence_id in sorted(self._near(fix, leg if inferred else None).union(track.pairs)):
             version, pair = self._version(fence_id, now, fix.group), track.pairs.get(fence_id)
             if version is None:
@@ -213,14 +230,18 @@ class Judge:
             if (
                 pair.crossing
                 or pair.touch
+                or fence_id == traced
                 or (depth_m > 0) != pair.inside
                 or (leg and -leg.length_m < depth_m <= 0)
             ):
                 machine = self._machine(pair, version, fix.ts, results)
                 if reading := machine.read_fix(fix, depth_m):
-                    showings.append(self._showing(machine, fix, reading, leg, past_vague, inferred))
-        if showings:
-            self._show(showings, fix, rested.since if rested and rested is not track.rest else NEVER)
+                    readings.append((machine, reading, self.catalog.reshaped_at(fence_id, now)))
+        if readings:
+            rested_since = rested.since if rested and rested is not track.rest else NEVER
+            show(
+                fix, Way(leg, Leg(sharp, fix, pace_mps) if sharp else None, inferred, rested_since), readings
+            )
         for fence_id, depth_m in depths.items():
             pair = track.pairs[fence_id]
             clear_m = min(clear_m, 0 if pair.crossing or pair.touch else depth_m if pair.inside else -depth_m)
@@ -231,7 +252,7 @@ class Judge:
         return self._found(results)
 
     def _wake(self, rested: Rest, leg: Leg, settings: Settings, out: _Found) -> None:
-        track, now = self.track, self._now()
+        track, now = self.track, self.track.now
         if leg.duration_ms <= motion.silence_ms(track, settings):
             return
         track.clearing = None
@@ -244,40 +265,6 @@ class Judge:
             return self.catalog.near(fix.lat, fix.lon, _LOOK_AROUND_M)
         return self.catalog.near(*leg.position(0.5), leg.length_m / 2 + _LOOK_AROUND_M)
 
-    def _showing(
-        self,
-        machine: Machine,
-        fix: Fix,
-        reading: Reading,
-        leg: Leg | None,
-        past_vague: Leg | None,
-        inferred: bool,
-    ) -> _Showing:
-        """The path to a fix starts at the last one that said anything of this fence."""
-        if leg is None or leg.start.group != fix.group:
-            return _Showing(machine, reading, None, False, ALWAYS, "initial")
-        reshaped_at = self.catalog.reshaped_at(machine.version.id, self._now())
-        start = machine.read_anew(leg.start)
-        if start is None:
-            leg, inferred = past_vague, False
-            start = machine.read_anew(leg.start) if leg else None
-        cause: Cause = "initial"
-        if leg and (start or machine.pair.since > ALWAYS):
-            cause = "fence_changed" if reshaped_at > leg.start.ts else "crossing"
-        return _Showing(machine, reading, leg, inferred, min(reshaped_at, fix.ts), cause)
-
-    def _show(self, showings: list[_Showing], fix: Fix, rested_since: int) -> None:
-        """`rested_since` is when the rest began that this fix ends, if it ends one."""
-        showings.sort(key=lambda one: not one.machine.pair.inside)
-        paths = []
-        for machine, reading, leg, inferred, not_before, _ in showings:
-            if leg:
-                machine.set_off(leg, rested_since)
-                paths.append(machine.travel(leg, reading.depth_m, not_before, inferred))
-        deque(merge(*paths), maxlen=0)
-        for showing in sorted(showings, key=lambda one: not one.machine.pair.inside):
-            showing.machine.vote(fix, showing.reading, showing.cause)
-
     def _drop_idle(self) -> None:
         """An exit is remembered only until no later crossing could be dated before it."""
         pairs, anchor = self.track.pairs, self.track.sharp or self.track.last
@@ -285,12 +272,9 @@ class Judge:
         undated_since = min(anchor.ts, self.track.rest.came_after or ALWAYS) if self.track.rest else anchor.ts
         self._place().date_after_exits()
         for fence_id, pair in list(pairs.items()):
-            if not (_is_busy(pair) or (ALWAYS < pair.since >= undated_since and self._is_drawn(fence_id))):
+            is_recent = ALWAYS < pair.since >= undated_since
+            if not (_is_busy(pair) or (is_recent and self.catalog.is_drawn(fence_id, self.track.now))):
                 del pairs[fence_id]
-
-    def _is_drawn(self, fence_id: str) -> bool:
-        version = self.catalog.at(fence_id, self._now())
-        return bool(version and version.fence.parts)
 
     # Leaps
 
@@ -310,9 +294,10 @@ class Judge:
         # The signal is still to hear of the scatter.
         before.jitter_m2 = track.jitter_m2
         motion.note_jitter(before, 2 * Leg(leap.origin, leap.landing).length_m)
-        for name in track.__struct_fields__:
-            setattr(track, name, getattr(before, name))
-        return [*abandoned, Strayed(leap.landing.ts, leap.findings)]
+        self.adopt(before)
+        if self._trace:
+            self._trace.strike(leap.landing.ts)
+        return [*abandoned, Strayed(leap.findings)]
 
     # Edits
 
@@ -347,7 +332,9 @@ class Judge:
                 vague = machine.is_vague(sigma_of(last.accuracy_m, settings))
                 machine.reshape((vague and track.sharp) or last, at, track.steady)
             elif not new and (pair := track.pairs.get(fence_id)) and _is_busy(pair):
-                cause: Cause = "fence_changed" if self._is_drawn(fence_id) else "fence_removed"
+                cause: Cause = (
+                    "fence_changed" if self.catalog.is_drawn(fence_id, self.track.now) else "fence_removed"
+                )
                 self._machine(pair, self.catalog.drawn_at(fence_id, at - 1), at, out).close(last, at, cause)
         self._drop_idle()
 
@@ -355,13 +342,3 @@ class Judge:
 def _is_busy(pair: Pair) -> bool:
     """Any other only remembers an exit, and may outlast its fence."""
     return bool(pair.inside or pair.crossing or pair.touch)
-
-
-def gather(found: list[list[Finding]], results: list[Result]) -> None:
-    """Adds findings to the last of these lists, and takes out of them all those that came of strays."""
-    for result in results:
-        if isinstance(result, Finding):
-            found[-1].append(result)
-        elif isinstance(result, Strayed):
-            for finding in result.findings:
-                next(some for some in reversed(found) if finding in some).remove(finding)

@@ -24,6 +24,7 @@ from udfs.crossing.band import half_width, is_placed, z_of
 from udfs.crossing.motion import silence_ms, usual_interval_ms
 from udfs.crossing.path import WALK_MPS, Leg, Sample
 from udfs.crossing.reading import Reader, Reading
+from udfs.crossing.trace import Ballot, Trace, Vote
 from udfs.fences.versions import Version
 
 _STRONG_SIGMAS = 0.5
@@ -40,7 +41,7 @@ _LAST_WORD = {"balanced": (0.1, 0.4), "billing": (0.3, 0.2), "safety": (0.05, 0.
 """The backing that will do to enter and to exit, once no more witnesses will come. People stop at the places
 that are fenced far more often than just beside them."""
 
-Way = Callable[["Machine", int, SettledBy], bool]
+MakeWay = Callable[["Machine", int, SettledBy], bool]
 """Asked before an ENTER: whether the device is out of every fence that lies apart from this one."""
 
 
@@ -67,10 +68,11 @@ class Machine(Reader):
         track: Track,
         settings: Settings,
         out: list[Finding | Abandoned],
-        make_way: Way,
+        make_way: MakeWay,
+        trace: Trace | None,
     ) -> None:
         super().__init__(version, track, settings)
-        self.pair, self.out, self._make_way = pair, out, make_way
+        self.pair, self.out, self._make_way, self.trace = pair, out, make_way, trace
 
     def _is_far_side(self, depth_m: float) -> bool:
         return (depth_m > 0) != self.pair.inside
@@ -152,6 +154,7 @@ class Machine(Reader):
         """Counts a fix. `cause` explains its being on the far side if no path led it there."""
         pair, rules = self.pair, self.rules
         if not self._is_far_side(reading.depth_m):
+            self._cast(fix, reading, "inside" if pair.inside else "outside", 0)
             self._turn_back(fix.ts)
             if pair.touch and self.track.steady and -reading.depth_m > _ACROSS_SIGMAS * reading.sigma_m:
                 self._clear_off(pair.touch, fix, reading)
@@ -160,6 +163,7 @@ class Machine(Reader):
         self._weigh()
         past_m = reading.past_m(pair.inside)
         votes = (pair.votes << 1 | (past_m > 0)) & ((1 << rules.confirm_m) - 1)
+        self._cast(fix, reading, "abstain" if past_m <= 0 else "exit" if pair.inside else "enter", votes)
         if votes:
             pair.votes = votes
         else:
@@ -176,6 +180,13 @@ class Machine(Reader):
         rested_ms = fix.ts - self.track.rest.since if self.track.rest else 0
         if rested_ms >= rest.REST_MS and self._is_backed(for_good=rested_ms >= rest.LONG_REST_MS):
             self._commit(fix.ts, "rest", reading)
+
+    def _cast(self, fix: Fix, reading: Reading, vote: Vote, votes: int) -> None:
+        if self.trace and self.trace.fence_id == self.version.id:
+            self.trace.cast(Ballot(fix, reading.depth_m, vote, reading, self._spelled(votes)))
+
+    def _spelled(self, votes: int) -> str | None:
+        return f"{votes:0{self.rules.confirm_m}b}" if votes else None
 
     def _clear_off(self, touch: Touch, fix: Fix, reading: Reading) -> None:
         """The device is clear of a fence that it touched. If that is thin, it may have gone across."""
@@ -410,11 +421,13 @@ class Machine(Reader):
             crossing,
             max(now, crossing.ts),
             settled_by,
-            f"{pair.votes:0{self.rules.confirm_m}b}" if pair.votes else None,
+            self._spelled(pair.votes),
             reading.depth_m if reading else pair.peak_m or None,
             reading and (reading.exit_m if pair.inside else reading.enter_m),
             reading and reading.sigma_m,
         )
+        if self.trace and self.trace.fence_id == self.version.id:
+            self.trace.findings.append(finding)
         pair.inside = not pair.inside
         if not pair.inside:
             self._end_visit(finding)

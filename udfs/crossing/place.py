@@ -18,10 +18,8 @@ class OnePlace:
         """Ends the visits to fences that lie apart from one that is being entered. False if one goes on."""
         for fence_id, pair in sorted(self.track.pairs.items()):
             if pair.inside and self._lie_apart(entering.version.id, fence_id):
-                version = self._version(fence_id)
-                Machine(pair, version, self.track, entering.settings, entering.out, self.make_way).give_way(
-                    now, settled_by
-                )
+                shared = self.track, entering.settings, entering.out, self.make_way, entering.trace
+                Machine(pair, self._version(fence_id), *shared).give_way(now, settled_by)
                 if pair.inside:
                     return False
         self.date_after_exits()
@@ -35,21 +33,18 @@ class OnePlace:
             for left_id, ts in exits if pair.crossing or pair.touch else ():
                 crossing, touch = pair.crossing, pair.touch
                 early = (crossing and crossing.ts < ts) or (touch and touch.entering.ts < ts)
-                if early and self._is_drawn(left_id) and self._lie_apart(fence_id, left_id):
+                if (
+                    early
+                    and self.catalog.is_drawn(left_id, self.track.now)
+                    and self._lie_apart(fence_id, left_id)
+                ):
                     pair.crossing = crossing and _no_sooner(crossing, ts)
                     pair.touch = touch and replace(
                         touch, entering=_no_sooner(touch.entering, ts), leaving=_no_sooner(touch.leaving, ts)
                     )
 
     def _version(self, fence_id: str) -> Version:
-        return self.catalog.drawn_at(fence_id, self._now())
-
-    def _is_drawn(self, fence_id: str) -> bool:
-        version = self.catalog.at(fence_id, self._now())
-        return bool(version and version.fence.parts)
-
-    def _now(self) -> int:
-        return max(self.track.edits_until, self.track.decided_until)
+        return self.catalog.drawn_at(fence_id, self.track.now)
 
     def _lie_apart(self, one: str, other: str) -> bool:
         shapes, last = [self._version(fence_id).shape for fence_id in sorted((one, other))], self.track.last

@@ -1,14 +1,20 @@
 """Spells out signal changes and synthetic fixes."""
 
 from state_schemas.episode import Episode
-from state_schemas.outputs import DeadLetter, Signal, SignalState, Synthetic
+from state_schemas.outputs import DeadLetter, SignalChange, SignalState, Synthetic
 from state_schemas.times import to_iso
 from udfs.dropout.tiers import RADIUS_95_SIGMAS, Estimate
-from udfs.tracking.records import episode_id, rounded
+from udfs.naming import name_of, rounded
 
 
-def signal_change(device_id: str, episode: Episode, state: SignalState, reason: str, now: int) -> Signal:
-    return Signal(
+def episode_id(device_id: str, episode: Episode) -> str:
+    return name_of(device_id, "episode", episode.began_at)
+
+
+def signal_change(
+    device_id: str, episode: Episode, state: SignalState, reason: str, now: int
+) -> SignalChange:
+    return SignalChange(
         type="signal_changed",
         device_id=device_id,
         episode_id=episode_id(device_id, episode),

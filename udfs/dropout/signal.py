@@ -8,6 +8,7 @@
 Its deadlines are on the device's clock. Synthetic fixes go to a shadow of the track, never to the real one.
 """
 
+from collections.abc import Callable
 from math import hypot
 
 from state_schemas.codec import Decoder, encode
@@ -18,21 +19,21 @@ from state_schemas.fixes import Fix
 from state_schemas.ledger import Issued
 from state_schemas.outputs import Output, SignalState
 from state_schemas.settings import Settings
-from state_schemas.times import NEVER
-from udfs.backlog.history import Shelf
+from state_schemas.times import ALWAYS, NEVER
 from udfs.crossing.band import SIGMAS_PER_ACCURACY, sigma_of
 from udfs.crossing.belief import may_travel, reachable
 from udfs.crossing.judge import Judge
 from udfs.crossing.motion import jitter_m, silence_ms, usual_interval_ms
 from udfs.crossing.path import STILL_MPS
 from udfs.dropout import tiers
+from udfs.dropout.controls import Controls
 from udfs.dropout.records import signal_change, synthetic_fix
 from udfs.dropout.tiers import Estimate
 from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import moved, offset_m
-from udfs.stages.parcels import Parcel
-from udfs.tracking.ledger import Ledger
-from udfs.tracking.revision import CLOSE_ENOUGH_MS
+from udfs.history.chapters import Chapters
+from udfs.history.ledger import Ledger
+from udfs.history.revision import CLOSE_ENOUGH_MS
 
 _KNOWN_INTERVALS = 3
 _SEED_FIXES = 10
@@ -55,7 +56,7 @@ def is_moving(device: Device) -> bool:
     return (
         len(track.intervals_ms) >= _KNOWN_INTERVALS
         and hypot(*track.velocity or (0, 0)) >= max(STILL_MPS, track.roughness_m / 2)
-        and device.parked_at != device.newest_ts
+        and device.reception.parked_at != device.heard.newest_ts
     )
 
 
@@ -70,20 +71,40 @@ class Signal:
         device_id: str,
         device: Device,
         catalog: Catalog,
+        controls: Controls,
         ledger: Ledger,
-        shelf: Shelf,
-        out: list[Output | Parcel],
+        chapters: Chapters,
+        emit: Callable[[Output], None],
     ) -> None:
-        self.device_id, self.device, self.catalog = device_id, device, catalog
-        self.ledger, self.shelf, self.out = ledger, shelf, out
+        self.device_id, self.device, self.state = device_id, device, device.reception
+        self.catalog, self.controls = catalog, controls
+        self.ledger, self.chapters, self.emit = ledger, chapters, emit
+
+    # What it asks of a lull
+
+    def quiet_until(self, settings: Settings) -> int:
+        return ALWAYS if self.state.episode or gap_ms(self.device.track, settings) == NEVER else NEVER
+
+    def quiet_intervals_ms(self, settings: Settings) -> tuple[int, int]:
+        """The bounds within which no run of intervals has a gap in it."""
+        least_ms = min(self.device.track.intervals_ms) * 7 // 10
+        return least_ms if least_ms > 1000 else 1, int(settings.dropout_gap_s * max(least_ms, 1000))
+
+    def may_be_jittery(self, settings: Settings) -> bool:
+        return sum(self.device.track.jitter_m2) > 2.99 * settings.dropout_jitter_m**2
+
+    def is_gap(self, ts: int, settings: Settings) -> bool:
+        """Whether one lies before a fix of this time. Until the device's rate is known, one may."""
+        longest_ms = gap_ms(self.device.track, settings)
+        return longest_ms == NEVER or ts - self.device.heard.newest_ts > longest_ms
 
     # Time passing
 
-    def deadline(self, settings: Settings) -> int:
-        device, track, episode = self.device, self.device.track, self.device.episode
+    def deadline(self, limit: int, settings: Settings) -> int:
+        track, episode = self.device.track, self.state.episode
         if episode is None or episode.seed is None:
             good = track.sharp or track.last
-            if good is None or good.ts == device.parked_at:
+            if good is None or good.ts == self.state.parked_at:
                 return NEVER
             return min(good.ts + gap_ms(track, settings) + 1, NEVER)
         if episode.state == "degraded":
@@ -93,7 +114,7 @@ class Signal:
         return NEVER if episode.state == "lost" else self._reconciled_by(episode, settings)
 
     def expire(self, due: int, settings: Settings) -> None:
-        episode = self.device.episode
+        episode = self.state.episode
         if episode is None or episode.seed is None:
             self._notice_gap(due, settings)
         elif episode.state == "degraded":
@@ -106,23 +127,23 @@ class Signal:
             self._reconcile(episode, due, settings)
 
     def _step_ms(self, episode: Episode, settings: Settings) -> int:
-        return round(max(settings.step_s, self.catalog.step_s_at(episode.estimated_until)) * 1000)
+        return round(max(settings.step_s, self.controls.valve.at(episode.estimated_until).step_s) * 1000)
 
     def _notice_gap(self, due: int, settings: Settings) -> None:
         device, good = self.device, self.device.track.sharp or self.device.track.last
         assert good
         recent = [good]
-        for fix in reversed(self.shelf.recent(_SEED_FIXES)):
+        for fix in reversed(self.chapters.recent(_SEED_FIXES)):
             sharp = sigma_of(fix.accuracy_m, settings) <= settings.vague_sigma_m
             if fix.ts < recent[-1].ts and sharp and reachable(fix, recent[-1], settings):
                 recent.append(fix)
         seed = tiers.seed_of(recent[::-1], settings) if len(recent) > 1 and may_travel(device.track) else None
         if seed is None:
-            device.parked_at = good.ts
-            if device.episode:
-                self._change(device.episode, "active", "parked", due)
+            self.state.parked_at = good.ts
+            if self.state.episode:
+                self._change(self.state.episode, "active", "parked", due)
             return
-        episode = device.episode or self._degrade(good, "gap", due)
+        episode = self.state.episode or self._degrade(good, "gap", due)
         episode.anchor, episode.seed, episode.estimated_until = good, seed, good.ts
 
     def _fall_back(self, episode: Episode, due: int, settings: Settings) -> None:
@@ -159,7 +180,7 @@ class Signal:
         assert episode.seed
         if age_ms >= settings.lost_s * 1000:
             return None
-        estimate = tiers.estimate(episode.seed, age_ms, settings, self.catalog.roads_at(episode.anchor.ts))
+        estimate = tiers.estimate(episode.seed, age_ms, settings, self.controls.roads_at(episode.anchor.ts))
         return estimate if estimate.sigma_m <= settings.lost_sigma_m else None
 
     def _may_propose(self, episode: Episode, finding: Finding) -> bool:
@@ -170,33 +191,38 @@ class Signal:
 
     def _emit(self, episode: Episode, estimate: Estimate, ts: int) -> bool:
         """False while the breaker is open."""
-        closed = not self.catalog.breaker_open_at(self.device.now)
-        self.out.append(synthetic_fix(self.device_id, episode, estimate, ts, self.device.now, closed))
+        closed = not self.controls.breaker.at(self.device.waiting.now).open
+        self.emit(synthetic_fix(self.device_id, episode, estimate, ts, self.device.waiting.now, closed))
         return closed
 
     # The real track moving
 
     def published(self, fence_id: str) -> None:
         """A deadline or an edit gave a real event in the dark. The shadow goes on from that."""
-        if (episode := self.device.episode) and episode.shadow:
+        if (episode := self.state.episode) and episode.shadow:
             episode.shadow.clearing = None
             episode.shadow.pairs.pop(fence_id, None)
             if pair := self.device.track.pairs.get(fence_id):
                 episode.shadow.pairs[fence_id] = _decode_pair(encode(pair))
 
+    def drop_shadow(self) -> None:
+        """The past that it went on from has been judged again."""
+        if self.state.episode:
+            self.state.episode.shadow = None
+
     def moved(self, settings: Settings) -> None:
         """The track has taken a fix, or settled a vote."""
-        track, episode = self.device.track, self.device.episode
+        track, episode = self.device.track, self.state.episode
         good, jitter = track.sharp or track.last, jitter_m(track)
         assert good
         if episode is None:
             if jitter > settings.dropout_jitter_m:
-                self._degrade(good, "jitter", self.device.newest_ts)
+                self._degrade(good, "jitter", self.device.heard.newest_ts)
         elif episode.seed is None:
             if jitter <= settings.dropout_jitter_m / 2:
-                self._change(episode, "active", "steady", self.device.newest_ts)
+                self._change(episode, "active", "steady", self.device.heard.newest_ts)
         elif episode.state == "reconciling":
-            self._reconcile(episode, self.device.newest_ts, settings)
+            self._reconcile(episode, self.device.heard.newest_ts, settings)
         elif good.ts > episode.anchor.ts:
             if episode.state == "degraded":
                 self._fill(episode, good, settings)
@@ -242,21 +268,23 @@ class Signal:
 
     def _reconciled_by(self, episode: Episode, settings: Settings) -> int:
         """While late fixes are still filling the gap, the wait starts again with each."""
-        since = max(episode.recovered_at, min(self.device.newest_ts, episode.estimated_until))
+        since = max(episode.recovered_at, min(self.device.heard.newest_ts, episode.estimated_until))
         return since + 2 * silence_ms(self.device.track, settings)
 
     def _reconcile(self, episode: Episode, now: int, settings: Settings) -> None:
         device, ready = self.device, self._unsettled()
         if now < self._reconciled_by(episode, settings):
             ready = {fence_id for fence_id in ready if not self._is_pending(fence_id)}
-            if device.history.upload or (episode.caught_up and device.newest_ts < episode.estimated_until):
+            if device.uploads.open or (
+                episode.caught_up and device.heard.newest_ts < episode.estimated_until
+            ):
                 ready = set()
         self._settle(episode, ready, "recovered", now)
-        if not device.provisional and not episode.ramp:
+        if not device.published.provisional and not episode.ramp:
             self._change(episode, "active", "reconciled", now)
 
     def _unsettled(self) -> set[str]:
-        return {entry.finding.fence_id for entry in self.device.provisional}
+        return {entry.finding.fence_id for entry in self.device.published.provisional}
 
     def _is_pending(self, fence_id: str) -> bool:
         pair = self.device.track.pairs.get(fence_id)
@@ -281,19 +309,19 @@ class Signal:
 
     def end(self, now: int) -> None:
         """The device is being forgotten."""
-        if episode := self.device.episode:
+        if episode := self.state.episode:
             self._settle(episode, self._unsettled(), "forgotten", now)
 
     # The record
 
     def _degrade(self, good: Fix, reason: str, ts: int) -> Episode:
-        episode = self.device.episode = Episode(ts, good)
+        episode = self.state.episode = Episode(ts, good)
         self._change(episode, "degraded", reason, ts)
         return episode
 
     def _change(self, episode: Episode, state: SignalState, reason: str, ts: int) -> None:
         episode.changes, episode.changed_at = episode.changes + 1, max(episode.changed_at, ts)
-        self.out.append(signal_change(self.device_id, episode, state, reason, self.device.now))
+        self.emit(signal_change(self.device_id, episode, state, reason, self.device.waiting.now))
         episode.state = state
         if state == "active":
-            self.device.episode = None
+            self.state.episode = None

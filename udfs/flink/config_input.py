@@ -6,9 +6,10 @@ from pyflink.datastream import ProcessFunction, RuntimeContext
 
 from state_schemas.codec import encode
 from state_schemas.config import Breaker, Config, Forget, Link, Linked
-from udfs.config_messages import BREAKER_KEY, breaker_signal
-from udfs.flink.split import TAGGED, addressed, tag_of, tagged
-from udfs.stages.parcels import bucket_of, parcels_of
+from udfs.config.linked import bucket_of
+from udfs.config.messages import BREAKER_KEY, breaker_signal
+from udfs.device.addressed import addressed_of
+from udfs.flink.split import TAGGED, tag_of, tagged, to_stages
 
 
 class ConfigInput(ProcessFunction):
@@ -27,7 +28,7 @@ class ConfigInput(ProcessFunction):
                     self._announced.add(bucket)
                     broadcast.append(encode(Linked(bucket, record.starts_at)))
             if isinstance(record, Link | Forget):
-                yield from addressed(parcels_of(record))
+                yield from to_stages(addressed_of(record))
             elif isinstance(record, Breaker):
                 signal = breaker_signal(record)
                 yield tag_of(TAGGED), tagged(signal.stream, signal, BREAKER_KEY)

@@ -9,7 +9,7 @@ from pyflink.datastream import ProcessFunction, RuntimeContext
 
 from state_schemas.config import LEAD_MS, Clock, Link
 from state_schemas.outputs import Rejected
-from udfs.config_messages import decode_config
+from udfs.config.messages import decode_config
 from udfs.fences.formats import Formats
 from udfs.flink.config_input import ConfigInput
 from udfs.flink.metrics import Counters

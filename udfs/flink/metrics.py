@@ -18,16 +18,16 @@ from state_schemas.outputs import (
     Event,
     Output,
     Rejected,
-    Signal,
+    SignalChange,
     Suppressed,
     Synthetic,
 )
 from state_schemas.times import from_iso
+from udfs.config.in_force import InForce
+from udfs.device.addressed import Addressed
+from udfs.device.context import Tally
 from udfs.dropout.signal import is_moving
-from udfs.fences.catalog import Catalog
-from udfs.stages.parcels import Parcel
-from udfs.tracking.records import INTERNAL_ERROR
-from udfs.tracking.tracker import Tally
+from udfs.naming import INTERNAL_ERROR
 
 Label = tuple[str, str]
 
@@ -90,7 +90,7 @@ class Counters:
 
 class TrackMetrics:
     """Keyed state cannot be iterated, so gauges follow each device's changes. Every device wakes within a
-    minute, and `Slot.counted_by` says whether this run of this subtask has counted it yet."""
+    minute, and `Counted.by` says whether this run of this subtask has counted it yet."""
 
     def __init__(self, context: RuntimeContext, live: bool) -> None:
         self.counters, self._tally, self._live = Counters(context), Tally(), live
@@ -109,10 +109,10 @@ class TrackMetrics:
     def behind_watermark(self, count: int) -> None:
         self.counters.add("fixes_behind_watermark", count)
 
-    def did(self, outputs: list[Output | Parcel], tally: Tally, slot: Slot) -> None:
+    def did(self, outputs: list[Output | Addressed], tally: Tally, slot: Slot) -> None:
         self._tally.add(tally)
         for output in outputs if self._live else ():
-            if not isinstance(output, Parcel):
+            if not isinstance(output, Addressed):
                 self.note(output, slot)
 
     def take_tally(self) -> Tally:
@@ -120,26 +120,26 @@ class TrackMetrics:
         return tally
 
     def check_out(self, slot: Slot) -> None:
-        if slot.counted_by == self._run:
+        if slot.counted.by == self._run:
             self._level(slot, -1)
 
     def check_in(self, slot: Slot, horizon: int) -> None:
-        slot.counted_by, slot.counted_as = self._run, _kind_of(slot.device, horizon)
+        slot.counted.by, slot.counted.kind = self._run, _kind_of(slot.device, horizon)
         self._level(slot, 1)
         hour = horizon // _HOUR_MS
-        if hour > slot.hour:
-            if slot.device.heard_at >= slot.hour * _HOUR_MS > 0:
-                self.counters.observe("transitions_per_device_hour", slot.transitions)
-            slot.hour, slot.transitions = hour, 0
+        if hour > slot.counted.hour:
+            if slot.device.heard.heard_at >= slot.counted.hour * _HOUR_MS > 0:
+                self.counters.observe("transitions_per_device_hour", slot.counted.transitions)
+            slot.counted.hour, slot.counted.transitions = hour, 0
 
     def _level(self, slot: Slot, sign: int) -> None:
         device, levels = slot.device, self.levels
         levels["devices"] += sign
-        levels["held_fixes"] += sign * len(device.held)
-        for _, _, count in device.spilled:
+        levels["held_fixes"] += sign * len(device.waiting.held)
+        for _, _, count in device.waiting.spilled:
             levels["held_fixes"] += sign * count
         levels["live_pairs"] += sign * len(device.track.pairs)
-        for name in _COUNTED_AS[slot.counted_as]:
+        for name in _COUNTED_AS[slot.counted.kind]:
             levels[name] += sign
 
     def note(self, output: Output, slot: Slot | None) -> None:
@@ -151,7 +151,7 @@ class TrackMetrics:
         elif isinstance(output, Synthetic):
             counters.add("dead_letters" if isinstance(output, DeadLetter) else "synthetic_fixes")
             counters.observe("interpolation_latency_seconds", time.time() - from_iso(output.issued_at) / 1000)
-        elif isinstance(output, Signal):
+        elif isinstance(output, SignalChange):
             counters.add("dropouts", output.state == "fallback")
             if output.drift_m is not None:
                 counters.observe("recovery_drift_meters", output.drift_m)
@@ -163,7 +163,7 @@ class TrackMetrics:
             counters.add("provisional_events", output.provisional)
             if output.type not in ("geofence_enter", "geofence_exit"):
                 return
-            slot.transitions += 1
+            slot.counted.transitions += 1
             counters.add("transitions")
             if output.cause in ("crossing", "pass_through"):
                 ts, decided_at, issued_at = map(from_iso, (output.ts, output.decided_at, output.issued_at))
@@ -171,9 +171,9 @@ class TrackMetrics:
                 counters.observe("reorder_hold_seconds", (issued_at - decided_at) / 1000)
                 counters.observe("pipeline_latency_seconds", time.time() - issued_at / 1000)
 
-    def tick(self, catalog: Catalog, clock: Clock) -> None:
-        self.levels["accuracy_limited_fences"] = len(catalog.accuracy_limited)
-        self.levels["breaker_open"] = int(catalog.breaker_open_at(clock.complete_until))
+    def tick(self, config: InForce, clock: Clock) -> None:
+        self.levels["accuracy_limited_fences"] = len(config.catalog.accuracy_limited)
+        self.levels["breaker_open"] = int(config.controls.breaker.at(clock.complete_until).open)
         # In thread mode, a reporter would call a gauge with the task's own Python thread state, and sooner or
         # later crash the TaskManager. So each level is a counter that also goes down.
         for name, level in self.levels.items():
@@ -187,6 +187,6 @@ class TrackMetrics:
 
 def _kind_of(device: Device, horizon: int) -> int:
     """Its place in `_COUNTED_AS`."""
-    if (episode := device.episode) and episode.state == "lost":
-        return 3 if horizon - device.heard_at < _RECENTLY_MS else 0
+    if (episode := device.reception.episode) and episode.state == "lost":
+        return 3 if horizon - device.heard.heard_at < _RECENTLY_MS else 0
     return 2 if episode and episode.state == "fallback" else int(is_moving(device))

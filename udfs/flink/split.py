@@ -16,8 +16,8 @@ from pyflink.datastream import OutputTag, ProcessFunction, RuntimeContext
 from state_schemas.codec import encode
 from state_schemas.outputs import Output
 from state_schemas.people import Item
+from udfs.device.addressed import Addressed, StageName
 from udfs.flink.keys import key_for
-from udfs.stages.parcels import Parcel, StageName
 
 _to_json = msgspec.json.Encoder().encode
 
@@ -49,16 +49,16 @@ def stage_tag(stage: StageName) -> OutputTag:
     return OutputTag(f"to-{stage}", Types.PICKLED_BYTE_ARRAY())
 
 
-def packed(parcels: Iterable[Parcel]) -> Iterator[tuple[StageName, tuple[str, bytes]]]:
+def packed(addressed: Iterable[Addressed]) -> Iterator[tuple[StageName, tuple[str, bytes]]]:
     """One record for each key, since every record costs a crossing into Java and another back."""
     by_address: dict[tuple[StageName, str], list[Item]] = {}
-    for stage, key, item in parcels:
+    for stage, key, item in addressed:
         by_address.setdefault((stage, key), []).append(item)
     return ((stage, (key_for(key), encode(items))) for (stage, key), items in by_address.items())
 
 
-def addressed(parcels: Iterable[Parcel]) -> Iterator[tuple[OutputTag, tuple[str, bytes]]]:
-    return ((stage_tag(stage), record) for stage, record in packed(parcels))
+def to_stages(addressed: Iterable[Addressed]) -> Iterator[tuple[OutputTag, tuple[str, bytes]]]:
+    return ((stage_tag(stage), record) for stage, record in packed(addressed))
 
 
 class Route(ProcessFunction):

@@ -9,15 +9,15 @@ from state_schemas.codec import Decoder, encode
 from state_schemas.outputs import Alert, Rejected
 from state_schemas.people import Inbox, Item
 from state_schemas.times import NEVER
+from udfs.device.addressed import Addressed
 from udfs.flink.keys import current_name, name_in
 from udfs.flink.metrics import Counters
 from udfs.flink.release import RELEASE, require_release
-from udfs.flink.split import addressed, tagged
+from udfs.flink.split import tagged, to_stages
 from udfs.flink.state import keyed_pages, value_state
-from udfs.stages.ordering import Logic, Ordered, Wanted
-from udfs.stages.parcels import Parcel
-from udfs.tracking.records import INTERNAL_ERROR
-from udfs.tracking.store import keep_timer
+from udfs.naming import INTERNAL_ERROR
+from udfs.people.ordering import Logic, Ordered, Wanted
+from udfs.storage.store import keep_timer
 
 _decode_inbox = Decoder[Inbox](Inbox)
 _decode_items = Decoder[list[Item]](list[Item])
@@ -54,10 +54,10 @@ class Stage(KeyedProcessFunction):
             inbox.wake_at = NEVER
             self._inbox.update(encode(inbox))
             return
-        ordered, parcels = Ordered(self._logic, key, inbox, self._pages, self._ends_at), []
+        ordered, addressed = Ordered(self._logic, key, inbox, self._pages, self._ends_at), []
         for product in ordered.advance(watermark, items):
-            if isinstance(product, Parcel):
-                parcels.append(product)
+            if isinstance(product, Addressed):
+                addressed.append(product)
             elif isinstance(product, Wanted):
                 self._count(product, 1)
             elif isinstance(product, Rejected):
@@ -68,7 +68,7 @@ class Stage(KeyedProcessFunction):
                     self._count_sent(1)
                 yield tagged(product.stream, product, product.person_id or key)
         self._pages.save()
-        yield from addressed(parcels)
+        yield from to_stages(addressed)
         inbox.wake_at = keep_timer(
             timers, inbox.wake_at, fired, None if ordered.is_empty else ordered.wake_at()
         )

@@ -7,7 +7,7 @@ from pyflink.common import Types
 from pyflink.datastream import RuntimeContext
 from pyflink.datastream.state import MapStateDescriptor, ValueStateDescriptor
 
-from udfs.tracking.pages import Draft, StoreError
+from udfs.storage.pages import Draft, StoreError
 
 
 def _bytes() -> Any:

@@ -8,19 +8,20 @@ from pyflink.datastream.functions import KeyedBroadcastProcessFunction
 
 from state_schemas.outputs import Rejected
 from state_schemas.times import NEVER
+from udfs.device.addressed import Addressed
+from udfs.device.context import Out
+from udfs.device.operator import Operator, stored_config
 from udfs.flink.keys import current_name
 from udfs.flink.metrics import TrackMetrics
 from udfs.flink.release import RELEASE, require_release
 from udfs.flink.split import packed, tagged, tagged_together
 from udfs.flink.state import config_descriptor, keyed_pages, value_state
 from udfs.flink.wrapping import unwrap
-from udfs.stages.parcels import Parcel
-from udfs.tracking.operator import Operator, Out, stored_catalog
 
 TALLY = "tally"
 
 
-class Track(KeyedBroadcastProcessFunction):
+class TrackFunction(KeyedBroadcastProcessFunction):
     """Takes what `unwrap` reads, and lists of encoded config records on the broadcast side."""
 
     def __init__(self, ends_at: int, topic: str = "") -> None:
@@ -59,15 +60,15 @@ class Track(KeyedBroadcastProcessFunction):
 
     def _restore(self, ctx: Any) -> Operator:
         # Broadcast state cannot be reached from `open`, and its `values` is broken in thread mode.
-        catalog = stored_catalog(ctx.get_broadcast_state(self._config))
-        self._operator = Operator(*self._cells, self._pages, catalog, self._metrics, self._ends_at)
+        config = stored_config(ctx.get_broadcast_state(self._config))
+        self._operator = Operator(*self._cells, self._pages, config, self._metrics, self._ends_at)
         return self._operator
 
     def _records(self, device_id: str, outputs: Out) -> list[object]:
-        published = [output for output in outputs if not isinstance(output, Parcel)]
-        parcels = packed(output for output in outputs if isinstance(output, Parcel))
+        published = [output for output in outputs if not isinstance(output, Addressed)]
+        addressed = packed(output for output in outputs if isinstance(output, Addressed))
         if self._live:
-            return [*(tagged(output.stream, output, device_id) for output in published), *parcels]
+            return [*(tagged(output.stream, output, device_id) for output in published), *addressed]
         tally = self._metrics.take_tally()
         progress = [tagged(TALLY, tally, device_id)] if tally.used or tally.repeated else []
-        return [*tagged_together(published), *parcels, *progress]
+        return [*tagged_together(published), *addressed, *progress]

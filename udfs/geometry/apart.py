@@ -7,13 +7,12 @@ import numpy as np
 import shapely
 
 from state_schemas.config import Part
+from udfs.geometry.earth import LONGEST_DEGREE_M
 from udfs.geometry.line import Floats
 from udfs.geometry.rings import polygons_in
 from udfs.geometry.shape import Shape
 
 _TOUCHING_M = 0.25
-_DEGREE_M = 111_700
-"""No degree is longer."""
 
 
 @lru_cache(maxsize=4096)
@@ -26,7 +25,7 @@ def _keeps_out(walked: Shape, other: Shape) -> bool:
     """Walks each outline, in steps as long as the clearance, since no shorter one could reach the other."""
     for part in walked.parts:
         for line in _outlines(part):
-            along_m = np.r_[0, np.cumsum(np.hypot(*np.diff(line, axis=0).T))] * _DEGREE_M
+            along_m = np.r_[0, np.cumsum(np.hypot(*np.diff(line, axis=0).T))] * LONGEST_DEGREE_M
             at_m = 0.0
             while at_m <= along_m[-1]:
                 lon, lat = (float(np.interp(at_m, along_m, axis)) for axis in line.T)

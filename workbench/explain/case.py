@@ -7,14 +7,16 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from state_schemas.config import Clock, Fence, Forget
+from state_schemas.config import Fence, Forget
 from state_schemas.crossing import Finding
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Event
 from state_schemas.times import NEVER, from_iso
+from udfs.config.in_force import InForce
+from udfs.crossing.trace import Ballot, Trace
 from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import distance_m
-from workbench.explain.ballots import Ballot, Recount
+from workbench.explain.ballots import trace_of
 from workbench.releases import Releases
 from workbench.visits import Visit, visits_of
 from workbench.visits.folder import Folder, FolderError
@@ -37,7 +39,7 @@ class Case:
     """From the last fix before the arrival to the decision on the departure."""
     instead: list[Visit]
     """The visits that stand in the stretch of one that was withdrawn."""
-    catalog: Catalog
+    config: InForce
     data_ends_at: int
     has_fence: bool
     releases: Releases
@@ -57,16 +59,14 @@ class Case:
         terms = self.releases.others(min(from_iso(event.ts_earliest), issued_at), issued_at)
         return [term.version for term in terms]
 
-    def recount(self, until: int, received_by: int = NEVER) -> Recount:
-        first, entered_unseen = self.events[0], self.visit and not self.reaches_back
-        recount = Recount(
-            first.device_id, first.fence_id, self.catalog, self.start if entered_unseen else None
-        )
-        for fix in self.fixes:
-            if fix.ts <= until and fix.received_at <= received_by:
-                recount.take(fix)
-        recount.pass_time(until)
-        return recount
+    @property
+    def catalog(self) -> Catalog:
+        return self.config.catalog
+
+    def recount(self, until: int, received_by: int = NEVER) -> Trace:
+        first, inside_since = self.events[0], self.start if self.visit and not self.reaches_back else None
+        fixes = [fix for fix in self.fixes if fix.ts <= until and fix.received_at <= received_by]
+        return trace_of(first.device_id, first.fence_id, fixes, self.config, until, inside_since)
 
 
 def case_of(folder: Folder, wanted: str) -> Case:
@@ -90,12 +90,12 @@ def case_of(folder: Folder, wanted: str) -> Case:
     # The other fences count too, since a device is in one place.
     edits = [record for record in config if isinstance(record, Fence | Forget)]
     has_fence = {event.fence_version for event in events} <= {fence.version for fence in versions}
-    catalog = Catalog([*folder.retunes, *edits, Clock(NEVER)])
+    in_force = InForce([*folder.retunes, *edits])
     try:
         releases = folder.inputs.releases
     except (OSError, ValueError) as error:
         raise folder.damaged(folder.inputs.folder, error) from None
-    case = Case(events, visit, start, end, instead, catalog, folder.ends_at, has_fence, releases)
+    case = Case(events, visit, start, end, instead, in_force, folder.ends_at, has_fence, releases)
     _hear(case, folder, named.device_id)
     return case
 
@@ -141,7 +141,7 @@ def _hear(case: Case, folder: Folder, device_id: str) -> None:
     lead_in = max(_arrival(fixes, first) - _LEAD_IN_FIXES, 0)
     case.fixes = _carried(fixes, times, lead_in)
     recount = case.recount(max([case.end, *times[:stop][-1:]]))
-    case.ballots, case.findings = recount.ballots[first - lead_in :], recount.findings
+    case.ballots, case.findings = [*recount.ballots.values()][first - lead_in :], recount.findings
 
 
 def _arrival(fixes: list[Fix], place: int) -> int:

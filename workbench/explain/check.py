@@ -5,7 +5,7 @@ from datetime import tzinfo
 from state_schemas.crossing import Finding
 from state_schemas.outputs import Event
 from state_schemas.times import from_iso
-from udfs.tracking.records import rounded
+from udfs.naming import rounded
 from workbench.explain.case import Case
 from workbench.explain.spelling import when
 from workbench.visits.fold import kind_of

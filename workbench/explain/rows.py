@@ -6,8 +6,8 @@ from datetime import tzinfo
 from itertools import groupby
 from typing import NamedTuple
 
-from udfs.tracking.clock import is_stale
-from workbench.explain.ballots import Ballot, Vote
+from udfs.crossing.trace import Ballot, Vote
+from udfs.device.hearing import is_stale
 from workbench.explain.case import Case
 from workbench.explain.spelling import lasting, signed, when
 

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from state_schemas.config import Clock, Fence, Part, Retune
+from state_schemas.config import Fence, Part, Retune
 from state_schemas.crossing import Finding, Track
 from state_schemas.fixes import Fix
-from state_schemas.times import NEVER
-from udfs.crossing.judge import Judge, gather
+from udfs.crossing.judge import Judge
+from udfs.crossing.results import gather
 from udfs.fences.catalog import Catalog
 from udfs.geometry.shape import Shape
 from workbench.tune.setups import Setup
@@ -36,7 +36,7 @@ class Shapes:
         return self._shapes[fence.id, fence.starts_at]
 
     def catalog(self, setup: Setup) -> Catalog:
-        catalog = Catalog([Retune(setup.settings), *setup.fences, Clock(NEVER)])
+        catalog = Catalog([Retune(setup.settings), *setup.fences])
         for fence in setup.fences:
             if version := catalog.at(fence.id, fence.starts_at):
                 version.shape = self.of(fence)

@@ -1,8 +1,8 @@
 """How long after it was decided an event can still be withdrawn."""
 
 from state_schemas.settings import Settings
-from udfs.backlog import upload
 from udfs.crossing.belief import STRAYS_MS
+from udfs.history import upload
 
 
 def revisable_ms(settings: Settings) -> int:

@@ -8,10 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from state_schemas.device import Device
-from state_schemas.fixes import Fix
+from udfs.device.hearing import lead_after
 from udfs.geometry.line import Floats
-from udfs.tracking.clock import note_lead
 from workbench.visits.folder import Folder
 
 Ints = NDArray[np.int64]
@@ -51,10 +49,9 @@ def judged(ts: Ints, received_at: Ints, accuracy_m: Floats, refused: set[tuple[i
 def _leads(ts: Ints, received_at: Ints) -> Ints:
     """How far ahead the clock was known to be at each receipt."""
     receipts, firsts, counts = np.unique(received_at, return_index=True, return_counts=True)
-    device, leads = Device(), []
+    ahead_ms, leads = 0, []
     for newest, receipt in zip(np.maximum.reduceat(ts, firsts).tolist(), receipts.tolist(), strict=True):
-        note_lead(device, [Fix(newest, 0, 0, received_at=receipt)])
-        leads.append(device.ahead_ms)
+        leads.append(ahead_ms := lead_after(ahead_ms, newest - receipt))
     return np.repeat(np.array(leads, np.int64), counts)
 
 

@@ -1,0 +1,40 @@
+"""From each older format to the next. A step works on plain lists, and so needs no class of its time.
+
+A record that only gained fields at its end needs no step. A cache needs none but to be dropped.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from state_schemas.device import Arrivals, Slot
+from state_schemas.times import ALWAYS
+
+Step = Callable[[list[Any]], list[Any]]
+
+
+def _slot_from_1(slot: list[Any]) -> list[Any]:
+    """The one record of 21 fields is cut into parts, and the metrics' four are dropped."""
+    now, held, spilled, next_page, next_seq, born_at, heard_at, newest_ts, newest_given, *rest = slot[4]
+    ahead_ms, track, history, visits, parked_at, person_id, group, stalls, *rest = rest
+    episode, provisional, queued, contained_in = rest
+    *history, upload = history
+    heard = [born_at, heard_at, newest_ts, newest_given, ahead_ms, stalls, group, person_id]
+    published, reception = [visits, provisional, queued], [episode, parked_at]
+    device = [[now, held, spilled], next_page, ALWAYS, heard, track, history, [upload], published, [next_seq]]
+    return [[*device, reception, [], None, contained_in]]
+
+
+def _arrivals_from_1(arrivals: list[Any]) -> list[Any]:
+    wake_at, _lull, log, count = arrivals
+    return [wake_at, None, log, count]
+
+
+STEPS: dict[tuple[int, object], Step] = {(1, Slot): _slot_from_1, (1, Arrivals): _arrivals_from_1}
+"""By the format that it reads, and the kind of record."""
+
+
+def upgrade(record: Any, kind: object, stored_format: int, wanted_format: int) -> Any:
+    for version in range(stored_format, wanted_format):
+        if step := STEPS.get((version, kind)):
+            record = step(record)
+    return record

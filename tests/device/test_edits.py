@@ -1,0 +1,126 @@
+import pytest
+from msgspec.structs import replace
+from pytest import approx
+
+from state_schemas.config import Forget, Retune
+from state_schemas.settings import Rules, Settings
+from tests.story import DAY, HOUR, Replay, Trip, circle, config_of, label, ms, removal
+from udfs.config.in_force import InForce
+
+SILENT_OR_NOT = pytest.mark.parametrize("seconds", [20, 200], ids=["silent", "reporting"])
+
+
+@SILENT_OR_NOT
+def test_removal_closes_a_visit_at_the_edit_and_cancels_its_dwell(seconds):
+    replay = Replay(Trip().park(0, seconds=seconds), [circle(dwell_s=100), removal(at=60)])
+    assert (replay.kinds, replay.times) == (["enter:initial", "exit:fence_removed"], [1, 60])
+
+
+@SILENT_OR_NOT
+def test_a_new_fence_opens_a_visit_at_the_edit(seconds):
+    replay = Replay(Trip().park(0, seconds=seconds), [circle(at=60, dwell_s=30)])
+    assert (replay.kinds, replay.times) == (["enter:fence_changed", "dwell"], [60, 90])
+
+
+@SILENT_OR_NOT
+def test_a_fence_that_shrinks_away_closes_the_visit(seconds):
+    replay = Replay(Trip().park(200, seconds=seconds), [circle(300), circle(100, at=60)])
+    assert (replay.kinds, replay.times) == (["enter:initial", "exit:fence_changed"], [1, 60])
+    assert replay.events[0].fence_version != replay.events[1].fence_version
+
+
+@pytest.mark.parametrize("radius_m", [250, 195], ids=["well inside", "within the band"])
+def test_a_device_that_is_still_inside_keeps_its_visit(radius_m):
+    assert Replay(Trip().park(200, seconds=200), [circle(300), circle(radius_m, at=60)]).kinds == [
+        "enter:initial"
+    ]
+
+
+def test_taking_a_device_off_a_fence_closes_its_visit():
+    replay = Replay(Trip().park(0), [circle(), circle(at=60, devices=["bus"])])
+    assert replay.kinds == ["enter:initial", "exit:fence_changed"]
+
+
+def test_a_path_does_not_visit_a_fence_that_was_drawn_after_it_passed():
+    trip = Trip().fix(-500).fix(500, after=100)
+    assert Replay(trip, [circle(at=90)]).kinds == []
+    assert len(Replay(trip, [circle(at=10)]).kinds) == 2
+
+
+def test_a_change_of_settings_alone_leaves_a_crossing_dated_at_the_line():
+    replay = Replay(Trip().park(200).fix(0, after=100), [circle(), circle(at=110, band_m=5)])
+    assert (replay.kinds, replay.times) == (["enter"], approx([70], abs=0.02))
+
+
+def test_an_edit_wins_a_tie_with_a_fix():
+    trip = Trip().park(300).drive(60)
+    assert Replay(trip, [circle(), removal(at=trip.t)]).kinds == []
+
+
+def test_job_wide_defaults_change_at_their_own_time():
+    trip = Trip().park(300).drive(90).park(90, seconds=100)
+    retune = Retune(Settings(defaults=Rules(band_m=5)), ms(100))
+    [enter] = Replay(trip, [circle()], config=[retune]).events
+    assert enter.decided_at.endswith("08:01:42.000Z")
+
+
+def test_a_record_that_changes_nothing_on_arrival_still_holds_from_its_own_time():
+    log = [circle(100), circle(100, at=2 * HOUR), circle(500, at=HOUR)]
+    replay = Replay(Trip().park(300), [], config=in_log_order(log))
+    assert replay.visits == [("depot", HOUR, 2 * HOUR)]
+
+
+def test_a_removal_that_is_logged_before_its_fence_is_kept():
+    replay = Replay(Trip().park(0), [], config=in_log_order([removal(at=2 * HOUR), circle(at=HOUR)]))
+    assert replay.visits == [("depot", HOUR, 2 * HOUR)]
+
+
+def in_log_order(fences):
+    return [config_of([fence])[1] for fence in fences]
+
+
+def test_versions_are_dropped_only_when_nothing_can_need_them():
+    fences = [
+        circle(),
+        circle(200, at=0),
+        circle(name="gone"),
+        removal(at=0, name="gone"),
+        circle(name="kept"),
+    ]
+    config = InForce(config_of(fences))
+    assert config.prune(ms(11 * DAY)) == []
+    assert sorted(fence.id for fence in config.prune(ms(13 * DAY))) == ["depot", "gone", "gone"]
+    assert config.catalog.near(52, 5, 1) == {"depot", "kept"}
+
+
+@pytest.mark.parametrize("forget", [("device", "van"), ("person", "owner")])
+def test_forgetting_closes_visits_and_leaves_nothing(forget):
+    trip = Trip(person_id="owner").park(0)
+    replay = Replay(trip, [circle(dwell_s=100)], until=8 * DAY, config=[Forget(*forget, ms(60))])
+    assert (replay.kinds, replay.times) == (["enter:initial", "exit:forgotten"], [1, 60])
+    assert (replay.stored, replay.pages) == (None, {})
+
+
+def test_a_forgotten_device_that_goes_on_reporting_is_a_stranger():
+    replay = Replay(Trip().park(0, seconds=100), [circle()], config=[Forget("device", "van", ms(60.5))])
+    assert (replay.kinds, replay.times) == (
+        ["enter:initial", "exit:forgotten", "enter:initial"],
+        [1, 60.5, 61],
+    )
+
+
+def test_forgetting_a_person_leaves_alone_a_device_that_is_theirs_only_later():
+    trip = Trip().park(0, person_id="ann").wait(2 * HOUR).park(0, person_id="bob")
+    assert Replay(trip, [circle()], config=[Forget("person", "bob", ms(HOUR))]).kinds == ["enter:initial"]
+
+
+@pytest.mark.parametrize("forget", [("device", "van"), ("person", "owner")])
+@pytest.mark.parametrize("after_s", [600, 6 * DAY])
+def test_a_forgotten_past_that_is_sent_again_is_not_published_again(forget, after_s):
+    trip = Trip().fix(300, person_id="owner").drive(0).park(0)
+    resent = [replace(fix, received_at=ms(after_s), person_id=None) for fix in trip.fixes]
+    trip.fixes += resent
+    replay = Replay(trip, [circle()], until=7 * DAY, config=[Forget(*forget, ms(100))])
+    assert [label(event) for event in replay.events] == ["enter", "exit:forgotten"]
+    refused = [(one.reason, one.record, one.device_id) for one in replay.stream("rejected")]
+    assert refused == [("forgotten", "", None)] * len(resent)

@@ -1,0 +1,183 @@
+"""Each shortcut against the plain computation."""
+
+import random
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from state_schemas.codec import encode
+from state_schemas.device import Arrivals, Device
+from state_schemas.settings import Settings
+from state_schemas.times import NEVER, to_iso
+from tests.device import wander
+from tests.story import Replay, Trip, Value, circle, config_of, ms
+from udfs.config.in_force import InForce
+from udfs.crossing import judge
+from udfs.device import hold, scheduler
+from udfs.device.context import Tally
+from udfs.device.scheduler import Scheduler
+from udfs.geometry.earth import GEOD, boxes_around, least_distance_m
+from udfs.storage.store import Cached
+
+seeded = pytest.mark.parametrize("seed", range(30))
+
+
+def calm_world(seed):
+    """Long steady stretches, each with a few of the things that must end a lull."""
+    rng, trip, x = random.Random(seed), Trip(), -400.0
+    for _ in range(12):
+        every, speed, late = (
+            rng.choice([0.2, 1, 1, 1, 4, 30]),
+            rng.choice([0, 0, 1, 8]),
+            rng.choice([0, 0.4, 0.4, -15 * (seed % 5 == 0), 12]),
+        )
+        speed *= -1 if x > 0 else 1
+        for _ in range(rng.randrange(5, 60 if every < 5 else 10)):
+            x += speed * min(every, 4)
+            odd = rng.choice(
+                [
+                    {"late": late + rng.choice([-1, 1.6, 2.2, 4])},
+                    {"accuracy_m": 200.0},
+                    {"y": rng.choice([60, 120])},
+                    {"group": rng.choice("ab")},
+                    {"person_id": rng.choice("pq")},
+                    {"after": every * rng.choice([0, 3, 7])},
+                ]
+            )
+            usual = {"y": rng.gauss(0, 2), "after": every, "late": late}
+            trip.fix(rng.gauss(x, 2), **usual | (odd if rng.random() < 0.06 else {}))
+    settings = Settings(reorder_s=rng.choice([0, 2, 2, 10]), fallback_s=rng.choice([1, 5, 5]))
+    return trip, wander.fences(rng, edits=seed % 2), settings
+
+
+def states(trip, fences, settings, step_ms):
+    """All that is kept and put out, at every horizon."""
+    pages = {}
+    one = Scheduler("van", Device(), pages, InForce(config_of(fences, settings)), Tally())
+    for horizon in range(ms(0), ms(trip.t + 60), step_ms):
+        fixes = [replace(fix) for fix in trip.fixes if 0 <= horizon - fix.received_at < step_ms]
+        yield one.advance(horizon, fixes), encode(one.device), dict(pages)
+
+
+@seeded
+def test_a_stride_leaves_the_very_bytes_that_single_steps_would(seed, monkeypatch):
+    world, step_ms, strode, stride = calm_world(seed), (5000, 90_000)[seed % 3 > 0], [], scheduler.stride
+    monkeypatch.setattr(scheduler, "stride", lambda *given: strode.append(stride(*given)) or strode[-1])
+    quick = list(states(*world, step_ms))
+    monkeypatch.setattr(scheduler, "stride", lambda *_: [])
+    assert quick == list(states(*world, step_ms))
+    assert any(strode)
+
+
+@seeded
+def test_waiting_in_a_lull_makes_no_event_late(seed):
+    trip, fences, settings = calm_world(seed)
+    replay = Replay(trip, fences, settings=settings)
+    assert {getattr(output, "stream", "addressed") for output in replay.overdue} <= {
+        "signal",
+        "synthetic",
+        "rejected",
+    }
+    assert replay.outputs == Replay(trip, fences, settings=settings, horizons=lambda at: 0).outputs
+
+
+def test_a_parked_device_is_woken_for_few_of_its_fixes():
+    replay = Replay(Trip().park(0, seconds=300), [circle()])
+    assert replay.kinds == ["enter:initial"]
+    assert replay.wakes < 30
+
+
+@seeded
+def test_passing_a_fence_by_its_box_changes_nothing(seed, monkeypatch):
+    trip, fences = wander.world(seed)
+    quick = Replay(trip, fences).outputs
+    monkeypatch.setattr(judge, "least_distance_m", lambda *_: 0)
+    assert Replay(trip, fences).outputs == quick
+
+
+def test_no_point_of_a_box_is_nearer_than_its_least_distance():
+    rng, bounds = random.Random(1), []
+    for _ in range(3000):
+        lat, lon = rng.uniform(-89, 89), rng.choice([rng.uniform(-180, 180), 179.999, -179.899])
+        other_lon, other_lat, _ = GEOD.fwd(lon, lat, rng.uniform(0, 360), length_m := rng.uniform(0, 1500))
+        bounds.append(least_distance_m(lat, lon, boxes_around(other_lat, other_lon, 0.01)))
+        assert bounds[-1] <= length_m
+    assert sum(bounds) / len(bounds) > 300
+
+
+def test_times_are_spelled_as_the_library_spells_them():
+    rng = random.Random(1)
+    for time in [0, -1, 59_999, 60_000, *(rng.randrange(-(10**12), 10**14) for _ in range(500))]:
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=time)
+        assert to_iso(time) == moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@seeded
+def test_a_full_hold_rejects_the_same_fixes_at_any_watermarks(seed, monkeypatch):
+    monkeypatch.setattr(hold, "MAX_HELD_FIXES", 70)
+    monkeypatch.setattr(scheduler, "MAX_HELD_FIXES", 70)
+    monkeypatch.setattr(scheduler, "_LOADED", 20)
+    rng, trip = random.Random(seed), Trip().park(300, seconds=10).drive(-300, speed=2)
+    for fix in trip.fixes[10:]:
+        fix.received_at = ms(400 + rng.choice([0, 0, 1, 2, 2.5, 4.2, 9]))
+    prompt = Replay(trip, [circle()])
+    refused = [rejected for rejected in prompt.stream("rejected") if rejected.reason == "too_many"]
+    assert len(refused) > 20
+    assert prompt.tally.used + len(prompt.stream("rejected")) == len(trip.fixes)
+    assert Replay(trip, [circle()], horizons=lambda at: 0).outputs == prompt.outputs
+    whole = Scheduler("van", Device(), {}, prompt.config, Tally(), prompt.ends_at)
+    assert whole.advance(NEVER, trip.fixes) == prompt.outputs
+
+
+def test_jitter_in_a_lull_is_told_at_once():
+    trip = Trip().park(1000, seconds=30).fix(1060).park(1000, seconds=30)
+    replay = Replay(trip, [circle()])
+    assert [signal.reason for signal in replay.stream("signal")] == ["jitter", "steady"]
+    assert replay.overdue == []
+
+
+def test_edits_across_town_wake_nobody_and_one_close_by_is_met_on_time():
+    elsewhere = [circle(50 + at, x=5000, name="yard", at=at) for at in range(10, 300, 5)]
+    replay = Replay(Trip().park(0, seconds=300), [*elsewhere, circle(at=203.5)])
+    assert (replay.kinds, replay.overdue) == (["enter:fence_changed"], [])
+    assert replay.wakes < 35
+
+
+@seeded
+def test_the_cache_of_state_gives_what_is_stored_however_full_it_is(seed):
+    rng, cells, key = random.Random(seed), defaultdict(Value), None
+
+    class Current:
+        def __getattr__(self, name):
+            return getattr(cells[key], name)
+
+    cached, plain = Cached(Current(), Arrivals, most=5), {}
+    for step in range(1, 500):
+        value = cached.take(key := str(rng.randrange(12)))
+        assert value.count == plain.get(key, 0)
+        value.count = step
+        if (then := rng.random()) < 0.1:
+            cached.clear()
+            plain.pop(key, None)
+        elif then < 0.9:
+            cached.put(key, value, needed_soon=then < 0.7)
+            plain[key] = step
+
+
+def test_a_cache_that_is_too_small_for_the_fleet_still_serves_its_share():
+    reads, cell = [], Value()
+    cell.value = lambda: reads.append(1)
+    cached = Cached(cell, Arrivals, most=100)
+    for device in [*range(150)] * 10:
+        cached.put(str(device), cached.take(str(device)))
+    assert len(reads) < 700
+
+
+def test_asking_what_the_hold_will_have_does_not_let_it_go_early():
+    first, later = Trip().fix(0, after=10).fix(0, after=-5, late=6).fixes
+    waiting = hold.Hold([first, later])
+    assert waiting.has_dated_by(ms(5), now=ms(11))
+    assert not waiting.has_dated_by(ms(5), now=ms(10))
+    assert waiting.release(ms(10), now=ms(10)) == [first]

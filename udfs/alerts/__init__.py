@@ -1,1 +1,0 @@
-"""What a person should be told, and how often."""

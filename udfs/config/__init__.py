@@ -1,0 +1,1 @@
+"""The config topic: its messages, and what they have put in force."""

@@ -1,0 +1,25 @@
+"""What the judge returns."""
+
+from typing import NamedTuple
+
+from state_schemas.crossing import Finding
+from udfs.crossing.pair import Abandoned
+
+
+class Strayed(NamedTuple):
+    """The latest fixes were strays, and these findings, which came of them, are withdrawn."""
+
+    findings: list[Finding]
+
+
+Result = Finding | Abandoned | Strayed
+
+
+def gather(found: list[list[Finding]], results: list[Result]) -> None:
+    """Adds findings to the last of these lists, and takes out of them all those that came of strays."""
+    for result in results:
+        if isinstance(result, Finding):
+            found[-1].append(result)
+        elif isinstance(result, Strayed):
+            for finding in result.findings:
+                next(some for some in reversed(found) if finding in some).remove(finding)

@@ -1,0 +1,51 @@
+"""Shows one fix, and the path to it, to the fences that it concerns."""
+
+from collections import deque
+from heapq import merge
+from typing import NamedTuple
+
+from state_schemas.fixes import Fix
+from state_schemas.outputs import Cause
+from state_schemas.times import ALWAYS
+from udfs.crossing.pair import Machine
+from udfs.crossing.path import Leg
+from udfs.crossing.reading import Reading
+
+
+class Way(NamedTuple):
+    """How a device came to a fix."""
+
+    leg: Leg | None
+    past_vague: Leg | None
+    """From the last sharp fix, if vague ones came since."""
+    inferred: bool
+    """Whether visits may be inferred on the leg."""
+    rested_since: int
+    """When the rest began that this fix ends, if it ends one."""
+
+
+def show(fix: Fix, way: Way, readings: list[tuple[Machine, Reading, int]]) -> None:
+    """Each fence comes with the time at which it was last reshaped. Those that may be left go first."""
+    paths, causes = [], {}
+    readings.sort(key=lambda one: not one[0].pair.inside)
+    for machine, reading, reshaped_at in readings:
+        leg, inferred, causes[machine] = _start(machine, fix, way, reshaped_at)
+        if leg:
+            machine.set_off(leg, way.rested_since)
+            paths.append(machine.travel(leg, reading.depth_m, min(reshaped_at, fix.ts), inferred))
+    deque(merge(*paths), maxlen=0)
+    for machine, reading, _ in sorted(readings, key=lambda one: not one[0].pair.inside):
+        machine.vote(fix, reading, causes[machine])
+
+
+def _start(machine: Machine, fix: Fix, way: Way, reshaped_at: int) -> tuple[Leg | None, bool, Cause]:
+    """The path to a fix starts at the last one that said anything of this fence."""
+    leg, inferred = way.leg, way.inferred
+    if leg is None or leg.start.group != fix.group:
+        return None, False, "initial"
+    if (start := machine.read_anew(leg.start)) is None:
+        leg, inferred = way.past_vague, False
+        start = machine.read_anew(leg.start) if leg else None
+    if leg and (start or machine.pair.since > ALWAYS):
+        return leg, inferred, "fence_changed" if reshaped_at > leg.start.ts else "crossing"
+    return leg, inferred, "initial"

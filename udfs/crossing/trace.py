@@ -1,0 +1,41 @@
+"""What each fix said of one fence, as the judge itself counted it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from state_schemas.crossing import Finding
+from state_schemas.fixes import Fix
+from udfs.crossing.reading import Reading
+
+Vote = Literal["enter", "exit", "abstain", "inside", "outside", "vague", "jump", "stray", "no_fence"]
+"""`inside` and `outside` agree with the committed side, and so clear the votes."""
+
+
+class Ballot(Struct, gc=False):
+    fix: Fix
+    depth_m: float
+    vote: Vote
+    reading: Reading | None = None
+    votes: str | None = None
+    """The votes that stood with it, newest last."""
+
+
+class Trace:
+    def __init__(self, fence_id: str) -> None:
+        self.fence_id = fence_id
+        self.ballots: dict[int, Ballot] = {}
+        """By the fix's time. One that is set aside and later believed gets another ballot."""
+        self.findings: list[Finding] = []
+        """Each ENTER and EXIT as it was settled, before any minimum stay."""
+
+    def cast(self, ballot: Ballot) -> None:
+        self.ballots[ballot.fix.ts] = ballot
+
+    def strike(self, since: int) -> None:
+        """The fixes from then on were strays."""
+        for ts in reversed(self.ballots):
+            if ts < since:
+                break
+            self.ballots[ts].vote, self.ballots[ts].votes = "stray", None
+        self.findings = [finding for finding in self.findings if finding.decided_at < since]

@@ -1,0 +1,30 @@
+"""Items on their way to a key of a later stage."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from state_schemas.config import Forget, Link
+from state_schemas.people import Item
+
+StageName = Literal["fuse", "proximity", "cooldown"]
+
+
+class Addressed(NamedTuple):
+    stage: StageName
+    key: str
+    item: Item
+
+
+def pair_key(one: str, other: str) -> str:
+    a, b = sorted((one, other))
+    return f"{len(a)}:{a}{b}"
+
+
+def addressed_of(record: Link | Forget) -> Iterator[Addressed]:
+    """Where a config record must go, besides TRACK."""
+    if isinstance(record, Link):
+        yield from (Addressed("fuse", person_id, record) for person_id in (record.a, record.b))
+    else:
+        yield Addressed("cooldown", record.id, record)
+        if record.kind == "person":
+            yield Addressed("fuse", record.id, record)

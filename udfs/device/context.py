@@ -1,0 +1,36 @@
+"""What every component of one device is given."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from state_schemas.device import Device
+from state_schemas.outputs import Output
+from udfs.config.in_force import InForce
+from udfs.device.addressed import Addressed
+from udfs.storage.pages import Pages
+
+Out = list[Output | Addressed]
+
+
+class Tally(Struct):
+    """What became of the fixes that were not rejected."""
+
+    used: int = 0
+    repeated: int = 0
+    near_a_fence: bool = False
+
+    def add(self, other: "Tally") -> None:
+        self.used += other.used
+        self.repeated += other.repeated
+        self.near_a_fence |= other.near_a_fence
+
+
+class Context(NamedTuple):
+    device_id: str
+    device: Device
+    """A component writes only its own part of it."""
+    pages: Pages
+    config: InForce
+    tally: Tally
+    out: Out

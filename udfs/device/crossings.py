@@ -1,0 +1,86 @@
+"""Has the judge take fixes and deadlines, and publishes what it finds, or finds on judging the past again."""
+
+from bisect import bisect_left
+
+from state_schemas.crossing import Finding
+from state_schemas.fixes import Fix
+from state_schemas.history import Chapter
+from state_schemas.ledger import Issued
+from state_schemas.settings import Settings
+from udfs.crossing.judge import Judge
+from udfs.crossing.pair import Abandoned
+from udfs.crossing.results import Result, Strayed
+from udfs.device.context import Context
+from udfs.device.records import suppression
+from udfs.dropout.signal import Signal
+from udfs.fences.catalog import REACH_BACK_MS
+from udfs.history.chapters import Chapters
+from udfs.history.ledger import Ledger
+from udfs.history.rejudge import rejudge
+from udfs.history.revision import CLOSE_ENOUGH_MS
+
+
+class Crossings:
+    def __init__(self, context: Context, chapters: Chapters, ledger: Ledger, signal: Signal) -> None:
+        self._context, self.chapters, self._ledger, self.signal = context, chapters, ledger, signal
+        self.judge = Judge(context.device_id, context.device.track, context.config.catalog)
+
+    def deadline(self, limit: int, settings: Settings) -> int:
+        return self.judge.deadline(limit)
+
+    def quiet_until(self, settings: Settings) -> int:
+        return self.judge.quiet_until(settings)
+
+    def expire(self, due: int, settings: Settings) -> None:
+        self._publish(self.judge.expire(due))
+        if self._context.device.reception.episode:
+            self.signal.moved(settings)
+
+    def take(self, fix: Fix, after_gap: bool, settings: Settings) -> bool:
+        """Whether the fix was believed."""
+        results = self.judge.step(fix)
+        believed = self.judge.track.last is fix
+        self.chapters.append(fix, after_gap)
+        self._context.tally.near_a_fence |= self.judge.came_near
+        if any(isinstance(result, Strayed) and result.findings for result in results):
+            # Judging the past again leaves out what came of strays, and the ledger publishes the difference.
+            self._publish([result for result in results if isinstance(result, Abandoned)])
+            self.revise([self._context.device.history.chapter], [], "stray")
+        else:
+            self._publish(results)
+        self.signal.moved(settings)
+        return believed
+
+    def close_all(self, at: int) -> None:
+        self.signal.end(at)
+        self._publish(self.judge.close_all(at))
+        self.chapters.start_afresh()
+
+    def revise(self, chapters: list[Chapter], times: list[int], reason: str) -> None:
+        """Judges again from the first of these chapters, to which fixes of these times were added."""
+
+        def keeps(was: Issued, finding: Finding) -> bool:
+            crossing = finding.crossing
+            untouched = bisect_left(times, crossing.earliest) == bisect_left(times, crossing.latest + 1)
+            # A confirmed estimate was published with two times, and a reader may go by either.
+            off_ms = max(abs(was.ts - crossing.ts), abs(was.finding.crossing.ts - crossing.ts))
+            return was.finding.crossing.cause == crossing.cause and (
+                off_ms <= CLOSE_ENOUGH_MS or (untouched and was.finding.crossing == crossing)
+            )
+
+        device, judge, chapters = self._context.device, self.judge, self.chapters.from_before_leap(chapters)
+        since, until = device.waiting.now - REACH_BACK_MS, judge.track.decided_until
+        track, found = rejudge(judge.device_id, chapters, judge.catalog, since, until)
+        judge.adopt(track)
+        self.signal.drop_shadow()
+        self._ledger.rewrite(chapters, found, keeps, reason, device.heard.newest_ts)
+        self.chapters.put_back(chapters)
+
+    def _publish(self, results: list[Result]) -> None:
+        device_id, device, _, config, _, out = self._context
+        for result in results:
+            if isinstance(result, Abandoned):
+                version = config.catalog.drawn_at(result.fence_id, result.decided_at).fence.version
+                out.append(suppression(device_id, result, version, device.waiting.now))
+            elif isinstance(result, Finding) and self._ledger.publish(result):
+                self.signal.published(result.fence_id)

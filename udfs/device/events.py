@@ -1,0 +1,116 @@
+"""Numbers events and spells them out."""
+
+from msgspec.structs import asdict
+
+from state_schemas.ledger import Issued
+from state_schemas.outputs import Correction, Event, Evidence
+from state_schemas.settings import Rules, Settings
+from state_schemas.times import to_iso
+from udfs.crossing.band import half_width, sigma_of
+from udfs.device.addressed import Addressed
+from udfs.device.context import Context
+from udfs.device.notices import POLL_MS, notice_of
+from udfs.dropout.records import episode_id
+from udfs.fences.catalog import RECENT_MS
+from udfs.fences.versions import Version
+from udfs.naming import name_of, rounded
+
+
+class EventWriter:
+    def __init__(self, context: Context) -> None:
+        self.device_id, self.device, self.out = context.device_id, context.device, context.out
+        self.catalog, self._numbering = context.config.catalog, context.device.numbering
+
+    def number_from(self, born_at: int) -> None:
+        """Starting from the time of first sight, numbers never repeat even after eviction."""
+        self._numbering.next_seq = born_at
+
+    def issue(self, entry: Issued, enter: Issued | None, provisional: bool = False) -> None:
+        """Gives the entry its number. `enter` opened its visit, unless it does so itself."""
+        if enter:
+            # The ENTER keeps the time that it was published with, which may be a little after the finding's.
+            entry.ts = max(entry.ts, enter.ts + (entry.finding.kind == "exit"))
+        entry.seq = self._numbering.next_seq
+        entry.visit_seq = enter.visit_seq if enter else entry.seq
+        event = self._event(entry, "", entry.ts, entry.finding.decided_at)
+        if enter:
+            event.duration_s = (entry.ts - enter.ts) / 1000
+        if provisional:
+            event.provisional, event.episode_id = True, self._episode_id()
+        # A dwell in a visit that an edit opened is the edit's doing too.
+        if not (entry.finding.kind == "dwell" and enter and enter.finding.crossing.cause == "fence_changed"):
+            self._notify(event, entry)
+
+    def confirm(self, entry: Issued, reason: str) -> None:
+        """Restates a provisional event as the real fixes show it."""
+        event = self._event(entry, "_confirmed", entry.finding.crossing.ts, entry.finding.decided_at)
+        event.confirms = name_of(self.device_id, entry.seq)
+        self._explain(event, reason)
+        self._notify(event, entry)
+
+    def retract(self, entry: Issued, decided_at: int, reason: str) -> None:
+        event = self._event(entry, "_corrected", entry.ts, max(decided_at, entry.finding.decided_at))
+        event.retracts = name_of(self.device_id, entry.seq)
+        self._explain(event, reason)
+        self._notify(event, entry)
+
+    def _notify(self, event: Event, entry: Issued) -> None:
+        device, (version, rules, _) = self.device, self._fence_of(entry)
+        edited_at = max(version.starts_at, self.catalog.retuned_at(entry.finding.decided_at))
+        if edited_at > device.heard.heard_at:
+            # Live, a silent device may learn of an edit this late, and COOLDOWN must not have moved on.
+            self._numbering.notices_from = max(self._numbering.notices_from, edited_at + POLL_MS)
+        if notice := notice_of(event, rules, max(device.waiting.now, self._numbering.notices_from)):
+            self.out.append(Addressed("cooldown", notice.subject, notice))
+
+    def _fence_of(self, entry: Issued) -> tuple[Version, Rules, Settings]:
+        at = max(entry.finding.decided_at, self.device.waiting.now - RECENT_MS)
+        version, settings = self.catalog.drawn_at(entry.finding.fence_id, at), self.catalog.settings_at(at)
+        return version, version.rules(settings.defaults), settings
+
+    def _episode_id(self) -> str | None:
+        episode = self.device.reception.episode
+        return episode_id(self.device_id, episode) if episode else None
+
+    def _explain(self, event: Event, reason: str) -> None:
+        event.reason = reason
+        if (episode := self.device.reception.episode) and episode.seed:
+            event.episode_id, event.drift_m = self._episode_id(), rounded(episode.drift_m)
+        self.out.append(Correction(**asdict(event)))
+
+    def _event(self, entry: Issued, suffix: str, ts: int, decided_at: int) -> Event:
+        device, finding, crossing = self.device, entry.finding, entry.finding.crossing
+        version, rules, settings = self._fence_of(entry)
+        band_m = half_width(sigma_of(None, settings), rules)
+        event = Event(
+            id=name_of(self.device_id, self._numbering.next_seq),
+            seq=self._numbering.next_seq,
+            type=f"geofence_{finding.kind}{suffix}",
+            device_id=self.device_id,
+            person_id=device.heard.person_id,
+            fence_id=finding.fence_id,
+            fence_version=version.fence.version,
+            visit_id=name_of(self.device_id, "visit", entry.visit_seq),
+            ts=to_iso(ts),
+            ts_earliest=to_iso(min(ts, crossing.earliest)),
+            ts_latest=to_iso(max(ts, crossing.latest)),
+            decided_at=to_iso(decided_at),
+            issued_at=to_iso(device.waiting.now),
+            cause=crossing.cause,
+            provisional=False,
+            observed=finding.observed,
+            lat=round(crossing.lat, 7),
+            lon=round(crossing.lon, 7),
+            evidence=Evidence(
+                finding.settled_by,
+                finding.votes,
+                rounded(finding.depth_m),
+                rounded(finding.threshold_m),
+                rounded(finding.sigma_m),
+                version.shape.is_narrow(band_m),
+            ),
+            metadata=version.fence.metadata,
+        )
+        self._numbering.next_seq += 1
+        self.out.append(event)
+        return event

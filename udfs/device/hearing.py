@@ -1,0 +1,111 @@
+"""What fixes say of their device: its clock, its promptness, its group and its person.
+
+A device's own clock dates its fixes. The job runs on the receipt clock, and this file maps between the two.
+"""
+
+from collections.abc import Callable
+from math import inf
+
+from state_schemas.device import Heard
+from state_schemas.fixes import Fix
+from state_schemas.settings import Settings
+from state_schemas.times import ALWAYS, NEVER
+from udfs.device.context import Context
+from udfs.device.records import rejection
+
+SLACK_MS = 10_000
+LEAST_STALL_MS = 2000
+_STALLS_MS = range(LEAST_STALL_MS, 600_000)
+
+
+def is_stale(lag_ms: int) -> bool:
+    return lag_ms > SLACK_MS
+
+
+def lead_after(ahead_ms: int, lead_ms: int) -> int:
+    """How far ahead a clock is, given a fix's lead: so far that no fix, once set back, is dated after its receipt.
+
+    It stays put through the jitter of transit and through a backlog, and drops when the clock is put right.
+    """
+    changed = lead_ms > ahead_ms or -SLACK_MS < lead_ms < ahead_ms - SLACK_MS
+    return max(lead_ms, 0) if changed else ahead_ms
+
+
+def latest_believed(heard: Heard, fixes: list[Fix]) -> int:
+    """The latest `ts` of the fixes. One that leaps ahead must not drag others out of the hold."""
+    limit = fixes[0].received_at + heard.ahead_ms + SLACK_MS
+    return max((fix.ts for fix in fixes if fix.ts <= limit), default=0)
+
+
+def on_receipt_clock(heard: Heard, deadline: int, silence_ms: int) -> int:
+    """When the fixes dated before a deadline should all be in.
+
+    They are expected to be as late as the last one was, until the device falls silent.
+    """
+    heard_at = heard.heard_at + _patience_ms(heard)
+    return min(deadline + heard_at - heard.newest_ts, max(deadline, heard_at + max(silence_ms, SLACK_MS)))
+
+
+def _patience_ms(heard: Heard) -> int:
+    """A device that has twice just sent its fixes in a batch is expected to do so again."""
+    if len(heard.stalls) < 2:
+        return 0
+    (first_at, first_ms), (_, second_ms) = heard.stalls
+    usual_ms = min(first_ms, second_ms)
+    return usual_ms * 5 // 4 if heard.heard_at - first_at <= 3 * usual_ms + SLACK_MS else 0
+
+
+def _misdated(fix: Fix, settings: Settings) -> tuple[str, str] | None:
+    lead_s = (fix.ts - fix.received_at) / 1000
+    if lead_s > settings.max_ahead_s:
+        return "future", f"dated {lead_s:,.0f} s after it was received"
+    if -lead_s > settings.max_age_s:
+        return "too_old", f"dated {-lead_s / 86_400:,.1f} days before it was received"
+    return None
+
+
+class Hearing:
+    def __init__(self, context: Context) -> None:
+        self._context, self._heard = context, context.device.heard
+
+    def quiet_until(self, settings: Settings) -> int:
+        heard, last = self._heard, self._context.device.track.last
+        in_step = last and (last.ts, last.group) == (heard.newest_ts, heard.group)
+        on_time = heard.newest_given[0] - heard.newest_ts == heard.ahead_ms <= settings.max_ahead_s * 1000
+        return NEVER if in_step and on_time else ALWAYS
+
+    def sift(self, released: list[Fix], settings: Settings, rejected: Callable[[str], None]) -> list[Fix]:
+        """Rejects those with an impossible date, drops resends, and learns the clock from the rest."""
+        context, heard, fixes = self._context, self._heard, []
+        newest_ts, newest_m = heard.newest_given
+        for fix in released:
+            if refusal := _misdated(fix, settings):
+                context.out.append(rejection(context.device_id, fix, *refusal, context.device.waiting.now))
+                rejected(refusal[0])
+            elif fix.ts == newest_ts and (fix.accuracy_m or inf) >= (newest_m or inf):
+                context.tally.repeated += 1
+            else:
+                fixes.append(fix)
+        if heard.newest_ts == ALWAYS:
+            # A device with only rejected fixes has a life too, or its faults would not be remembered.
+            heard.born_at = heard.heard_at = min(fix.received_at for fix in fixes or released)
+        if fixes:
+            heard.ahead_ms = lead_after(heard.ahead_ms, max(fix.ts - fix.received_at for fix in fixes))
+            self._note_stall(min(fixes, key=lambda fix: (fix.ts, fix.accuracy_m or inf)))
+        return fixes
+
+    def _note_stall(self, oldest: Fix) -> None:
+        """Notes how much longer the device went unheard than it went without a fix."""
+        heard = self._heard
+        interval_ms = oldest.ts - heard.ahead_ms - heard.newest_ts
+        stall_ms = oldest.received_at - heard.heard_at - interval_ms
+        if interval_ms > 0 and stall_ms in _STALLS_MS:
+            heard.stalls = [*heard.stalls[-1:], (oldest.received_at, stall_ms)]
+
+    def note(self, given: Fix) -> None:
+        """Takes the newest fix, as the device dated it."""
+        heard = self._heard
+        heard.newest_ts, heard.newest_given = given.ts - heard.ahead_ms, (given.ts, given.accuracy_m)
+        heard.heard_at, heard.group = max(heard.heard_at, given.received_at), given.group or heard.group
+        if given.person_id and given.person_id != heard.person_id:
+            heard.person_id, heard.person_since = given.person_id, given.received_at

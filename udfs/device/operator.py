@@ -1,0 +1,127 @@
+"""TRACK without Flink: when each device's scheduler runs, what is stored of it, and the config that all share.
+
+Flink's adapter and the tests drive this same class. It decides when work is done, never what comes out.
+"""
+
+from typing import Protocol
+
+from state_schemas.codec import Decoder
+from state_schemas.config import Clock, Config
+from state_schemas.device import Arrivals, Slot
+from state_schemas.fixes import Delivery, from_log
+from state_schemas.times import ALWAYS, NEVER
+from udfs.config.in_force import InForce, key_of
+from udfs.device.context import Out, Tally
+from udfs.device.lull import receive
+from udfs.device.notices import POLL_MS
+from udfs.device.scheduler import HOT_HELD, Scheduler
+from udfs.storage.pages import Draft, Pages, is_logic_fault
+from udfs.storage.store import Broadcast, Cached, Cell, Timers, keep_timer, move_timer
+
+_PRUNE_EVERY_MS = 3_600_000
+
+_decode_config = Decoder[Config](Config)
+
+
+class Watcher(Protocol):
+    """Looks on, for metrics."""
+
+    def behind_watermark(self, count: int) -> None: ...
+
+    def check_out(self, slot: Slot) -> None: ...
+
+    def did(self, outputs: Out, tally: Tally, slot: Slot) -> None: ...
+
+    def check_in(self, slot: Slot, horizon: int) -> None: ...
+
+    def tick(self, config: InForce, clock: Clock) -> None: ...
+
+
+def stored_config(stored: Broadcast) -> InForce:
+    return InForce(_decode_config(value) for _, value in stored.items())
+
+
+class Operator:
+    """The cells, the pages and the timers are those of the device that a call is about."""
+
+    def __init__(
+        self, arrivals: Cell, slot: Cell, pages: Pages, config: InForce, watcher: Watcher, ends_at: int
+    ) -> None:
+        """`ends_at` is where a file's input ends, and NEVER for a live job."""
+        self._arrivals, self._slot = Cached(arrivals, Arrivals, 20_000), Cached(slot, Slot, 2000)
+        self._pages, self.config, self._watcher = Draft(pages), config, watcher
+        self._ends_at, self._live = ends_at, ends_at == NEVER
+        self._watermark = self._pruned_at = ALWAYS
+
+    def on_config(self, values: list[bytes], stored: Broadcast) -> None:
+        for value in values:
+            record = _decode_config(value)
+            if isinstance(record, Clock):
+                self.config.add(record)
+                self._watcher.tick(self.config, record)
+                self._prune(stored)
+            elif self.config.add(record):
+                stored.put(key_of(record), value)
+
+    def _prune(self, stored: Broadcast) -> None:
+        """Config comes between watermarks, so every device has done what was due by the last one."""
+        if self._live and self._watermark > self._pruned_at + _PRUNE_EVERY_MS:
+            self._pruned_at = self._watermark
+            for old in self.config.prune(self._watermark):
+                stored.remove(key_of(old))
+
+    def on_fixes(self, delivery: Delivery, timers: Timers) -> Out:
+        fixes, arrivals = delivery.fixes, self._arrivals.take(delivery.device_id)
+        if fixes[0].received_at <= self._watermark:
+            self._watcher.behind_watermark(len(fixes))
+        if delivery.complete_until > ALWAYS or arrivals.count + len(fixes) > HOT_HELD:
+            return self._advance(delivery, arrivals, timers, None)
+        wake_at = receive(arrivals, delivery.device_id, fixes, self.config)
+        if wake_at != arrivals.wake_at:
+            arrivals.wake_at = move_timer(timers, arrivals.wake_at, wake_at)
+        self._arrivals.put(delivery.device_id, arrivals)
+        return []
+
+    def on_timer(self, device_id: str, fired: int, timers: Timers) -> Out:
+        return self._advance(Delivery(device_id, []), self._arrivals.take(device_id), timers, fired)
+
+    def _advance(self, delivery: Delivery, arrivals: Arrivals, timers: Timers, fired: int | None) -> Out:
+        device_id, watermark = delivery.device_id, timers.current_watermark()
+        if self._live and watermark >= NEVER:
+            # A drain is not the end of time, but it has used up the timer.
+            self._arrivals.put(device_id, Arrivals(log=arrivals.log, count=arrivals.count))
+            return []
+        self._watermark = watermark
+        horizon = max(watermark, min(delivery.complete_until, self.config.complete_until))
+        fixes = from_log(arrivals.log, arrivals.count) + delivery.fixes
+        slot = self._slot.take(device_id)
+        self._watcher.check_out(slot)
+        for careful in (False, True):
+            tally = Tally()
+            try:
+                scheduler = Scheduler(
+                    device_id, slot.device, self._pages, self.config, tally, self._ends_at, careful
+                )
+                outputs = scheduler.advance(horizon, fixes)
+                wake_at, lull = (None, None) if scheduler.is_empty else scheduler.next_wake()
+                break
+            except Exception as error:
+                if careful or not is_logic_fault(error):
+                    raise
+                # Again from what is stored, a step at a time, to set aside just the one that fails.
+                self._pages.discard()
+                slot = self._slot.take(device_id)
+        self._pages.save()
+        slot.device = scheduler.device
+        self._watcher.did(outputs, tally, slot)
+        if wake_at is None:
+            keep_timer(timers, arrivals.wake_at, fired, None)
+            self._slot.clear()
+            self._arrivals.clear()
+            return outputs
+        poll_at = horizon + POLL_MS if self._live and horizon > ALWAYS else NEVER
+        wake_at = keep_timer(timers, arrivals.wake_at, fired, min(wake_at, poll_at))
+        self._watcher.check_in(slot, horizon)
+        self._slot.put(device_id, slot, needed_soon=self._live and lull is None)
+        self._arrivals.put(device_id, Arrivals(wake_at, lull))
+        return outputs

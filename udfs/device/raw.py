@@ -1,0 +1,42 @@
+"""Plain containment, with no damping: what the product is there to improve on."""
+
+from state_schemas.fixes import Fix
+from state_schemas.outputs import Raw
+from state_schemas.settings import Settings
+from state_schemas.times import ALWAYS, NEVER, to_iso
+from udfs.device.context import Context
+
+
+class Containment:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def quiet_until(self, settings: Settings) -> int:
+        return ALWAYS if settings.raw else NEVER
+
+    def take(self, fix: Fix, settings: Settings) -> None:
+        if not settings.raw:
+            return
+        device_id, device, _, config, _, out = self._context
+        before = set(device.contained_in)
+        after = {
+            fence_id
+            for fence_id in config.catalog.near(fix.lat, fix.lon, 1)
+            if (version := config.catalog.at(fence_id, fix.ts))
+            and version.applies_to(device_id, fix.group)
+            and version.shape.depth(fix.lat, fix.lon) > 0
+        }
+        device.contained_in = sorted(after)
+        out += (
+            Raw(
+                type=f"geofence_{kind}",
+                device_id=device_id,
+                fence_id=fence_id,
+                ts=to_iso(fix.ts),
+                issued_at=to_iso(device.waiting.now),
+                lat=fix.lat,
+                lon=fix.lon,
+            )
+            for kind, fence_ids in (("exit", before - after), ("enter", after - before))
+            for fence_id in sorted(fence_ids)
+        )

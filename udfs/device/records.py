@@ -1,0 +1,37 @@
+"""Spells out rejected fixes and abandoned candidates."""
+
+import msgspec
+
+from state_schemas.fixes import Fix
+from state_schemas.outputs import Rejected, Suppressed
+from state_schemas.times import to_iso
+from udfs.crossing.pair import Abandoned
+
+
+def rejection(device_id: str, fix: Fix, reason: str, detail: str, now: int) -> Rejected:
+    fields = msgspec.structs.asdict(fix) | {"ts": to_iso(fix.ts), "received_at": to_iso(fix.received_at)}
+    record = {"device_id": device_id} | {k: v for k, v in fields.items() if v is not None and k != "origin"}
+    return Rejected(
+        reason=reason,
+        detail=detail,
+        origin=fix.origin,
+        device_id=device_id,
+        issued_at=to_iso(now),
+        record=msgspec.json.encode(record).decode(),
+    )
+
+
+def suppression(device_id: str, abandoned: Abandoned, fence_version: str, now: int) -> Suppressed:
+    return Suppressed(
+        type=f"geofence_{abandoned.kind}",
+        device_id=device_id,
+        fence_id=abandoned.fence_id,
+        fence_version=fence_version,
+        ts=to_iso(abandoned.ts),
+        decided_at=to_iso(abandoned.decided_at),
+        issued_at=to_iso(now),
+        reason=abandoned.reason,
+        votes=abandoned.votes,
+        votes_needed=abandoned.votes_needed,
+        depth_m=round(abandoned.depth_m, 1) + 0.0,
+    )

@@ -1,0 +1,1 @@
+"""A device's past: the fixes that are kept, what was published of them, and judging them again."""

@@ -1,0 +1,24 @@
+"""Numbers a device's pages, which its hold, its uploads and its chapters share."""
+
+from state_schemas.codec import Decoder, encode
+from state_schemas.device import Device
+from state_schemas.fixes import Fix
+from udfs.storage.pages import Pages
+
+_decode_fixes = Decoder[list[Fix]](list[Fix])
+
+
+def new_page(device: Device) -> int:
+    device.next_page += 1
+    return device.next_page - 1
+
+
+def put_fixes(device: Device, pages: Pages, fixes: list[Fix]) -> int:
+    pages[number := new_page(device)] = encode(fixes)
+    return number
+
+
+def take_fixes(pages: Pages, number: int) -> list[Fix]:
+    fixes = _decode_fixes(pages[number])
+    del pages[number]
+    return fixes

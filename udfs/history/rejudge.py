@@ -1,0 +1,87 @@
+"""Puts late fixes in their place, and judges again from there as if they had been on time."""
+
+from bisect import bisect_left
+from math import inf
+from typing import NamedTuple
+
+from state_schemas.codec import encode
+from state_schemas.crossing import Finding, Track
+from state_schemas.fixes import Fix
+from state_schemas.history import Chapter, Opening
+from udfs.crossing.judge import Judge
+from udfs.crossing.results import gather
+from udfs.fences.catalog import Catalog
+from udfs.history.bridge import bridge
+from udfs.history.chapters import fixes_in, opening_of, set_fixes
+
+
+class Placed(NamedTuple):
+    chapters: list[Chapter]
+    """From the first that changed."""
+    times: list[int]
+    """Of the fixes that went in, in order."""
+    added: int
+    homeless: list[Fix]
+    """Their part of the past is no longer kept."""
+
+
+def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
+    """Of two fixes at one time, the more accurate is kept. One with no group takes that of the fix before it."""
+    starts = [chapter.starts_after for chapter in chapters]
+    by_chapter: dict[int, list[Fix]] = {}
+    homeless = []
+    for fix in late:
+        number = bisect_left(starts, fix.ts) - 1
+        if number < 0 or chapters[number].log is None:
+            homeless.append(fix)
+        else:
+            by_chapter.setdefault(number, []).append(fix)
+    first, added, times = len(chapters), 0, []
+    for number, fixes in by_chapter.items():
+        known = {fix.ts: fix for fix in fixes_in(chapters[number])}
+        before = len(known)
+        for fix in fixes:
+            if fix.ts not in known or (fix.accuracy_m or inf) < (known[fix.ts].accuracy_m or inf):
+                known[fix.ts] = bare(fix, fix.ts, fix.group)
+                first = min(first, number)
+                times.append(fix.ts)
+        added += len(known) - before
+        merged, last = [known[ts] for ts in sorted(known)], opening_of(chapters[number]).track.last
+        group = last.group if last else None
+        for fix in merged:
+            group = fix.group = fix.group or group
+        set_fixes(chapters[number], merged)
+    return Placed(chapters[first:], sorted(times), added, homeless)
+
+
+def bare(fix: Fix, ts: int, group: str | None) -> Fix:
+    """Only what judging needs."""
+    return Fix(ts, fix.lat, fix.lon, fix.accuracy_m, fix.speed_mps, fix.heading_deg, group)
+
+
+def rejudge(
+    device_id: str, chapters: list[Chapter], catalog: Catalog, since: int, until: int
+) -> tuple[Track, list[list[Finding]]]:
+    """The track as of `until`, and each chapter's findings. Each chapter's opening track is replaced.
+
+    No fix in them is older than `since`. An edit before then changed nothing, or the chapters would be gone.
+    """
+    openings = [opening_of(chapter) for chapter in chapters]
+    judge = Judge(device_id, opening_of(chapters[0]).track, catalog)
+    # What came of a leap that began earlier is out of reach, and so it stands.
+    judge.track.leap = None
+    judge.track.edits_until = max(judge.track.edits_until, since)
+    found: list[list[Finding]] = []
+    for number, chapter in enumerate(chapters):
+        chapter.opening = encode(Opening(judge.track, openings[number].visits))
+        found.append([])
+        if chapter.log is None:
+            old = [entry.finding for entry in chapter.entries]
+            end = opening_of(chapters[number + 1]).track
+            found[-1] += bridge(judge.track, openings[number].track, old, end, catalog)
+            judge.track, end.leap = end, None
+        for fix in fixes_in(chapter):
+            gather(found, judge.step(fix))
+        while chapter is chapters[-1] and (due := judge.deadline(until)) <= until:
+            gather(found, judge.expire(due))
+    return judge.track, found

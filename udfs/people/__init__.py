@@ -1,0 +1,1 @@
+"""The stages after TRACK: one position for a person, who is near whom, and what each is told."""

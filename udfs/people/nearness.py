@@ -1,0 +1,153 @@
+"""PROXIMITY: the state machine of two linked people. Every transition is in this file.
+
+    apart ──── below near_m ────► near ──┐ the rounded distance changes: `friend_moved`
+      ▲                            │ ◄───┘
+      └── above far_m, expired or unlinked
+
+A pair that expired while near, and is back where it was, is near again but no new arrival: nobody is alerted.
+Both people's news of one instant is taken before the pair is reviewed.
+"""
+
+from collections.abc import Iterator
+from math import hypot
+from typing import ClassVar, Literal
+
+from state_schemas.codec import Decoder
+from state_schemas.config import Link
+from state_schemas.outputs import Proximity
+from state_schemas.people import Friendship, Notice, Position, Sighting
+from state_schemas.times import DAY_MS, NEVER, to_iso
+from udfs.device.addressed import Addressed, StageName
+from udfs.geometry.earth import distance_m
+from udfs.naming import name_of
+from udfs.storage.pages import Pages
+
+_Type = Literal["friend_nearby", "friend_moved", "friend_departed"]
+_Cause = Literal["distance", "expired", "unlinked"]
+
+_SAME_PLACE_M = 200
+_LAST_SEEN_MS = 7 * DAY_MS
+
+
+def _apart_m(one: Position, other: Position) -> float:
+    return distance_m(one.lat, one.lon, other.lat, other.lon)
+
+
+def _least_apart_m(one: Position, other: Position) -> float:
+    return _apart_m(one, other) - 2 * hypot(one.sigma_m, other.sigma_m)
+
+
+class Nearness:
+    stage: ClassVar[StageName] = "proximity"
+    decode: ClassVar[Decoder[Friendship]] = Decoder(Friendship)
+
+    def __init__(self, key: str, state: Friendship | None, pages: Pages) -> None:
+        self.state = state or Friendship()
+
+    def is_empty(self) -> bool:
+        return self.state.link is None
+
+    def save(self) -> None:
+        """It keeps nothing in pages."""
+
+    def take(self, item: Link | Sighting, now: int) -> Iterator[Proximity | Addressed]:
+        pair = self.state
+        if isinstance(item, Sighting):
+            if pair.link is None:
+                return
+            before = pair.positions.pop(item.person_id, None)
+            if item.forgotten:
+                pair.last_seen.pop(item.person_id, None)
+            elif before and not item.position and (pair.near or pair.last_seen):
+                pair.last_seen.setdefault(item.person_id, before)
+            if item.position:
+                pair.positions[item.person_id] = item.position
+            pair.review_at, pair.ts = now, max(pair.ts, item.ts)
+        elif item.removed:
+            if pair.link and pair.near:
+                pair.ts = now
+                yield from self._tell(pair.link, "friend_departed", "unlinked", None, now)
+            self.state = Friendship()
+        else:
+            pair.link, pair.review_at, pair.ts = item, now, now
+
+    def deadline(self) -> int:
+        pair = self.state
+        return min([pair.review_at, *(seen.expires_at + _LAST_SEEN_MS for seen in pair.last_seen.values())])
+
+    def expire(self, now: int) -> Iterator[Proximity | Addressed]:
+        pair, link = self.state, self.state.link
+        assert link
+        pair.review_at = NEVER
+        if pair.last_seen and not self._is_unchanged(link, now):
+            pair.last_seen = {}
+        if len(pair.positions) < 2:
+            if pair.near:
+                yield from self._tell(link, "friend_departed", "expired", None, now)
+            return
+        one, other = pair.positions[link.a], pair.positions[link.b]
+        apart_m = _apart_m(one, other)
+        # The band absorbs ordinary error. Vague positions must clear it by what it cannot.
+        doubt_m = max(0, 2 * hypot(one.sigma_m, other.sigma_m) - (link.far_m - link.near_m) / 2)
+        step_m = 100 if link.near_m >= 1000 else 10
+        rounded_m = max(round(apart_m / step_m), 1) * step_m
+        if not pair.near:
+            if apart_m + doubt_m < link.near_m:
+                yield from self._tell(link, "friend_nearby", "distance", rounded_m, now)
+        elif apart_m - doubt_m > link.far_m:
+            yield from self._tell(link, "friend_departed", "distance", rounded_m, now)
+        elif abs(apart_m - pair.told_m) >= step_m and rounded_m != pair.told_m:
+            if now < (due := pair.told_at + round(link.moved_s * 1000)):
+                pair.review_at = due
+            else:
+                yield from self._tell(link, "friend_moved", "distance", rounded_m, now)
+
+    def _is_unchanged(self, link: Link, now: int) -> bool:
+        """Whoever expired is back where they were, if at all, and nobody has been seen far from there."""
+        # A sleeping phone wakes only once it has gone some way.
+        same_place_m = max(_SAME_PLACE_M, link.far_m - link.near_m)
+        return all(
+            now < seen.expires_at + _LAST_SEEN_MS
+            and all(
+                _least_apart_m(seen, position) <= (same_place_m if whose == person_id else link.far_m)
+                for whose, position in self.state.positions.items()
+            )
+            for person_id, seen in self.state.last_seen.items()
+        )
+
+    def _tell(
+        self, link: Link, kind: _Type, cause: _Cause, rounded_m: int | None, now: int
+    ) -> Iterator[Proximity | Addressed]:
+        pair = self.state
+        pair.near, pair.told_m, pair.told_at = kind != "friend_departed", rounded_m or 0, now
+        arrives = kind == "friend_nearby" and not pair.last_seen
+        if cause != "expired":
+            pair.last_seen = {}
+        for person_id, friend_id in ((link.a, link.b), (link.b, link.a)):
+            event_id = name_of(kind, person_id, friend_id, now)
+            yield Proximity(
+                id=event_id,
+                type=kind,
+                person_id=person_id,
+                friend_id=friend_id,
+                distance_m=rounded_m,
+                cause=cause,
+                ts=to_iso(pair.ts),
+                issued_at=to_iso(now),
+            )
+            if arrives:
+                fields = {"person_id": person_id, "friend_id": friend_id, "distance_m": rounded_m}
+                cooldown_ms = round(link.cooldown_s * 1000)
+                notice = Notice(
+                    now,
+                    person_id,
+                    (friend_id, 0),
+                    friend_id,
+                    kind,
+                    event_id,
+                    pair.ts,
+                    cooldown_ms,
+                    None,
+                    fields,
+                )
+                yield Addressed("cooldown", person_id, notice)

@@ -1,0 +1,137 @@
+"""One person and one fence or friend: which alerts go at once, which are held back, and when those go after all."""
+
+from collections.abc import Iterator
+
+from state_schemas.outputs import Alert
+from state_schemas.people import Notice, Sent, Topic
+from state_schemas.times import DAY_MS, NEVER, to_iso
+from udfs.device.notices import TRANSITIONS
+from udfs.naming import name_of
+from udfs.people.ordering import Wanted
+
+_HOUR_MS = 3_600_000
+_RETRACTABLE_MS = {
+    "geofence_dwell": 7 * DAY_MS,
+    "geofence_enter": DAY_MS + _HOUR_MS,
+    "geofence_exit": DAY_MS + _HOUR_MS,
+}
+"""A backlog reaches back a day. A dwell is also withdrawn when a long silence turns out to have held the exit."""
+_UNTOLD_OF_A_DEVICE = 8
+"""Only the newest counts. The others are there for when it is retracted."""
+
+
+def take(topic: Topic, notice: Notice, now: int) -> Iterator[Alert | Wanted]:
+    if notice.retracts:
+        yield from _withdraw(topic, notice, now)
+    elif notice.silent:
+        if topic.sent or topic.untold:
+            _keep_untold(topic, notice)
+    else:
+        # Both clocks count: a backlog's old events must not buzz together, nor one arrival twice.
+        cooling = any(
+            min(now - sent.at, abs(notice.ts - sent.ts)) < notice.cooldown_ms
+            for sent in topic.sent
+            if sent.kind == notice.kind
+        )
+        topic.wanted = [*(one for one in topic.wanted if one[0] > now - _HOUR_MS), (now, notice.kind)]
+        yield Wanted(not cooling, sum(kind == notice.kind for _, kind in topic.wanted))
+        if not cooling:
+            yield _send(topic, notice, now)
+        elif notice.kind in TRANSITIONS:
+            _keep_untold(topic, notice)
+
+
+def forget(topic: Topic, device_id: str) -> None:
+    topic.untold = [notice for notice in topic.untold if _device_of(notice) != device_id]
+
+
+def deadline(topic: Topic) -> int:
+    """NEVER once nothing is left of it."""
+    owed = _owed(topic)
+    return min(
+        [
+            _cooled_at(topic, owed) if owed else NEVER,
+            *(sent.kept_until for sent in topic.sent),
+            *(_kept_until(notice, notice.at) for notice in topic.untold),
+        ]
+    )
+
+
+def expire(topic: Topic, now: int) -> Iterator[Alert]:
+    if (owed := _owed(topic)) and _cooled_at(topic, owed) <= now:
+        topic.untold.remove(owed)
+        yield _send(topic, owed, now)
+    if (told := _last_told(topic)) and told.kept_until <= now:
+        # What agreed with it must not look like news once it is gone.
+        topic.untold = [owed] if (owed := _owed(topic)) else []
+    topic.sent = [sent for sent in topic.sent if sent.kept_until > now]
+    topic.untold = [notice for notice in topic.untold if _kept_until(notice, notice.at) > now]
+
+
+def _last_told(topic: Topic) -> Sent | None:
+    return max((sent for sent in topic.sent if sent.kind in TRANSITIONS), key=_happened, default=None)
+
+
+def _owed(topic: Topic) -> Notice | None:
+    """A held-back transition that is its device's latest, and that shows the last alert to be wrong."""
+    told = _last_told(topic)
+    latest = {_device_of(notice): notice for notice in topic.untold}.values()
+    owed = [
+        notice
+        for notice in latest
+        if not notice.silent
+        and (not told or (notice.kind != told.kind and _happened(notice) > _happened(told)))
+    ]
+    return min(owed, key=_happened, default=None)
+
+
+def _happened(transition: Notice | Sent) -> tuple[int, bool]:
+    """A visit may take no time, and then its exit comes second."""
+    return transition.ts, transition.kind == "geofence_exit"
+
+
+def _device_of(notice: Notice) -> str:
+    return notice.order[0]
+
+
+def _cooled_at(topic: Topic, notice: Notice) -> int:
+    ends = (sent.at + notice.cooldown_ms for sent in topic.sent if sent.kind == notice.kind)
+    return max([notice.at, *ends])
+
+
+def _kept_until(notice: Notice, since: int) -> int:
+    return since + max(notice.cooldown_ms, _RETRACTABLE_MS.get(notice.kind, _HOUR_MS))
+
+
+def _keep_untold(topic: Topic, notice: Notice) -> None:
+    topic.untold = sorted([*topic.untold, notice], key=lambda one: (one.ts, one.order))
+    own = [one for one in topic.untold if _device_of(one) == _device_of(notice)]
+    if len(own) > _UNTOLD_OF_A_DEVICE:
+        topic.untold.remove(own[0])
+
+
+def _send(topic: Topic, notice: Notice, now: int) -> Alert:
+    sent = Sent(now, notice.about, notice.kind, notice.event_id, notice.ts, _kept_until(notice, now))
+    topic.sent.append(sent)
+    return _alert(notice, now)
+
+
+def _withdraw(topic: Topic, notice: Notice, now: int) -> Iterator[Alert]:
+    """The cooldown goes with the alert, so that what really happened can be told."""
+    topic.untold = [one for one in topic.untold if one.event_id != notice.retracts]
+    kept = [sent for sent in topic.sent if sent.event_id != notice.retracts]
+    if len(kept) < len(topic.sent):
+        topic.sent = kept
+        yield _alert(notice, now)
+
+
+def _alert(notice: Notice, now: int) -> Alert:
+    return Alert(
+        id=name_of("alert", notice.event_id),
+        type=notice.kind,
+        event_id=notice.event_id,
+        retracts=notice.retracts and name_of("alert", notice.retracts),
+        ts=to_iso(notice.ts),
+        issued_at=to_iso(now),
+        **notice.fields,
+    )

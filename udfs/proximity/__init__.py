@@ -1,1 +1,0 @@
-"""Linked people, and when they are near each other."""

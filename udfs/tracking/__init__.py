@@ -1,1 +1,0 @@
-"""One device from receipt to publication: reorder, clocks, judging and numbering."""
