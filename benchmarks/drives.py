@@ -14,8 +14,8 @@ from shapely import affinity
 
 from state_schemas.fixes import Fix
 from state_schemas.times import from_iso
-from workbench.simulate import Fleet
-from workbench.simulate.scenario import Floats, Points
+from steadfence.simulate import Fleet
+from steadfence.simulate.scenario import Floats, Points
 
 FENCES_A_DRIVE = 40
 

@@ -22,13 +22,13 @@ from state_schemas.fixes import Fix
 from state_schemas.outputs import Event
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
+from steadfence.simulate import Fleet, Scenario
 from udfs.config.in_force import InForce
 from udfs.device.context import Tally
 from udfs.device.scheduler import Scheduler
 from udfs.dropout.tiers import RADIUS_95_SIGMAS, Estimate, Network, estimate, fill, seed_of
 from udfs.dropout.tiers.lines import line_of, wkb_of
 from udfs.fences.parse import parse_fence
-from workbench.simulate import Fleet, Scenario
 
 GAPS_S = (5, 10, 20, 30)
 SETTINGS = Settings()

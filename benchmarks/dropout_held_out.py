@@ -13,8 +13,8 @@ import numpy as np
 from drives import real_drives
 from dropout import DEFAULTS, GAPS_S, Gap, estimated, gaps_in, heading, held_m, row
 
+from steadfence.simulate.scenario import Floats
 from udfs.dropout.tiers import motion
-from workbench.simulate.scenario import Floats
 
 DRIFT = {"MANOEUVRE_S": (1, 3, 6), "_TOWN_MEMORY_S": (5, 10, 30), "_OPEN_ROAD_MPS": (8, 13, 20)}
 SPREAD = {"_SPREAD_MPS": (4, 5, 6, 7, 8), "_SPREAD_PER_MPS": (0, 0.04, 0.1), "_SPREAD_ONSET_S": (10, 15, 25)}

@@ -24,7 +24,15 @@ def children_s() -> float:
 
 def measure(results: str, out: Path, tab: Page) -> str:
     before = children_s()
-    command = [sys.executable, "-c", "from job.cli import main; main()", "report", results, "--out", str(out)]
+    command = [
+        sys.executable,
+        "-c",
+        "from steadfence.cli import main; main()",
+        "report",
+        results,
+        "--out",
+        str(out),
+    ]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     made_s = children_s() - before
     session = tab.context.new_cdp_session(tab)

@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 from msgspec.structs import replace
 
 from state_schemas.outputs import Event
-from workbench.inputs import Inputs
-from workbench.visits.folder import Folder
+from steadfence.inputs import Inputs
+from steadfence.visits.folder import Folder
 
 
 def renamed(event: Event, suffix: str) -> Event:
@@ -42,7 +42,9 @@ def multiply(small: Folder, copies: int, large: Path) -> None:
 def measure(*arguments: str) -> None:
     began = time.perf_counter()
     child = os.posix_spawn(
-        sys.executable, [sys.executable, "-c", "from job.cli import main; main()", *arguments], os.environ
+        sys.executable,
+        [sys.executable, "-c", "from steadfence.cli import main; main()", *arguments],
+        os.environ,
     )
     _, status, usage = os.wait4(child, 0)
     assert status == 0

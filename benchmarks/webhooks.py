@@ -11,7 +11,7 @@ from confluent_kafka import Producer
 from job.kafka.clients import client_config
 from job.kafka.topics import ensure_topics
 from job.live_settings import KafkaSettings, Webhook
-from job.webhooks.background import Stop, delivering
+from steadfence.webhooks.background import Stop, delivering
 from tests.cluster.broker import Broker, free_ports
 from tests.webhooks.receiver import SECRET, alert
 

@@ -1,1 +1,1 @@
-"""The graph, its sources and sinks, and the command line."""
+"""The Flink job: its graphs, its settings, Kafka and the cluster."""

@@ -12,11 +12,11 @@ from job import graph
 from state_schemas.config import Clock, Edit, Link
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
+from steadfence.inputs import config_lines
 from udfs.device.context import Tally
 from udfs.flink.staged import DecodeConfig, FetchDelivery, LineTime
 from udfs.flink.track import TALLY
 from udfs.flink.wrapping import keyed_bytes
-from workbench.inputs import config_lines
 
 
 def run_files(

@@ -8,7 +8,6 @@ from pyflink.datastream.connectors import Source
 from pyflink.java_gateway import get_gateway
 
 from job import graph
-from job.audit.logged_config import formats_in
 from job.inputs import PREPARED_LOG, Origin, source_of
 from job.jars import job_jars
 from job.kafka import signposts
@@ -18,6 +17,7 @@ from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.config import LEAD_MS
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
+from steadfence.audit.logged_config import formats_in
 from udfs.admission.rules import COLUMNS
 from udfs.flink.logged import DecodeFixes, ValidateConfig
 from udfs.flink.wrapping import keyed_bytes

@@ -2,11 +2,11 @@
 
 import pytest
 
-from job.audit.compare import differences
 from state_schemas.config import Fence, Valve
+from steadfence.audit.compare import differences
+from steadfence.visits import visits_of
+from steadfence.what_if import changes, redrawn
 from tests.story import HOUR, Replay, Trip, circle, ms
-from workbench.visits import visits_of
-from workbench.what_if import changes, redrawn
 
 A, B = {"id": "a", "issued_at": "3", "ts": "1"}, {"id": "b", "issued_at": "6", "ts": "2"}
 

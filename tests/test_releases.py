@@ -7,19 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from job.audit.compare import differences
-from job.audit.logged_config import edits_in, read_entries, releases_in, write_entries
-from job.audit.verdict import Compared, attributed, resumed, savepoint_of
 from job.kafka.config_log import Entry
-from job.run_config import from_archive
 from state_schemas.release import VERSION, Release
 from state_schemas.times import ALWAYS, NEVER, to_iso
+from steadfence.audit.compare import differences
+from steadfence.audit.logged_config import edits_in, read_entries, releases_in, write_entries
+from steadfence.audit.verdict import Compared, attributed, resumed, savepoint_of
+from steadfence.explain.check import SAME
+from steadfence.releases import Releases
+from steadfence.run.config import from_archive
 from tests.story import circle, ms
 from tests.visits.folders import results, steadfence
 from tests.visits.stories import errand
 from udfs.config.messages import encode_config, release_message
-from workbench.explain.check import SAME
-from workbench.releases import Releases
 
 STATE = Path(__file__).parent / "state"
 OLD = "0.1.0"

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from job.errors import UserError
-from job.results import collect, prepare
 from state_schemas.outputs import STREAMS
+from steadfence.run.results import collect, prepare
 
 
 def write(path, lines):

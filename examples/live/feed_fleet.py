@@ -7,14 +7,14 @@ import msgspec
 import typer
 from confluent_kafka import Producer
 
-from job.cli import run_app
-from job.cli.options import SettingsOption
 from job.errors import UserError
 from job.kafka.clients import client_config
 from job.kafka.topics import partitions_of
 from job.settings import load_settings
 from state_schemas.times import to_iso
-from workbench.simulate import Fleet, Scenario
+from steadfence.cli import run_app
+from steadfence.cli.options import SettingsOption
+from steadfence.simulate import Fleet, Scenario
 
 MONTH_S = 31 * 86_400
 SENT = ("lat", "lon", "accuracy_m", "speed_mps", "heading_deg")

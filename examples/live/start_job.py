@@ -13,11 +13,11 @@ from typing import Annotated
 
 import typer
 
-from job.cli import run_app
-from job.cli.options import SettingsOption
 from job.cluster.rest import Cluster
 from job.errors import UserError
 from job.settings import load_settings
+from steadfence.cli import run_app
+from steadfence.cli.options import SettingsOption
 
 WAIT_S = 180
 

@@ -7,8 +7,8 @@ import shapely
 from PIL import Image
 from playwright.sync_api import expect
 
-from job.cli.report import report
 from state_schemas.config import Roads
+from steadfence.cli.report import report
 from tests.report.folders import FENCES, NASTY, fleet, write_report, write_results
 from tests.story import HOME, Trip
 

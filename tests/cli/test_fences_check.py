@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from job.cli import main
+from steadfence.cli import main
 from tests.geometry.awkward import BOWTIE, polygon
 
 PIN = {"type": "Point", "coordinates": [10, 50]}

@@ -3,7 +3,7 @@ import sys
 import pytest
 import typer
 
-from job.cli import app, main
+from steadfence.cli import app, main
 
 
 def options_of(command, words=()):

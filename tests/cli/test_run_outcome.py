@@ -6,11 +6,11 @@ import sys
 import msgspec
 import pytest
 
-from job import file_run
-from job.cli import main
 from state_schemas.outputs import Rejected
+from steadfence.cli import main
+from steadfence.inputs import Inputs
+from steadfence.run import to_folder as file_run
 from tests.kafka.circles import circle
-from workbench.inputs import Inputs
 
 
 @pytest.fixture

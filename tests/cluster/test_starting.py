@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from job.audit.logged_config import releases_in
 from job.cluster.rest import Cluster
 from job.flink_conf import PACKAGES
 from job.kafka.config_log import ConfigLog
 from state_schemas.release import FIRST_VERSION, VERSION
 from state_schemas.times import to_iso
+from steadfence.audit.logged_config import releases_in
+from steadfence.releases import Releases
 from tests.cluster.deployment import eventually, now_ms
 from tests.cluster.keep_savepoint import KEPT, PREFIX
 from tests.story import circle
-from workbench.releases import Releases
 
 pytestmark = pytest.mark.cluster
 
@@ -65,7 +65,7 @@ def test_going_back_and_flink_run_log_where_their_savepoints_stand(deploy):
 
 
 def test_task_managers_that_hold_other_code_are_refused(deploy, cluster, tmp_path):
-    for package in ("job", "state_schemas", "udfs", "workbench", "flink-conf"):
+    for package in ("job", "state_schemas", "udfs", "steadfence", "flink-conf"):
         shutil.copytree(PACKAGES / package, tmp_path / package)
     with (tmp_path / "udfs/crossing/band.py").open("a") as file:
         file.write("# a later release\n")

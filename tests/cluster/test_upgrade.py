@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from job.audit.difference import issue_times
-from job.audit.logged_config import releases_in
 from job.flink_conf import PACKAGES
 from job.kafka.config_log import ConfigLog
 from state_schemas.release import VERSION
+from steadfence.audit.difference import issue_times
+from steadfence.audit.logged_config import releases_in
 from tests.cluster.deployment import Deployment, now_ms
 from tests.cluster.flink_cluster import FlinkCluster
 from tests.story import circle
@@ -28,7 +28,7 @@ Catalog.settings_at = lambda self, time: _with(_as_logged(self, time), sigma_flo
 
 def install(source, target):
     shutil.rmtree(target, ignore_errors=True)
-    for package in ("job", "state_schemas", "udfs", "workbench", "flink-conf"):
+    for package in ("job", "state_schemas", "udfs", "steadfence", "flink-conf"):
         shutil.copytree(source / package, target / package, ignore=shutil.ignore_patterns("__pycache__"))
 
 

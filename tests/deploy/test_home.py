@@ -4,9 +4,9 @@ import pytest
 from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
-from job.cli import app
 from job.cluster.home import WHEEL, make_home
 from job.errors import UserError
+from steadfence.cli import app
 
 
 def options_of(home):

@@ -9,11 +9,11 @@ import pytest
 
 from job.errors import UserError
 from job.kafka.config_log import ConfigLog, checked_payload
-from job.readers.roads import read_roads
 from state_schemas.config import LEAD_MS, Roads
 from state_schemas.estimate import Seed
 from state_schemas.settings import Settings
 from state_schemas.times import to_iso
+from steadfence.readers.roads import read_roads
 from tests.kafka.conftest import cli, kafka  # noqa: F401
 from tests.story import HOME, Place, Trip, circle, feature
 from udfs.config.messages import decode_config, encode_config, roads_message

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from job.readers.fences import read_fences
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Config
 from state_schemas.outputs import Rejected
+from steadfence.readers.fences import read_fences
 from tests.kafka.circles import circle
 from udfs.config.messages import decode_config, encode_config, fence_message
 from udfs.fences.catalog import Catalog

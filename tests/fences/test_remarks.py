@@ -1,6 +1,6 @@
 import pytest
 
-from job.fence_remarks import Fleet, remarks_on
+from steadfence.editing.remarks import Fleet, remarks_on
 from tests.kafka.circles import circle
 from udfs.fences.parse import parse_fence
 

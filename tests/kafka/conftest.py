@@ -4,8 +4,8 @@ from uuid import uuid4
 
 import pytest
 
-from job.cli import main
 from job.live_settings import KafkaSettings
+from steadfence.cli import main
 
 
 @pytest.fixture

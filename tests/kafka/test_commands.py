@@ -4,8 +4,8 @@ import pytest
 
 from job.kafka.config_log import ConfigLog
 from job.kafka.topics import partitions_of
-from job.readers.fences import read_fences
 from state_schemas.settings import Rules, Settings
+from steadfence.readers.fences import read_fences
 from tests.cluster.broker import free_ports
 from tests.kafka.circles import circle
 

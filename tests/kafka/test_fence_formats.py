@@ -2,11 +2,11 @@
 
 import pytest
 
-from job.audit.logged_config import edits_in, formats_in, read_entries, write_entries
-from job.fence_plan import Schedule
 from job.kafka.config_log import Entry
 from state_schemas.release import FIRST_VERSION, VERSION, Release
 from state_schemas.settings import Settings
+from steadfence.audit.logged_config import edits_in, formats_in, read_entries, write_entries
+from steadfence.editing.plan import Schedule
 from tests.kafka.circles import circle
 from udfs.config.messages import encode_config, fence_message, release_message
 

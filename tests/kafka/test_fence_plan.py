@@ -1,13 +1,13 @@
 import json
 import random
 
-from job.config_report import push_lines
-from job.fence_plan import Schedule
 from job.kafka.config_log import Entry
-from job.readers.fences import FenceFile, read_fences
 from state_schemas.config import LEAD_MS
 from state_schemas.settings import Settings
 from state_schemas.times import DAY_MS, from_iso, to_iso
+from steadfence.editing.plan import Schedule
+from steadfence.editing.report import push_lines
+from steadfence.readers.fences import FenceFile, read_fences
 from tests.kafka.circles import circle
 from udfs.config.messages import encode_config, fence_message
 from udfs.fences.parse import parse_fence

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from job import sightings
 from job.kafka.clients import Record, write
 from job.kafka.config_log import ConfigLog
 from job.kafka.topics import ensure_topics
 from state_schemas.config import Forget
+from steadfence.editing import sightings
 
 pytestmark = pytest.mark.cluster
 

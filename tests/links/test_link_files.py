@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from job.errors import UserError
-from job.readers.links import read_links
 from state_schemas.config import LEAD_MS, Link
+from steadfence.readers.links import read_links
 from udfs.admission.values import Refusal
 from udfs.config.links import parse_link
 from udfs.config.messages import decode_config, encode_config, link_message

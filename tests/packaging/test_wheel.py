@@ -2,7 +2,7 @@ import subprocess
 import sys
 from zipfile import ZipFile
 
-PACKAGES = ("job", "state_schemas", "udfs", "workbench")
+PACKAGES = ("job", "state_schemas", "udfs", "steadfence")
 
 
 def files_under(folder):

@@ -3,12 +3,12 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from job.readers.reading import parse_reading
-from job.readers.staging import stage_fixes
 from state_schemas.codec import Decoder
 from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
 from state_schemas.times import from_iso
+from steadfence.readers.reading import parse_reading
+from steadfence.readers.staging import stage_fixes
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from job.readers import deliveries
+from steadfence.readers import deliveries
 
 TS = 1_711_029_900_000
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from job.errors import UserError
-from job.readers.fences import read_fence_files
+from steadfence.readers.fences import read_fence_files
 from tests.kafka.circles import circle
 
 

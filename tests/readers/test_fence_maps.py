@@ -13,8 +13,8 @@ import shapely
 from pyproj import CRS, Transformer
 
 from job.errors import UserError
-from job.readers.fence_formats.entries import MAX_FILE_BYTES
-from job.readers.fences import read_fences
+from steadfence.readers.fence_formats.entries import MAX_FILE_BYTES
+from steadfence.readers.fences import read_fences
 from tests.admission.test_trackers import EXAMPLES
 from udfs.config.messages import decode_config, encode_config, fence_message
 

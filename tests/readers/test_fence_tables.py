@@ -6,7 +6,7 @@ import pytest
 import shapely
 
 from job.errors import UserError
-from job.readers.fences import read_fences
+from steadfence.readers.fences import read_fences
 from tests.admission.test_trackers import EXAMPLES
 
 CIRCLES = (EXAMPLES / "circles.csv").read_text()

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from job.errors import UserError
-from job.readers.fences import read_fences
+from steadfence.readers.fences import read_fences
 from tests.geometry.awkward import YARD, polygon
 from udfs.fences.parse import parse_fence
 

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from job.errors import UserError
-from job.readers import keys
-from job.readers.reading import parse_reading
+from steadfence.readers import keys
+from steadfence.readers.reading import parse_reading
 from udfs.admission.messages import decode_message
 
 TS = 1_711_029_900_000

@@ -5,9 +5,9 @@ from contextlib import suppress
 import pytest
 
 from job.errors import UserError
-from job.readers import lines
-from job.readers.staging import stage_fixes
 from state_schemas.fixes import Fix
+from steadfence.readers import lines
+from steadfence.readers.staging import stage_fixes
 from udfs.admission.rules import admit
 from udfs.admission.values import Refusal, Spelling
 

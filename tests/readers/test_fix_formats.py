@@ -12,7 +12,7 @@ import pynmea2
 import pytest
 
 from job.errors import UserError
-from workbench.inputs import Inputs
+from steadfence.inputs import Inputs
 
 TS = 1_711_029_900_000
 EXAMPLES = Path(__file__).parents[2] / "examples" / "formats"

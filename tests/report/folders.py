@@ -7,11 +7,11 @@ import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from job.cli.report import report
 from state_schemas.outputs import STREAMS
 from state_schemas.settings import Settings
+from steadfence.cli.report import report
+from steadfence.inputs import Inputs
 from tests.story import Replay, Trip, circle, config_of, ms
-from workbench.inputs import Inputs
 
 UNTIL_S = 600
 NASTY = "</script><b>"

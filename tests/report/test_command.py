@@ -1,7 +1,7 @@
 import pytest
 
-from job.cli.report import report
 from job.errors import UserError
+from steadfence.cli.report import report
 from tests.report.folders import FENCES, data_in, fleet, write_results
 
 

@@ -2,11 +2,11 @@ import duckdb
 import pytest
 from pytest import approx
 
+from steadfence.report.contents import contents_of
+from steadfence.report.limits import Limits
+from steadfence.report.run import Run
 from tests.report.folders import FENCES, NASTY, fleet, write_results
 from tests.story import Place, Trip, circle, removal
-from workbench.report.contents import contents_of
-from workbench.report.limits import Limits
-from workbench.report.run import Run
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import pytest
 from pytest import approx
 
 from state_schemas.settings import Rules
+from steadfence.report.shapes import draw
 from tests.story import HOME, Place, box, circle, config_of, feature, polygon
 from udfs.fences.versions import Version
-from workbench.report.shapes import draw
 
 FIJI, SVALBARD = Place(-17, 180), Place(78, 15)
 ROAD = [HOME.lonlat(0, 0), HOME.lonlat(5000, 0), HOME.lonlat(5000, 900)]

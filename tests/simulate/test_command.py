@@ -6,9 +6,9 @@ from itertools import groupby
 
 import pytest
 
-from job.cli import main
 from state_schemas.times import from_iso
-from workbench.simulate import FILES, Fleet, Scenario
+from steadfence.cli import main
+from steadfence.simulate import FILES, Fleet, Scenario
 
 
 @pytest.fixture

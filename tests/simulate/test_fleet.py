@@ -8,7 +8,7 @@ import shapely
 from pyproj import Proj
 from shapely.geometry import shape
 
-from workbench.simulate import Fleet, Scenario
+from steadfence.simulate import Fleet, Scenario
 
 CLEAN = Scenario(devices=200, seconds=900, fences=30, intervals_s=(1,), dropout_share=0, spike_share=0)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pyproj import Proj
 
-from workbench.simulate import Fleet, Scenario
+from steadfence.simulate import Fleet, Scenario
 
 STAYS = Scenario(
     devices=20,

@@ -10,15 +10,15 @@ import pyarrow as pa
 import pytest
 from msgspec.structs import asdict, replace
 
-from job import results
-from job.audit.logged_config import edits_in, read_entries
-from job.audit.replay import RESTORE
 from job.embedded import embedded_flink
 from job.file_graph import run_files
-from job.readers.intake import SCHEMA
-from job.readers.staging import stage
 from state_schemas.config import Fence
 from state_schemas.times import from_iso
+from steadfence.audit.logged_config import edits_in, read_entries
+from steadfence.audit.replay import RESTORE
+from steadfence.readers.intake import SCHEMA
+from steadfence.readers.staging import stage
+from steadfence.run import results
 from tests.state import fleet
 from tests.state.fleet import EDIT_S, END_S, KEPT, SAVED_S
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from state_schemas.crossing import Crossing, Finding
 from state_schemas.settings import Settings
+from steadfence.simulate import Fleet, Scenario
+from steadfence.tune.advice import advise
+from steadfence.tune.hindsight import Hindsight
+from steadfence.tune.judging import Shapes
+from steadfence.tune.setups import Setup
+from steadfence.tune.trace import Trace
 from tests.story import Trip, config_of, ms
 from udfs.crossing.band import sigma_of
-from workbench.simulate import Fleet, Scenario
-from workbench.tune.advice import advise
-from workbench.tune.hindsight import Hindsight
-from workbench.tune.judging import Shapes
-from workbench.tune.setups import Setup
-from workbench.tune.trace import Trace
 
 
 def simulated(**options):

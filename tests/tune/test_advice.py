@@ -4,13 +4,13 @@ import pytest
 
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import to_iso
+from steadfence.tune.diagnosis import Diagnosis
+from steadfence.tune.judging import Shapes, judged
+from steadfence.tune.plain import contained
+from steadfence.tune.scores import Score
+from steadfence.tune.wording import lines
 from tests.story import START, Replay, Trip, box, circle, polygon
 from tests.tune.fleets import advice_on, drifting, setup_of, simulated
-from workbench.tune.diagnosis import Diagnosis
-from workbench.tune.judging import Shapes, judged
-from workbench.tune.plain import contained
-from workbench.tune.scores import Score
-from workbench.tune.wording import lines
 
 UNDAMPED = {"band_m": 0, "confirm_n": 1, "confirm_m": 1}
 

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from job.cli import main
-from job.readers.fences import read_fences
 from job.settings import load_settings
 from state_schemas.times import to_iso
+from steadfence.cli import main
+from steadfence.readers.fences import read_fences
 from tests.story import Trip, circle
 from tests.tune.fleets import drifting
 

@@ -1,4 +1,4 @@
-from workbench.tune.hourly import HOUR_MS, Hourly
+from steadfence.tune.hourly import HOUR_MS, Hourly
 
 
 def test_quiet_hours_count_and_silent_ones_do_not():

@@ -4,11 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 from state_schemas.settings import Rules, Settings
+from steadfence.tune.judging import not_withdrawn
+from steadfence.tune.scores import Score
+from steadfence.tune.wording import lines
 from tests.story import Trip, circle
 from tests.tune.fleets import advice_on, findings, simulated
-from workbench.tune.judging import not_withdrawn
-from workbench.tune.scores import Score
-from workbench.tune.wording import lines
 
 
 def passes(count=1):

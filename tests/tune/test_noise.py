@@ -1,10 +1,10 @@
 import pytest
 
 from state_schemas.settings import Settings
+from steadfence.tune.noise import UNREPORTED, Noise
+from steadfence.tune.trace import Trace
 from tests.story import Place, Trip
 from tests.tune.fleets import drifting, simulated
-from workbench.tune.noise import UNREPORTED, Noise
-from workbench.tune.trace import Trace
 
 
 def measured(tracks):

@@ -13,14 +13,14 @@ from pathlib import Path
 import pytest
 from shapely.geometry import shape
 
-from job.readers.reading import parse_reading
-from job.readers.staging import stage_fixes
-from job.readers.tracks import Tracks
 from state_schemas.settings import Settings
 from state_schemas.times import from_iso
+from steadfence.readers.reading import parse_reading
+from steadfence.readers.staging import stage_fixes
+from steadfence.readers.tracks import Tracks
+from steadfence.tune.wording import lines
 from tests.story import feature
 from tests.tune.fleets import advice_on, hindsight_of
-from workbench.tune.wording import lines
 
 FOLDER = os.environ.get("STEADFENCE_TEST_STAYS")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="STEADFENCE_TEST_STAYS is not set")

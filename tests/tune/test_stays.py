@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
+from steadfence.simulate import Fleet, Scenario
 from tests.story import HOUR, START, Trip, circle
 from tests.tune.fleets import drifting, findings, hindsight_of
 from tests.tune.test_noise import measured
-from workbench.simulate import Fleet, Scenario
 
 WIFI = [(60, 10), (45, -12), (70, -5), (108, 0)]
 

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from job.cli import main
-from job.readers.intake import SCHEMA
 from state_schemas.times import ALWAYS, from_iso
+from steadfence.cli import main
+from steadfence.inputs import FIX_FIELDS, Inputs
+from steadfence.readers.intake import SCHEMA
+from steadfence.visits.folder import Folder
 from tests.story import HOUR, Replay, config_of, ms
-from workbench.inputs import FIX_FIELDS, Inputs
-from workbench.visits.folder import Folder
 
 
 def results(path, trips, fences, until=4 * HOUR, settings=None, config=(), since=ALWAYS):

@@ -6,16 +6,16 @@ import pytest
 from state_schemas.config import Forget
 from state_schemas.settings import Settings
 from state_schemas.times import from_iso
+from steadfence.explain.account import Account
+from steadfence.explain.case import case_of
+from steadfence.explain.check import SAME, SAME_THEN, check_words
+from steadfence.explain.picture import picture_of
+from steadfence.visits.fold import kind_of
 from tests.device import wander
 from tests.story import DAY, HOUR, Trip, box, circle, ms, polygon, removal
 from tests.visits.folders import results, steadfence
 from tests.visits.stories import TOWN, delayed, detour, errand, through_a_tunnel
 from udfs.naming import rounded
-from workbench.explain.account import Account
-from workbench.explain.case import case_of
-from workbench.explain.check import SAME, SAME_THEN, check_words
-from workbench.explain.picture import picture_of
-from workbench.visits.fold import kind_of
 
 UTC = ZoneInfo("UTC")
 

@@ -6,9 +6,9 @@ from pytest import approx
 from state_schemas.config import Forget
 from state_schemas.settings import Settings
 from state_schemas.times import from_iso
+from steadfence.visits import visits_of
 from tests.story import DAY, HOUR, Replay, Trip, circle, ms
 from tests.visits.stories import TOWN, detour, errand, hostile, through_a_tunnel
-from workbench.visits import visits_of
 
 
 def test_a_visit_is_open_then_revisable_then_final():

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from state_schemas.times import to_iso
-from workbench.visits.period import moment_of
+from steadfence.visits.period import moment_of
 
 
 @pytest.mark.parametrize(

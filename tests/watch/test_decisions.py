@@ -4,8 +4,8 @@ from itertools import pairwise
 import pytest
 
 from job.live_settings import WatchSettings
-from job.watch.decisions import Governor, Reading
 from state_schemas.config import Breaker
+from steadfence.watch.decisions import Governor, Reading
 
 
 def fleet(moving=100, fallback=0, lost=0, pressure=0.0):

@@ -8,9 +8,9 @@ from job.cluster.rest import Cluster
 from job.errors import UserError
 from job.kafka.config_log import ConfigLog
 from job.live_settings import KafkaSettings, WatchSettings
-from job.watch.decisions import Reading
-from job.watch.gauges import read_gauges
-from job.watch.guard import Guard
+from steadfence.watch.decisions import Reading
+from steadfence.watch.gauges import read_gauges
+from steadfence.watch.guard import Guard
 from tests.cluster.broker import free_ports
 
 LIMITS = WatchSettings(close_after_s=0)

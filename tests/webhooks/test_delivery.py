@@ -18,9 +18,9 @@ from msgspec.structs import replace
 from job.kafka.clients import client_config, connect
 from job.kafka.topics import ensure_topics, offsets_of
 from job.live_settings import MAX_RECORD_BYTES, KafkaSettings
-from job.webhooks.background import Stop, delivering
-from job.webhooks.delivery import group_of
 from state_schemas.config import Breaker
+from steadfence.webhooks.background import Stop, delivering
+from steadfence.webhooks.delivery import group_of
 from tests.cluster.broker import free_ports
 from tests.webhooks.receiver import SECRET, TOKEN, alert, eventually
 from udfs.config.messages import BREAKER_KEY, breaker_signal
@@ -189,7 +189,7 @@ def test_the_command_delivers_with_no_flink_and_stops_while_a_request_hangs(
             [
                 sys.executable,
                 "-c",
-                "from job.cli import main; main()",
+                "from steadfence.cli import main; main()",
                 "watch",
                 "--settings",
                 tmp_path / "s.toml",

@@ -1,0 +1,71 @@
+"""A folder that keeps the input for longer than Kafka does."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from job.errors import UserError
+from job.kafka.config_log import ConfigLog
+from job.kafka.reading import earliest_offsets, offsets_after
+from job.live_settings import KafkaSettings
+from state_schemas.outputs import Rejected
+from state_schemas.times import NEVER
+from steadfence.audit.logged_config import write_entries
+from steadfence.audit.segments import copy_segment, segments_in
+
+
+class Added(NamedTuple):
+    fixes: int
+    rejected: int
+    lost: list[str]
+    """What expired before it could be copied."""
+
+
+def fixes_folder(archive: Path, kafka: KafkaSettings) -> Path:
+    """Offsets mean nothing in another topic, so an archive says whose it is."""
+    label, topic = archive / "topic.txt", kafka.topic("fixes")
+    if not label.is_file():
+        raise UserError(f"{archive} is not a folder that `steadfence archive` wrote.")
+    if (owner := label.read_text().strip()) != topic:
+        raise UserError(f"{archive} is the archive of {owner}, not of {topic}.")
+    return archive / "fixes"
+
+
+def extend(archive: Path, kafka: KafkaSettings) -> Added:
+    """Copies what has been logged since the last time."""
+    earliest, ends = earliest_offsets(kafka, "fixes"), offsets_after(kafka, "fixes", NEVER)
+    if not ends:
+        raise UserError(f"Kafka at {kafka.brokers} has no topic {kafka.topic('fixes')}.")
+    _begin(archive, kafka)
+    folder, fixes, rejected, lost = fixes_folder(archive, kafka), 0, 0, []
+    with (archive / "rejected.jsonl").open("ab") as rejections:
+
+        def reject(record: Rejected) -> None:
+            nonlocal rejected
+            rejected += 1
+            rejections.write(msgspec.json.encode(record) + b"\n")
+
+        for partition, end in ends.items():
+            had = max(
+                (segment.stop for segment in segments_in(folder, partition)), default=earliest[partition]
+            )
+            if had > end:
+                raise UserError(f"{archive} goes further than the topic, which must have been made anew.")
+            if had < earliest[partition]:
+                lost.append(f"offsets {had} to {earliest[partition] - 1} of partition {partition}")
+            if had < end:
+                offsets = range(max(had, earliest[partition]), end)
+                fixes += copy_segment(kafka, partition, offsets, folder, reject).fixes
+    write_entries(ConfigLog(kafka).entries(), archive / "config.jsonl")
+    return Added(fixes, rejected, lost)
+
+
+def _begin(archive: Path, kafka: KafkaSettings) -> None:
+    try:
+        archive.mkdir(parents=True, exist_ok=True)
+        if not any(archive.iterdir()):
+            (archive / "fixes").mkdir()
+            (archive / "topic.txt").write_text(kafka.topic("fixes") + "\n")
+    except OSError as error:
+        raise UserError(f"Cannot keep an archive in {archive}: {error.strerror}.") from None

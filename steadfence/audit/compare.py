@@ -1,0 +1,80 @@
+"""A replay's results against what production published."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from job.kafka.reading import offsets_after, records_of
+from job.live_settings import KafkaSettings
+from state_schemas.times import to_iso
+from steadfence.audit.difference import Difference, Record
+from steadfence.audit.verdict import Compared, attributed
+from steadfence.releases import Releases
+
+COMPARED = ("events", "proximity", "alerts")
+
+_SKEW_MS = 600_000
+"""Output records are stamped by a TaskManager's clock, which may be behind the broker's."""
+
+
+def compare(
+    kafka: KafkaSettings, results: Path, since: int, until: int, releases: Releases, patience_s: float
+) -> Compared:
+    """Records that are only missing get `patience_s` to be committed."""
+    deadline = time.monotonic() + patience_s
+    while True:
+        found = [
+            attributed(difference, releases, since)
+            for stream in COMPARED
+            for difference in _compare(kafka, results, stream, since, until)
+        ]
+        weightiest = [difference for difference in found if not difference.release] or found
+        if not found or any(one.published for one in weightiest) or time.monotonic() > deadline:
+            return Compared(since, until, found)
+        time.sleep(1)
+
+
+def _compare(kafka: KafkaSettings, results: Path, stream: str, since: int, until: int) -> list[Difference]:
+    replayed = msgspec.json.Decoder().decode_lines((results / f"{stream}.jsonl").read_bytes())
+    return list(
+        differences(stream, replayed, published_from(kafka, stream, since), to_iso(since), to_iso(until))
+    )
+
+
+def published_from(kafka: KafkaSettings, stream: str, since: int) -> Iterator[Record]:
+    """All the committed records that were issued from then on, and some earlier ones."""
+    starts = offsets_after(kafka, stream, since - _SKEW_MS)
+    return _records(
+        m.value() for number, start in starts.items() for m in records_of(kafka, stream, number, start)
+    )
+
+
+def differences(
+    stream: str, replayed: Iterable[Record], published: Iterable[Record], since: str, until: str
+) -> Iterator[Difference]:
+    """What production issued before `since` may have been published before the savepoint, and is no extra."""
+    ours = {record["id"]: record for record in replayed}
+    theirs: dict[str, list[Record]] = defaultdict(list)
+    for record in published:
+        if (record_id := str(record.get("id"))) in ours or since <= str(record.get("issued_at")) <= until:
+            theirs[record_id].append(record)
+    for record_id in sorted(ours | theirs):
+        own, copies = ours.get(record_id), theirs[record_id]
+        if own is None or not copies:
+            yield Difference(stream, record_id, "missing" if own else "extra", own, copies)
+        elif copies != [own]:
+            yield Difference(
+                stream, record_id, "repeated" if copies.count(own) == len(copies) else "altered", own, copies
+            )
+
+
+def _records(values: Iterable[bytes | None]) -> Iterator[Record]:
+    """What is no JSON object cannot be mistaken for an event."""
+    decode = msgspec.json.Decoder(Record).decode
+    for value in values:
+        with suppress(ValueError, RecursionError):
+            yield decode(value or b"")

@@ -1,0 +1,63 @@
+"""The command line: one file a command."""
+
+import typer
+from rich.console import Console
+
+from job.errors import UserError
+from steadfence.cli import fences, links, roads, settings
+from steadfence.cli.archive import archive
+from steadfence.cli.explain import explain
+from steadfence.cli.flink_home import flink_home
+from steadfence.cli.forget import forget
+from steadfence.cli.repeats import refuse_repeats
+from steadfence.cli.replay import replay
+from steadfence.cli.report import report
+from steadfence.cli.run import run
+from steadfence.cli.savepoint import savepoint
+from steadfence.cli.simulate import simulate
+from steadfence.cli.status import status
+from steadfence.cli.stop import stop
+from steadfence.cli.submit import jars, submit
+from steadfence.cli.tune import tune
+from steadfence.cli.visits import visits
+from steadfence.cli.watch import watch
+
+app = typer.Typer(
+    help="Geofence events that a person would agree happened.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(run)
+app.command()(report)
+app.command()(simulate)
+app.command()(tune)
+app.command()(submit)
+app.command()(jars)
+app.command()(status)
+app.command()(savepoint)
+app.command()(stop)
+app.command()(replay)
+app.command()(archive)
+app.command()(flink_home)
+app.command()(forget)
+app.command()(watch)
+app.command()(visits)
+app.command()(explain)
+app.add_typer(fences.app, name="fences")
+app.add_typer(links.app, name="links")
+app.add_typer(roads.app, name="roads")
+app.add_typer(settings.app, name="settings")
+
+
+def main() -> None:
+    run_app(app)
+
+
+def run_app(chosen: typer.Typer) -> None:
+    refuse_repeats(chosen)
+    try:
+        chosen()
+    except UserError as error:
+        Console(stderr=True).print(f"Error: {error}", markup=False, highlight=False, soft_wrap=True)
+        raise SystemExit(1) from None

@@ -1,0 +1,58 @@
+"""What `visits` and `explain` share: a folder to read, a time zone, and a file to write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from typer import Argument, Option
+
+from job.errors import UserError
+from job.settings import load_settings
+from state_schemas.times import ALWAYS
+from steadfence.drafts import drafts_for
+
+FolderArgument = Annotated[
+    Path | None,
+    Argument(metavar="[DIR]", help="The results of a run or replay. Without it, the live topics."),
+]
+ZoneOption = Annotated[str, Option("--tz", help="The time zone, such as Europe/Berlin.")]
+OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
+
+
+@contextmanager
+def results_in(
+    folder: Path | None, settings: Path | None, since: int = ALWAYS, wanted: str | None = None
+) -> Iterator[Path]:
+    """The folder that was given, or else a passing copy of what is needed from the live job's topics."""
+    if folder:
+        yield folder
+        return
+    from steadfence.audit.export import export
+
+    with TemporaryDirectory(prefix="steadfence-") as scratch:
+        export(load_settings(settings).kafka, Path(scratch), since, wanted)
+        yield Path(scratch)
+
+
+def zone_of(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise UserError(f"--tz {name!r} is not a time zone. Give a name such as America/Chicago.") from None
+
+
+@contextmanager
+def draft_of(path: Path, overwrite: bool) -> Iterator[Path]:
+    """A place to write, which becomes `path` only once it is whole."""
+    try:
+        if path.exists() and not path.is_file():
+            raise UserError(f"Cannot write {path}: it is not a plain file. Choose another name.")
+        if path.exists() and not overwrite:
+            raise UserError(f"{path} already exists. Choose another name, or add --overwrite.")
+        with drafts_for(path.parent) as drafts:
+            yield drafts / path.name
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

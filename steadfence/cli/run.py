@@ -1,0 +1,68 @@
+"""`steadfence run`: files through embedded Flink."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from typer import Option
+
+from job.errors import UserError
+from job.settings import load_settings
+from steadfence.cli.options import (
+    DatesOption,
+    FixesArgument,
+    MapOption,
+    ParallelismOption,
+    ReplaceResultsOption,
+    ResultsOption,
+    SettingsOption,
+    SpeedUnitOption,
+    TzOption,
+)
+from steadfence.cli.terminal import show
+from steadfence.readers.reading import parse_reading
+
+
+def run(
+    fixes: FixesArgument,
+    out: ResultsOption,
+    fences: Annotated[list[Path] | None, Option(help="A file of fences. May be repeated.")] = None,
+    links: Annotated[Path | None, Option(help="Pairs of people who may be told of each other.")] = None,
+    roads: Annotated[
+        Path | None, Option(help="GeoJSON lines, along which silent devices are estimated.")
+    ] = None,
+    config: Annotated[
+        Path | None, Option(help="An archive's config.jsonl, in place of fences, links, roads and settings.")
+    ] = None,
+    settings: SettingsOption = None,
+    parallelism: ParallelismOption = 1,
+    raw: Annotated[bool, Option("--raw", help="Also write plain containment's transitions.")] = False,
+    overwrite: ReplaceResultsOption = False,
+    maps: MapOption = None,
+    speed_unit: SpeedUnitOption = None,
+    tz: TzOption = None,
+    dates: DatesOption = None,
+) -> None:
+    """Turn files of fixes into geofence events."""
+    # Flink and DuckDB take a second to import, which `--help` should not pay.
+    from steadfence.run.config import from_archive, from_files
+    from steadfence.run.to_folder import run_to_folder
+
+    reading = parse_reading(
+        maps, speed_unit, tz, dates, not_fixes=[*(fences or ()), links, roads, config, out]
+    )
+    if config and not (fences or links or roads or raw):
+        records = from_archive(config)
+    elif (fences or links) and not config:
+        tracking = load_settings(settings).tracking
+        records = from_files(
+            msgspec.structs.replace(tracking, raw=raw or tracking.raw), fences or [], links, roads
+        )
+    else:
+        raise UserError(
+            "Give --fences or --links. Or give an archive's --config, with no --fences, --links, --roads or --raw."
+        )
+    show(records.notes, err=True)
+    summary = run_to_folder(fixes, records, out, parallelism, overwrite, reading)
+    show(summary.lines())
+    summary.require_success()

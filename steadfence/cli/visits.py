@@ -1,0 +1,110 @@
+"""`steadfence visits`: one row for each visit."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
+
+import typer
+from typer import Option
+
+from job.errors import UserError
+from state_schemas.times import ALWAYS, NEVER
+from steadfence.cli.audit_options import (
+    FolderArgument,
+    OverwriteOption,
+    ZoneOption,
+    draft_of,
+    results_in,
+    zone_of,
+)
+from steadfence.cli.options import SettingsOption
+from steadfence.cli.terminal import show
+
+if TYPE_CHECKING:
+    from steadfence.visits.table import Table
+
+
+class _Terminal:
+    def write(self, text: str) -> None:
+        show([text.removesuffix("\r\n")])
+
+
+def visits(
+    folder: FolderArgument = None,
+    out: Annotated[Path | None, Option(help="A .csv or .parquet file. Without it, CSV is printed.")] = None,
+    start: Annotated[str | None, Option("--from", help="The period's first day, or a time.")] = None,
+    end: Annotated[str | None, Option("--to", help="The first day after the period, or a time.")] = None,
+    tz: ZoneOption = "UTC",
+    split: Annotated[
+        bool, Option("--split", help="Cut visits at the period's edges, rather than place them by arrival.")
+    ] = False,
+    overwrite: OverwriteOption = False,
+    settings: SettingsOption = None,
+) -> None:
+    """List each visit, with corrections applied."""
+    from steadfence.visits.files import write_csv, write_parquet
+    from steadfence.visits.folder import Folder, FolderError
+    from steadfence.visits.period import Period
+    from steadfence.visits.table import Table
+
+    zone = zone_of(tz)
+    period = Period(_moment("--from", start, zone, ALWAYS), _moment("--to", end, zone, NEVER), split)
+    if period.end <= period.start:
+        raise UserError(
+            "--to must be later than --from. The period stops short of it: for one day, give the next."
+        )
+    if out and out.suffix.lower() not in (".csv", ".parquet"):
+        raise UserError(f"Cannot tell the format of {out}. End its name with .csv or .parquet.")
+    with (
+        draft_of(out, overwrite) if out else nullcontext() as draft,
+        results_in(folder, settings, period.start) as path,
+    ):
+        try:
+            results = Folder(path)
+            table = Table(results, period)
+        except FolderError as error:
+            raise UserError(str(error)) from None
+        if draft is None:
+            write_csv(table, zone, _Terminal() if sys.stdout.isatty() else sys.stdout)
+        elif draft.suffix.lower() == ".parquet":
+            write_parquet(table, zone, draft)
+        else:
+            # Without the byte order mark, Excel misreads every letter beyond ASCII.
+            with draft.open("w", encoding="utf-8-sig", newline="") as file:
+                write_csv(table, zone, file)
+    typer.echo("\n".join(_summary(table, results.ends_at, zone)), err=True)
+
+
+def _moment(option: str, text: str | None, zone: ZoneInfo, otherwise: int) -> int:
+    from steadfence.visits.period import local, moment_of
+
+    if text is None:
+        return otherwise
+    try:
+        local(moment := moment_of(text, zone), zone)
+    except ValueError as error:
+        raise UserError(f"{option} {text!r} {error}.") from None
+    except OverflowError:
+        raise UserError(f"{option} {text!r} is off the calendar. Leave it out for no limit.") from None
+    return moment
+
+
+def _summary(table: "Table", ends_at: int, zone: ZoneInfo) -> Iterator[str]:
+    from steadfence.visits.period import local_iso
+
+    period, count = table.period, Counter(visit.status for visit in table.visits)
+    yield f"Visits: {count['final']:,} final, {count['revisable']:,} revisable, {count['open']:,} open."
+    if period.start > ALWAYS:
+        yield f"The period begins at {local_iso(period.start, zone)}."
+    if period.end < NEVER:
+        yield f"The period stops short of {local_iso(period.end, zone)}."
+    if ends_at < period.end:
+        yield f"The data ends at {local_iso(ends_at, zone)}."
+    if table.carried_in:
+        yield f"Left to an earlier period, in which they began: {table.carried_in:,}. --split counts their share."
+    if incomplete := table.incomplete:
+        yield f"Reaching back before the data: {incomplete:,}. The column `note` says what each lacks."

@@ -1,0 +1,101 @@
+"""A case in plain words, as the terminal and the page both give it."""
+
+from collections.abc import Iterator
+from datetime import tzinfo
+from textwrap import wrap
+
+from state_schemas.release import VERSION
+from state_schemas.times import from_iso
+from steadfence.explain.case import Case
+from steadfence.explain.event_words import event_words
+from steadfence.explain.fence_words import fence_words
+from steadfence.explain.rows import Row, rows_of
+from steadfence.explain.spelling import counted, lasting, when
+
+HEADINGS = Row("", "time", "vote", "depth, m", "band, m", "accuracy, m")
+DEPTH = "Depth is the distance from the fence's line: + is inside, and − outside."
+
+_STATUSES = {
+    "open": "The visit is still open.",
+    "revisable": "Fixes that come late could still change it.",
+    "final": "It is final: no late fix can change it.",
+}
+_COLUMNS = 110
+
+
+class Account:
+    def __init__(self, case: Case, zone: tzinfo, every_fix: bool = False) -> None:
+        first = case.events[0]
+        name = first.metadata.get("name")
+        fence = (
+            f"{name} ({first.fence_id})"
+            if isinstance(name, str) and name != first.fence_id
+            else first.fence_id
+        )
+        self.title, self.visit_id = f"{first.device_id} at {fence}", first.visit_id
+        self.summary = list(_summary(case, zone))
+        self.fence = list(fence_words(case, zone))
+        self.events = [
+            (event.id, when(from_iso(event.issued_at), zone), " ".join(event_words(case, event, zone)))
+            for event in case.events
+        ]
+        self.rows = rows_of(case, zone, every_fix)
+
+    def lines(self) -> Iterator[str]:
+        yield f"{self.title}, visit {self.visit_id}"
+        yield from _paragraph(" ".join(self.summary), 2)
+        yield from ("", "The fence")
+        yield from _paragraph(" ".join(self.fence), 2)
+        yield from ("", "Events and corrections")
+        for event_id, issued_at, words in self.events:
+            yield f"  {event_id}, issued {issued_at}"
+            yield from _paragraph(words, 4)
+        yield from ("", "Fixes", f"  {DEPTH}")
+        cells = [(row.time, row.depth, row.band, row.accuracy, row.words) for row in (HEADINGS, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        for time, *figures, words in cells:
+            yield "  ".join(["", time.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), words])
+
+
+def _paragraph(text: str, indent: int) -> list[str]:
+    return wrap(
+        text, _COLUMNS, initial_indent=" " * indent, subsequent_indent=" " * indent, break_on_hyphens=False
+    )
+
+
+def _releases(case: Case) -> Iterator[str]:
+    others = dict.fromkeys(version for event in case.events for version in case.other_releases(event))
+    if others:
+        last_at = from_iso(case.events[-1].issued_at)
+        shared = any(term.version == VERSION for term in case.releases.during(case.start, last_at))
+        yield (
+            f"Release {' and '.join(others)} of Steadfence decided {'part of ' if shared else ''}this visit. "
+            f"The votes below are by the rules of release {VERSION}, and may differ from those that were cast."
+        )
+
+
+def _summary(case: Case, zone: tzinfo) -> Iterator[str]:
+    visit = case.visit
+    if visit is None:
+        yield "This visit was withdrawn, and does not count."
+        for other in case.instead:
+            yield f"Visit {other.visit_id}, from {when(other.starts_at, zone)}, stands in its place."
+    else:
+        arrived = "before the data begins" if visit.arrival is None else f"at {when(visit.arrival, zone)}"
+        left = "left at" if visit.exit else "had not been seen to leave by"
+        yield f"The device arrived {arrived}, and {left} {when(visit.ends_at, zone)}."
+        if visit.length_s is not None:
+            unobserved = (
+                "" if case.unobserved_s is None else f", of which {lasting(case.unobserved_s)} unobserved"
+            )
+            yield f"That is {lasting(visit.length_s)}{unobserved}."
+        if visit.provisional:
+            yield "It rests on an estimate that real fixes have yet to confirm."
+        yield _STATUSES[visit.status]
+        if visit.enter is None and visit.arrival is not None:
+            yield "The arrival's own event is before the data, so its time is as a later event states it."
+    yield from _releases(case)
+    if not case.reaches_back:
+        yield "The fixes in the data do not reach back to the arrival."
+    if case.refused:
+        yield f"{counted(case.refused, 'fix', 'fixes')} of this time came too late or misdated, and went unjudged."

@@ -1,0 +1,163 @@
+"""All that a folder holds about one visit."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+from msgspec.structs import replace
+
+from state_schemas.config import Fence, Forget
+from state_schemas.crossing import Finding
+from state_schemas.fixes import Fix
+from state_schemas.outputs import Event
+from state_schemas.times import NEVER, from_iso
+from steadfence.explain.ballots import trace_of
+from steadfence.releases import Releases
+from steadfence.visits import Visit, visits_of
+from steadfence.visits.folder import Folder, FolderError
+from steadfence.visits.gaps import Gaps
+from steadfence.visits.judged import judged
+from udfs.config.in_force import InForce
+from udfs.crossing.trace import Ballot, Trace
+from udfs.fences.catalog import Catalog
+from udfs.geometry.earth import distance_m
+
+_LEAD_IN_FIXES = 300
+"""Enough for the track's roughness, which a fix's band depends on, to forget where it started."""
+_REST_M = 400
+
+
+@dataclass
+class Case:
+    events: list[Event]
+    """In the order in which they were issued."""
+    visit: Visit | None
+    """None if it was withdrawn."""
+    start: int
+    end: int
+    """From the last fix before the arrival to the decision on the departure."""
+    instead: list[Visit]
+    """The visits that stand in the stretch of one that was withdrawn."""
+    config: InForce
+    data_ends_at: int
+    has_fence: bool
+    releases: Releases
+    reaches_back: bool = False
+    """Whether the fixes go back to `start`."""
+    fixes: list[Fix] = field(default_factory=list)
+    """Those of the stretch, after a lead-in that is never shown."""
+    ballots: list[Ballot] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    gaps: list[tuple[int, int]] = field(default_factory=list)
+    unobserved_s: float | None = None
+    refused: int = 0
+
+    def other_releases(self, event: Event) -> list[str]:
+        """Those, other than this one, that issued the event or had begun to decide it."""
+        issued_at = from_iso(event.issued_at)
+        terms = self.releases.others(min(from_iso(event.ts_earliest), issued_at), issued_at)
+        return [term.version for term in terms]
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.config.catalog
+
+    def recount(self, until: int, received_by: int = NEVER) -> Trace:
+        first, inside_since = self.events[0], self.start if self.visit and not self.reaches_back else None
+        fixes = [fix for fix in self.fixes if fix.ts <= until and fix.received_at <= received_by]
+        return trace_of(first.device_id, first.fence_id, fixes, self.config, until, inside_since)
+
+
+def case_of(folder: Folder, wanted: str) -> Case:
+    """`wanted` is the id of a visit, or of any of its events."""
+    named = next(
+        (e for e in folder.events(wanted) if wanted in (e.id, e.visit_id, e.confirms, e.retracts)), None
+    )
+    if named is None:
+        raise FolderError(
+            f"No event or visit in {folder.path / 'events.jsonl'} has the id {wanted!r}. "
+            "Give a whole `id` or `visit_id`, and results that cover its time."
+        )
+    pair = [e for e in folder.events() if (e.device_id, e.fence_id) == (named.device_id, named.fence_id)]
+    events = sorted({e.id: e for e in pair if e.visit_id == named.visit_id}.values(), key=lambda e: e.seq)
+    visits = visits_of(pair, folder.ends_at, folder.recent_settings)
+    visit = next((one for one in visits if one.visit_id == named.visit_id), None)
+    start, end = _stretch(visit, events)
+    instead = [] if visit else [one for one in visits if _overlaps(one, start, end)]
+    config = folder.inputs.config
+    versions = [record for record in config if isinstance(record, Fence) and record.id == named.fence_id]
+    # The other fences count too, since a device is in one place.
+    edits = [record for record in config if isinstance(record, Fence | Forget)]
+    has_fence = {event.fence_version for event in events} <= {fence.version for fence in versions}
+    in_force = InForce([*folder.retunes, *edits])
+    try:
+        releases = folder.inputs.releases
+    except (OSError, ValueError) as error:
+        raise folder.damaged(folder.inputs.folder, error) from None
+    case = Case(events, visit, start, end, instead, in_force, folder.ends_at, has_fence, releases)
+    _hear(case, folder, named.device_id)
+    return case
+
+
+def _stretch(visit: Visit | None, events: list[Event]) -> tuple[int, int]:
+    if visit:
+        end = max(visit.exit.decided_at, visit.exit.latest) if visit.exit else visit.ends_at
+        return visit.enter.earliest if visit.enter else visit.starts_at, end
+    # A backlog's correction is decided as of the newest fix, which may be a day later.
+    ends = [e.ts_latest if e.reason == "backlog" else max(e.ts_latest, e.decided_at) for e in events]
+    return from_iso(min(event.ts_earliest for event in events)), from_iso(max(ends))
+
+
+def _overlaps(visit: Visit, start: int, end: int) -> bool:
+    first, last = _stretch(visit, [])
+    return first <= end and last >= start
+
+
+def _hear(case: Case, folder: Folder, device_id: str) -> None:
+    try:
+        logged = folder.inputs.fixes_of(device_id)
+    except (OSError, pa.ArrowException) as error:
+        raise folder.damaged(folder.inputs.fixes_path, error) from None
+    refused = folder.refused.get(device_id, set())
+    heard = judged(
+        np.array([fix.ts for fix in logged], np.int64),
+        np.array([fix.received_at for fix in logged], np.int64),
+        np.array([fix.accuracy_m for fix in logged], float),
+        refused,
+    )
+    gaps, times = Gaps(heard, folder), heard.ts.tolist()
+    case.reaches_back = gaps.known_from <= case.start
+    case.gaps = [(start, end) for start, end in gaps.spans if start < case.end and end > case.start]
+    case.refused = sum(case.start <= ts <= case.end for ts, _ in refused)
+    if case.visit and case.visit.arrival is not None:
+        case.unobserved_s = gaps.seconds_within(case.visit.arrival, case.visit.ends_at)
+    if not case.has_fence:
+        return
+    first, stop = max(bisect_right(times, case.start) - 1, 0), bisect_right(times, case.end)
+    if case.visit is None:
+        stop = bisect_left(times, case.end) + 1  # Often it is the fix after a gap that shows the mistake.
+    fixes = [logged[row] for row in heard.rows[:stop]]
+    lead_in = max(_arrival(fixes, first) - _LEAD_IN_FIXES, 0)
+    case.fixes = _carried(fixes, times, lead_in)
+    recount = case.recount(max([case.end, *times[:stop][-1:]]))
+    case.ballots, case.findings = [*recount.ballots.values()][first - lead_in :], recount.findings
+
+
+def _arrival(fixes: list[Fix], place: int) -> int:
+    """The first of the fixes that may belong to the same rest as this one."""
+    for here in fixes[place : place + 1]:
+        while place and distance_m(here.lat, here.lon, fixes[place - 1].lat, fixes[place - 1].lon) < _REST_M:
+            place -= 1
+    return place
+
+
+def _carried(fixes: list[Fix], times: list[int], first: int) -> list[Fix]:
+    """Those from `first` on. A fix that names no group or person has the last that was named."""
+    group = person_id = None
+    carried = []
+    for place, fix in enumerate(fixes):
+        group, person_id = fix.group or group, fix.person_id or person_id
+        if place >= first:
+            carried.append(replace(fix, ts=times[place], group=group, person_id=person_id))
+    return carried

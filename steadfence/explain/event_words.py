@@ -1,0 +1,84 @@
+"""What each of a visit's events said, why, and what became of it."""
+
+from collections.abc import Iterator
+from datetime import tzinfo
+
+from state_schemas.outputs import Event
+from state_schemas.times import from_iso
+from steadfence.explain.case import Case
+from steadfence.explain.check import check_words
+from steadfence.explain.spelling import deep, when
+from steadfence.visits.fold import kind_of
+from udfs.crossing.rest import REST_MS
+
+NOUNS = {"enter": "arrival", "exit": "departure", "dwell": "dwell"}
+
+_CAUSES = {
+    "initial": "The device was already inside when it was first seen clearly.",
+    "pass_through": "The device was in and out again before a full vote.",
+    "fence_changed": "The fence, or whom it applies to, had changed.",
+    "fence_removed": "The fence was removed.",
+    "forgotten": "The device was forgotten on request, which ends its visits.",
+}
+_REASONS = {
+    "recovered": "the real fixes after the gap showed otherwise",
+    "lost": "the device stayed silent for too long to go on estimating",
+    "backlog": "fixes that came late showed otherwise",
+    "stray": "it came of a leap to a position that the device turned out never to have gone to",
+    "left_earlier": "the device turned out to have left before then",
+    "min_stay": "the stay turned out to be shorter than the minimum",
+    "forgotten": "the device was forgotten before real fixes could confirm it",
+}
+
+
+def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
+    def at(stamp: str) -> str:
+        return when(from_iso(stamp), zone)
+
+    noun = NOUNS[kind_of(event)]
+    if event.retracts:
+        yield f"The {noun} at {at(event.ts)} was withdrawn: {_REASONS.get(event.reason or '', event.reason)}."
+    elif event.confirms:
+        yield f"Real fixes confirmed the {noun}, and put it at {at(event.ts)}."
+    elif event.provisional:
+        yield f"While the device was silent, an estimate of its path put the {noun} at {at(event.ts)}."
+    else:
+        yield f"The {noun} was put at {at(event.ts)}."
+    if event.drift_m is not None:
+        yield f"The estimate had been {event.drift_m:,.0f} m off."
+    if event.retracts or event.provisional:
+        return
+    if kind_of(event) == "dwell":
+        yield (
+            "A recent fix backed it."
+            if event.observed
+            else "The device was silent then, and taken to be inside."
+        )
+        return
+    if event.cause in _CAUSES:
+        yield _CAUSES[event.cause]
+    if event.ts_earliest != event.ts_latest:
+        yield f"The line was crossed between {at(event.ts_earliest)} and {at(event.ts_latest)}."
+    if from_iso(event.ts_latest) - from_iso(event.ts_earliest) >= REST_MS:
+        yield "In so long a gap, the device is taken to have stood still but for the time that the distance needs."
+    yield from _evidence(event, at(event.decided_at))
+    if case.visit and not any(later.retracts == (event.confirms or event.id) for later in case.events):
+        yield check_words(case, event, zone)
+
+
+def _evidence(event: Event, decided_at: str) -> Iterator[str]:
+    evidence, votes = event.evidence, event.evidence.votes or ""
+    how = {
+        "votes": f"{votes.count('1')} of the last {len(votes)} fixes had voted for it",
+        "silence": "a fix well clear of the band was followed by none that said otherwise in time",
+        "rest": "the device had stopped, and its fixes there agreed on that side of the line",
+        "path": "the path between the fixes left no doubt",
+        "edit": "the device's last fix was all there was to go by",
+    }
+    yield f"It was settled by {decided_at}: {how[evidence.settled_by]}."
+    if evidence.depth_m is not None and evidence.threshold_m is not None:
+        yield f"The deciding fix was {deep(evidence.depth_m)}, where the band ended {deep(evidence.threshold_m)}."
+    elif evidence.depth_m is not None:
+        yield f"At its deepest the path was {deep(evidence.depth_m)}."
+    if evidence.accuracy_limited:
+        yield "The fence is narrow for the accuracy of GPS, so the band may be cut to fit."

@@ -1,0 +1,75 @@
+"""The fence as it was during a visit."""
+
+from collections.abc import Iterator
+from datetime import tzinfo
+
+import shapely
+
+from state_schemas.config import Part
+from state_schemas.settings import Rules
+from state_schemas.times import ALWAYS
+from steadfence.explain.case import Case
+from steadfence.explain.spelling import counted, lasting, when
+
+_POLICIES = {
+    "balanced": "The band lies evenly on both sides of the line.",
+    "billing": "The band lies inside the line, and a crossing in a gap is dated for the shortest plausible visit.",
+    "safety": "The band lies outside the line, and a crossing in a gap is dated for the longest plausible visit.",
+}
+
+
+def fence_words(case: Case, zone: tzinfo) -> Iterator[str]:
+    fence_id, catalog = case.events[0].fence_id, case.catalog
+    if not case.has_fence:
+        yield f"Version {case.events[0].fence_version} or a later one is not in the data, so no fix can be measured."
+        return
+    at = case.visit.starts_at if case.visit else case.start
+    version = catalog.drawn_at(fence_id, at)
+    rules = version.rules(catalog.settings_at(at).defaults)
+    since = "" if version.starts_at == ALWAYS else f", in force from {when(version.starts_at, zone)},"
+    yield f"Version {version.fence.version}{since} was {_shape(version.fence.parts)}."
+    yield from _rules(rules)
+    fence = version.fence
+    while (at := catalog.next_edit(at)) <= case.end:
+        if (now := catalog.at(fence_id, at)) and now.fence.version != fence.version:
+            if not now.fence.parts:
+                yield f"At {when(at, zone)} the fence was removed."
+            else:
+                shape = "with the same line" if now.fence.parts == fence.parts else _shape(now.fence.parts)
+                yield f"At {when(at, zone)} it became version {now.fence.version}, {shape}."
+            fence = now.fence
+        before, rules = rules, catalog.drawn_at(fence_id, at).rules(catalog.settings_at(at).defaults)
+        if fence.parts and (changed := [line for line in _rules(rules) if line not in _rules(before)]):
+            yield f"From {when(at, zone)}: {' '.join(changed)}"
+
+
+def _shape(parts: list[Part]) -> str:
+    part = parts[0]
+    if len(parts) > 1:
+        return f"made of {len(parts):,} parts"
+    geometry = shapely.from_wkb(part.wkb)
+    if part.kind == "circle":
+        return f"a circle of radius {part.reach_m:,g} m around {geometry.y:.5f}, {geometry.x:.5f}"
+    if part.kind == "corridor":
+        return f"a corridor {2 * part.reach_m:,g} m wide"
+    corners = shapely.get_num_coordinates(geometry) - len(shapely.get_rings(shapely.get_parts(geometry)))
+    point = geometry.representative_point()
+    return f"an area with {corners:,} corners around {point.y:.5f}, {point.x:.5f}"
+
+
+def _rules(rules: Rules) -> Iterator[str]:
+    width = (
+        "that is wider for a less accurate fix"
+        if rules.band_m is None
+        else f"that is {2 * rules.band_m:g} m wide"
+    )
+    yield f"A fix votes only if it is clear of a band of doubt along the line, one {width}."
+    yield _POLICIES[rules.policy]
+    yield (
+        f"A crossing needs {counted(rules.confirm_n, 'vote', 'votes')} among the last {rules.confirm_m} fixes, "
+        "or one well clear of the band that nothing contradicts, or a stop on the other side of the line."
+    )
+    if rules.min_stay_s:
+        yield f"A stay of under {lasting(rules.min_stay_s)} is no visit."
+    if rules.dwell_s is not None:
+        yield f"A dwell is reported after {lasting(rules.dwell_s)}."

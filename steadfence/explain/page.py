@@ -1,0 +1,19 @@
+"""An account as one page that loads nothing and runs no script."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from steadfence.explain.account import DEPTH, HEADINGS, Account
+from steadfence.explain.picture import HEIGHT, WIDTH, Picture
+
+
+def page_of(account: Account, picture: Picture | None) -> str:
+    pages = Environment(
+        loader=PackageLoader("steadfence.explain", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return pages.get_template("page.html").render(
+        account=account, picture=picture, width=WIDTH, height=HEIGHT, headings=HEADINGS, depth=DEPTH
+    )

@@ -1,0 +1,79 @@
+"""The folder `inputs` beside a run's results: what was judged, kept so that it can be shown and explained."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import pyarrow.parquet as pq
+
+from state_schemas.codec import Decoder, encode
+from state_schemas.config import Config, Edit, Link
+from state_schemas.fixes import Fix
+from state_schemas.release import VERSION, Release
+from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
+from steadfence.releases import Releases
+from udfs.fences.catalog import Catalog
+
+FIX_FIELDS = [name for name in Fix.__struct_fields__ if name != "origin"]
+
+_PER_LINE = 500
+_THIS_RELEASE = (Release(VERSION),)
+
+_decode = Decoder[Config | Link](Config | Link)
+
+
+def config_lines(records: Iterable[Config | Link]) -> bytes:
+    """Many to a line: TRACK takes its two inputs in turn, and holds every fix until the config is in."""
+    words = [b64encode(encode(record)) for record in records]
+    return b"".join(b" ".join(words[n : n + _PER_LINE]) + b"\n" for n in range(0, len(words), _PER_LINE))
+
+
+class Inputs:
+    def __init__(self, results: Path) -> None:
+        self.folder = results / "inputs"
+        self.fixes_path = self.folder / "fixes.parquet"
+        """`device_id` and `FIX_FIELDS`, with times in epoch milliseconds, in no particular order."""
+        self._config_path, self._end_path = self.folder / "config.txt", self.folder / "ends_at.txt"
+        self._releases_path = self.folder / "releases.jsonl"
+
+    def exist(self) -> bool:
+        return all(path.is_file() for path in (self.fixes_path, self._config_path, self._end_path))
+
+    def save(
+        self, config: Iterable[Edit | Link], ends_at: int, releases: Iterable[Release] = _THIS_RELEASE
+    ) -> None:
+        """Links are left out: nothing that reads this folder needs to know who is linked to whom."""
+        kept = [edit for edit in config if not isinstance(edit, Link)]
+        self.folder.mkdir(exist_ok=True)
+        self._config_path.write_bytes(config_lines(kept))
+        self._end_path.write_text(to_iso(ends_at) + "\n")
+        self._releases_path.write_bytes(msgspec.json.Encoder().encode_lines(releases))
+
+    @cached_property
+    def ends_at(self) -> int:
+        """The results are complete up to this receipt time."""
+        return from_iso(self._end_path.read_text().strip())
+
+    @cached_property
+    def config(self) -> list[Config]:
+        records = (_decode(b64decode(line)) for line in self._config_path.read_bytes().split())
+        return [record for record in records if not isinstance(record, Link)]
+
+    @cached_property
+    def releases(self) -> Releases:
+        """Which decided the results. The first release wrote no such file."""
+        lines = self._releases_path.read_bytes() if self._releases_path.exists() else b""
+        return Releases(msgspec.json.Decoder(Release).decode_lines(lines))
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.config)
+
+    def fixes_of(self, device_id: str, since: int = ALWAYS, until: int = NEVER) -> list[Fix]:
+        """Those received from `since` to `until`, in order of receipt. Repeats are included."""
+        wanted = [("device_id", "=", device_id), ("received_at", ">=", since), ("received_at", "<=", until)]
+        table = pq.read_table(self.fixes_path, columns=FIX_FIELDS, filters=wanted)
+        ordered = table.sort_by([("received_at", "ascending"), ("ts", "ascending")])
+        return [Fix(**row) for row in ordered.to_pylist()]

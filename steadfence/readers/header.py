@@ -1,0 +1,100 @@
+"""Where a table's header is, how it is separated, and which cell holds which column."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import duckdb
+
+from job.errors import UserError
+from steadfence.readers.lines import as_bytes, numbered_lines
+
+MAX_TITLE_LINES = 100
+_MAX_HEADER_CHARS = 65_536
+
+
+class Columns(NamedTuple):
+    """What a kind of table holds."""
+
+    required: tuple[str, ...]
+    column_for: Callable[[str], str | None]
+    row_is: str
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    separator: str
+    quote: str
+    names: list[str]
+    places: dict[str, int]
+    """Each column of the product that the table has, and its cell."""
+
+    def fits(self, row: list[str]) -> bool:
+        """Empty cells past the last column do no harm."""
+        width = len(self.names)
+        return len(row) >= width and not "".join(row[width:]).strip()
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
+        return csv.reader(
+            lines, delimiter=self.separator, quotechar=self.quote, skipinitialspace=True, strict=strict
+        )
+
+
+def find_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Columns) -> Header:
+    """The header, with the place of each column."""
+    header = locate_header(path, database, columns)
+    line, names = header.line, header.names
+    places: dict[str, int] = {}
+    for place, name in enumerate(names):
+        if (column := columns.column_for(name)) and places.setdefault(column, place) != place:
+            raise UserError(f"{path}:{line} has two columns for {column}. Remove or rename one of them.")
+    if missing := [column for column in columns.required if column not in places]:
+        raise UserError(
+            f"{path}:{line} has no column {', '.join(missing)}: it has {names!r:.300}. Name the columns "
+            f"{', '.join(columns.required)} in a header, with commas, semicolons, tabs or bars between them."
+        )
+    return replace(header, places=places)
+
+
+def locate_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Columns) -> Header:
+    """The header is the first line that names the most columns; what stands above it is a title."""
+    required = ", ".join(columns.required)
+    top = [(n, text) for n, text in islice(numbered_lines(path), MAX_TITLE_LINES + 1) if text.strip()]
+    if not top:
+        raise UserError(f"{path} is empty. It needs a header with {required}, and a row a {columns.row_is}.")
+    if "\0" in top[0][1]:
+        raise UserError(f"{path} is not UTF-8 text (is it UTF-16, or a workbook?). Save it as CSV in UTF-8.")
+    line, text = max(top, key=lambda numbered: _columns_named(numbered[1], columns))
+    text = as_bytes(text[:_MAX_HEADER_CHARS]).decode(errors="replace")
+    separator, quote = _sniff(text, database)
+    cells = next(csv.reader([text], delimiter=separator, quotechar=quote, skipinitialspace=True))
+    names = [cell.strip() for cell in cells]
+    while names and not names[-1]:
+        names.pop()
+    return Header(line, separator, quote, names, {})
+
+
+def _columns_named(text: str, columns: Columns) -> int:
+    text = text[:_MAX_HEADER_CHARS]
+    phrases = re.findall(r"[\w -]+", text) + re.split(r"[,;|\t]", text)
+    return len({columns.column_for(phrase) for phrase in phrases} - {None})
+
+
+def _sniff(header: str, database: duckdb.DuckDBPyConnection) -> tuple[str, str]:
+    """The sniffer sees the header alone, so that neither bad rows nor decimal commas can mislead it."""
+    with TemporaryDirectory() as folder:
+        sample = Path(folder, "header.csv")
+        sample.write_text(header + "\n", encoding="utf-8")
+        try:
+            [(separator, quote)] = database.execute(
+                "SELECT Delimiter, Quote FROM sniff_csv(?, header = true, all_varchar = true)", [str(sample)]
+            ).fetchall()
+        except duckdb.InvalidInputException:
+            return ",", '"'
+    return separator, "'" if quote == "'" else '"'

@@ -1,0 +1,135 @@
+"""Fixes from JSON Lines. Each line is a message, read by the same code as a live one."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from steadfence.readers.columns import admit_columns
+from steadfence.readers.intake import Intake
+from steadfence.readers.keys import Keys, choose_keys
+from steadfence.readers.layout import NotFixes
+from steadfence.readers.lines import as_bytes, blocks, numbered_lines, suffix_of
+from steadfence.readers.reading import ReadOptions
+from steadfence.readers.spelling import FileSpelling
+from udfs.admission.messages import fields_of, split_message
+from udfs.admission.rules import REQUIRED
+from udfs.admission.trackers import tracker_of
+from udfs.admission.values import Refusal
+
+_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_ARROW_TYPES: dict[frozenset[type], pa.DataType] = {
+    frozenset(): pa.string(),
+    frozenset({str}): pa.string(),
+    frozenset({bool}): pa.bool_(),
+    frozenset({int}): pa.int64(),
+    frozenset({float}): pa.float64(),
+    frozenset({int, float}): pa.float64(),
+}
+
+
+def is_json_lines(path: Path) -> bool:
+    first = next((text.lstrip() for _, text in islice(numbered_lines(path), 100) if text.strip()), "")
+    return suffix_of(path) in _SUFFIXES or first.startswith(("{", "[{"))
+
+
+def read_json_lines(path: Path, intake: Intake, reading: ReadOptions) -> list[str]:
+    """Gives the file's records to `intake`, and says how it was read."""
+    keys = choose_keys(path, reading)
+    if not keys:
+        _require_keys(path)
+    read, zone = (keys.fields_of, keys.layout.zone) if keys else (fields_of, reading.zone)
+    spelling = FileSpelling(path, lambda: _times(path, keys), zone, reading.day_first)
+    trackers: set[str | None] = set()
+    for first, block in blocks(path):
+        lines, records, objects = [], [], []
+        for line, message in enumerate(as_bytes(block).split(b"\n"), first):
+            if not message or message.isspace():
+                continue
+            try:
+                parts = split_message(message)
+            except Refusal as refusal:
+                intake.reject(line, message, refusal)
+                continue
+            for record, value in parts:
+                try:
+                    fields = read(value)
+                except Refusal as refusal:
+                    intake.reject(line, record, refusal)
+                    continue
+                if fields is not value and type(value) is dict:
+                    trackers.add(tracker_of(value))
+                objects.append(fields)
+                lines.append(line)
+                records.append(record)
+
+        doubtful: Iterable[int] = range(len(objects))
+        if cells := _columns(objects):
+            admitted, usable = admit_columns(cells, np.array(lines), spelling, intake.latest_receipt)
+            intake.add(admitted)
+            doubtful = np.flatnonzero(~usable).tolist()
+        for place in doubtful:
+            intake.offer(lines[place], records[place], objects[place], spelling)
+    return [
+        "JSON Lines",
+        *sorted(f"{name} messages" for name in trackers if name),
+        *(keys.layout.remarks if keys else []),
+        *spelling.remarks,
+    ]
+
+
+def _columns(objects: list[dict[str, Any]]) -> dict[str, pa.Array] | None:
+    """The objects as columns, unless a key's values are of mixed kinds."""
+    cells = {}
+    for column in set().union(*objects):
+        values = [fields.get(column) for fields in objects]
+        kinds = frozenset(map(type, values)) - {NoneType}
+        if kinds not in _ARROW_TYPES:
+            return None
+        try:
+            cells[column] = pa.array(values, _ARROW_TYPES[kinds])
+        except (OverflowError, pa.ArrowInvalid):
+            return None
+    return cells
+
+
+def _require_keys(path: Path) -> None:
+    missing, objects = set(REQUIRED), False
+    for _, fields in _objects(path):
+        missing, objects = missing - fields.keys(), True
+        if not missing:
+            return
+    absent = ", ".join(key for key in REQUIRED if key in missing)
+    fault = f"no object has the key {absent}" if objects else f"no line holds a fix{_first_fault(path)}"
+    raise NotFixes(
+        f"{path}: {fault}. Write one object a line, as JSON in UTF-8, with the keys {', '.join(REQUIRED)} "
+        "or as Traccar, OwnTracks, Overland or Amazon Location sends it."
+    )
+
+
+def _first_fault(path: Path) -> str:
+    for line, text in numbered_lines(path):
+        try:
+            for _, value in split_message(as_bytes(text)) if text.strip() else ():
+                fields_of(value)
+        except Refusal as refusal:
+            return f" (line {line}: {refusal.detail})"
+    return ""
+
+
+def _objects(path: Path, keys: Keys | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
+    for line, text in numbered_lines(path):
+        with suppress(Refusal):
+            for _, value in split_message(as_bytes(text)):
+                with suppress(Refusal):
+                    yield line, keys.fields_of(value) if keys else fields_of(value)
+
+
+def _times(path: Path, keys: Keys | None) -> Iterator[tuple[int, str]]:
+    for line, fields in _objects(path, keys):
+        yield from ((line, fields[key]) for key in ("ts", "received_at") if type(fields.get(key)) is str)

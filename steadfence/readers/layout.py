@@ -1,0 +1,204 @@
+"""Which of a file's columns holds each column of a fix, and in what unit."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from job.errors import UserError
+from steadfence.readers.endings import Ending, ending_of
+from steadfence.readers.lines import stem_of
+from steadfence.readers.reading import ReadOptions
+from udfs.admission.names import DATE, UNITS, UNSTATED_UNITS, Unit, meaning_of, squashed
+from udfs.admission.rules import REQUIRED
+from udfs.admission.values import Refusal, read_number
+
+NAMED_AFTER_FILE = "the device is the file's name"
+SAMPLE_ROWS = 10_000
+Sample = Callable[[int], Sequence[object]]
+"""The values at one place in the first rows."""
+
+_TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d").match
+_ZONED = re.compile(r"(?:z|utc|gmt|:\d\d(?:[.,]\d+)?\s*[+-]\d\d(?::?\d\d)?|^[\d.,]+)\s*$", re.I).search
+
+
+class NotFixes(UserError):
+    """The file holds something else."""
+
+
+@dataclass
+class Layout:
+    names: list[str]
+    places: dict[str, int] = field(default_factory=dict)
+    units: dict[str, Unit] = field(default_factory=dict)
+    endings: dict[str, Ending] = field(default_factory=dict)
+    device: str | None = None
+    """The device of every row, if no column names one."""
+    zone: tzinfo | None = None
+    passed_over: dict[int, str] = field(default_factory=dict)
+    """Why a likely column is not used."""
+
+    def cells(self, column_at: Callable[[int], pa.Array]) -> dict[str, pa.Array]:
+        cells = {column: column_at(place) for column, place in self.places.items()}
+        cells |= {column: ending.off_cells(cells[column]) for column, ending in self.endings.items()}
+        if DATE in cells:
+            parts = (
+                pc.utf8_trim_whitespace(part.cast(pa.string())) for part in (cells.pop(DATE), cells["ts"])
+            )
+            cells["ts"] = pc.binary_join_element_wise(*parts, " ")
+        if self.device is not None:
+            cells["device_id"] = pa.repeat(self.device, len(cells["ts"]))
+        return cells
+
+    def completed(self, fields: dict[str, Any], grouping: str) -> dict[str, Any]:
+        """As `cells` and the units, for the values at `places` of one row."""
+        if DATE in fields:
+            parts = fields.pop(DATE), fields.get("ts")
+            fields["ts"] = None if None in parts else " ".join(str(part).strip() for part in parts)
+        if self.device is not None:
+            fields.setdefault("device_id", self.device)
+        for column, ending in self.endings.items():
+            fields[column] = ending.off(fields.get(column))
+        for column, unit in self.units.items():
+            with suppress(Refusal):  # admission refuses the same value, in its turn
+                if (number := read_number(column, fields.get(column), grouping)) is not None:
+                    fields[column] = unit.convert(number)
+        return fields
+
+    @property
+    def remarks(self) -> list[str]:
+        remarks = [NAMED_AFTER_FILE] if self.device is not None else []
+        for column, place in self.places.items():
+            name, unit = self.names[place], self.units.get(column)
+            converted = f" in {unit.name}" if unit and (unit.factor != 1 or column == "speed_mps") else ""
+            if column == "ts" and DATE in self.places:
+                remarks.append(f"ts is {self.names[self.places[DATE]]!r} and {name!r}")
+            elif column != DATE and (squashed(name) != squashed(column) or (unit and unit.factor != 1)):
+                remarks.append(f"{column} is {name!r}{converted}")
+        remarks += [f"{self.names[place]!r} {why}" for place, why in self.passed_over.items()]
+        known = {*self.places.values(), *self.passed_over}
+        if unused := [name for place, name in enumerate(self.names) if name and place not in known]:
+            remarks.append(f"not used: {', '.join(map(repr, unused)):.300}")
+        return remarks
+
+
+def lay_out(
+    path: Path, where: str, names: list[str], sample: Sample, reading: ReadOptions, noun: str = "column"
+) -> Layout:
+    """`where` is the place of the names, for messages."""
+    layout = Layout(names)
+    places = layout.places
+
+    def filled(place: int) -> list[str]:
+        return [text for value in sample(place) if value is not None and (text := str(value).strip())]
+
+    for column, name in reading.columns.items():
+        places |= _mapped(where, names, column, name)
+    _place_usual_names(layout, where, filled, reading)
+    if DATE in places and "ts" not in reading.columns:
+        date = places.pop(DATE)
+        if "ts" in places and any(map(_TIME_OF_DAY, filled(places["ts"]))):
+            places[DATE] = date
+        places.setdefault("ts", date)
+    if missing := [column for column in REQUIRED[1:] if column not in places]:
+        raise NotFixes(
+            f"{where} has no {noun} {', '.join(missing)}: it has {names!r:.300}. "
+            f"Say which it is with --map {missing[0]}=NAME, or name it so in the file."
+        )
+    if "device_id" not in places and "device_id" not in reading.columns:
+        _place_bare_id(layout, where, filled)
+    if "device_id" not in places:
+        layout.device = stem_of(path)
+    for column in [column for column in ("lat", "lon", *UNITS) if column in places]:
+        if ending := ending_of(column, filled(places[column])):
+            layout.endings[column] = ending
+        if column not in UNITS:
+            continue
+        if unit := (ending and ending.unit) or unit_of(column, names[places[column]], reading):
+            layout.units[column] = unit
+        else:
+            why = "states no unit, so speed comes from the track (or give --speed-unit)"
+            layout.passed_over[places.pop(column)] = why
+
+    time = names[places["ts"]]
+    layout.zone = UTC if re.search(r"^utc|(utc|gmt)$", squashed(time)) else reading.zone
+    if not layout.zone and "local" in squashed(time) and not all(map(_ZONED, filled(places["ts"]))):
+        raise UserError(f"{where}: {time!r} is a local time. Give its zone, as in --tz America/Chicago.")
+    return layout
+
+
+def unit_of(column: str, name: str, reading: ReadOptions) -> Unit | None:
+    if column == "speed_mps" and reading.speed_unit:
+        return reading.speed_unit
+    if (meaning := meaning_of(name)) and meaning.column == column:
+        return meaning.unit
+    last_word = re.search(r"[ _(\[]([a-z/]+)[)\]]?$", name.lower())
+    return UNITS[column].get(squashed(last_word[1]) if last_word else "", UNSTATED_UNITS.get(column))
+
+
+def _mapped(where: str, names: list[str], column: str, name: str) -> dict[str, int]:
+    def matching(wanted: str) -> list[int]:
+        exact = [place for place, name in enumerate(names) if name == wanted]
+        return exact or [n for n, name in enumerate(names) if squashed(name) == squashed(wanted) != ""]
+
+    if not name:
+        return {}
+    wanted = {column: name}
+    if column == "ts" and "+" in name and not matching(name):
+        wanted = dict(zip((DATE, "ts"), name.split("+", 1), strict=True))
+    for part in wanted.values():
+        if len(found := matching(part)) != 1:
+            fault = "several columns" if found else "no column"
+            raise NotFixes(f"{where} has {fault} {part!r}, which --map names: it has {names!r:.300}.")
+    return {column: matching(part)[0] for column, part in wanted.items()}
+
+
+def _place_usual_names(
+    layout: Layout, where: str, filled: Callable[[int], list[str]], reading: ReadOptions
+) -> None:
+    names, places = layout.names, layout.places
+    settled = {*reading.columns, *([DATE] if "ts" in reading.columns else [])}
+    free = (place for place in range(len(names)) if place not in places.values())
+    for (rank, column, _), place in sorted((m, place) for place in free if (m := meaning_of(names[place]))):
+        if column in settled:
+            continue
+        if column in places:
+            if squashed(names[place]) == squashed(names[places[column]]):
+                raise UserError(f"{where} has two columns for {column}. Remove or rename one of them.")
+        elif rank and column in UNITS and (values := filled(place)) and not _are_numbers(column, values):
+            layout.passed_over[place] = f"is not used, as it holds {values[0]!r:.30} and no plain number"
+        else:
+            places[column] = place
+
+
+def _are_numbers(column: str, values: list[str]) -> bool:
+    return any(map(_is_number, values)) or ending_of(column, values) is not None
+
+
+def _is_number(text: str) -> bool:
+    try:
+        read_number("", text)
+    except Refusal:
+        return False
+    return True
+
+
+def _place_bare_id(layout: Layout, where: str, filled: Callable[[int], list[str]]) -> None:
+    """`id` is the device in some exports and the row's number in others."""
+    place = next((place for place, name in enumerate(layout.names) if squashed(name) == "id"), None)
+    if place is None or not (ids := filled(place)):
+        return
+    if len(ids) == 1 or len(set(ids)) <= len(ids) * 0.9:
+        layout.places["device_id"] = place
+        return
+    name = layout.names[place]
+    raise UserError(
+        f"{where}: {name!r} hardly repeats, so it may stand for the device or for the row. "
+        f"Give --map device_id={name}, or --map device_id= to name the device after the file."
+    )

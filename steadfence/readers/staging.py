@@ -1,0 +1,134 @@
+"""Files of fixes, checked and put in order before Flink starts."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from job.errors import UserError
+from steadfence.inputs import FIX_FIELDS
+from steadfence.readers.database import scratch_database
+from steadfence.readers.delimited import read_delimited
+from steadfence.readers.deliveries import write_deliveries
+from steadfence.readers.folders import PARQUET_SUFFIXES, VAGUE_SUFFIXES, find_files
+from steadfence.readers.intake import Intake
+from steadfence.readers.json_lines import is_json_lines, read_json_lines
+from steadfence.readers.layout import NAMED_AFTER_FILE, NotFixes
+from steadfence.readers.lines import suffix_of
+from steadfence.readers.mingled import refuse_mingled
+from steadfence.readers.nmea import is_nmea, read_nmea
+from steadfence.readers.parquet import read_parquet
+from steadfence.readers.reading import ReadOptions
+from udfs.admission.messages import as_text
+
+_NAMES_LISTED = 3
+_REMEDIES = dict.fromkeys(
+    (".xlsx", ".xls", ".ods", ".numbers"), "is a workbook. Save its sheet as CSV in UTF-8"
+)
+_REMEDIES |= dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".bz2", ".xz", ".zst"), "is an archive. Unpack it")
+_REMEDIES |= dict.fromkeys((".kml", ".kmz", ".fit", ".tcx"), "is not a format of fixes. Export GPX or CSV")
+
+
+@dataclass(frozen=True)
+class Staged:
+    deliveries: Path
+    """Lines of `[event time, device, place, size]`, in order of time. They point into its `.bin` namesake."""
+    fixes: Path
+    """The usable fixes again, as `Inputs` keeps them."""
+    rejected: Path
+    """JSON Lines of `Rejected`."""
+    rows: int
+    """The usable rows and the rejected ones. Titles, headers and empty rows do not count."""
+    usable: int
+    devices: int
+    first_received_at: int
+    last_received_at: int
+    """Both are 0 when nothing is usable."""
+    notes: list[str]
+    """How each file was read; files read alike share a note. They quote the files, so print them as plain text."""
+
+
+def stage_fixes(paths: list[Path], folder: Path, now_ms: int, reading: ReadOptions | None = None) -> Staged:
+    """`paths` are files and folders."""
+    return stage(
+        lambda database, intake: _read_all(paths, database, intake, reading or ReadOptions()), folder, now_ms
+    )
+
+
+def stage(fill: Callable[[DuckDBPyConnection, Intake], list[str]], folder: Path, now_ms: int) -> Staged:
+    """`fill` gives the intake its rows, and returns the notes."""
+    deliveries, rejected = folder / "deliveries.jsonl", folder / "rejected.jsonl"
+    fixes = folder / "fixes.parquet"
+    with scratch_database(folder) as database, rejected.open("wb") as rejections:
+        intake = Intake(database, rejections, now_ms)
+        notes = fill(database, intake)
+        [(devices, first, last)] = database.execute(
+            "SELECT count(DISTINCT device_id), coalesce(min(received_at), 0), coalesce(max(received_at), 0) "
+            "FROM fixes"
+        ).fetchall()
+        write_deliveries(database, intake.names, last, deliveries)
+        database.table("fixes").select("device_id", *(f'"{name}"' for name in FIX_FIELDS)).to_parquet(
+            str(fixes)
+        )
+    rows = intake.usable + intake.rejected
+    return Staged(deliveries, fixes, rejected, rows, intake.usable, devices, first, last, notes)
+
+
+def _read_all(
+    paths: list[Path], database: DuckDBPyConnection, intake: Intake, reading: ReadOptions
+) -> list[str]:
+    files, passed_over = find_files(paths, reading.not_fixes)
+    alike: dict[str, list[str]] = {}
+    nameless = []
+    for source, (path, name) in enumerate(zip(files, _short_names(files), strict=True)):
+        intake.begin(name)
+        try:
+            remarks = _read(path, database, intake, reading)
+        except NotFixes as error:
+            if path in paths or suffix_of(path) not in VAGUE_SUFFIXES:
+                raise
+            remarks = [f"not read, as {error}"]
+        alike.setdefault("; ".join(remarks), []).append(name)
+        if NAMED_AFTER_FILE in remarks and reading.columns.get("device_id") != "":
+            nameless.append(source)
+    intake.flush()
+    refuse_mingled(database, nameless, intake.names)
+    if passed_over:
+        alike["not read, as the name is not that of a file of fixes"] = _short_names(passed_over)
+    return [f"{_listed(names)}: {how}" for how, names in alike.items()]
+
+
+def _read(path: Path, database: DuckDBPyConnection, intake: Intake, reading: ReadOptions) -> list[str]:
+    suffix = suffix_of(path)
+    if suffix in _REMEDIES:
+        raise UserError(f"{path} {_REMEDIES[suffix]}.")
+    if suffix in PARQUET_SUFFIXES:
+        return read_parquet(path, intake, reading)
+    if suffix == ".gpx":
+        from steadfence.readers.gpx import read_gpx  # GDAL is slow to load
+
+        return read_gpx(path, intake, reading)
+    if is_json_lines(path):
+        return read_json_lines(path, intake, reading)
+    if is_nmea(path):
+        return read_nmea(path, intake)
+    return read_delimited(path, database, intake, reading)
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_LISTED
+    return ", ".join(names[:_NAMES_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _short_names(paths: list[Path]) -> list[str]:
+    """Each file's name, with only as many of its folders as tell it from the others."""
+    places = [path.absolute().parts for path in paths]
+    endings = Counter(parts[first:] for parts in set(places) for first in range(len(parts)))
+    shortest = (
+        next(parts[first:] for first in reversed(range(len(parts))) if endings[parts[first:]] == 1)
+        for parts in places
+    )
+    return [as_text(os.fsencode(Path(*parts))) for parts in shortest]

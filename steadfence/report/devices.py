@@ -1,0 +1,123 @@
+"""What the page shows of each device. Times are seconds on the page's clock; assets/run.js unpacks these."""
+
+from itertools import islice
+
+from msgspec import Struct
+
+from state_schemas.outputs import Event
+from state_schemas.times import from_iso
+from steadfence.report.limits import Limits, step_for
+from steadfence.report.run import Run
+from steadfence.visits.fold import kind_of
+
+
+class Mark(Struct, array_like=True):
+    """An event, with what became of it."""
+
+    t: float
+    kind: str
+    fence: int
+    lat: float
+    lon: float
+    status: str
+    cause: str
+    delay_s: float
+    duration_s: float | None
+    reason: str | None
+    drift_m: float | None
+
+
+class Device(Struct):
+    id: str
+    corrections: int
+    busiest_hour: int
+    transitions: int = 0
+    raw_transitions: int = 0
+    track: list[int] = []
+    estimates: list[list[int]] = []
+    events: list[Mark] = []
+    visits: list[tuple[int, float, float | None]] = []
+    raw: list[tuple[int, float]] = []
+
+
+class FenceNumbers(dict[str, int]):
+    """Numbers each id as it is first met, so that the page spells it once."""
+
+    def __missing__(self, fence_id: str) -> int:
+        return self.setdefault(fence_id, len(self))
+
+
+def choose_devices(run: Run, limits: Limits, notes: list[str]) -> dict[str, Device]:
+    """As many as the limits allow, of those with the busiest hours."""
+    devices = {name: Device(name, run.corrections[name], run.busiest_hour[name]) for name in run.fixes}
+    chosen, room = {}, limits.events
+    for device in sorted(devices.values(), key=lambda one: (-one.busiest_hour, one.id))[: limits.devices]:
+        room -= min(run.events[device.id], limits.events_per_device)
+        if room < 0:
+            break
+        chosen[device.id] = device
+    if len(chosen) < len(devices):
+        notes.append(f"Only the {len(chosen):,} busiest of {len(devices):,} devices are drawn.")
+    return chosen
+
+
+def add_events(
+    run: Run, devices: dict[str, Device], fences: FenceNumbers, limits: Limits, notes: list[str]
+) -> None:
+    marks: dict[str, dict[str, Mark]] = {name: {} for name in devices}
+    cut = set()
+    for event in run.read(Event):
+        if (own := marks.get(event.device_id)) is not None:
+            first_id = event.confirms or event.retracts or event.id
+            if first_id in own or len(own) < limits.events_per_device:
+                own[first_id] = _mark(run, event, fences[event.fence_id])
+            else:
+                cut.add(event.device_id)
+    for name, own in marks.items():
+        devices[name].events = sorted(own.values(), key=lambda mark: mark.t)
+    for visit in run.visits:
+        edge = visit.enter or visit.exit or visit.dwell
+        if edge and edge.event_id in marks.get(visit.device_id, ()):
+            ends = None if visit.exit is None else run.seconds(visit.ends_at)
+            devices[visit.device_id].visits.append(
+                (fences[visit.fence_id], run.seconds(visit.starts_at), ends)
+            )
+    for (name, _, _), edges in run.transitions.items():
+        if name in devices:
+            devices[name].transitions += len(edges)
+    if cut:
+        notes.append(
+            f"For {len(cut):,} of the devices, only the first {limits.events_per_device:,} events are drawn."
+        )
+
+
+def add_raw(
+    run: Run, devices: dict[str, Device], fences: FenceNumbers, limits: Limits, notes: list[str]
+) -> None:
+    passages = {passage: times for passage, times in run.raw.items() if passage[0] in devices}
+    for (name, _, _), times in passages.items():
+        devices[name].raw_transitions += len(times)
+    step = step_for(sum(map(len, passages.values())), limits.raw)
+    every = ((name, fence_id, ts) for (name, fence_id, _), times in passages.items() for ts in times)
+    for name, fence_id, ts in islice(every, 0, None, step):
+        devices[name].raw.append((fences[fence_id], run.seconds(ts)))
+    if step > 1:
+        notes.append(f"One in {step:,} of plain containment's transitions is drawn.")
+
+
+def _mark(run: Run, event: Event, fence: int) -> Mark:
+    ts = from_iso(event.ts)
+    status = "corrected" if event.retracts else "confirmed" if event.confirms else ""
+    return Mark(
+        run.seconds(ts),
+        kind_of(event),
+        fence,
+        round(event.lat, 6),
+        round(run.on_map(event.lon), 6),
+        "provisional" if event.provisional else status,
+        event.cause,
+        max(0, from_iso(event.decided_at) - ts) / 1000,
+        event.duration_s,
+        event.reason,
+        event.drift_m,
+    )

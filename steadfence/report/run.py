@@ -1,0 +1,92 @@
+"""A results folder, read once for what the whole run comes to."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+from pyarrow.dataset import dataset
+
+from state_schemas.config import Retune
+from state_schemas.outputs import Event, Raw
+from state_schemas.times import from_iso
+from steadfence.inputs import Inputs
+from steadfence.streams import Record, records_in
+from steadfence.tune.hourly import HOUR_MS, Hourly
+from steadfence.visits import Edge, visits_of
+
+Passage = tuple[str, str, str]
+"""A device, a fence, and `enter` or `exit`."""
+
+
+class Run:
+    def __init__(self, folder: Path, database: DuckDBPyConnection) -> None:
+        self.folder, self.inputs, self.database = folder, Inputs(folder), database
+        settings = [record.settings for record in self.inputs.config if isinstance(record, Retune)]
+        self.has_raw = any(one.raw for one in settings)
+        self._count_fixes()
+
+        self.events, self.corrections = Counter[str](), Counter[str]()
+        self.sigmas_m: dict[str, array[float]] = defaultdict(lambda: array("f"))
+        """By fence version: the error of the fixes that settled its events."""
+        self.visits = visits_of(self._counted_events(), self.inputs.ends_at, settings)
+        self.transitions: dict[Passage, list[Edge]] = defaultdict(list)
+        for visit in self.visits:
+            for kind, edge in (("enter", visit.enter), ("exit", visit.exit)):
+                if edge:
+                    self.transitions[visit.device_id, visit.fence_id, kind].append(edge)
+        self.raw: dict[Passage, array[int]] = defaultdict(lambda: array("q"))
+        for raw in self.read(Raw):
+            self.raw[raw.device_id, raw.fence_id, raw.type.split("_")[1]].append(from_iso(raw.ts))
+
+        self.busiest_hour = Counter[str]()
+        """Each device's most transitions in an hour, ours or plain containment's."""
+        ours = {passage: (edge.ts for edge in edges) for passage, edges in self.transitions.items()}
+        self.hourly, self.raw_hourly = self._by_hour(ours), self._by_hour(self.raw)
+
+    def read(self, kind: type[Record]) -> Iterator[Record]:
+        return records_in(self.folder / f"{kind.stream}.jsonl", kind)
+
+    def _counted_events(self) -> Iterator[Event]:
+        for event in self.read(Event):
+            self.events[event.device_id] += 1
+            self.corrections[event.device_id] += event.retracts is not None
+            if event.evidence.sigma_m:
+                self.sigmas_m[event.fence_version].append(event.evidence.sigma_m)
+            yield event
+
+    def _by_hour(self, passages: Mapping[Passage, Iterable[int]]) -> Counter[int]:
+        times = defaultdict(list)
+        for (device_id, _, _), each in passages.items():
+            times[device_id].append(each)
+        fleet = Counter[int]()
+        for device_id, hours in self._hours.items():
+            own = Hourly()
+            own.add_device(hours, chain(*times[device_id]))
+            self.busiest_hour[device_id] = max(self.busiest_hour[device_id], *own.hours)
+            fleet.update(own.hours)
+        return fleet
+
+    def _count_fixes(self) -> None:
+        self.database.register("fixes", dataset(self.inputs.fixes_path))
+        hours = self.database.execute(f"SELECT device_id, ts // {HOUR_MS}, count(*) FROM fixes GROUP BY ALL")
+        self.fixes = Counter[str]()
+        self._hours: dict[str, list[int]] = defaultdict(list)
+        for device_id, hour, count in hours.fetchall():
+            self.fixes[device_id] += count
+            self._hours[device_id].append(hour * HOUR_MS)
+        [(first, middle_lon)] = self.database.execute(
+            "SELECT min(ts), degrees(atan2(avg(sin(radians(lon))), avg(cos(radians(lon))))) FROM fixes"
+        ).fetchall()
+        self.starts_at: int = min(self.inputs.ends_at, self.inputs.ends_at if first is None else first)
+        self.middle_lon = round(middle_lon or 0)
+
+    def on_map(self, lon: float) -> float:
+        """Within half a turn of the fleet, even if that is past ±180."""
+        return lon + 360 * round((self.middle_lon - lon) / 360)
+
+    def seconds(self, ms: int) -> float:
+        """The page's time."""
+        return (ms - self.starts_at) / 1000

@@ -1,0 +1,150 @@
+"""What a file run tells its user when it ends."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import pyarrow.parquet as pq
+
+from job.errors import UserError
+from state_schemas.config import Fence
+from state_schemas.outputs import DeviceWarning, Rejected
+from state_schemas.times import ALWAYS, to_iso
+from steadfence.editing.remarks import Fleet, remarks_on
+from steadfence.inputs import Inputs
+from steadfence.readers.staging import Staged
+from steadfence.run.config import RunConfig
+from steadfence.visits.folder import BY_THE_TRACKER
+from udfs.device.context import Tally
+from udfs.fences.errors import quoted
+
+_MOST_REMARKS = 5
+_LEAST_REFUSED = 10
+
+_Record = TypeVar("_Record", DeviceWarning, Rejected)
+
+
+class Summary:
+    def __init__(self, staged: Staged, config: RunConfig, out: Path) -> None:
+        fences, links = config.fences, config.links
+        self.versions = [record for record in config.records if isinstance(record, Fence)]
+        self.fence_ids = {fence.id for fence in self.versions}
+        self.staged, self.fences, self.links, self.out = staged, fences, links, out
+        self.refused = fences.refused + (links.refused if links else [])
+        self.used = self.repeated = 0
+        self.near_a_fence = False
+        self.written: dict[str, int] = {}
+
+    def add(self, tally: Tally) -> None:
+        self.used += tally.used
+        self.repeated += tally.repeated
+        self.near_a_fence |= tally.near_a_fence
+
+    def lines(self) -> Iterator[str]:
+        staged = self.staged
+        reasons = self._count("rejected", "reason")
+        reasons -= Counter(refusal.reason for refusal in self.refused)
+        yield from staged.notes
+        yield (
+            f"Rows:     {staged.rows:,} read = {self.used:,} used + {self.repeated:,} repeated"
+            f" + {reasons.total():,} rejected{_listed(reasons)}"
+        )
+        yield f"Devices:  {staged.devices:,}"
+        yield from _some(self._device_remarks())
+        yield f"Fences:   {len(self.fence_ids):,}"
+        yield from _some(self._fence_remarks())
+        yield from (f"          {remark}" for remark in self._doubtful_fences())
+        if self.links:
+            yield f"Links:    {len(self.links.links):,}"
+            yield from _some(f"refused {refusal.origin}: {refusal.detail}" for refusal in self.links.refused)
+        yield f"Events:   {self.written['events']:,}{_listed(self._count('events', 'type'))}"
+        yield f"Results:  {self.out}{_listed(Counter(self.written))}"
+        if self.used and not self.near_a_fence and (self.fence_ids or not self.links):
+            yield (
+                "No fix came near any fence that applies to it. Check that the files cover the same place "
+                "and time, that latitude and longitude are not swapped, and `devices` and `groups`."
+            )
+
+    def require_success(self) -> None:
+        """For after the results are written and shown."""
+        rejected = self.out / "rejected.jsonl"
+        held = self._read(Rejected, b"internal_error")
+        if faults := [one for one in held if one.reason == "internal_error"]:
+            raise UserError(
+                f"A fault in Steadfence itself set records aside ({len(faults):,}), so the results of their "
+                f"devices may be incomplete. The rest are whole. {rejected} has them, with the reason "
+                f"internal_error; please report it. The first: {faults[0].detail}"
+            )
+        if not self.used:
+            raise UserError(f"No fix was usable. {rejected} gives the reason for each row.")
+
+    def _doubtful_fences(self) -> Iterator[str]:
+        """All of them, however many: each is a place from which the user expects events."""
+        limited = self.staged.usable and not all(fence.is_for_everyone for fence in self.versions)
+        fleet = Fleet.of(Inputs(self.out).fixes_path) if limited else None
+        since: dict[tuple[str, str], int] = {}
+        for fence in self.versions:
+            for remark in remarks_on(fence, fleet):
+                since.setdefault((fence.id, remark), fence.starts_at)
+        for (fence_id, remark), start in since.items():
+            yield f"{quoted(fence_id)}{'' if start == ALWAYS else f' from {to_iso(start)}'} {remark}"
+
+    def _device_remarks(self) -> list[str]:
+        """One for each device and fault, however often the fault came back."""
+        warnings = self._read(DeviceWarning, b'"type":"device_warning"')
+        faults = {(warning.device_id, warning.reason): warning.detail for warning in warnings}
+        for device_id, detail in self._mostly_unreadable():
+            faults[device_id, "fixes_set_aside"] = detail
+        return [
+            f"{quoted(name)} cannot be judged well: {detail}" for (name, _), detail in sorted(faults.items())
+        ]
+
+    def _mostly_unreadable(self) -> Iterator[tuple[str, str]]:
+        """Rows that are refused on reading never reach the job, so it cannot warn of them."""
+        refused: dict[str, Counter[str]] = {}
+        for rejected in self._read(Rejected):
+            if rejected.device_id and rejected.reason not in BY_THE_TRACKER:
+                refused.setdefault(rejected.device_id, Counter())[rejected.reason] += 1
+        refused = {name: reasons for name, reasons in refused.items() if reasons.total() >= _LEAST_REFUSED}
+        if not refused:
+            return
+        read = Counter[str]()
+        with pq.ParquetFile(Inputs(self.out).fixes_path) as file:
+            for batch in file.iter_batches(columns=["device_id"]):
+                read.update({one["values"]: one["counts"] for one in batch[0].value_counts().to_pylist()})
+        for name, reasons in refused.items():
+            if (count := reasons.total()) > read[name]:
+                yield name, f"{count:,} of its {count + read[name]:,} rows are rejected{_listed(reasons)}"
+
+    def _fence_remarks(self) -> list[str]:
+        remarks = [f"refused {refusal.detail}" for refusal in self.fences.refused]
+        for parsed in self.fences.fences:
+            name = quoted(parsed.fence.id)
+            remarks += [
+                f"{name} has {quoted(key)}: is {setting} meant?" for key, setting in parsed.near_misses
+            ]
+            remarks += [f"{name} was repaired: {repair}" for repair in parsed.repairs]
+        return remarks
+
+    def _read(self, kind: type[_Record], holding: bytes = b"") -> Iterator[_Record]:
+        decode = msgspec.json.Decoder(kind).decode
+        with (self.out / f"{kind.stream}.jsonl").open("rb") as lines:
+            yield from (decode(line) for line in lines if holding in line)
+
+    def _count(self, stream: str, field: str) -> Counter[str]:
+        with (self.out / f"{stream}.jsonl").open("rb") as lines:
+            return Counter(msgspec.json.decode(line)[field] for line in lines)
+
+
+def _some(remarks: Iterable[str]) -> Iterator[str]:
+    found = list(remarks)
+    yield from (f"          {remark}" for remark in found[:_MOST_REMARKS])
+    if len(found) > _MOST_REMARKS:
+        yield f"          and {len(found) - _MOST_REMARKS:,} more"
+
+
+def _listed(counts: Counter[str]) -> str:
+    listed = ", ".join(f"{name} {count:,}" for name, count in counts.most_common() if count)
+    return f" ({listed})" if listed else ""

@@ -1,0 +1,72 @@
+"""The job's crossing logic over one device's fixes, under many setups that share their geometry."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from state_schemas.config import Fence, Part, Retune
+from state_schemas.crossing import Finding, Track
+from state_schemas.fixes import Fix
+from steadfence.tune.setups import Setup
+from udfs.crossing.judge import Judge
+from udfs.crossing.results import gather
+from udfs.fences.catalog import Catalog
+from udfs.geometry.shape import Shape
+
+
+class _RememberingShape(Shape):
+    """Every setup asks about the same points, and the answers are most of the work."""
+
+    def __init__(self, parts: list[Part], depths_m: dict[tuple[int, float, float], float]) -> None:
+        super().__init__(parts)
+        self._known_m = depths_m
+
+    def depth(self, lat: float, lon: float) -> float:
+        key = id(self), lat, lon
+        if (depth_m := self._known_m.get(key)) is None:
+            depth_m = self._known_m[key] = super().depth(lat, lon)
+        return depth_m
+
+
+class Shapes:
+    def __init__(self, fences: list[Fence]) -> None:
+        self._depths_m: dict[tuple[int, float, float], float] = {}
+        self._shapes = {(f.id, f.starts_at): _RememberingShape(f.parts, self._depths_m) for f in fences}
+
+    def of(self, fence: Fence) -> Shape:
+        return self._shapes[fence.id, fence.starts_at]
+
+    def catalog(self, setup: Setup) -> Catalog:
+        catalog = Catalog([Retune(setup.settings), *setup.fences])
+        for fence in setup.fences:
+            if version := catalog.at(fence.id, fence.starts_at):
+                version.shape = self.of(fence)
+        return catalog
+
+    def next_device(self) -> None:
+        self._depths_m.clear()
+
+
+def judged(device_id: str, fixes: list[Fix], catalog: Catalog, ends_at: int) -> dict[str, list[Finding]]:
+    """Each fence's entries and exits that were not withdrawn, in order."""
+    judge = Judge(device_id, Track(), catalog)
+    found: list[Finding] = []
+    for fix in fixes:
+        gather([found], judge.step(fix))
+    while (due := judge.deadline(ends_at)) <= ends_at:
+        gather([found], judge.expire(due))
+    return not_withdrawn(found)
+
+
+def not_withdrawn(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    found = defaultdict[str, list[Finding]](list)
+    for finding in findings:
+        if finding.kind != "dwell" and finding.undo:
+            found[finding.fence_id].pop()
+        elif finding.kind != "dwell":
+            found[finding.fence_id].append(finding)
+    return found
+
+
+def is_transition(finding: Finding) -> bool:
+    """First sight and edits are not the device's doing."""
+    return finding.crossing.cause in ("crossing", "pass_through")

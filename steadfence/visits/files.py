@@ -1,0 +1,57 @@
+"""A table of visits as CSV or Parquet."""
+
+import csv
+from collections.abc import Callable
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from steadfence.visits.cells import as_cell
+from steadfence.visits.period import local_iso
+from steadfence.visits.table import Kind, Table
+
+_BATCH_ROWS = 50_000
+
+
+class Writable(Protocol):
+    def write(self, text: str, /) -> object: ...
+
+
+def write_csv(table: Table, zone: ZoneInfo, file: Writable) -> None:
+    guarded = lru_cache(maxsize=65_536)(as_cell)
+    spellings: dict[Kind, Callable[[Any], object]] = {
+        "text": lambda value: guarded(value) if isinstance(value, str) else value,
+        "time": partial(local_iso, zone=zone),
+        "seconds": float,
+        "count": int,
+        "flag": lambda value: "true" if value else "false",
+    }
+    spell, writer = [spellings[kind] for kind in table.columns.values()], csv.writer(file)
+    writer.writerow(map(as_cell, table.columns))
+    writer.writerows(
+        [None if value is None else how(value) for how, value in zip(spell, row, strict=True)]
+        for row in table.rows()
+    )
+
+
+def write_parquet(table: Table, zone: ZoneInfo, path: Path) -> None:
+    types = {
+        "text": pa.string(),
+        "time": pa.timestamp("ms", zone.key),
+        "seconds": pa.float64(),
+        "count": pa.int64(),
+        "flag": pa.bool_(),
+    }
+    schema, rows = pa.schema({name: types[kind] for name, kind in table.columns.items()}), table.rows()
+    with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+        while batch := list(islice(rows, _BATCH_ROWS)):
+            columns = [
+                [None if value is None else str(value) for value in column] if kind == "text" else column
+                for kind, column in zip(table.columns.values(), zip(*batch, strict=True), strict=True)
+            ]
+            writer.write_table(pa.table(columns, schema=schema))

@@ -1,0 +1,93 @@
+"""What other fences would have made of the same fixes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from state_schemas.config import Edit, Fence, Link
+from state_schemas.times import ALWAYS, NEVER, to_iso
+from steadfence.visits import Visit
+
+
+class Stay(Struct):
+    """No arrival means that it was before the replay, and no departure that the visit is still open."""
+
+    arrival: str | None
+    departure: str | None
+
+    def __str__(self) -> str:
+        return f"{self.arrival or 'earlier'} to {self.departure or 'still there'}"
+
+
+class Change(Struct):
+    change: Literal["added", "removed", "changed"]
+    device_id: str
+    fence_id: str
+    was: list[Stay]
+    would_be: list[Stay]
+
+    def __str__(self) -> str:
+        was, would_be = (" and ".join(map(str, stays)) or "no visit" for stays in (self.was, self.would_be))
+        return f"{self.device_id!r} at {self.fence_id!r}: {was} would be {would_be}"
+
+
+def redrawn(
+    known: Sequence[Edit | Link], new: Sequence[Edit | Link], fences: Sequence[Fence], since: int
+) -> list[Edit | Link]:
+    """The `new` config, in which `fences` alone say what their ids mean from their start or `since` on."""
+    ordered = sorted(fences, key=lambda fence: fence.starts_at)
+    ids = {fence.id for fence in ordered}
+    # A version that the restored state has scheduled can only be replaced.
+    scheduled = [(edit.starts_at, edit.id) for edit in known if isinstance(edit, Fence) and edit.id in ids]
+    moments = {
+        (max(at, since), fence_id) for at, fence_id in scheduled + [(f.starts_at, f.id) for f in fences]
+    }
+    versions = defaultdict(list)
+    for fence in ordered:
+        versions[fence.id].append(fence)
+    edits: list[Edit | Link] = [
+        replace(in_force[-1], starts_at=at)
+        for at, fence_id in sorted(moments)
+        if (in_force := [fence for fence in versions[fence_id] if fence.starts_at <= at])
+    ]
+    kept = [
+        edit
+        for edit in new
+        if not (isinstance(edit, Fence) and edit.id in ids) or edit.starts_at < versions[edit.id][0].starts_at
+    ]
+    return kept + edits
+
+
+def changes(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Change]:
+    """Ids part ways at the first difference, so visits are matched by their overlap in time."""
+    pairs: dict[tuple[str, str], list[tuple[int, int, int]]] = defaultdict(list)
+    for side, visits in enumerate((was, would_be)):
+        for visit in visits:
+            span = visit.enter.ts if visit.enter else ALWAYS, visit.exit.ts if visit.exit else NEVER
+            pairs[visit.device_id, visit.fence_id].append((*span, side))
+    for (device_id, fence_id), spans in sorted(pairs.items()):
+        begun_before = {side for start, _, side in spans if start == ALWAYS}
+        if len(begun_before) == 1:
+            # On the other side, that visit simply goes on, and has no event to show for it.
+            spans.append((ALWAYS, NEVER, 1 - begun_before.pop()))
+        for old, new in _overlapping(spans):
+            if old != new:
+                yield Change(
+                    "changed" if old and new else "added" if new else "removed", device_id, fence_id, old, new
+                )
+
+
+def _overlapping(spans: list[tuple[int, int, int]]) -> list[tuple[list[Stay], list[Stay]]]:
+    groups: list[tuple[list[Stay], list[Stay]]] = []
+    reach = ALWAYS - 1
+    for start, end, side in sorted(spans):
+        if start > reach:
+            groups.append(([], []))
+        reach = max(reach, end)
+        groups[-1][side].append(
+            Stay(*(to_iso(time) if ALWAYS < time < NEVER else None for time in (start, end)))
+        )
+    return groups

@@ -1,1 +1,0 @@
-"""Offline tools on the same logic as the job."""
