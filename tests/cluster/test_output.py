@@ -218,7 +218,7 @@ def test_a_savepoint_of_format_1_restores_though_kafka_has_forgotten_its_transac
     job = deploy("busy")
     savepoint = shutil.copytree(fleet.KEPT / "savepoint", tmp_path / "savepoint")
     assert b"busy-0-129" in (savepoint / "_metadata").read_bytes()
-    job.submit_past_gaps("--from-savepoint", savepoint)
+    job.command("submit", "--from-savepoint", savepoint)
     job.produce(b"afterwards")
     job.flush()
     eventually(lambda: job.stream("rejected", record="afterwards"))
