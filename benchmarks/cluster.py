@@ -1,4 +1,4 @@
-"""One TaskManager against two, the size of state, and a regional outage. docs/performance.md has the method.
+"""One TaskManager against two, the size of state, and a regional outage. See benchmarks/README.md.
 
 python benchmarks/cluster.py
 """

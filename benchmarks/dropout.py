@@ -1,4 +1,4 @@
-"""How far estimates drift from the truth during gaps cut from drives. docs/estimates.md gives the method.
+"""How far estimates drift from the truth during gaps cut from drives. See benchmarks/README.md.
 
 python benchmarks/dropout.py DRIVES_FOLDER
 """

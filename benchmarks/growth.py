@@ -1,4 +1,4 @@
-"""How the cost of a fix grows with fences, vertices, devices and the file. docs/performance.md has the method.
+"""How the cost of a fix grows with fences, vertices, devices and the file. See benchmarks/README.md.
 
 python benchmarks/growth.py [fences] [vertices] [devices] [file]
 """

@@ -1,4 +1,4 @@
-"""From a fix's append to its event being readable, on a cluster at half load. docs/performance.md has the method.
+"""From a fix's append to its event being readable, on a cluster at half load. See benchmarks/README.md.
 
 python benchmarks/latency.py [--fences N] [--devices N] [--checkpoint-s N]
 """

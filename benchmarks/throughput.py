@@ -1,4 +1,4 @@
-"""Fixes a second at parallelism 1, beside the engine's ceiling and a plain job. docs/performance.md has the method.
+"""Fixes a second at parallelism 1, beside the engine's ceiling and a plain job. See benchmarks/README.md.
 
 python benchmarks/throughput.py [--json]
 """

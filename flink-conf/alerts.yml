@@ -98,13 +98,13 @@ groups:
         labels: {severity: page}
         annotations:
           summary: No TaskManager is running the job.
-          runbook: docs/runbook.md#the-job-is-missing
+          runbook: docs/guides/runbook.md#the-job-is-missing
       - alert: SteadfenceRestarting
         expr: increase(flink_jobmanager_job_numRestarts[15m]) > 2
         labels: {severity: page}
         annotations:
           summary: The job keeps restarting.
-          runbook: docs/runbook.md#restarts
+          runbook: docs/guides/runbook.md#restarts
       # The longest checkpoint interval is 5 minutes, and Kafka aborts uncommitted output after 15.
       - alert: SteadfenceCheckpointsFailing
         expr: |
@@ -114,41 +114,41 @@ groups:
         labels: {severity: page}
         annotations:
           summary: Checkpoints fail or do not complete, so output is not committed.
-          runbook: docs/runbook.md#failed-checkpoints
+          runbook: docs/guides/runbook.md#failed-checkpoints
       - alert: SteadfenceWatermarkStuck
         expr: steadfence:watermark_lag_seconds > 60
         for: 5m
         labels: {severity: page}
         annotations:
           summary: Event time is over a minute behind the clock.
-          runbook: docs/runbook.md#a-stuck-watermark
+          runbook: docs/guides/runbook.md#a-stuck-watermark
       - alert: SteadfenceClockAhead
         expr: steadfence:stamps_ahead_seconds > 10 or -steadfence:watermark_lag_seconds > 10
         labels: {severity: page}
         annotations:
           summary: Input is stamped ahead of the clock, so a broker's clock is wrong, or was.
-          runbook: docs/runbook.md#a-clock-that-is-ahead
+          runbook: docs/guides/runbook.md#a-clock-that-is-ahead
       - alert: SteadfenceLatencyHigh
         expr: steadfence:pipeline_latency_seconds:p99 > 2.5
         for: 10m
         labels: {severity: warn}
         annotations:
           summary: Events leave the job over 2.5 s after they are due.
-          runbook: docs/runbook.md#high-latency
+          runbook: docs/guides/runbook.md#high-latency
       - alert: SteadfenceConfirmationSlow
         expr: steadfence:confirmation_delay_seconds:p95 > 120
         for: 30m
         labels: {severity: warn}
         annotations:
           summary: Crossings take over two minutes to confirm.
-          runbook: docs/runbook.md#slow-confirmation
+          runbook: docs/guides/runbook.md#slow-confirmation
       - alert: SteadfenceFlapping
         expr: steadfence:transitions_per_device_hour:p99 > 50
         for: 15m
         labels: {severity: warn}
         annotations:
           summary: Over 1% of devices enter or exit more than 50 times an hour.
-          runbook: docs/runbook.md#flapping
+          runbook: docs/guides/runbook.md#flapping
       # Each of a person's devices counts, so a few for one arrival are usual.
       - alert: SteadfenceAlertsFlapping
         expr: steadfence:alerts_per_pair_hour:p95 > 10
@@ -156,7 +156,7 @@ groups:
         labels: {severity: warn}
         annotations:
           summary: Over 5% of would-be alerts come after ten or more of the same within the hour.
-          runbook: docs/runbook.md#flapping-alerts
+          runbook: docs/guides/runbook.md#flapping-alerts
       - alert: SteadfenceHeldFixesGrowing
         expr: |
           steadfence:held_fixes > 20 * steadfence:devices
@@ -165,7 +165,7 @@ groups:
         labels: {severity: warn}
         annotations:
           summary: Fixes arrive faster than they are released.
-          runbook: docs/runbook.md#held-fixes-growing
+          runbook: docs/guides/runbook.md#held-fixes-growing
       - alert: SteadfenceFixesRejected
         expr: |
           sum by (job_name) (steadfence:rejected:rate5m{operator_name!="config"})
@@ -174,7 +174,7 @@ groups:
         labels: {severity: warn}
         annotations:
           summary: More than one fix is rejected for each hundred used.
-          runbook: docs/runbook.md#rejects
+          runbook: docs/guides/runbook.md#rejects
       # A reason's counter is born at 1, which increase() does not see.
       - alert: SteadfenceConfigRejected
         expr: |
@@ -186,7 +186,7 @@ groups:
         labels: {severity: warn}
         annotations:
           summary: A config record was rejected, so an edit is not in force.
-          runbook: docs/runbook.md#rejects
+          runbook: docs/guides/runbook.md#rejects
       - alert: SteadfenceInternalError
         expr: |
           sum by (job_name) (
@@ -197,13 +197,13 @@ groups:
         labels: {severity: page}
         annotations:
           summary: A fault in the job's logic has set a record aside.
-          runbook: docs/runbook.md#an-internal-error
+          runbook: docs/guides/runbook.md#an-internal-error
       - alert: SteadfenceBreakerOpen
         expr: steadfence:breaker_open > 0
         labels: {severity: warn}
         annotations:
           summary: The breaker is open, so estimates trigger no events.
-          runbook: docs/runbook.md#the-breaker-is-open
+          runbook: docs/guides/runbook.md#the-breaker-is-open
       # The defaults of [watch]. Change them together.
       - alert: SteadfenceOutageUnguarded
         expr: |
@@ -213,28 +213,28 @@ groups:
         labels: {severity: page}
         annotations:
           summary: Over 30% of the moving devices are in fallback, and the breaker has not opened.
-          runbook: docs/runbook.md#an-outage-with-the-breaker-closed
+          runbook: docs/guides/runbook.md#an-outage-with-the-breaker-closed
       - alert: SteadfenceDropoutsFrequent
         expr: steadfence:dropouts_per_moving_hour > 20
         for: 30m
         labels: {severity: warn}
         annotations:
           summary: A moving device drops out more than 20 times an hour.
-          runbook: docs/runbook.md#frequent-dropouts
+          runbook: docs/guides/runbook.md#frequent-dropouts
       - alert: SteadfenceInterpolationSlow
         expr: steadfence:interpolation_latency_seconds:p95 > 2.5
         for: 10m
         labels: {severity: warn}
         annotations:
           summary: Synthetic fixes leave the job over 2.5 s after they are due.
-          runbook: docs/runbook.md#slow-estimates
+          runbook: docs/guides/runbook.md#slow-estimates
       - alert: SteadfenceRecoveryDriftHigh
         expr: steadfence:recovery_drift_meters:p50 > 200
         for: 30m
         labels: {severity: warn}
         annotations:
           summary: Half of the estimates end over 200 m from the device.
-          runbook: docs/runbook.md#wrong-estimates
+          runbook: docs/guides/runbook.md#wrong-estimates
       - alert: SteadfenceCorrectionsHigh
         expr: |
           sum by (job_name) (steadfence:corrections:increase1h{outcome="corrected"})
@@ -243,4 +243,4 @@ groups:
         labels: {severity: warn}
         annotations:
           summary: Over a quarter of the events that were reviewed in the last hour were retracted.
-          runbook: docs/runbook.md#wrong-estimates
+          runbook: docs/guides/runbook.md#wrong-estimates

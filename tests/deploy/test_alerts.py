@@ -141,7 +141,9 @@ def play(trouble, question, answer, tmp_path):
 
 def test_every_alert_has_a_story_and_a_section_of_the_runbook():
     assert {f"Steadfence{alert}" for alert, _ in STORIES if alert} == set(ALERTS)
-    sections = re.split(r"^## ", (PACKAGES / "docs/runbook.md").read_text(), flags=re.MULTILINE)
-    linked = {"docs/runbook.md#" + text.splitlines()[0].lower().replace(" ", "-"): text for text in sections}
+    sections = re.split(r"^## ", (PACKAGES / "docs/guides/runbook.md").read_text(), flags=re.MULTILINE)
+    linked = {
+        "docs/guides/runbook.md#" + text.splitlines()[0].lower().replace(" ", "-"): text for text in sections
+    }
     for name, rule in ALERTS.items():
         assert name in linked[rule["annotations"]["runbook"]]

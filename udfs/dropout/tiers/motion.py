@@ -1,4 +1,4 @@
-"""How a vehicle moves unobserved. docs/estimates.md says how the constants were chosen and checked."""
+"""How a vehicle moves unobserved. benchmarks/README.md says how the constants were chosen and checked."""
 
 from math import expm1, hypot
 
