@@ -17,6 +17,7 @@ from udfs.flink.split import tagged, to_stages
 from udfs.flink.state import keyed_pages, value_state
 from udfs.naming import INTERNAL_ERROR
 from udfs.people.ordering import Logic, Ordered, Wanted
+from udfs.storage.pages import Draft
 from udfs.storage.store import keep_timer
 
 _decode_inbox = Decoder[Inbox](Inbox)
@@ -32,7 +33,7 @@ class Stage(KeyedProcessFunction):
     def open(self, runtime_context: RuntimeContext) -> None:
         require_release(self._release)
         self._inbox = value_state(runtime_context, "inbox")
-        self._pages = keyed_pages(runtime_context, "pages")
+        self._pages = Draft(keyed_pages(runtime_context, "pages"))
         self._counters, self._current_name = Counters(runtime_context), current_name(runtime_context)
         self._count(Wanted(False, 0), 0)
         self._count_sent(0)

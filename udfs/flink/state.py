@@ -7,7 +7,7 @@ from pyflink.common import Types
 from pyflink.datastream import RuntimeContext
 from pyflink.datastream.state import MapStateDescriptor, ValueStateDescriptor
 
-from udfs.storage.pages import Draft, StoreError
+from udfs.storage.pages import Pages, StoreError
 
 
 def _bytes() -> Any:
@@ -24,9 +24,9 @@ def config_descriptor() -> MapStateDescriptor:
     return MapStateDescriptor("config", Types.STRING(), _bytes())
 
 
-def keyed_pages(context: RuntimeContext, name: str) -> Draft:
-    """The current key's pages. Save or discard them before the key changes."""
-    return Draft(_MapPages(context.get_map_state(MapStateDescriptor(name, Types.LONG(), _bytes()))))
+def keyed_pages(context: RuntimeContext, name: str) -> Pages:
+    """Those of whichever key is current."""
+    return _MapPages(context.get_map_state(MapStateDescriptor(name, Types.LONG(), _bytes())))
 
 
 class _MapPages:
