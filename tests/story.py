@@ -164,7 +164,9 @@ class Driver:
         if self.wake_at <= self.horizon:
             fired, self.wake_at, self.wakes = self.wake_at, NEVER, self.wakes + 1
             self._note(self.operator.on_timer(self.device_id, fired, self))
-            assert self.wake_at > self.horizon, "a timer in the past would never let time move on"
+            assert self.wake_at > min(self.horizon, NEVER - 1), (
+                "a timer in the past would never let time move on"
+            )
         self.overdue += [
             output
             for output in self.outputs[had:]

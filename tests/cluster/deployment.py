@@ -70,13 +70,6 @@ class Deployment:
         assert done.returncode == 0, done.stdout
         return done.stdout
 
-    def submit_past_gaps(self, *arguments):
-        """Submits, is refused, and accepts what the refusal names. Returns the refusal."""
-        refused = self.attempt("submit", *arguments)
-        assert (refused.returncode, "--accept-gap" in refused.stdout) == (1, True), refused.stdout
-        self.command("submit", *arguments, "--accept-gap", refused.stdout.split("--accept-gap")[1].split()[0])
-        return refused.stdout
-
     def require_no_internal_error(self):
         """The job goes on past a fault in its logic, and that must hide no bug."""
         values = (message.value() or b"" for message in self.messages("rejected", "read_uncommitted"))

@@ -104,6 +104,12 @@ def test_a_slow_trailers_visit_outlasts_its_fence_and_a_fix_out_of_order(edit, d
     assert (late.events, late.kinds, late.stream("rejected")) == (on_time.events, ["enter", "exit"], [])
 
 
+def test_a_drain_fires_no_deadline():
+    live = Live(Trip().park(0), logged([circle(dwell_s=DAY)]), HOUR, step_s=60)
+    live.pass_time(2**63 - 1)
+    assert live.kinds == ["enter:initial"]
+
+
 @pytest.mark.parametrize("shorter", [{"dwell_s": 60}, {"min_stay_s": 60}])
 def test_an_edit_that_brings_a_silent_devices_deadline_forward_alerts_as_a_replay_does(shorter):
     trip, longer = Trip().park(300).drive(0).park(0), dict.fromkeys(shorter, HOUR)

@@ -33,6 +33,15 @@ def fleet():
     for n in range(12):
         trips.append(wander.trip(random.Random(n)))
         trips[-1].device_id = f"van-{n}"
+    for n in (1, 2):
+        # Its backlog reaches into closed chapters, which are in pages that only it may see.
+        late = (
+            Trip(f"late-{n}")
+            .park(900, seconds=200)
+            .drive(50 * n, late=900)
+            .park(50 * n, seconds=100, late=900)
+        )
+        trips.append(late.drive(900, late=900).park(900, seconds=1000))
     # Enough rows for several windows, so that watermarks and timers are at work.
     return trips + [Trip(f"parked-{n}").wait(n).park(n * 9, seconds=1200) for n in range(20)]
 
