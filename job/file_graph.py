@@ -9,10 +9,11 @@ from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.datastream.connectors.file_system import FileSink, FileSource, RollingPolicy, StreamFormat
 
 from job import graph
+from job.private_api import collect_async
 from state_schemas.config import Clock, Edit, Link
+from state_schemas.config_lines import config_lines
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
-from steadfence.inputs import config_lines
 from udfs.device.context import Tally
 from udfs.flink.staged import DecodeConfig, FetchDelivery, LineTime
 from udfs.flink.track import TALLY
@@ -42,11 +43,10 @@ def run_files(
     for name in STREAMS:
         sink = FileSink.for_row_format(str(folder / "parts" / name), Encoder.simple_string_encoder())
         streams[name].sink_to(sink.with_rolling_policy(RollingPolicy.on_checkpoint_rolling_policy()).build())
-    # PyFlink's own `execute_and_collect` drops every other sink from the job.
-    tallies = streams[TALLY]._j_data_stream.collectAsync()
+    tallies = collect_async(streams[TALLY])
     job = env.execute_async("steadfence run")
-    while tallies.hasNext():
-        yield msgspec.json.decode(tallies.next(), type=Tally)
+    for tally in tallies:
+        yield msgspec.json.decode(tally, type=Tally)
     job.get_job_execution_result().result()
 
 

@@ -7,9 +7,9 @@ config ────────┘ └────── notices ─────
 from operator import itemgetter
 
 from pyflink.common import Types
-from pyflink.datastream import DataStream, KeyedStream
-from pyflink.java_gateway import get_gateway
+from pyflink.datastream import DataStream
 
+from job.private_api import keyed_by_first_field
 from udfs.device.addressed import StageName
 from udfs.flink.split import TAGGED, Route, Split, stage_tag, tag_of
 from udfs.flink.stage import Stage
@@ -42,7 +42,7 @@ def build(
         return keyed.process(Stage(logic, ends_at), Types.STRING()).name(name).uid(name)
 
     tracked = (
-        _by_device(deliveries)
+        keyed_by_first_field(deliveries)
         .connect(config.broadcast(config_descriptor()))
         .process(TrackFunction(ends_at, topic))
         .name("track")
@@ -53,13 +53,6 @@ def build(
     near = [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config))] if links else []
     alerts = stage("cooldown", Cooldown, tracked, *near, config)
     return tracked.union(*near, alerts, config.get_side_output(tag_of(TAGGED)))
-
-
-def _by_device(rows: DataStream) -> KeyedStream:
-    """As `key_by`, which would first send every record through Python to put it in just such a row."""
-    key_type = Types.ROW([Types.STRING()]).get_java_type_info()
-    keyed = rows._j_data_stream.keyBy(get_gateway().jvm.KeyByKeySelector(), key_type)
-    return KeyedStream(keyed, Types.PRIMITIVE_ARRAY(Types.BYTE()), rows)
 
 
 def side_outputs(tagged: DataStream, streams: list[str]) -> dict[str, DataStream]:

@@ -5,19 +5,19 @@ from typing import Any
 from pyflink.common import Types, WatermarkStrategy
 from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.datastream.connectors import Source
-from pyflink.java_gateway import get_gateway
 
 from job import graph
-from job.inputs import PREPARED_LOG, Origin, source_of
 from job.jars import job_jars
 from job.kafka import signposts
 from job.kafka.config_log import ConfigLog
+from job.kafka.logged_config import formats_in
 from job.kafka.properties import java_properties
+from job.kafka_sources import PREPARED_LOG, Origin, source_of
 from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, KafkaSettings
+from job.private_api import as_java_properties, java_stream, jvm
 from state_schemas.config import LEAD_MS
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
-from steadfence.audit.logged_config import formats_in
 from udfs.admission.rules import COLUMNS
 from udfs.flink.logged import DecodeFixes, ValidateConfig
 from udfs.flink.wrapping import keyed_bytes
@@ -38,9 +38,9 @@ def add_live_job(
     env: StreamExecutionEnvironment, kafka: KafkaSettings, partitions: int, origin: Origin = PREPARED_LOG
 ) -> None:
     tagged = read_topics(env, kafka, partitions, origin)
-    topics = _properties({stream: kafka.topic(stream) for stream in STREAMS})
+    topics = as_java_properties({stream: kafka.topic(stream) for stream in STREAMS})
     posts = _java().Signposts(kafka.topic("config"), HEARTBEAT_KEY, signposts.HEADER, signposts.EVERY)
-    _java().Output.write(tagged._j_data_stream, topics, _client(kafka, _PRODUCER), kafka.prefix, posts)
+    _java().Output.write(java_stream(tagged), topics, _client(kafka, _PRODUCER), kafka.prefix, posts)
 
 
 def read_topics(
@@ -52,7 +52,7 @@ def read_topics(
     env.set_parallelism(min(parallelism, partitions))
     fixes = _read(env, kafka, "fixes", origin, kafka.heartbeat_ms)
     keys = _java().Keys(",".join(COLUMNS))
-    plain = fixes._j_data_stream.process(keys, keyed_bytes().get_java_type_info()).name("keys")
+    plain = java_stream(fixes).process(keys, keyed_bytes().get_java_type_info()).name("keys")
     others = DataStream(plain.getSideOutput(_java().Keys.OTHERS))
     decoded = others.process(DecodeFixes(kafka.topic("fixes")), keyed_bytes()).name("decode").uid("decode")
     deliveries = DataStream(plain).union(decoded)
@@ -75,20 +75,13 @@ def _read(
     heartbeats = java.Heartbeats(
         topic, _client(kafka, _HEARTBEAT), HEARTBEAT_KEY, heartbeat_ms, name == "config"
     )
-    beating = DataStream(stream.uid(f"read-{name}")._j_data_stream.filter(heartbeats))
+    beating = DataStream(java_stream(stream.uid(f"read-{name}")).filter(heartbeats))
     return beating.name("heartbeats").uid(f"{name}-heartbeats")
 
 
 def _java() -> Any:
-    return get_gateway().jvm.steadfence
+    return jvm().steadfence
 
 
 def _client(kafka: KafkaSettings, usual: dict[str, str]) -> Any:
-    return _properties(usual | java_properties(kafka))
-
-
-def _properties(values: dict[str, str]) -> Any:
-    properties = get_gateway().jvm.java.util.Properties()
-    for key, value in values.items():
-        properties.setProperty(key, value)
-    return properties
+    return as_java_properties(usual | java_properties(kafka))

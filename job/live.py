@@ -8,17 +8,17 @@ from urllib.parse import urlsplit
 from py4j.protocol import Py4JError
 from pyflink.common import Configuration
 from pyflink.datastream import StreamExecutionEnvironment
-from pyflink.java_gateway import get_gateway
 from pyflink.util.exceptions import JavaException
 
 from job.cluster.rest import ENDED, POLL_S, Cluster, root_cause
 from job.errors import UserError
 from job.graph import JOB_OPTIONS
-from job.inputs import Origin, checked_origin
 from job.jvm import prepare_jvm
 from job.kafka.config_log import push_settings
 from job.kafka.topics import check_heartbeats, check_outputs, ensure_topics, has_output, partitions_of
 from job.kafka_graph import add_live_job
+from job.kafka_sources import Origin, checked_origin
+from job.private_api import option_of, remote_environment
 from job.release_log import NotStarted, logged_start
 from job.settings import SettingsFile
 from udfs.flink.release import STALE_CODE
@@ -55,12 +55,6 @@ def live_configuration(settings: SettingsFile, options: dict[str, str]) -> Confi
         if value is not None:
             configuration.set_string(key, value)
     return configuration
-
-
-def _remote_environment(configuration: Configuration) -> StreamExecutionEnvironment:
-    # Outside `flink run`, `get_execution_environment` is always local, whatever `execution.target` says.
-    java_class = get_gateway().jvm.org.apache.flink.streaming.api.environment.StreamExecutionEnvironment
-    return StreamExecutionEnvironment(java_class(configuration._j_configuration))
 
 
 def start(env: StreamExecutionEnvironment, settings: SettingsFile, origin: Origin) -> str:
@@ -103,6 +97,16 @@ def submit(
     return launch(settings, savepoint, parallelism, accepted)
 
 
+def start_under_flink_run(settings: SettingsFile, start_empty: bool, accepted: dict[str, int]) -> None:
+    """Flink's own client has chosen the cluster, the parallelism and the savepoint."""
+    env = StreamExecutionEnvironment.get_execution_environment(live_configuration(settings, {}))
+    savepoint = option_of(env, "execution.state-recovery.path")
+    prepare_topics(settings, savepoint is not None, start_empty)
+    origin = checked_origin(settings.kafka, savepoint, accepted)
+    with logged_start(settings.kafka, savepoint):
+        start(env, settings, origin)
+
+
 def launch(
     settings: SettingsFile, savepoint: str | None, parallelism: int, accepted: dict[str, int] | None = None
 ) -> str:
@@ -122,7 +126,7 @@ def launch(
     with TemporaryDirectory(prefix="steadfence-") as folder:
         prepare_jvm(Path(folder))
         try:
-            env = _remote_environment(live_configuration(settings, options))
+            env = remote_environment(live_configuration(settings, options))
         except (Py4JError, JavaException) as error:
             raise _refusal(error) from None
         origin = checked_origin(settings.kafka, savepoint, accepted or {})

@@ -1,5 +1,6 @@
 """The settings of the live job that do not affect its results: `[kafka]`, `[flink]`, `[watch]`, `[webhooks]`."""
 
+from base64 import b64decode
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -112,6 +113,15 @@ class Webhook(_Discreet, frozen=True):
 
     def __rich_repr__(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
         yield from (asdict(self) | {"url": "***", "secret": "***"}).items()
+
+
+def keys_of(secrets: str) -> list[bytes]:
+    """Raises `ValueError` unless each word is a secret."""
+    words = [word.removeprefix("whsec_").rstrip("=") for word in secrets.split()]
+    keys = [b64decode(word + "=" * (-len(word) % 4), validate=True) for word in words]
+    if not keys or not all(24 <= len(key) <= 64 for key in keys):
+        raise ValueError("a key takes 24 to 64 bytes")
+    return keys
 
 
 class WebhookSettings(Struct, frozen=True):

@@ -10,14 +10,13 @@ from msgspec.structs import replace
 from job.cluster.positions import positions_in
 from job.errors import UserError
 from job.kafka.config_log import ConfigLog
+from job.kafka.logged_config import releases_in
+from job.kafka.published import COMPARED, issue_times, published_from
 from job.kafka.reading import committed_offsets, earliest_offsets, offsets_after, records_of
 from job.kafka.topics import has_output
 from job.live_settings import KafkaSettings
 from state_schemas.release import FIRST_VERSION, VERSION, Release
 from state_schemas.times import ALWAYS, NEVER, from_iso
-from steadfence.audit.compare import COMPARED, published_from
-from steadfence.audit.difference import issue_times
-from steadfence.audit.logged_config import releases_in
 from udfs.config.messages import release_message
 
 

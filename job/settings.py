@@ -16,9 +16,8 @@ from msgspec import inspect
 from msgspec.structs import asdict, replace
 
 from job.errors import UserError
-from job.live_settings import FlinkSettings, KafkaSettings, WatchSettings, Webhook, WebhookSettings
+from job.live_settings import FlinkSettings, KafkaSettings, WatchSettings, Webhook, WebhookSettings, keys_of
 from state_schemas.settings import Rules, Settings
-from steadfence.webhooks.signing import keys_of
 
 T = TypeVar("T", bound=msgspec.Struct)
 

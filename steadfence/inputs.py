@@ -1,6 +1,5 @@
 """The folder `inputs` beside a run's results: what was judged, kept so that it can be shown and explained."""
 
-from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +7,8 @@ from pathlib import Path
 import msgspec
 import pyarrow.parquet as pq
 
-from state_schemas.codec import Decoder, encode
 from state_schemas.config import Config, Edit, Link
+from state_schemas.config_lines import config_in, config_lines
 from state_schemas.fixes import Fix
 from state_schemas.release import VERSION, Release
 from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
@@ -18,16 +17,7 @@ from udfs.fences.catalog import Catalog
 
 FIX_FIELDS = [name for name in Fix.__struct_fields__ if name != "origin"]
 
-_PER_LINE = 500
 _THIS_RELEASE = (Release(VERSION),)
-
-_decode = Decoder[Config | Link](Config | Link)
-
-
-def config_lines(records: Iterable[Config | Link]) -> bytes:
-    """Many to a line: TRACK takes its two inputs in turn, and holds every fix until the config is in."""
-    words = [b64encode(encode(record)) for record in records]
-    return b"".join(b" ".join(words[n : n + _PER_LINE]) + b"\n" for n in range(0, len(words), _PER_LINE))
 
 
 class Inputs:
@@ -58,7 +48,7 @@ class Inputs:
 
     @cached_property
     def config(self) -> list[Config]:
-        records = (_decode(b64decode(line)) for line in self._config_path.read_bytes().split())
+        records = config_in(self._config_path.read_bytes())
         return [record for record in records if not isinstance(record, Link)]
 
     @cached_property

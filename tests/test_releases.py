@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from job.kafka.config_log import Entry
+from job.kafka.logged_config import edits_in, releases_in
 from state_schemas.release import VERSION, Release
 from state_schemas.times import ALWAYS, NEVER, to_iso
+from steadfence.audit.archived_config import read_entries, write_entries
 from steadfence.audit.compare import differences
-from steadfence.audit.logged_config import edits_in, read_entries, releases_in, write_entries
 from steadfence.audit.verdict import Compared, attributed, resumed, savepoint_of
 from steadfence.explain.check import SAME
 from steadfence.releases import Releases

@@ -4,9 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from py4j.protocol import Py4JError
-from pyflink.java_gateway import get_gateway
 from pyflink.util.exceptions import JavaException
-from pyflink.util.java_utils import add_jars_to_context_class_loader
 
 from job.cluster.rest import root_cause
 from job.errors import UserError
@@ -14,6 +12,7 @@ from job.jars import job_jars
 from job.jvm import prepare_jvm
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
+from job.private_api import jvm, load_jars
 
 
 class Positions(NamedTuple):
@@ -25,9 +24,9 @@ class Positions(NamedTuple):
 
 def positions_in(savepoint: str, kafka: KafkaSettings, log_folder: Path) -> Positions:
     prepare_jvm(log_folder)
-    add_jars_to_context_class_loader([jar.as_uri() for jar in job_jars()])
+    load_jars(job_jars())
     try:
-        saved: dict[str, int] = dict(get_gateway().jvm.steadfence.Positions.read(savepoint))
+        saved: dict[str, int] = dict(jvm().steadfence.Positions.read(savepoint))
     except (Py4JError, JavaException) as error:
         raise UserError(
             f"Cannot read the savepoint {savepoint}: {root_cause(str(error))} "

@@ -11,7 +11,7 @@ from job.kafka.reading import earliest_offsets, offsets_after
 from job.live_settings import KafkaSettings
 from state_schemas.outputs import Rejected
 from state_schemas.times import NEVER
-from steadfence.audit.logged_config import write_entries
+from steadfence.audit.archived_config import write_entries
 from steadfence.audit.segments import copy_segment, segments_in
 
 

@@ -3,22 +3,16 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from job.kafka.reading import offsets_after, records_of
+from job.kafka.published import COMPARED, Record, published_from
 from job.live_settings import KafkaSettings
 from state_schemas.times import to_iso
-from steadfence.audit.difference import Difference, Record
+from steadfence.audit.difference import Difference
 from steadfence.audit.verdict import Compared, attributed
 from steadfence.releases import Releases
-
-COMPARED = ("events", "proximity", "alerts")
-
-_SKEW_MS = 600_000
-"""Output records are stamped by a TaskManager's clock, which may be behind the broker's."""
 
 
 def compare(
@@ -45,14 +39,6 @@ def _compare(kafka: KafkaSettings, results: Path, stream: str, since: int, until
     )
 
 
-def published_from(kafka: KafkaSettings, stream: str, since: int) -> Iterator[Record]:
-    """All the committed records that were issued from then on, and some earlier ones."""
-    starts = offsets_after(kafka, stream, since - _SKEW_MS)
-    return _records(
-        m.value() for number, start in starts.items() for m in records_of(kafka, stream, number, start)
-    )
-
-
 def differences(
     stream: str, replayed: Iterable[Record], published: Iterable[Record], since: str, until: str
 ) -> Iterator[Difference]:
@@ -70,11 +56,3 @@ def differences(
             yield Difference(
                 stream, record_id, "repeated" if copies.count(own) == len(copies) else "altered", own, copies
             )
-
-
-def _records(values: Iterable[bytes | None]) -> Iterator[Record]:
-    """What is no JSON object cannot be mistaken for an event."""
-    decode = msgspec.json.Decoder(Record).decode
-    for value in values:
-        with suppress(ValueError, RecursionError):
-            yield decode(value or b"")

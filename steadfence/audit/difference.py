@@ -1,21 +1,10 @@
 """A record in which production and a replay differ."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
-from state_schemas.times import from_iso
-
-Record = dict[str, Any]
-
-
-def issue_times(records: Iterable[Record]) -> Iterator[int]:
-    """Of those that have one."""
-    for record in records:
-        with suppress(ValueError):
-            yield from_iso(str(record.get("issued_at")))
+from job.kafka.published import Record
 
 
 class Difference(msgspec.Struct, omit_defaults=True):

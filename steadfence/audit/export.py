@@ -9,12 +9,12 @@ from confluent_kafka import OFFSET_BEGINNING
 
 from job.errors import UserError
 from job.kafka.config_log import ConfigLog
+from job.kafka.logged_config import edits_in, releases_in
 from job.kafka.reading import committed_offsets, earliest_offsets, offsets_after, records_of
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
 from state_schemas.outputs import Event, Rejected
 from state_schemas.times import ALWAYS, NEVER, from_iso
-from steadfence.audit.logged_config import edits_in, releases_in
 from steadfence.audit.segments import copy_segment
 from steadfence.inputs import FIX_FIELDS, Inputs
 from steadfence.readers.intake import SCHEMA

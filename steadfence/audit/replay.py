@@ -16,13 +16,13 @@ from job.embedded import embedded_flink
 from job.errors import UserError
 from job.file_graph import run_files
 from job.kafka.config_log import ConfigLog
+from job.kafka.logged_config import edits_in, formats_in, releases_in
 from job.live_settings import KafkaSettings
 from state_schemas.config import LEAD_MS, Edit, Fence, Link
 from state_schemas.outputs import Event
 from state_schemas.release import VERSION, Release
 from state_schemas.times import from_iso, to_iso
 from steadfence.audit.archive import fixes_folder
-from steadfence.audit.logged_config import edits_in, formats_in, releases_in
 from steadfence.audit.stretch import Stretch
 from steadfence.inputs import Inputs
 from steadfence.readers.staging import stage

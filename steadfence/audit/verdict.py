@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from job.kafka.published import issue_times
 from state_schemas.release import VERSION
-from steadfence.audit.difference import Difference, issue_times
+from steadfence.audit.difference import Difference
 from steadfence.releases import Releases, Term
 
 _HANDOVER_MS = 1000

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from typer import Argument, Option
 
@@ -18,7 +17,7 @@ FolderArgument = Annotated[
     Path | None,
     Argument(metavar="[DIR]", help="The results of a run or replay. Without it, the live topics."),
 ]
-ZoneOption = Annotated[str, Option("--tz", help="The time zone, such as Europe/Berlin.")]
+ZoneOption = Annotated[str, Option("--tz", help="The time zone, such as Europe/Berlin or +05:30.")]
 OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
 
 
@@ -35,13 +34,6 @@ def results_in(
     with TemporaryDirectory(prefix="steadfence-") as scratch:
         export(load_settings(settings).kafka, Path(scratch), since, wanted)
         yield Path(scratch)
-
-
-def zone_of(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UserError(f"--tz {name!r} is not a time zone. Give a name such as America/Chicago.") from None
 
 
 @contextmanager

@@ -13,10 +13,10 @@ from steadfence.cli.audit_options import (
     ZoneOption,
     draft_of,
     results_in,
-    zone_of,
 )
 from steadfence.cli.options import SettingsOption
 from steadfence.cli.terminal import show
+from steadfence.zones import zone_of
 
 
 def explain(

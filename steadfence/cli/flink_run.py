@@ -3,12 +3,9 @@
 from typing import Annotated
 
 import typer
-from pyflink.datastream import StreamExecutionEnvironment
-from pyflink.util.java_utils import get_j_env_configuration
 
-from job.inputs import accepted_gaps, checked_origin
-from job.live import live_configuration, prepare_topics, start
-from job.release_log import logged_start
+from job.kafka_sources import accepted_gaps
+from job.live import start_under_flink_run
 from job.settings import load_settings
 from steadfence.cli import run_app
 from steadfence.cli.options import SettingsOption
@@ -23,14 +20,7 @@ def live(
     start_empty: Annotated[bool, typer.Option("--start-empty", help="Start over earlier output.")] = False,
     accept_gap: AcceptGapOption = None,
 ) -> None:
-    chosen, accepted = load_settings(settings), accepted_gaps(accept_gap or [])
-    env = StreamExecutionEnvironment.get_execution_environment(live_configuration(chosen, {}))
-    given = get_j_env_configuration(env._j_stream_execution_environment)
-    savepoint = given.getString("execution.state-recovery.path", None)
-    prepare_topics(chosen, savepoint is not None, start_empty)
-    origin = checked_origin(chosen.kafka, savepoint, accepted)
-    with logged_start(chosen.kafka, savepoint):
-        start(env, chosen, origin)
+    start_under_flink_run(load_settings(settings), start_empty, accepted_gaps(accept_gap or []))
 
 
 def main() -> None:

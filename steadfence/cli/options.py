@@ -22,7 +22,7 @@ ReplaceResultsOption = Annotated[
     bool, Option("--overwrite", help="Replace earlier results, and remove their report.")
 ]
 
-# A command that reads files of fixes takes these four, and hands them to `job.readers.reading.parse_reading`.
+# A command that reads files of fixes takes these four, and hands them to `parse_reading`.
 _READING = "Reading the fixes"
 MapOption = Annotated[
     list[str] | None,

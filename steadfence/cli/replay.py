@@ -119,7 +119,7 @@ def _differences(
 
 
 def _conclude(found: list[Difference], written: dict[str, int], path: Path) -> None:
-    from steadfence.audit.compare import COMPARED
+    from job.kafka.published import COMPARED
 
     if not found:
         counts = ", ".join(f"{written[stream]:,} {stream}" for stream in COMPARED)

@@ -39,8 +39,8 @@ def submit(
 ) -> None:
     """Start the live job on a Flink cluster."""
     from job import live
-    from job.inputs import accepted_gaps
     from job.kafka.config_log import ConfigLog
+    from job.kafka_sources import accepted_gaps
     from job.release_log import log_start
 
     chosen = load_settings(settings)

@@ -4,9 +4,9 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 from typer import Option
@@ -19,10 +19,10 @@ from steadfence.cli.audit_options import (
     ZoneOption,
     draft_of,
     results_in,
-    zone_of,
 )
 from steadfence.cli.options import SettingsOption
 from steadfence.cli.terminal import show
+from steadfence.zones import zone_of
 
 if TYPE_CHECKING:
     from steadfence.visits.table import Table
@@ -79,7 +79,7 @@ def visits(
     typer.echo("\n".join(_summary(table, results.ends_at, zone)), err=True)
 
 
-def _moment(option: str, text: str | None, zone: ZoneInfo, otherwise: int) -> int:
+def _moment(option: str, text: str | None, zone: tzinfo, otherwise: int) -> int:
     from steadfence.visits.period import local, moment_of
 
     if text is None:
@@ -93,7 +93,7 @@ def _moment(option: str, text: str | None, zone: ZoneInfo, otherwise: int) -> in
     return moment
 
 
-def _summary(table: "Table", ends_at: int, zone: ZoneInfo) -> Iterator[str]:
+def _summary(table: "Table", ends_at: int, zone: tzinfo) -> Iterator[str]:
     from steadfence.visits.period import local_iso
 
     period, count = table.period, Counter(visit.status for visit in table.visits)

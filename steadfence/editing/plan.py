@@ -7,10 +7,10 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from job.kafka.config_log import Entry
+from job.kafka.logged_config import decoded
 from state_schemas.config import Fence, Part, Retune
 from state_schemas.settings import Settings
 from state_schemas.times import to_iso
-from steadfence.audit.logged_config import decoded
 from steadfence.readers.fences import FenceFile
 from udfs.config.messages import Message, fence_message
 from udfs.crossing.band import half_width, sigma_of

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
-from zoneinfo import ZoneInfo, available_timezones
 
 from job.errors import UserError
+from steadfence.zones import zone_of
 from udfs.admission.names import DATE, UNITS, Unit, meaning_of, squashed
 from udfs.admission.rules import OPTIONAL, REQUIRED
 
-_OFFSET = re.compile(r"(?:utc|gmt)?([+-])(\d\d?)(?::?(\d\d))?").fullmatch
 _DAY_FIRST = {"dayfirst": True, "dmy": True, "monthfirst": False, "mdy": False}
 
 
@@ -40,7 +39,7 @@ def parse_reading(
     day_first = None if dates is None else _DAY_FIRST.get(squashed(dates))
     if dates is not None and day_first is None:
         raise UserError(f"--dates {dates!r} is not known. Use day-first or month-first.")
-    zone = None if tz is None else _zone(tz)
+    zone = None if tz is None else zone_of(tz)
     return ReadOptions(_columns(maps or ()), unit, zone, day_first, tuple(filter(None, not_fixes)))
 
 
@@ -57,14 +56,3 @@ def _columns(maps: Iterable[str]) -> dict[str, str]:
         if columns.setdefault(meaning.column, theirs.strip()) != theirs.strip():
             raise UserError(f"--map gives {meaning.column} two names. Keep one.")
     return columns
-
-
-def _zone(text: str) -> tzinfo | None:
-    word = text.strip().lower()
-    if (offset := _OFFSET(word)) and int(offset[2]) <= 14 and int(offset[3] or 0) < 60:
-        return datetime.strptime(f"{offset[1]}{offset[2]:0>2}{offset[3] or '00'}", "%z").tzinfo
-    # The database has `EST`, but with no summer time, which is not what most who type it mean.
-    for name in available_timezones():
-        if name.lower() == word and ("/" in name or name in ("UTC", "GMT")):
-            return ZoneInfo(name)
-    raise UserError(f"--tz {text!r} is not a place or an offset. Write it like America/Chicago or +05:30.")

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from job.kafka.logged_config import edits_in, releases_in
 from state_schemas.config import Edit, Link, Retune, Roads
 from state_schemas.release import VERSION
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
-from steadfence.audit.logged_config import edits_in, read_entries, releases_in
+from steadfence.audit.archived_config import read_entries
 from steadfence.readers.fences import FenceFile, read_fence_files
 from steadfence.readers.links import LinkFile, read_links
 from steadfence.readers.roads import read_roads

@@ -2,11 +2,11 @@
 
 import csv
 from collections.abc import Callable
+from datetime import tzinfo
 from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
-from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,7 +22,7 @@ class Writable(Protocol):
     def write(self, text: str, /) -> object: ...
 
 
-def write_csv(table: Table, zone: ZoneInfo, file: Writable) -> None:
+def write_csv(table: Table, zone: tzinfo, file: Writable) -> None:
     guarded = lru_cache(maxsize=65_536)(as_cell)
     spellings: dict[Kind, Callable[[Any], object]] = {
         "text": lambda value: guarded(value) if isinstance(value, str) else value,
@@ -39,10 +39,10 @@ def write_csv(table: Table, zone: ZoneInfo, file: Writable) -> None:
     )
 
 
-def write_parquet(table: Table, zone: ZoneInfo, path: Path) -> None:
+def write_parquet(table: Table, zone: tzinfo, path: Path) -> None:
     types = {
         "text": pa.string(),
-        "time": pa.timestamp("ms", zone.key),
+        "time": pa.timestamp("ms", pa.lib.tzinfo_to_string(zone)),
         "seconds": pa.float64(),
         "count": pa.int64(),
         "flag": pa.bool_(),

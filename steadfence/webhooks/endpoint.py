@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import aiohttp
 
-from job.live_settings import Webhook
+from job.live_settings import Webhook, keys_of
 from state_schemas.times import to_ms
 from steadfence.webhooks.letters import Letter
-from steadfence.webhooks.signing import keys_of, signed_headers
+from steadfence.webhooks.signing import signed_headers
 
 MAX_HOLD_S = 300
 _FINAL = (410, 413, 422)

@@ -1,16 +1,7 @@
 """The symmetric signatures of the Standard Webhooks convention."""
 
 import hmac
-from base64 import b64decode, b64encode
-
-
-def keys_of(secrets: str) -> list[bytes]:
-    """Raises `ValueError` unless each word is a secret."""
-    words = [word.removeprefix("whsec_").rstrip("=") for word in secrets.split()]
-    keys = [b64decode(word + "=" * (-len(word) % 4), validate=True) for word in words]
-    if not keys or not all(24 <= len(key) <= 64 for key in keys):
-        raise ValueError("a key takes 24 to 64 bytes")
-    return keys
+from base64 import b64encode
 
 
 def signed_headers(keys: list[bytes], message_id: str, sent_at_s: int, body: bytes) -> dict[str, str]:

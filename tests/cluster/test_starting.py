@@ -9,9 +9,9 @@ import pytest
 from job.cluster.rest import Cluster
 from job.flink_conf import PACKAGES
 from job.kafka.config_log import ConfigLog
+from job.kafka.logged_config import releases_in
 from state_schemas.release import FIRST_VERSION, VERSION
 from state_schemas.times import to_iso
-from steadfence.audit.logged_config import releases_in
 from steadfence.releases import Releases
 from tests.cluster.deployment import eventually, now_ms
 from tests.cluster.keep_savepoint import KEPT, PREFIX

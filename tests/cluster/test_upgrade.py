@@ -9,9 +9,9 @@ import pytest
 
 from job.flink_conf import PACKAGES
 from job.kafka.config_log import ConfigLog
+from job.kafka.logged_config import releases_in
+from job.kafka.published import issue_times
 from state_schemas.release import VERSION
-from steadfence.audit.difference import issue_times
-from steadfence.audit.logged_config import releases_in
 from tests.cluster.deployment import Deployment, now_ms
 from tests.cluster.flink_cluster import FlinkCluster
 from tests.story import circle

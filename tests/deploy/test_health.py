@@ -10,9 +10,9 @@ from job.cluster.progress import Rejects, lag_records, recent_rejects
 from job.cluster.rest import Cluster
 from job.cluster.savepoints import savepoint_folder
 from job.errors import UserError
-from job.inputs import accepted_gaps
 from job.kafka.clients import Record, client_config, write
 from job.kafka.topics import ensure_topics
+from job.kafka_sources import accepted_gaps
 from job.live_settings import FlinkSettings, KafkaSettings
 
 GAP = "FlinkRuntimeException: Input is gone: fleet.fixes:0 has lost the unread offsets 3 to 8."

@@ -3,9 +3,10 @@
 import pytest
 
 from job.kafka.config_log import Entry
+from job.kafka.logged_config import edits_in, formats_in
 from state_schemas.release import FIRST_VERSION, VERSION, Release
 from state_schemas.settings import Settings
-from steadfence.audit.logged_config import edits_in, formats_in, read_entries, write_entries
+from steadfence.audit.archived_config import read_entries, write_entries
 from steadfence.editing.plan import Schedule
 from tests.kafka.circles import circle
 from udfs.config.messages import encode_config, fence_message, release_message

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from job.kafka.clients import Record, connect, write
 from job.kafka.config_log import ConfigLog
+from job.kafka.logged_config import releases_in
 from job.kafka.topics import ensure_topics
 from job.release_log import NotStarted, logged_start
 from state_schemas.release import VERSION
 from state_schemas.times import ALWAYS, NEVER, to_iso
-from steadfence.audit.logged_config import releases_in
 from steadfence.releases import Releases
 
 pytestmark = pytest.mark.cluster

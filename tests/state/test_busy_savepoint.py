@@ -12,9 +12,10 @@ from msgspec.structs import asdict, replace
 
 from job.embedded import embedded_flink
 from job.file_graph import run_files
+from job.kafka.logged_config import edits_in
 from state_schemas.config import Fence
 from state_schemas.times import from_iso
-from steadfence.audit.logged_config import edits_in, read_entries
+from steadfence.audit.archived_config import read_entries
 from steadfence.audit.replay import RESTORE
 from steadfence.readers.intake import SCHEMA
 from steadfence.readers.staging import stage

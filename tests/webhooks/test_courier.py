@@ -11,10 +11,11 @@ import pytest
 from standardwebhooks import Webhook as Verifier
 from standardwebhooks import WebhookVerificationError
 
+from job.live_settings import keys_of
 from steadfence.webhooks.courier import MAX_REFUSALS, Courier
 from steadfence.webhooks.endpoint import MAX_HOLD_S, Endpoint, judge
 from steadfence.webhooks.letters import Logged, letter_of
-from steadfence.webhooks.signing import keys_of, signed_headers
+from steadfence.webhooks.signing import signed_headers
 from steadfence.webhooks.tally import Tally
 from tests.cluster.broker import free_ports
 from tests.webhooks.receiver import SECRET, TOKEN, alert

@@ -8,6 +8,8 @@ does all that goes from Python to Java. Of what Java hands to Python, only a key
 from collections.abc import Callable
 from typing import Any
 
+from udfs.flink.private_api import current_key
+
 _SWAPPED = "\ufffe"
 _ESCAPE = " "
 """No id begins with it."""
@@ -28,6 +30,5 @@ def name_in(key: str) -> str:
 
 
 def current_name(context: Any) -> Callable[[], str]:
-    """Stands in for `get_current_key`. Java prints the key's row as `+I[key]`, in which the key does not come first."""
-    current_row = context.get_keyed_state_backend()._keyed_state_backend.getCurrentKey
-    return lambda: name_in(current_row().toString()[3:-1])
+    key = current_key(context)
+    return lambda: name_in(key())

@@ -15,7 +15,7 @@ from udfs.flink.config_input import ConfigInput
 from udfs.flink.metrics import Counters
 from udfs.flink.release import RELEASE, require_release
 from udfs.flink.split import TAGGED, tag_of, tagged
-from udfs.flink.wrapping import FRAME, HEARTBEAT, TOMBSTONE, unwrap, wrap
+from udfs.flink.wrapping import unframe, unwrap, wrap
 
 
 class DecodeFixes(ProcessFunction):
@@ -42,12 +42,10 @@ class ValidateConfig(ConfigInput):
         self._counters = Counters(runtime_context)
 
     def process_element(self, value: bytes, ctx: Any) -> Iterator[object]:
-        logged_at, partition, offset, kind = FRAME.unpack_from(value)
-        if kind == HEARTBEAT:
+        payload, logged_at, origin, offset, is_heartbeat = unframe(value, self._topic)
+        if is_heartbeat:
             yield from self._distribute([Clock(logged_at + LEAD_MS - 1)])
             return
-        payload = None if kind == TOMBSTONE else value[FRAME.size :]
-        origin = f"{self._topic}:{partition}:{offset}"
         for result in decode_config(payload, logged_at, origin, self._formats.of(offset, payload)):
             if isinstance(result, Rejected):
                 self._counters.add("rejected", label=("reason", result.reason))

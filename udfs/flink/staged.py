@@ -1,6 +1,5 @@
 """Decodes the lines that a file run prepares for Flink."""
 
-from base64 import b64decode
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,12 +9,10 @@ from pyflink.common import Row
 from pyflink.common.watermark_strategy import TimestampAssigner
 from pyflink.datastream import ProcessFunction
 
-from state_schemas.codec import Decoder
-from state_schemas.config import Config, Link
+from state_schemas.config_lines import config_in
 from udfs.flink.config_input import ConfigInput
 from udfs.flink.keys import key_for
 
-_decode_config = Decoder[Config | Link](Config | Link)
 _decode_line = msgspec.json.Decoder(tuple[int, str, int, int]).decode
 
 
@@ -37,4 +34,4 @@ class FetchDelivery(ProcessFunction):
 
 class DecodeConfig(ConfigInput):
     def process_element(self, value: str, ctx: Any) -> Iterator[object]:
-        yield from self._distribute(_decode_config(b64decode(word)) for word in value.split())
+        yield from self._distribute(config_in(value))

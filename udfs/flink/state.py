@@ -7,6 +7,7 @@ from pyflink.common import Types
 from pyflink.datastream import RuntimeContext
 from pyflink.datastream.state import MapStateDescriptor, ValueStateDescriptor
 
+from udfs.flink.private_api import java_state
 from udfs.storage.pages import Pages, StoreError
 
 
@@ -16,8 +17,7 @@ def _bytes() -> Any:
 
 
 def value_state(context: RuntimeContext, name: str) -> Any:
-    """Java's own state, which takes bytes as they are. PyFlink's wrapper would pickle them on every fix."""
-    return context.get_state(ValueStateDescriptor(name, _bytes()))._state
+    return java_state(context.get_state(ValueStateDescriptor(name, _bytes())))
 
 
 def config_descriptor() -> MapStateDescriptor:

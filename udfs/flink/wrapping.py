@@ -35,6 +35,12 @@ def wrap(record: Delivery | Rejected) -> Row:
 def unwrap(value: bytes, topic: str) -> Sequence[Delivery | Rejected]:
     if value[0] in (FORMAT, _JSON):
         return [_decode_delivery(value) if value[0] == FORMAT else _decode_rejected(value)]
+    payload, logged_at, origin, _, _ = unframe(value, topic)
+    return decode_message(payload, logged_at, origin)
+
+
+def unframe(value: bytes, topic: str) -> tuple[bytes | None, int, str, int, bool]:
+    """A Kafka record's payload, timestamp, origin and offset, and whether it is a heartbeat."""
     logged_at, partition, offset, kind = FRAME.unpack_from(value)
     payload = None if kind == TOMBSTONE else value[FRAME.size :]
-    return decode_message(payload, logged_at, f"{topic}:{partition}:{offset}")
+    return payload, logged_at, f"{topic}:{partition}:{offset}", offset, kind == HEARTBEAT

@@ -6,9 +6,7 @@ import time
 from typing import Any, NamedTuple
 
 from py4j.protocol import Py4JError
-from pyflink.java_gateway import get_gateway
 from pyflink.util.exceptions import JavaException
-from pyflink.util.java_utils import add_jars_to_context_class_loader
 
 from job.cluster.rest import root_cause
 from job.errors import UserError
@@ -17,6 +15,7 @@ from job.kafka.properties import java_properties
 from job.kafka.reading import earliest_offsets, offsets_after
 from job.kafka.topics import has_output
 from job.live_settings import HEARTBEAT_KEY, KafkaSettings
+from job.private_api import as_java_properties, java_array, jvm, load_jars
 from state_schemas.config import LEAD_MS
 from state_schemas.times import from_iso
 
@@ -51,25 +50,20 @@ def accepted_gaps(options: list[str]) -> dict[str, int]:
 def checked_origin(kafka: KafkaSettings, savepoint: str | None, accepted: dict[str, int]) -> Origin:
     """Refuses a start that would skip input. It needs the JVM."""
     origin = Origin({} if savepoint else _starts(kafka), accepted)
-    add_jars_to_context_class_loader([jar.as_uri() for jar in job_jars()])
-    gateway, names = get_gateway(), ("fixes", "config")
-    java = gateway.jvm.steadfence
+    load_jars(job_jars())
+    java, names = jvm().steadfence, ("fixes", "config")
     try:
         saved = [
-            java.Positions.splits(savepoint, f"read-{name}")
-            if savepoint
-            else gateway.jvm.java.util.ArrayList()
+            java.Positions.splits(savepoint, f"read-{name}") if savepoint else jvm().java.util.ArrayList()
             for name in names
         ]
     except (Py4JError, JavaException):
         return origin  # Only the cluster can read it. Its readers make the same check as they start.
-    found = gateway.new_array(java.Gaps, len(names))
     try:
-        for n, name in enumerate(names):
-            found[n] = source_of(kafka, name, origin).gaps(saved[n])
+        found = [source_of(kafka, name, origin).gaps(own) for name, own in zip(names, saved, strict=True)]
     except (Py4JError, JavaException) as error:
         raise UserError(f"Flink's Kafka client cannot read the input: {root_cause(str(error))}") from None
-    if complaint := java.Gaps.complaint(found):
+    if complaint := java.Gaps.complaint(java_array(java.Gaps, found)):
         gaps = {place: int(to) for place, to in _GAP.findall(complaint)}
         if not _is_a_move(kafka, gaps):
             raise UserError(complaint)
@@ -93,18 +87,15 @@ def _is_a_move(kafka: KafkaSettings, gaps: dict[str, int]) -> bool:
 
 def source_of(kafka: KafkaSettings, name: str, origin: Origin) -> Any:
     """The `steadfence.Input` of `fixes` or `config`."""
-    jvm = get_gateway().jvm
-    client = jvm.java.util.Properties()
     usual = {"isolation.level": "read_committed", "group.id": kafka.prefix}
-    for key, value in (usual | java_properties(kafka)).items():
-        client.setProperty(key, value)
+    client = as_java_properties(usual | java_properties(kafka))
     if name == "fixes":
         lead_ms, idle_ms = 0, 0 if kafka.heartbeat_ms else max(1, round(kafka.idle_s * 1000))
     else:
         # While the fixes are idle this topic alone sets the time, and must not run ahead of them.
         lead_ms, idle_ms = LEAD_MS if kafka.heartbeat_ms else -LEAD_MS, 0
     topic = kafka.topic(name)
-    source = jvm.steadfence.Input(topic, client, HEARTBEAT_KEY, lead_ms, idle_ms, origin.most_ahead_ms)
+    source = jvm().steadfence.Input(topic, client, HEARTBEAT_KEY, lead_ms, idle_ms, origin.most_ahead_ms)
     for partition, offset in origin.starts.items() if name == "fixes" else ():
         source.startAt(partition, offset)
     for gap, offset in origin.accepted.items():

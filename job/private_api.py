@@ -1,0 +1,75 @@
+"""All that the job's client takes from PyFlink's private API. `udfs.flink.private_api` has the workers' share.
+
+Each function names the fault that it works around. Its test in tests/flink/test_workarounds.py fails once PyFlink
+no longer has that fault.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pyflink.common import Configuration, Types
+from pyflink.datastream import DataStream, KeyedStream, StreamExecutionEnvironment
+from pyflink.java_gateway import get_gateway
+from pyflink.util.java_utils import add_jars_to_context_class_loader, get_j_env_configuration
+
+
+def jvm() -> Any:
+    """Java's packages. PyFlink has no public way to call a class of one's own, such as those in flink-conf/src."""
+    return get_gateway().jvm
+
+
+def java_array(java_class: Any, items: list[Any]) -> Any:
+    """For a call through `jvm`."""
+    array = get_gateway().new_array(java_class, len(items))
+    for place, item in enumerate(items):
+        array[place] = item
+    return array
+
+
+def as_java_properties(values: Mapping[str, str]) -> Any:
+    """For a call through `jvm`."""
+    properties = jvm().java.util.Properties()
+    for key, value in values.items():
+        properties.setProperty(key, value)
+    return properties
+
+
+def load_jars(jars: Iterable[Path]) -> None:
+    """Puts their classes within reach of `jvm`. PyFlink does that only as it adds jars to a job."""
+    add_jars_to_context_class_loader([jar.as_uri() for jar in jars])
+
+
+def java_stream(stream: DataStream) -> Any:
+    """For Java's functions. PyFlink's `process` and `filter` run whatever they are given in Python."""
+    return stream._j_data_stream
+
+
+def keyed_by_first_field(rows: DataStream) -> KeyedStream:
+    """For rows of a key and bytes. `key_by` would send every record through Python to put it in just such a row."""
+    key_type = Types.ROW([Types.STRING()]).get_java_type_info()
+    keyed = java_stream(rows).keyBy(jvm().KeyByKeySelector(), key_type)
+    return KeyedStream(keyed, Types.PRIMITIVE_ARRAY(Types.BYTE()), rows)
+
+
+def collect_async(stream: DataStream) -> Iterator[str]:
+    """Call it before the job starts. PyFlink has only `execute_and_collect`, which drops every other sink."""
+    collected = java_stream(stream).collectAsync()
+
+    def records() -> Iterator[str]:
+        while collected.hasNext():
+            yield collected.next()
+
+    return records()
+
+
+def remote_environment(configuration: Configuration) -> StreamExecutionEnvironment:
+    """Outside `flink run`, `get_execution_environment` is always local, whatever `execution.target` says."""
+    java_class = jvm().org.apache.flink.streaming.api.environment.StreamExecutionEnvironment
+    return StreamExecutionEnvironment(java_class(configuration._j_configuration))
+
+
+def option_of(env: StreamExecutionEnvironment, key: str) -> str | None:
+    """As `flink run` has set it. PyFlink's environment cannot be asked for its configuration."""
+    value: str | None = get_j_env_configuration(env._j_stream_execution_environment).getString(key, None)
+    return value
