@@ -17,6 +17,7 @@ from msgspec.structs import asdict, replace
 
 from job.errors import UserError
 from job.live_settings import FlinkSettings, KafkaSettings, WatchSettings, Webhook, WebhookSettings, keys_of
+from state_schemas.setting_limits import check_vote, input_types
 from state_schemas.settings import Rules, Settings
 
 T = TypeVar("T", bound=msgspec.Struct)
@@ -155,7 +156,7 @@ def _flattened(path: Path, name: str, table: dict[str, Any], above: str = "") ->
 
 def _convert(path: Path, table: dict[str, Any], kind: type[T], prefix: str) -> T:
     """Checks key by key, so that a message can say what that key takes."""
-    fields = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    fields = input_types(kind)
     values = {}
     for key, value in table.items():
         if key not in fields:
@@ -172,7 +173,10 @@ def _convert(path: Path, table: dict[str, Any], kind: type[T], prefix: str) -> T
         else:
             values[key] = _value(path, prefix + key, value, fields[key])
     try:
-        return kind(**values)
+        made = kind(**values)
+        if isinstance(made, Rules):
+            check_vote(made.confirm_n, made.confirm_m)
+        return made
     except ValueError as error:
         remedy = " Set both so that they agree." if kind in (Rules, WatchSettings) else ""
         raise UserError(f"{path}: {prefix}{error}.{remedy}") from None

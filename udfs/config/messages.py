@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from state_schemas.config import LEAD_MS, Breaker, Edit, Fence, Forget, Link, Retune, Roads, Valve
 from state_schemas.outputs import BreakerSignal, Rejected
 from state_schemas.release import Release
+from state_schemas.setting_limits import LoggedSettings, as_stored
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, from_iso, to_iso
 from udfs.admission.messages import as_text
@@ -25,7 +26,7 @@ from udfs.dropout.tiers.lines import Line, RoadError, check_size, line_of, wkb_o
 from udfs.fences.errors import FenceError, quoted
 from udfs.fences.formats import Format, formats_differ, upgraded
 from udfs.fences.parse import id_of, parse_fence
-from udfs.fences.properties import storable, text_of
+from udfs.fences.properties import LOGGED_RULE_TYPES, storable, text_of
 from udfs.naming import name_of
 
 Message = dict[str, Any]
@@ -183,7 +184,7 @@ class _FenceFields(Struct, forbid_unknown_fields=True):
 
 
 class _SettingsFields(Struct, forbid_unknown_fields=True):
-    settings: Settings
+    settings: LoggedSettings
 
 
 class _ForgetFields(Struct, forbid_unknown_fields=True):
@@ -229,13 +230,14 @@ def _version(fence_id: str | None, features: list[Any], written_in: Format) -> F
     if fence_id is None:
         raise FenceError("It has no id. Give it one, or the property id or name.")
     try:
-        return parse_fence(fence_id, features if written_in == 2 else list(map(upgraded, features))).fence
+        features = features if written_in == 2 else list(map(upgraded, features))
+        return parse_fence(fence_id, features, rule_types=LOGGED_RULE_TYPES).fence
     except FenceError as error:
         raise FenceError(f"fence {quoted(fence_id)}: {error}") from None
 
 
 def _settings(message: Message) -> Retune:
-    return Retune(msgspec.convert(message, _SettingsFields).settings)
+    return Retune(as_stored(msgspec.convert(message, _SettingsFields).settings))
 
 
 def _forget(message: Message) -> Forget:

@@ -49,15 +49,20 @@ class Parsed(NamedTuple):
     """Each property that was kept as metadata but looks like a setting, and that setting."""
 
 
-def parse_fence(fence_id: str, features: Sequence[Any], defaults: Rules = _DEFAULTS) -> Parsed:
+def parse_fence(
+    fence_id: str,
+    features: Sequence[Any],
+    defaults: Rules = _DEFAULTS,
+    rule_types: dict[str, Any] = RULE_TYPES,
+) -> Parsed:
     """The version whose parts these features are. Whatever JSON they hold, only FenceError is raised."""
     if not 0 < len(fence_id) <= MAX_ID_CHARS or storable(fence_id) != fence_id:
         raise FenceError(
             f"Its id is {quoted(fence_id)}. Give it one of 1 to {MAX_ID_CHARS} whole characters."
         )
     sorted_properties = [split(_properties_of(feature)) for feature in features]
-    settings = _agreed([own for own, _ in sorted_properties])
-    overrides = {name: settings[name] for name in RULE_TYPES if name in settings}
+    settings = _agreed([own for own, _ in sorted_properties], rule_types)
+    overrides = {name: settings[name] for name in rule_types if name in settings}
     rules_of(overrides, defaults)
     metadata = storable({key: value for _, own in reversed(sorted_properties) for key, value in own.items()})
     if len(msgspec.json.encode(metadata)) > MAX_METADATA_BYTES:
@@ -112,7 +117,9 @@ def rules_of(overrides: dict[str, Any], defaults: Rules) -> Rules:
                 f"confirm_n ({n}) exceeds confirm_m ({m}). Lower the first or raise the second."
             )
         n = m = n if "confirm_n" in overrides else m
-    return msgspec.structs.replace(defaults, **{**overrides, "confirm_n": n, "confirm_m": m})
+    # A stored or logged fence may set a rule that has since been removed.
+    own = {name: value for name, value in overrides.items() if name in RULE_TYPES}
+    return msgspec.structs.replace(defaults, **own | {"confirm_n": n, "confirm_m": m})
 
 
 def group_features(features: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
@@ -166,12 +173,12 @@ def _properties_of(feature: object) -> dict[str, Any]:
     return properties
 
 
-def _agreed(parts: list[dict[str, Any]]) -> dict[str, Any]:
+def _agreed(parts: list[dict[str, Any]], rule_types: dict[str, Any]) -> dict[str, Any]:
     """The settings of the whole fence. Sizes belong to each part, and are checked where they are used."""
     settings: dict[str, Any] = {}
     for own in parts:
         for name, given in {"removed": False, **own}.items():
-            value = given if name in SIZES else checked(name, given)
+            value = given if name in SIZES else checked(name, given, rule_types)
             if settings.setdefault(name, value) != value and name not in SIZES:
                 raise SettingError(
                     f"Its features disagree on {name}. Features that share an id and an effective_at "

@@ -4,10 +4,11 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 from math import isfinite
-from typing import Any, get_type_hints
+from typing import Any
 
 import msgspec
 
+from state_schemas.setting_limits import LoggedRules, input_types, types_of
 from state_schemas.settings import Rules
 from state_schemas.times import from_iso
 from udfs.fences.errors import FenceError, SettingError, quoted
@@ -15,11 +16,12 @@ from udfs.fences.errors import FenceError, SettingError, quoted
 MAX_ID_CHARS = 256
 MAX_NESTING = 16
 
-RULE_TYPES = get_type_hints(Rules, include_extras=True)
+RULE_TYPES, LOGGED_RULE_TYPES = input_types(Rules), types_of(LoggedRules)
+"""What a fence may override: in a user's file, and in the config topic."""
 SIZES = ("radius_m", "width_m")
 AUDIENCE = ("devices", "groups")
 """The settings that say whom a fence is for. An empty list is nobody."""
-SETTINGS = (*RULE_TYPES, *SIZES, *AUDIENCE, "effective_at", "removed")
+SETTINGS = (*LOGGED_RULE_TYPES, *SIZES, *AUDIENCE, "effective_at", "removed")
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _SECONDS = "a number of seconds, from 0 to a year"
@@ -73,9 +75,11 @@ def split(properties: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     return settings, rest
 
 
-def checked(name: str, value: Any) -> Any:
+def checked(name: str, value: Any, rule_types: dict[str, Any] = RULE_TYPES) -> Any:
     """The value of a setting other than a size, in its proper type."""
-    kind = RULE_TYPES.get(name, bool)
+    if name in LOGGED_RULE_TYPES and name not in rule_types:
+        raise SettingError(f"{name} is no longer a setting. Remove it.")
+    kind = rule_types.get(name, bool)
     try:
         if name == "effective_at":
             return _time_ms(value)

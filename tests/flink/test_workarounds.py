@@ -1,0 +1,123 @@
+"""When one of these fails, PyFlink may have lost a fault: try its public API, and delete the workaround."""
+
+import ast
+import inspect
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+import pyflink
+import pytest
+from pyflink.datastream import DataStream, StreamExecutionEnvironment
+
+from job import private_api as for_client
+from udfs.flink import private_api as for_workers
+
+PYFLINK = Path(pyflink.__file__).parent
+PRIVATE_MODULES = ("pyflink.java_gateway", "pyflink.util.java_utils", "pyflink.fn_execution")
+
+
+def source_of(file, *names):
+    """Read, since the workers' modules can be imported only inside a JVM."""
+    node = ast.parse((PYFLINK / "fn_execution" / file).read_text())
+    for name in names:
+        (node,) = (child for child in node.body if getattr(child, "name", None) == name)
+    return ast.unparse(node)
+
+
+def public(kind, pattern):
+    return [name for name in dir(kind) if not name.startswith("_") and re.search(pattern, name)]
+
+
+def no_way_into_java():
+    """No package exports one."""
+    exported = [path.read_text().partition("__all__")[2] for path in PYFLINK.rglob("__init__.py")]
+    return any(exported) and not re.search("gateway|jvm|class_loader|jarray", "".join(exported))
+
+
+def streams_take_only_python_functions():
+    in_python = "_get_one_input_stream_operator" in inspect.getsource(DataStream.process)
+    return (
+        in_python and "Java" not in inspect.getsource(DataStream.process) and not public(DataStream, "java")
+    )
+
+
+def key_by_goes_through_python():
+    return re.search(r"self\.process\(\s*AddKey", inspect.getsource(DataStream.key_by))
+
+
+def collecting_runs_the_job_itself():
+    return public(DataStream, "collect") == ["execute_and_collect"]
+
+
+def no_remote_environment():
+    source = inspect.getsource(StreamExecutionEnvironment.get_execution_environment)
+    return "getExecutionEnvironment(" in source and not public(StreamExecutionEnvironment, "remote")
+
+
+def environment_hides_its_configuration():
+    return not public(StreamExecutionEnvironment, "get.*(configuration|option)")
+
+
+def state_pickles_bytes():
+    update = source_of("datastream/embedded/state_impl.py", "ValueStateImpl", "update")
+    convert = source_of("embedded/converters.py", "PickleDataConverter", "to_external")
+    return "to_external" in update and "pickle.dumps" in convert and "bytes" not in convert
+
+
+def pemja_misreads_a_byte_order_mark():
+    """It decodes Java's text with CPython's UTF-16 decoder, which heeds a mark. That is native code."""
+    return version("pemja") == "0.5.7"
+
+
+FAULTS = {
+    "jvm": no_way_into_java,
+    "java_array": no_way_into_java,
+    "as_java_properties": no_way_into_java,
+    "load_jars": no_way_into_java,
+    "java_stream": streams_take_only_python_functions,
+    "keyed_by_first_field": key_by_goes_through_python,
+    "collect_async": collecting_runs_the_job_itself,
+    "remote_environment": no_remote_environment,
+    "option_of": environment_hides_its_configuration,
+    "java_state": state_pickles_bytes,
+    "current_key": pemja_misreads_a_byte_order_mark,
+}
+WORKAROUNDS = [
+    name
+    for module in (for_client, for_workers)
+    for name, function in inspect.getmembers(module, inspect.isfunction)
+    if function.__module__ == module.__name__
+]
+
+
+@pytest.mark.parametrize("name", sorted({*WORKAROUNDS, *FAULTS}))
+def test_the_workaround_is_still_needed(name):
+    assert name in WORKAROUNDS
+    assert FAULTS[name](), f"PyFlink has changed, and {name} may no longer be needed"
+
+
+def private_uses(source):
+    """Imports of PyFlink's inner modules, and private names on anything but `self`."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            above = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for name in (above + alias.name for alias in node.names):
+                if name.startswith(PRIVATE_MODULES) or re.match(r"pyflink.*\._", name):
+                    yield name
+        elif isinstance(node, ast.Attribute):
+            is_private = re.match("_[a-z]", node.attr) and ast.unparse(node.value) not in ("self", "super()")
+            if (
+                (is_private and node.attr not in ("_replace", "_asdict"))
+                or node.attr.startswith("_j_")
+                or node.attr in ("get_gateway", "get_keyed_state_backend")
+            ):
+                yield node.attr
+
+
+def test_no_other_module_uses_the_private_api(pytestconfig):
+    root = pytestconfig.rootpath
+    paths = [path for folder in ("job", "udfs/flink") for path in (root / folder).rglob("*.py")]
+    users = {path.relative_to(root).as_posix() for path in paths if any(private_uses(path.read_text()))}
+    # The import contracts keep PyFlink out of every other folder.
+    assert users == {"job/private_api.py", "udfs/flink/private_api.py"}
