@@ -11,7 +11,7 @@ from pyflink.datastream import DataStream
 
 from job.private_api import keyed_by_first_field
 from udfs.device.addressed import StageName
-from udfs.flink.split import TAGGED, Route, Split, stage_tag, tag_of
+from udfs.flink.split import TAGGED, SendToStages, Split, stage_tag, tag_of
 from udfs.flink.stage import Stage
 from udfs.flink.state import config_descriptor
 from udfs.flink.track import TrackFunction
@@ -47,7 +47,7 @@ def build(
         .process(TrackFunction(ends_at, topic))
         .name("track")
         .uid("track")
-        .process(Route(), Types.STRING())
+        .process(SendToStages(), Types.STRING())
         .name("route")
     )
     near = [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config))] if links else []

@@ -15,14 +15,14 @@ from job.live_settings import KafkaSettings
 from job.private_api import jvm, load_jars
 
 
-class Positions(NamedTuple):
+class SavedOffsets(NamedTuple):
     """The first offsets that the savepoint has not seen."""
 
     fixes: dict[int, int]
     config: int
 
 
-def positions_in(savepoint: str, kafka: KafkaSettings, log_folder: Path) -> Positions:
+def positions_in(savepoint: str, kafka: KafkaSettings, log_folder: Path) -> SavedOffsets:
     prepare_jvm(log_folder)
     load_jars(job_jars())
     try:
@@ -40,7 +40,7 @@ def positions_in(savepoint: str, kafka: KafkaSettings, log_folder: Path) -> Posi
         )
     if not (partitions := partitions_of(kafka, "fixes")):
         raise UserError(f"Kafka at {kafka.brokers} has no topic {fixes}.")
-    return Positions(
+    return SavedOffsets(
         {number: saved.get(f"{fixes}:{number}", 0) for number in partitions},
         saved[f"{config}:0"],
     )

@@ -42,16 +42,21 @@ def records_of(
         explained(kafka, f"read the topic {topic} of"),
         closing(Consumer(client_config(kafka, own))) as consumer,
     ):
-        consumer.assign([TopicPartition(topic, partition, start)])
-        while (record := consumer.poll(REQUEST_S)) is not None:
-            error = record.error()
-            if error and error.code() != KafkaError._PARTITION_EOF:
-                raise KafkaException(error)
-            if bool(error) if stop is None else (record.offset() or 0) >= stop:
-                return
-            if not error:
-                yield record
-        raise KafkaException(KafkaError(KafkaError._TIMED_OUT, f"no answer in {REQUEST_S} s"))
+        yield from polled(consumer, TopicPartition(topic, partition, start), stop, wait=stop is not None)
+
+
+def polled(consumer: Consumer, start: TopicPartition, stop: int | None, wait: bool) -> Iterator[Message]:
+    """The records before `stop`. It ends at the partition's present end too, unless told to `wait`."""
+    consumer.assign([start])
+    while (record := consumer.poll(REQUEST_S)) is not None:
+        error = record.error()
+        if error and error.code() != KafkaError._PARTITION_EOF:
+            raise KafkaException(error)
+        if (error and not wait) or (stop is not None and (record.offset() or 0) >= stop):
+            return
+        if not error:
+            yield record
+    raise KafkaException(KafkaError(KafkaError._TIMED_OUT, f"no answer in {REQUEST_S} s"))
 
 
 def earliest_offsets(kafka: KafkaSettings, name: str) -> dict[int, int]:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from struct import Struct
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, Message, TopicPartition
 
 from job.kafka.clients import REQUEST_S, client_config, explained
-from job.kafka.reading import earliest_offsets, is_heartbeat
+from job.kafka.reading import earliest_offsets, is_heartbeat, polled
 from job.live_settings import KafkaSettings
 
 HEADER = "heartbeats"
@@ -79,12 +79,4 @@ def _scan(
 
 
 def _window(consumer: Consumer, topic: str, start: int, stop: int) -> Iterator[Message]:
-    consumer.assign([TopicPartition(topic, 0, start)])
-    while (record := consumer.poll(REQUEST_S)) is not None:
-        error = record.error()
-        if error and error.code() != KafkaError._PARTITION_EOF:
-            raise KafkaException(error)
-        if error or (record.offset() or 0) >= stop:
-            return
-        yield record
-    raise KafkaException(KafkaError(KafkaError._TIMED_OUT, f"no answer in {REQUEST_S} s"))
+    return polled(consumer, TopicPartition(topic, 0, start), stop, wait=False)

@@ -15,11 +15,11 @@ from job.errors import UserError
 from job.settings import SettingsFile, load_settings
 from state_schemas.release import VERSION
 from state_schemas.times import from_iso, to_iso
-from steadfence.audit.difference import Difference
 from steadfence.cli.options import ParallelismOption, ReplaceResultsOption, ResultsOption, SettingsOption
 from steadfence.releases import Releases, Term
 
 if TYPE_CHECKING:
+    from steadfence.audit.difference import Difference
     from steadfence.audit.replay import Replay
 
 NOT_VERIFIED = 3
@@ -87,7 +87,7 @@ def replay(
 
 def _differences(
     job: "Replay", out: Path, savepoint: str, archive: Path | None, settings: SettingsFile, parallelism: int
-) -> list[Difference]:
+) -> list["Difference"]:
     from steadfence.audit.compare import compare
     from steadfence.audit.replay import Replay
     from steadfence.audit.verdict import Compared, resumed, savepoint_of
@@ -118,7 +118,7 @@ def _differences(
     return resumed(compare(kafka, out, job.since, job.until, releases, patience_s), releases, compare_from)
 
 
-def _conclude(found: list[Difference], written: dict[str, int], path: Path) -> None:
+def _conclude(found: list["Difference"], written: dict[str, int], path: Path) -> None:
     from job.kafka.published import COMPARED
 
     if not found:

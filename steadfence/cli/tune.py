@@ -40,7 +40,7 @@ def tune(
     # DuckDB, numpy and shapely take a second to import, which `--help` should not pay.
     from steadfence.readers.fences import read_fence_files
     from steadfence.readers.staging import stage_fixes
-    from steadfence.readers.tracks import Tracks
+    from steadfence.readers.tracks import FixesByDevice
     from steadfence.tune import files as tuned_files
     from steadfence.tune.advice import advise
     from steadfence.tune.setups import Setup
@@ -54,7 +54,7 @@ def tune(
     show((f"Left out, as refused: {refusal.detail}" for refusal in found.refused), err=True)
     with TemporaryDirectory(prefix="steadfence-") as scratch, Console(stderr=True).status("Tuning"):
         staged = stage_fixes(fixes, Path(scratch), time.time_ns() // 1_000_000, reading)
-        tracks = Tracks(staged.fixes, tracking)
+        tracks = FixesByDevice(staged.fixes, tracking)
         show([*staged.notes, f"{tracks.rows:,} of {staged.rows:,} rows are usable.", ""], err=True)
         if not tracks.rows:
             raise UserError(f"No fix was usable. {_why(staged.rejected)}")

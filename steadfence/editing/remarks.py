@@ -15,7 +15,7 @@ FAR_APART_M = 5000
 _NAMES_LISTED = 3
 
 
-class Fleet(NamedTuple):
+class NamesHeard(NamedTuple):
     """Whom the fixes name."""
 
     devices: set[str]
@@ -24,7 +24,7 @@ class Fleet(NamedTuple):
     """Case-folded, as fences match them."""
 
     @classmethod
-    def of(cls, fixes: Path) -> "Fleet":
+    def of(cls, fixes: Path) -> "NamesHeard":
         devices, people, groups = found = set[str](), set[str](), set[str]()
         with pq.ParquetFile(fixes) as file:
             for batch in file.iter_batches(columns=["device_id", "person_id", "group"]):
@@ -33,7 +33,7 @@ class Fleet(NamedTuple):
         return cls(devices, people, {group.casefold() for group in groups})
 
 
-def remarks_on(fence: Fence, fleet: Fleet | None = None) -> Iterator[str]:
+def remarks_on(fence: Fence, fleet: NamesHeard | None = None) -> Iterator[str]:
     """Each follows the fence's name."""
     if not fence.parts:
         return
@@ -51,7 +51,7 @@ def audience_of(fence: Fence) -> list[str]:
     return ["for nobody"] if fence.is_for_nobody else counts
 
 
-def _unmatched(devices: frozenset[str], groups: frozenset[str], fleet: Fleet) -> Iterator[str]:
+def _unmatched(devices: frozenset[str], groups: frozenset[str], fleet: NamesHeard) -> Iterator[str]:
     unseen = devices - fleet.devices
     people = unseen & fleet.people
     causes = [f"devices names a person, not a device: {_listed(people)}"] if people else []

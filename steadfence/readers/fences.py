@@ -13,7 +13,7 @@ from job.errors import UserError
 from state_schemas.config import Fence
 from state_schemas.outputs import Rejected
 from state_schemas.settings import Rules
-from steadfence.readers.fence_formats.entries import Entry, content_of
+from steadfence.readers.fence_formats.entries import ReadFeature, content_of
 from udfs.fences.errors import quoted
 from udfs.fences.parse import (
     FenceError,
@@ -90,7 +90,7 @@ def read_fences(path: Path, defaults: Rules = _DEFAULTS) -> FenceFile:
     return found
 
 
-def _entries_in(path: Path) -> Iterable[Entry]:
+def _entries_in(path: Path) -> Iterable[ReadFeature]:
     """A reader is imported only when needed, since GDAL and DuckDB are slow to load."""
     match ending := path.suffix.lower():
         case ".csv" | ".tsv" | ".txt":
@@ -119,7 +119,7 @@ def _entries_in(path: Path) -> Iterable[Entry]:
     return read_json(path)
 
 
-def _apart_by_layer(entries: list[Entry]) -> list[Entry]:
+def _apart_by_layer(entries: list[ReadFeature]) -> list[ReadFeature]:
     """Each layer numbers its features afresh, so the `1` of one layer is no part of the `1` of another."""
     if len({entry.layer for entry in entries}) < 2:
         return entries
@@ -134,14 +134,16 @@ def _apart_by_layer(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _has_extent(entry: Entry) -> bool:
+def _has_extent(entry: ReadFeature) -> bool:
     match entry.feature:
         case {"geometry": {"type": kind}, "properties": properties}:
             return not kind.endswith(("Point", "LineString")) or any(k.lower() in SIZES for k in properties)
     return False
 
 
-def _load(found: FenceFile, path: Path, fence_id: str, parts: dict[int, Entry], defaults: Rules) -> None:
+def _load(
+    found: FenceFile, path: Path, fence_id: str, parts: dict[int, ReadFeature], defaults: Rules
+) -> None:
     """Adds one version. A part that is unusable alone, such as a pin named after its zone, is left out."""
     faults = {place: entry.fault for place, entry in parts.items() if entry.fault}
     features = {place: entry.feature for place, entry in parts.items() if not entry.fault}
@@ -191,7 +193,7 @@ def _attempt(fence_id: str, features: list[Any], defaults: Rules) -> Parsed | Fe
         return error
 
 
-def _named(fence_id: str, parts: dict[int, Entry]) -> str:
+def _named(fence_id: str, parts: dict[int, ReadFeature]) -> str:
     first = next(iter(parts.values()))
     numbers = [str(entry.line or place + 1) for place, entry in parts.items()]
     listed = ", ".join(numbers[:10]) + ", ..." * (len(numbers) > 10)

@@ -17,7 +17,7 @@ from steadfence.readers.database import scratch_database
 from steadfence.readers.header import Columns, find_header
 from steadfence.readers.json_lines import is_json_lines
 from steadfence.readers.lines import as_bytes, numbered_lines, require_file
-from steadfence.readers.rows import fault_in, read_rows
+from steadfence.readers.rows import fault_in, typed_rows
 from udfs.admission.messages import as_text
 from udfs.admission.values import Refusal
 from udfs.config.links import BAD_LINK, FIELDS, parse_link
@@ -82,15 +82,10 @@ def _rows(path: Path) -> Iterator[_Row]:
     for complaint in filter(None, map(_near_miss, header.names)):
         raise UserError(f"{path}:{header.line}: the column {complaint}.")
     groupings = "," if header.separator == "," else ",."
-    width, places = len(header.names), header.places.items()
+    places = header.places.items()
     shortest = max(header.places["a"], header.places["b"]) + 1
-    for rows in read_rows(path, header):
-        for line, text, row in zip(rows.lines.tolist(), rows.texts, rows.cells.to_pylist(), strict=True):
-            if not ("".join(row) if row else text).strip():
-                continue
-            if shortest <= len(row) < width:  # those who type a file leave out the optional cells at the end
-                row += [""] * (width - len(row))
-            yield line, text, fault_in(text, row, header) or {name: row[n] for name, n in places}, groupings
+    for line, text, row in typed_rows(path, header, shortest):
+        yield line, text, fault_in(text, row, header) or {name: row[n] for name, n in places}, groupings
 
 
 def _objects(path: Path) -> Iterator[_Row]:

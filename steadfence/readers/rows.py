@@ -48,6 +48,16 @@ def read_rows(path: Path, header: Header) -> Iterator[Rows]:
         yield _split_awkward(carried, number, len(carried), header)[0]
 
 
+def typed_rows(path: Path, header: Header, shortest: int) -> Iterator[tuple[int, str, list[str]]]:
+    """Each row that is not blank, with its line and text. Those who type a file leave out the optional cells at
+    the end, so a row that has the `shortest` number of cells is filled up."""
+    width = len(header.names)
+    for rows in read_rows(path, header):
+        for line, text, row in zip(rows.lines.tolist(), rows.texts, rows.cells.to_pylist(), strict=True):
+            if ("".join(row) if row else text).strip():
+                yield line, text, row + [""] * (width - len(row)) if len(row) >= shortest else row
+
+
 def fault_in(text: str, row: list[str], header: Header) -> str | None:
     """Why a row's cells cannot be believed."""
     if not is_utf8(text):

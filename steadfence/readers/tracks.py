@@ -17,7 +17,7 @@ _IN_ORDER = """
 """
 
 
-class Tracks:
+class FixesByDevice:
     """As in the job, a misdated fix is left out, and of two at one `ts` the more accurate wins."""
 
     def __init__(self, staged_fixes: Path, settings: Settings) -> None:

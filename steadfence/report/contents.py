@@ -4,14 +4,14 @@ from msgspec import Struct
 
 from state_schemas.config import Fence
 from steadfence.report import histograms
-from steadfence.report.devices import Device, FenceNumbers, add_events, add_raw, choose_devices
+from steadfence.report.devices import FenceNumbers, ShownDevice, add_events, add_raw, choose_devices
 from steadfence.report.limits import Limits
 from steadfence.report.places import Place, fences_of, roads_of
 from steadfence.report.run import Run
 from steadfence.report.tracks import add_estimates, add_tracks
 
 
-class Drawing(Struct):
+class ScriptData(Struct):
     """What the page's scripts draw."""
 
     start_ms: int
@@ -19,7 +19,7 @@ class Drawing(Struct):
     fence_ids: list[str]
     fences: list[Place]
     roads: list[list[list[float]]]
-    devices: list[Device]
+    devices: list[ShownDevice]
 
 
 class Contents(Struct):
@@ -28,7 +28,7 @@ class Contents(Struct):
     totals: dict[str, int]
     flapping: histograms.Histogram
     delay: histograms.Histogram
-    drawing: Drawing
+    drawing: ScriptData
     notes: list[str]
     """What was left out of the drawing."""
 
@@ -40,7 +40,7 @@ def contents_of(run: Run, limits: Limits) -> Contents:
     add_raw(run, devices, fence_ids, limits, notes)
     add_tracks(run, devices, limits, notes)
     add_estimates(run, devices, limits, notes)
-    drawing = Drawing(
+    drawing = ScriptData(
         run.starts_at,
         max(1, run.seconds(run.inputs.ends_at)),
         list(fence_ids),

@@ -27,7 +27,7 @@ class Mark(Struct, array_like=True):
     drift_m: float | None
 
 
-class Device(Struct):
+class ShownDevice(Struct):
     id: str
     corrections: int
     busiest_hour: int
@@ -47,9 +47,9 @@ class FenceNumbers(dict[str, int]):
         return self.setdefault(fence_id, len(self))
 
 
-def choose_devices(run: Run, limits: Limits, notes: list[str]) -> dict[str, Device]:
+def choose_devices(run: Run, limits: Limits, notes: list[str]) -> dict[str, ShownDevice]:
     """As many as the limits allow, of those with the busiest hours."""
-    devices = {name: Device(name, run.corrections[name], run.busiest_hour[name]) for name in run.fixes}
+    devices = {name: ShownDevice(name, run.corrections[name], run.busiest_hour[name]) for name in run.fixes}
     chosen, room = {}, limits.events
     for device in sorted(devices.values(), key=lambda one: (-one.busiest_hour, one.id))[: limits.devices]:
         room -= min(run.events[device.id], limits.events_per_device)
@@ -62,7 +62,7 @@ def choose_devices(run: Run, limits: Limits, notes: list[str]) -> dict[str, Devi
 
 
 def add_events(
-    run: Run, devices: dict[str, Device], fences: FenceNumbers, limits: Limits, notes: list[str]
+    run: Run, devices: dict[str, ShownDevice], fences: FenceNumbers, limits: Limits, notes: list[str]
 ) -> None:
     marks: dict[str, dict[str, Mark]] = {name: {} for name in devices}
     cut = set()
@@ -92,7 +92,7 @@ def add_events(
 
 
 def add_raw(
-    run: Run, devices: dict[str, Device], fences: FenceNumbers, limits: Limits, notes: list[str]
+    run: Run, devices: dict[str, ShownDevice], fences: FenceNumbers, limits: Limits, notes: list[str]
 ) -> None:
     passages = {passage: times for passage, times in run.raw.items() if passage[0] in devices}
     for (name, _, _), times in passages.items():

@@ -14,7 +14,7 @@ _FLAPPING_FROM = (0, 1, 3, 5, 10, 20, 50, 100)
 _DELAY_FROM_S = (0, 1, 2, 5, 10, 20, 60, 120)
 
 
-class Series(Struct):
+class Bars(Struct):
     name: str
     style: str
     counts: list[int]
@@ -25,7 +25,7 @@ class Histogram(Struct):
     title: str
     axis: str
     labels: list[str]
-    series: list[Series]
+    series: list[Bars]
 
     @property
     def tallest(self) -> int:
@@ -72,12 +72,12 @@ def _both(
     starts: Sequence[int],
     unit: str,
     percent: int,
-) -> list[Series]:
-    def series(name: str, style: str, counted: Mapping[Value, int]) -> Series:
+) -> list[Bars]:
+    def series(name: str, style: str, counted: Mapping[Value, int]) -> Bars:
         counts = np.histogram(list(counted), [*starts, np.inf], weights=list(counted.values()))[0]
         median, most = (round(percentile(counted, share) or 0, 1) for share in (50, percent))
         summary = f"median {median:,g}{unit}, {percent}% up to {most:,g}{unit}" if counted else "none"
-        return Series(name, style, counts.astype(int).tolist(), summary)
+        return Bars(name, style, counts.astype(int).tolist(), summary)
 
     both = [series("Steadfence", "ours", ours), series("Plain containment", "raw", raw)]
     return both if run.has_raw else both[:1]

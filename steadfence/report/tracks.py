@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from state_schemas.outputs import Synthetic
 from state_schemas.times import from_iso
-from steadfence.report.devices import Device
+from steadfence.report.devices import ShownDevice
 from steadfence.report.limits import Limits, step_for
 from steadfence.report.run import Run
 
@@ -23,7 +23,7 @@ _THINNED = """
 """
 
 
-def add_tracks(run: Run, devices: dict[str, Device], limits: Limits, notes: list[str]) -> None:
+def add_tracks(run: Run, devices: dict[str, ShownDevice], limits: Limits, notes: list[str]) -> None:
     step = step_for(sum(run.fixes[name] for name in devices), limits.fixes)
     run.database.register("drawn", pa.table({"device_id": pa.array(list(devices), pa.string())}))
     for name, rows in groupby(run.database.execute(_THINNED, [step]).fetchall(), itemgetter(0)):
@@ -32,7 +32,7 @@ def add_tracks(run: Run, devices: dict[str, Device], limits: Limits, notes: list
         notes.append(f"One fix in {step:,} is drawn, so tracks cut corners and short silences do not show.")
 
 
-def add_estimates(run: Run, devices: dict[str, Device], limits: Limits, notes: list[str]) -> None:
+def add_estimates(run: Run, devices: dict[str, ShownDevice], limits: Limits, notes: list[str]) -> None:
     def estimates() -> Iterator[Synthetic]:
         return (fix for fix in run.read(Synthetic) if fix.device_id in devices)
 

@@ -1,7 +1,6 @@
 """The output folder: one sorted JSON Lines file for each stream."""
 
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -9,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from job.errors import UserError
 from state_schemas.outputs import STREAMS, Rejected
 from state_schemas.times import to_iso
-from steadfence.drafts import drafts_for
+from steadfence.drafts import drafts_for, make_writable
 from steadfence.readers.database import scratch_database
 
 REPORT = "report.html"
@@ -34,8 +33,7 @@ _BY_ORIGIN = r"""
 def prepare(out: Path, overwrite: bool) -> None:
     """Makes the folder, and refuses now what would fail after the work. Removes nothing."""
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=out).close()
+        make_writable(out)
     except OSError as error:
         why = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise UserError(f"Cannot write results in {out}: {why}. Choose another --out folder.") from None

@@ -12,7 +12,7 @@ from job.errors import UserError
 from state_schemas.config import Fence
 from state_schemas.outputs import DeviceWarning, Rejected
 from state_schemas.times import ALWAYS, to_iso
-from steadfence.editing.remarks import Fleet, remarks_on
+from steadfence.editing.remarks import NamesHeard, remarks_on
 from steadfence.inputs import Inputs
 from steadfence.readers.staging import Staged
 from steadfence.run.config import RunConfig
@@ -83,7 +83,7 @@ class Summary:
     def _doubtful_fences(self) -> Iterator[str]:
         """All of them, however many: each is a place from which the user expects events."""
         limited = self.staged.usable and not all(fence.is_for_everyone for fence in self.versions)
-        fleet = Fleet.of(Inputs(self.out).fixes_path) if limited else None
+        fleet = NamesHeard.of(Inputs(self.out).fixes_path) if limited else None
         since: dict[tuple[str, str], int] = {}
         for fence in self.versions:
             for remark in remarks_on(fence, fleet):

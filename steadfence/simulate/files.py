@@ -11,7 +11,7 @@ import pyarrow.csv
 
 from state_schemas.times import to_iso
 from steadfence.drafts import drafts_for
-from steadfence.simulate.fleet import Fleet, Positions
+from steadfence.simulate.fleet import Fleet, PositionColumns
 from steadfence.simulate.town import NO_FENCE, Feature
 
 FILES = ("fixes.csv", "truth.csv", "fences.geojson", "roads.geojson")
@@ -40,7 +40,7 @@ def _write_features(path: Path, features: Iterable[Feature]) -> None:
 def _write_tracks(fleet: Fleet, fixes_file: BinaryIO, truth_file: BinaryIO) -> int:
     device_ids, fence_ids = pa.array(fleet.devices.ids), pa.array(fleet.town.fence_ids)
 
-    def write(file: BinaryIO, rows: Positions, last: Any) -> None:
+    def write(file: BinaryIO, rows: PositionColumns, last: Any) -> None:
         numbers = (rows.lat, rows.lon, rows.speed_mps, rows.heading_deg, last)
         times, which = np.unique(rows.ts, return_inverse=True)
         stamps = pa.array(map(to_iso, times.tolist()), pa.string())

@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
-class Positions:
+class PositionColumns:
     """Columns of one length. `device` indexes `Fleet.devices`, and NaN means not known."""
 
     device: Ints
@@ -34,9 +34,9 @@ class Second:
     """One second, or several in a row that start at `ts`."""
 
     ts: int
-    fixes: Positions
+    fixes: PositionColumns
     """Of the devices that reported in this second."""
-    truth: Positions
+    truth: PositionColumns
     """Of every device."""
     inside: Ints
     """For every device, the index in `Town.fence_ids` of the fence that really holds it, or NO_FENCE."""
@@ -90,14 +90,16 @@ class Fleet:
         sent = np.concatenate([one.sent for one in readings])
         accuracy_m = np.concatenate([one.accuracy_m for one in readings])
 
-        def positions(rows: Ints, of: Sequence[Truth | Readings], accuracy_m: Floats) -> Positions:
+        def positions(rows: Ints, of: Sequence[Truth | Readings], accuracy_m: Floats) -> PositionColumns:
             second, device = np.divmod(rows, self.scenario.devices)
             lon, lat = self.town.lon_lat(np.concatenate([one.places for one in of])[rows])
             velocities = np.concatenate([one.velocities for one in of])[rows]
             speed_mps = np.abs(velocities).round(2)
             heading_deg = ((90 - np.angle(velocities, deg=True)) % 360).round(1) % 360
             heading_deg[~(speed_mps > 0)] = np.nan
-            return Positions(device, lat, lon, speed_mps, heading_deg, accuracy_m, np.array(times)[second])
+            return PositionColumns(
+                device, lat, lon, speed_mps, heading_deg, accuracy_m, np.array(times)[second]
+            )
 
         return Second(
             ts=times[0],

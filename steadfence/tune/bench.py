@@ -15,7 +15,7 @@ from steadfence.tune.noise import Noise, tier_of
 from steadfence.tune.plain import contained
 from steadfence.tune.scores import Outcome, Score
 from steadfence.tune.setups import Setup
-from steadfence.tune.trace import Devices, Trace
+from steadfence.tune.trace import Devices, ScreenedFixes
 from udfs.crossing.band import sigma_of
 from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import distance_m
@@ -39,7 +39,7 @@ class Bench:
         noise = Noise()
         for device_id, fixes in devices():
             self.devices += 1
-            noise.add(Trace(fixes, self._settings.max_speed_mps))
+            noise.add(ScreenedFixes(fixes, self._settings.max_speed_mps))
             if near := set(self._fences_near(device_id, fixes)):
                 self.near[device_id] = near
         self.tiers = noise.tiers(setup.settings)
@@ -62,7 +62,7 @@ class Bench:
             for outcome, findings in zip(outcomes, found, strict=True):
                 times = (f.crossing.ts for own in findings.values() for f in own if is_transition(f))
                 outcome.hourly.add_device((fix.ts for fix in fixes), times)
-            trace = Trace(fixes, self._settings.max_speed_mps)
+            trace = ScreenedFixes(fixes, self._settings.max_speed_mps)
             sigmas_m = np.array([self.sigma_m(fix.accuracy_m) for fix in fixes])
             depths = self._depths(device_id, fixes, sigmas_m, near)
             for fence_id in sorted(set(depths).union(*found)):

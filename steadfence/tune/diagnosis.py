@@ -9,7 +9,7 @@ from state_schemas.crossing import Finding
 from steadfence.tune.hindsight import Hindsight, Reason
 from steadfence.tune.histogram import percentile
 from steadfence.tune.standing import scatter
-from steadfence.tune.trace import MOVING, Trace
+from steadfence.tune.trace import MOVING, ScreenedFixes
 
 _WINDOWS = range(3, 11)
 """Under 3 a vote lets a pair of spikes through, and over 10 it is only slow."""
@@ -50,7 +50,12 @@ class Diagnosis:
         """Of the fixes near each fence."""
 
     def add(
-        self, device_id: str, fence_id: str, trace: Trace, hindsight: Hindsight, undamped: list[Finding]
+        self,
+        device_id: str,
+        fence_id: str,
+        trace: ScreenedFixes,
+        hindsight: Hindsight,
+        undamped: list[Finding],
     ) -> None:
         self.runs.update(hindsight.wrong_side_runs())
         if not (flaps := list(hindsight.flaps(undamped))):

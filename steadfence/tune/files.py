@@ -5,13 +5,12 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 import tomlkit
 
 from job.errors import UserError
-from steadfence.drafts import drafts_for
+from steadfence.drafts import drafts_for, make_writable
 from steadfence.readers.fences import FenceFile
 from steadfence.tune.advice import Advice
 from steadfence.tune.setups import Change
@@ -22,8 +21,7 @@ FENCES, SETTINGS = FILES = "fences.geojson", "settings.toml"
 def prepare(out: Path, overwrite: bool) -> None:
     """Refuses now what would fail after the work."""
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=out).close()
+        make_writable(out)
     except OSError as error:
         raise _unwritable(out, error) from None
     earlier = [name for name in FILES if (out / name).exists()]

@@ -12,7 +12,7 @@ import numpy as np
 from state_schemas.crossing import Finding
 from state_schemas.times import ALWAYS
 from steadfence.tune.standing import SILENCE_MS, runs, scatter
-from steadfence.tune.trace import MOVING, Trace
+from steadfence.tune.trace import MOVING, ScreenedFixes
 from udfs.geometry.line import Floats
 
 Reason = Literal["parking", "accuracy", "implausible"]
@@ -49,7 +49,12 @@ class Clear(NamedTuple):
 
 class Hindsight:
     def __init__(
-        self, trace: Trace, depths_m: Floats, sigmas_m: Floats, inradius_m: float, min_stay_s: float = 0
+        self,
+        trace: ScreenedFixes,
+        depths_m: Floats,
+        sigmas_m: Floats,
+        inradius_m: float,
+        min_stay_s: float = 0,
     ) -> None:
         """A depth is -inf where the fix is clearly outside. Visits under `min_stay_s` are not wanted."""
         self._trace, self._depths_m, self._sigmas_m = trace, depths_m, sigmas_m

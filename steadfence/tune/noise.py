@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from state_schemas.settings import Settings
 from steadfence.tune.histogram import percentile
-from steadfence.tune.trace import Trace
+from steadfence.tune.trace import ScreenedFixes
 from udfs.crossing.band import sigma_of
 
 UNREPORTED = "not reported"
@@ -57,7 +57,7 @@ class Noise:
     def __init__(self) -> None:
         self._tiers = {name: _Evidence() for name in (*_NAMES, UNREPORTED)}
 
-    def add(self, trace: Trace) -> None:
+    def add(self, trace: ScreenedFixes) -> None:
         names = [tier_of(fix.accuracy_m) for fix in trace.fixes]
         for name, fix in zip(names, trace.fixes, strict=True):
             self._tiers[name].accuracies_m[round(fix.accuracy_m or 0, 1)] += 1

@@ -22,7 +22,7 @@ _HARD_MPS2 = 5
 _LONGEST_WILD_RUN = 2
 
 
-class Trace:
+class ScreenedFixes:
     def __init__(self, fixes: list[Fix], max_speed_mps: float) -> None:
         self.fixes = fixes
         self.times = np.array([fix.ts for fix in fixes], float)

@@ -14,7 +14,7 @@ MAX_PATIENCE = 16
 """The longest calm that narrowing waits for, in multiples of `narrow_after_s`."""
 
 
-class Reading(NamedTuple):
+class Levels(NamedTuple):
     moving: int
     """Includes those in fallback and those recently lost."""
     in_fallback: int
@@ -51,7 +51,7 @@ class Governor:
         self._recovery, self._pressure, self._calm = _Spell(), _Spell(), _Spell()
         self._patience, self._narrowed_at_s = 1, -inf
 
-    def decide(self, reading: Reading | None, now_s: float) -> list[Decision]:
+    def decide(self, reading: Levels | None, now_s: float) -> list[Decision]:
         """With no reading nothing moves, and whatever had to last starts again."""
         if reading is None:
             for spell in (self._recovery, self._pressure, self._calm):
@@ -59,7 +59,7 @@ class Governor:
             return []
         return [made for made in (self._breaker(reading, now_s), self._valve(reading, now_s)) if made]
 
-    def _breaker(self, reading: Reading, now_s: float) -> Decision | None:
+    def _breaker(self, reading: Levels, now_s: float) -> Decision | None:
         limits, moving = self._settings, reading.moving
         if self.breaker_open:
             # An outage that outlasts the estimates empties fallback, so the lost count too.
@@ -77,7 +77,7 @@ class Governor:
         self.breaker_open = not self.breaker_open
         return Decision(Breaker(self.breaker_open, reason), reason)
 
-    def _valve(self, reading: Reading, now_s: float) -> Decision | None:
+    def _valve(self, reading: Levels, now_s: float) -> Decision | None:
         limits, share = self._settings, reading.back_pressure
         steps = (0, limits.max_step_s / 2, limits.max_step_s)
         wider = [step for step in steps if step > self.step_s]

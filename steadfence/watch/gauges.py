@@ -2,7 +2,7 @@
 
 from job.cluster.rest import Cluster
 from job.live_settings import KafkaSettings, WatchSettings
-from steadfence.watch.decisions import Reading
+from steadfence.watch.decisions import Levels
 
 _OPERATOR = "track"
 _GAUGES = [
@@ -10,7 +10,7 @@ _GAUGES = [
 ]
 
 
-def read_gauges(cluster: Cluster, kafka: KafkaSettings, limits: WatchSettings) -> Reading | str:
+def read_gauges(cluster: Cluster, kafka: KafkaSettings, limits: WatchSettings) -> Levels | str:
     """A reading, or why there is none. A reason holds no figure, so it stays the same while it lasts."""
     job = cluster.job(kafka.prefix)
     if job is None:
@@ -33,4 +33,4 @@ def read_gauges(cluster: Cluster, kafka: KafkaSettings, limits: WatchSettings) -
     if watermark is None or details["now"] - watermark > max_lag_s * 1000:
         return "The job is far behind the clock, or the JobManager's copy of its metrics is."
     moving, in_fallback, recently_lost = (round(gauges[gauge]) for gauge in _GAUGES)
-    return Reading(moving, in_fallback, recently_lost, back_pressure)
+    return Levels(moving, in_fallback, recently_lost, back_pressure)

@@ -8,7 +8,7 @@ from job.kafka.config_log import ConfigLog
 from job.live_settings import WatchSettings
 from state_schemas.config import Breaker, Valve
 from state_schemas.times import to_iso
-from steadfence.watch.decisions import Governor, Reading
+from steadfence.watch.decisions import Governor, Levels
 from udfs.config.messages import breaker_message, valve_message
 
 
@@ -17,7 +17,7 @@ class Guard:
 
     def __init__(
         self,
-        read: Callable[[], Reading | str],
+        read: Callable[[], Levels | str],
         log: ConfigLog,
         limits: WatchSettings,
         say: Callable[[str], None],
@@ -41,16 +41,16 @@ class Guard:
         except UserError as error:
             reading = str(error)
         try:
-            self._act(reading if isinstance(reading, Reading) else None)
+            self._act(reading if isinstance(reading, Levels) else None)
         except UserError as error:
             # A write that timed out may have been logged all the same. Only the log can tell.
             self._governor, reading = None, str(error)
-        obstacle = None if isinstance(reading, Reading) else reading
+        obstacle = None if isinstance(reading, Levels) else reading
         if obstacle != self._obstacle:
             self._say(f"Deciding nothing for now. {obstacle}" if obstacle else "Deciding again.")
         self._obstacle = obstacle
 
-    def _act(self, reading: Reading | None) -> None:
+    def _act(self, reading: Levels | None) -> None:
         if self._governor is None:
             self._governor = self._take_up()
             return  # The reading has aged while Kafka was away.

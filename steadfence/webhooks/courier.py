@@ -14,7 +14,7 @@ from collections.abc import Callable
 from job.live_settings import Webhook
 from steadfence.webhooks.endpoint import Endpoint
 from steadfence.webhooks.letters import Letter, Logged
-from steadfence.webhooks.tally import Tally
+from steadfence.webhooks.tally import TroubleLog
 
 MAX_BACK_OFF = 64
 """In multiples of `retry_s`."""
@@ -28,7 +28,7 @@ class Courier:
         hook: Webhook,
         endpoint: Endpoint,
         tasks: asyncio.TaskGroup,
-        tally: Tally,
+        tally: TroubleLog,
         settle: Callable[[Logged], None],
         park: Callable[[Logged, str, str], None],
     ) -> None:

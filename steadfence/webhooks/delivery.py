@@ -13,10 +13,10 @@ from job.kafka.clients import explained
 from job.live_settings import KafkaSettings, Webhook
 from steadfence.webhooks.courier import Courier
 from steadfence.webhooks.endpoint import Endpoint
-from steadfence.webhooks.inbox import Inbox
+from steadfence.webhooks.inbox import TopicReader
 from steadfence.webhooks.letters import Letter, letter_of
 from steadfence.webhooks.parking import Parking
-from steadfence.webhooks.tally import Tally
+from steadfence.webhooks.tally import TroubleLog
 from udfs.config.messages import BREAKER_KEY
 
 SOURCES = {"alerts": ("alerts", None), "breaker": ("signal", BREAKER_KEY.encode())}
@@ -37,7 +37,7 @@ async def deliver(
     say: Callable[[str], None],
 ) -> None:
     stream, only_key = SOURCES[name]
-    topic, tally = kafka.topic(stream), Tally(say)
+    topic, tally = kafka.topic(stream), TroubleLog(say)
 
     def complain(doing: str, error: KafkaError) -> None:
         try:
@@ -48,7 +48,7 @@ async def deliver(
 
     unread = partial(complain, f"read the topic {topic} of")
     unwritten = partial(complain, f"write to the topic {kafka.topic('undelivered')} of")
-    inbox = Inbox(kafka, topic, group_of(kafka, name), only_key, lambda: courier.drop_all(), unread)
+    inbox = TopicReader(kafka, topic, group_of(kafka, name), only_key, lambda: courier.drop_all(), unread)
     with closing(inbox):
         parking = Parking(kafka, tally, inbox.settle, unwritten)
         async with aclosing(Endpoint(hook)) as endpoint, asyncio.TaskGroup() as tasks:

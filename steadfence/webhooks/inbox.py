@@ -26,7 +26,7 @@ _CONSUMER = {
 }
 
 
-class Inbox:
+class TopicReader:
     def __init__(
         self,
         kafka: KafkaSettings,

@@ -13,7 +13,7 @@ from job.kafka.clients import client_config, explained
 from job.live_settings import MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.outputs import Rejected
 from steadfence.webhooks.letters import Logged
-from steadfence.webhooks.tally import Tally
+from steadfence.webhooks.tally import TroubleLog
 
 _RETRY_S = 2
 _CUT_CHARACTERS = 2**16
@@ -24,7 +24,7 @@ class Parking:
     def __init__(
         self,
         kafka: KafkaSettings,
-        tally: Tally,
+        tally: TroubleLog,
         settle: Callable[[Logged], None],
         on_error: Callable[[KafkaError], None],
     ) -> None:

@@ -7,7 +7,7 @@ from math import inf
 _EVERY_S = 60
 
 
-class Tally:
+class TroubleLog:
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
         self._counts: Counter[str] = Counter()

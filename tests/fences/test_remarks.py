@@ -1,10 +1,10 @@
 import pytest
 
-from steadfence.editing.remarks import Fleet, remarks_on
+from steadfence.editing.remarks import NamesHeard, remarks_on
 from tests.kafka.circles import circle
 from udfs.fences.parse import parse_fence
 
-FLEET = Fleet({"van", "phone"}, {"ivy"}, {"dry"})
+FLEET = NamesHeard({"van", "phone"}, {"ivy"}, {"dry"})
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from steadfence.tune.advice import advise
 from steadfence.tune.hindsight import Hindsight
 from steadfence.tune.judging import Shapes
 from steadfence.tune.setups import Setup
-from steadfence.tune.trace import Trace
+from steadfence.tune.trace import ScreenedFixes
 from tests.story import Trip, config_of, ms
 from udfs.crossing.band import sigma_of
 
@@ -30,7 +30,7 @@ def hindsight_of(fixes, fence):
     shape = Shapes(setup.fences).of(setup.fences[0])
     depths_m = np.array([shape.depth(fix.lat, fix.lon) for fix in fixes])
     sigmas_m = np.array([sigma_of(fix.accuracy_m, setup.settings) for fix in fixes])
-    return Hindsight(Trace(fixes, 90), depths_m, sigmas_m, shape.inradius_m)
+    return Hindsight(ScreenedFixes(fixes, 90), depths_m, sigmas_m, shape.inradius_m)
 
 
 def findings(*times):

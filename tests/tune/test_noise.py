@@ -2,7 +2,7 @@ import pytest
 
 from state_schemas.settings import Settings
 from steadfence.tune.noise import UNREPORTED, Noise
-from steadfence.tune.trace import Trace
+from steadfence.tune.trace import ScreenedFixes
 from tests.story import Place, Trip
 from tests.tune.fleets import drifting, simulated
 
@@ -10,7 +10,7 @@ from tests.tune.fleets import drifting, simulated
 def measured(tracks):
     noise = Noise()
     for fixes in tracks:
-        noise.add(Trace(fixes, 90))
+        noise.add(ScreenedFixes(fixes, 90))
     return {tier.accuracy: tier.sigma_m for tier in noise.tiers(Settings())}
 
 

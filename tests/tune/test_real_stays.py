@@ -17,7 +17,7 @@ from state_schemas.settings import Settings
 from state_schemas.times import from_iso
 from steadfence.readers.reading import parse_reading
 from steadfence.readers.staging import stage_fixes
-from steadfence.readers.tracks import Tracks
+from steadfence.readers.tracks import FixesByDevice
 from steadfence.tune.wording import lines
 from tests.story import feature
 from tests.tune.fleets import advice_on, hindsight_of
@@ -40,7 +40,7 @@ def phones(tmp_path_factory):
         for place in json.loads((folder / "places.geojson").read_text())["features"]
     }
     logged = list(csv.DictReader((folder / "stays.csv").read_text().splitlines()))
-    return dict(Tracks(staged.fixes, Settings())()), fences, logged
+    return dict(FixesByDevice(staged.fixes, Settings())()), fences, logged
 
 
 def test_hindsight_splits_no_logged_stay_and_finds_most_of_their_hours(phones):

@@ -5,11 +5,11 @@ import pytest
 
 from job.live_settings import WatchSettings
 from state_schemas.config import Breaker
-from steadfence.watch.decisions import Governor, Reading
+from steadfence.watch.decisions import Governor, Levels
 
 
 def fleet(moving=100, fallback=0, lost=0, pressure=0.0):
-    return Reading(moving, fallback, lost, pressure)
+    return Levels(moving, fallback, lost, pressure)
 
 
 def play(*spells, settings=None, **state):

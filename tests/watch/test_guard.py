@@ -8,13 +8,13 @@ from job.cluster.rest import Cluster
 from job.errors import UserError
 from job.kafka.config_log import ConfigLog
 from job.live_settings import KafkaSettings, WatchSettings
-from steadfence.watch.decisions import Reading
+from steadfence.watch.decisions import Levels
 from steadfence.watch.gauges import read_gauges
 from steadfence.watch.guard import Guard
 from tests.cluster.broker import free_ports
 
 LIMITS = WatchSettings(close_after_s=0)
-WELL, OUTAGE = Reading(100, 0, 0, 0), Reading(100, 50, 0, 0)
+WELL, OUTAGE = Levels(100, 0, 0, 0), Levels(100, 50, 0, 0)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from steadfence.webhooks.courier import MAX_REFUSALS, Courier
 from steadfence.webhooks.endpoint import MAX_HOLD_S, Endpoint, judge
 from steadfence.webhooks.letters import Logged, letter_of
 from steadfence.webhooks.signing import signed_headers
-from steadfence.webhooks.tally import Tally
+from steadfence.webhooks.tally import TroubleLog
 from tests.cluster.broker import free_ports
 from tests.webhooks.receiver import SECRET, TOKEN, alert
 
@@ -34,7 +34,7 @@ def outcomes(hook, *values):
 
     async def send():
         async with asyncio.timeout(60), aclosing(Endpoint(hook)) as endpoint, asyncio.TaskGroup() as tasks:
-            courier = Courier(hook, endpoint, tasks, Tally(print), end, end)
+            courier = Courier(hook, endpoint, tasks, TroubleLog(print), end, end)
             for value in values:
                 courier.send(letter(value, hook.stale_s))
 
@@ -159,7 +159,7 @@ def test_an_alert_dated_in_the_future_goes_stale_too():
 
 def test_trouble_is_told_at_once_then_once_a_minute_until_it_ends():
     said = []
-    tally = Tally(said.append)
+    tally = TroubleLog(said.append)
     for second in range(300):
         tally.trouble("It failed.", "failed") if 10 <= second <= 70 else tally.count("delivered")
         tally.report(second)

@@ -61,7 +61,7 @@ def to_stages(addressed: Iterable[Addressed]) -> Iterator[tuple[OutputTag, tuple
     return ((stage_tag(stage), record) for stage, record in packed(addressed))
 
 
-class Route(ProcessFunction):
+class SendToStages(ProcessFunction):
     """Follows TRACK: passes tagged text on, and sends what is `packed` to its stage."""
 
     def process_element(self, value: str | tuple[StageName, object], ctx: Any) -> Iterator[object]:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from job.errors import UserError
-from steadfence.readers.fence_formats.entries import Entry, content_of, require_size
+from steadfence.readers.fence_formats.entries import ReadFeature, content_of, require_size
 from steadfence.readers.fence_formats.geodata import COMPANIONS, read_geodata
 from steadfence.readers.fence_formats.kml import read_kml
 from udfs.fences.errors import quoted
@@ -16,7 +16,7 @@ MAX_MEMBERS = 10_000
 _WANTED = (".kml", *(ending for endings in COMPANIONS.values() for ending in endings))
 
 
-def read_archive(path: Path) -> Iterator[Entry]:
+def read_archive(path: Path) -> Iterator[ReadFeature]:
     members = _members(path)
     by_lower = {name.lower(): content for name, content in members.items()}
     sources = [name for name in members if name.lower().endswith((".kml", *COMPANIONS))]

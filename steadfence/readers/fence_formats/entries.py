@@ -8,7 +8,7 @@ from job.errors import UserError
 MAX_FILE_BYTES = 256 * 2**20
 
 
-class Entry(NamedTuple):
+class ReadFeature(NamedTuple):
     feature: Any
     line: int | None = None
     layer: str = ""

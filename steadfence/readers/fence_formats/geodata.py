@@ -18,7 +18,7 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from job.errors import UserError
-from steadfence.readers.fence_formats.entries import Entry, feature_of
+from steadfence.readers.fence_formats.entries import ReadFeature, feature_of
 from steadfence.readers.fence_formats.projection import geometry_of, names_a_file
 from udfs.fences.errors import FenceError, quoted
 from udfs.fences.properties import SETTINGS, is_blank
@@ -31,7 +31,7 @@ _CUT_SETTINGS = {name[:10]: name for name in SETTINGS}
 """A Shapefile's field names end after ten characters."""
 
 
-def read_geodata(name: str, files: Mapping[str, bytes]) -> list[Entry]:
+def read_geodata(name: str, files: Mapping[str, bytes]) -> list[ReadFeature]:
     """`files` holds the content of each of the companions that there are."""
     with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         for ending, content in files.items():
@@ -66,7 +66,7 @@ def _check_definition(name: str, definition: str) -> None:
         )
 
 
-def _geopackage(name: str, path: str) -> Iterator[Entry]:
+def _geopackage(name: str, path: str) -> Iterator[ReadFeature]:
     with closing(sqlite3.connect(path)) as database:
         # Views and virtual tables are programs, which can read other files or never end.
         database.executescript(
@@ -86,10 +86,10 @@ def _geopackage(name: str, path: str) -> Iterator[Entry]:
             yield from _layer(f"GPKG:{path}", layer, {})
         else:
             fault = f"The layer {quoted(layer)} is a view, which is never run. Export it as a table."
-            yield Entry(None, layer=str(layer), fault=fault)
+            yield ReadFeature(None, layer=str(layer), fault=fault)
 
 
-def _layer(source: str, layer: str | None, renamed: Mapping[str, str]) -> Iterator[Entry]:
+def _layer(source: str, layer: str | None, renamed: Mapping[str, str]) -> Iterator[ReadFeature]:
     meta, fids, shapes, columns = pyogrio.raw.read(
         source, layer=layer, force_2d=True, return_fids=True, datetime_as_string=True
     )
@@ -105,9 +105,9 @@ def _layer(source: str, layer: str | None, renamed: Mapping[str, str]) -> Iterat
         properties = {field: values[place] for field, values in fields.items() if not is_blank(values[place])}
         try:
             shape = shapely.from_wkb(wkb, on_invalid="fix")
-            yield Entry(feature_of(geometry_of(shape, crs), properties), layer=layer or "")
+            yield ReadFeature(feature_of(geometry_of(shape, crs), properties), layer=layer or "")
         except FenceError as error:
-            yield Entry(feature_of(None, properties), layer=layer or "", fault=str(error))
+            yield ReadFeature(feature_of(None, properties), layer=layer or "", fault=str(error))
 
 
 def _values(column: Any, kind: str) -> list[Any]:

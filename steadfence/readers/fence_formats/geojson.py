@@ -9,7 +9,7 @@ from typing import Any
 import shapely
 
 from job.errors import UserError
-from steadfence.readers.fence_formats.entries import Entry, content_of, feature_of
+from steadfence.readers.fence_formats.entries import ReadFeature, content_of, feature_of
 from steadfence.readers.fence_formats.projection import geometry_of
 from steadfence.readers.fence_formats.wkt import NAME_TRACCAR, named_traccar, traccar_feature
 from udfs.admission.nesting import MAX_NESTING, too_deep
@@ -18,14 +18,14 @@ from udfs.fences.errors import FenceError
 _EPSG = re.compile(r"EPSG\b.{0,20}?[:/](\d{4,6})$", re.I).search
 
 
-def read_json(path: Path) -> Iterator[Entry]:
+def read_json(path: Path) -> Iterator[ReadFeature]:
     document = _document(path)
     crs = _crs_of(document)
     for feature in _features(path, document):
         try:
-            yield Entry(_converted(path, feature, crs))
+            yield ReadFeature(_converted(path, feature, crs))
         except FenceError as error:
-            yield Entry(feature, fault=str(error))
+            yield ReadFeature(feature, fault=str(error))
 
 
 def _converted(path: Path, feature: Any, crs: str | None) -> Any:

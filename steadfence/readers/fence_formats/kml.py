@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from job.errors import UserError
-from steadfence.readers.fence_formats.entries import Entry, feature_of
+from steadfence.readers.fence_formats.entries import ReadFeature, feature_of
 from udfs.admission.nesting import MAX_NESTING
 from udfs.fences.errors import FenceError, quoted
 from udfs.fences.properties import is_blank
@@ -19,21 +19,23 @@ MAX_DESCRIPTION_CHARS = 1000
 """A longer one is a page of HTML, and metadata is copied onto every event."""
 
 
-def read_kml(name: str, content: bytes, beside: Container[str] = ()) -> Iterator[Entry]:
+def read_kml(name: str, content: bytes, beside: Container[str] = ()) -> Iterator[ReadFeature]:
     """`beside` holds the other files of its archive, which are read whether or not it links to them."""
     lines: dict[Element, int] = {}
     for element, layer in _walk(_tree(name, content, lines), ""):
         properties = _properties(element)
         try:
             if element.tag == "Placemark":
-                yield Entry(feature_of(_geometry(element, properties), properties), lines[element], layer)
+                yield ReadFeature(
+                    feature_of(_geometry(element, properties), properties), lines[element], layer
+                )
             elif (target := (element.findtext(".//href") or "").strip()) not in beside:
                 raise FenceError(
                     f"It is a link to {quoted(target)}, and links are never followed. "
                     "Export the map with its data in the file."
                 )
         except FenceError as error:
-            yield Entry(feature_of(None, properties), lines[element], layer, str(error))
+            yield ReadFeature(feature_of(None, properties), lines[element], layer, str(error))
 
 
 def _tree(name: str, content: bytes, lines: dict[Element, int]) -> Element:

@@ -11,11 +11,11 @@ from typing import Any
 
 from job.errors import UserError
 from steadfence.readers.database import scratch_database
-from steadfence.readers.fence_formats.entries import Entry, feature_of, require_size
+from steadfence.readers.fence_formats.entries import ReadFeature, feature_of, require_size
 from steadfence.readers.fence_formats.wkt import NAME_TRACCAR, named_traccar, traccar_feature, wkt_feature
 from steadfence.readers.header import Columns, Header, find_header
 from steadfence.readers.lines import MAX_LINE_CHARS, numbered_lines, require_file
-from steadfence.readers.rows import fault_in, read_rows
+from steadfence.readers.rows import fault_in, typed_rows
 from udfs.admission.values import Refusal, read_number
 from udfs.fences.errors import FenceError
 from udfs.fences.parse import id_of
@@ -30,7 +30,7 @@ _NAMES |= {f"{size}_{unit}": f"{size}_m" for size in ("radius", "width") for uni
 _NUMBERS = [name for name in SETTINGS if name.endswith(("_m", "_s", "_p", "_n"))]
 
 
-def read_table(path: Path) -> list[Entry]:
+def read_table(path: Path) -> list[ReadFeature]:
     require_file(path)
     require_size(str(path), path.stat().st_size)
     if not any(text.strip() for _, text in numbered_lines(path)):
@@ -43,7 +43,7 @@ def read_table(path: Path) -> list[Entry]:
         csv.field_size_limit(usual)
 
 
-def _without_total(entries: list[Entry]) -> list[Entry]:
+def _without_total(entries: list[ReadFeature]) -> list[ReadFeature]:
     """Summed coordinates may land on the globe. The name alone would not do: Total is also a filling station."""
     radii = [entry.feature["properties"].get("radius_m") for entry in entries if not entry.fault]
     if len(radii) > 2 and not entries[-1].fault and "total" in (id_of(entries[-1].feature) or "").lower():
@@ -81,28 +81,21 @@ def _header(path: Path) -> Header:
     return header
 
 
-def _entries(path: Path, header: Header) -> Iterator[Entry]:
+def _entries(path: Path, header: Header) -> Iterator[ReadFeature]:
     columns = {place: column for column, place in header.places.items()}
     names = [columns.get(place, name) for place, name in enumerate(header.names)]
     needed = (
         max(place for place, name in columns.items() if name in ("lat", "lon", "wkt", "traccar_area")) + 1
     )
-    for rows in read_rows(path, header):
-        for line, text, row in zip(rows.lines.tolist(), rows.texts, rows.cells.to_pylist(), strict=True):
-            if not ("".join(row) if row else text).strip():
-                continue
-            if (
-                needed <= len(row) < len(names)
-            ):  # those who type a file leave out the optional cells at the end
-                row += [""] * (len(names) - len(row))
-            cells = (cell.replace("\xa0", " ").strip() for cell in row)
-            fields = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
-            try:
-                if fault := fault_in(text, row, header):
-                    raise FenceError(f"{fault[0].upper()}{fault[1:]}.")
-                yield Entry(_feature(fields | _numbers(fields, header, f"{path}:{line}")), line)
-            except FenceError as error:
-                yield Entry(feature_of(None, fields) | {"row": text}, line, fault=str(error))
+    for line, text, row in typed_rows(path, header, needed):
+        cells = (cell.replace("\xa0", " ").strip() for cell in row)
+        fields = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+        try:
+            if fault := fault_in(text, row, header):
+                raise FenceError(f"{fault[0].upper()}{fault[1:]}.")
+            yield ReadFeature(_feature(fields | _numbers(fields, header, f"{path}:{line}")), line)
+        except FenceError as error:
+            yield ReadFeature(feature_of(None, fields) | {"row": text}, line, fault=str(error))
 
 
 def _numbers(fields: dict[str, str], header: Header, where: str) -> dict[str, float | None]:
