@@ -86,5 +86,5 @@ def input_types(kind: type[Struct]) -> dict[str, Any]:
 def as_stored(logged: LoggedSettings) -> Settings:
     """Without the settings that have since been removed."""
     defaults = Rules(**{name: getattr(logged.defaults, name) for name in Rules.__struct_fields__})
-    values = {name: getattr(logged, name) for name in Settings.__struct_fields__}
-    return Settings(**values | {"defaults": defaults})
+    values = {name: getattr(logged, name) for name in Settings.__struct_fields__ if name != "defaults"}
+    return Settings(defaults, **values)

@@ -145,7 +145,7 @@ def test_what_is_stale_or_refused_is_parked_and_the_next_goes_on(receiver):
 def test_an_alert_gives_way_only_if_the_endpoint_chokes_on_it_alone(
     receiver, monkeypatch, status, others, gives_way
 ):
-    monkeypatch.setattr("job.webhooks.courier.MAX_BACK_OFF", 1)
+    monkeypatch.setattr("steadfence.webhooks.courier.MAX_BACK_OFF", 1)
     receiver.answer = lambda name: status if name == "a1" and receiver.attempts.count(name) < 20 else 200
     bobs = [alert(f"b{n}", "bob") for n in range(1000 * others)]
     ended = outcomes(receiver.hook(connections=1), alert("a1"), alert("a2"), *bobs)

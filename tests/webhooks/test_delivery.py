@@ -124,7 +124,7 @@ def test_an_alert_that_cannot_be_parked_is_not_committed(kafka, receiver):
 
 
 def test_a_long_hang_neither_fills_memory_nor_costs_the_place_in_the_group(kafka, receiver, monkeypatch):
-    monkeypatch.setattr("job.webhooks.inbox.MAX_OPEN", 20)
+    monkeypatch.setattr("steadfence.webhooks.inbox.MAX_OPEN", 20)
     put(kafka, *(alert(f"n{n}") for n in range(300)), key=lambda n: f"p{n % 30}")
     receiver.answer = lambda _: "hang"
     impatient = replace(kafka, properties={"max.poll.interval.ms": "10000"})
