@@ -4,7 +4,11 @@ DEMO := build/demo
 STAYS := --kind sleeper --kind mover --kind indoor --kind stale --devices 8 --edge-share 0 \
 	--interval-s 15 --interval-s 30 --minutes 120 --stay-hours 1 --start 2024-05-06T06:15Z
 
-.PHONY: demo test lint setup
+# Two workers. tests/conftest.py makes the groups, and puts the longest first.
+# Each of the hundreds of processes that the tests start would otherwise compile the project again.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
+
+.PHONY: demo quick test lint setup
 
 demo: setup
 	$(BIN)/steadfence simulate --out $(DEMO) --overwrite
@@ -13,8 +17,11 @@ demo: setup
 	@$(BIN)/python examples/compare_with_truth.py $(DEMO)/truth.csv $(DEMO)/stays/truth.csv $(DEMO)/results
 	$(BIN)/steadfence report $(DEMO)/results --overwrite
 
+quick: setup
+	$(PYTEST) -m 'not (flink or cluster or browser or later_seed)'
+
 test: setup
-	$(BIN)/pytest
+	$(PYTEST)
 
 lint: setup
 	$(BIN)/ruff check .

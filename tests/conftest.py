@@ -1,6 +1,18 @@
+"""What each test needs, and how `make quick` and `make test` share the tests between two workers."""
+
+import os
+from collections import defaultdict
+
 import pytest
 
 from tests.cluster.broker import Broker
+
+MARK_OF_FIXTURE = {"broker": "cluster", "cluster": "cluster", "browser": "browser"}
+QUICK_SEEDS = 3
+NO_JAVA = "/only-a-test-marked-flink-or-cluster-has-java"
+
+# A JVM that lives for seconds would spend a third of its CPU on optimising. PyFlink and Flink's scripts read this.
+os.environ.setdefault("JVM_ARGS", "-XX:TieredStopAtLevel=1")
 
 
 @pytest.fixture(scope="session")
@@ -9,3 +21,37 @@ def broker(tmp_path_factory):
     running = Broker(tmp_path_factory.mktemp("broker")).start()
     yield running
     running.stop()
+
+
+def marked(item, *names):
+    return any(map(item.get_closest_marker, names))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seeds = defaultdict(set)
+    for item in items:
+        for fixture in MARK_OF_FIXTURE.keys() & item.fixturenames:
+            item.add_marker(MARK_OF_FIXTURE[fixture])
+        if hasattr(item, "callspec") and isinstance(seed := item.callspec.params.get("seed"), int):
+            first = seeds[item.function]
+            if len(first) < QUICK_SEEDS:
+                first.add(seed)
+            if seed not in first:
+                item.add_marker("later_seed")
+        # A group runs in order on one worker: so one cluster runs at a time, and a module's fixtures are made once.
+        group = "cluster" if marked(item, "cluster") else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: not marked(item, "cluster"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    beside_a_cluster = hasattr(item.config, "workerinput") and marked(item.session.items[0], "cluster")
+    if beside_a_cluster and not marked(item, "cluster"):
+        # The cluster's tests run on the wall clock, so they get the CPU first. None follows on this worker.
+        os.nice(max(0, 10 - os.nice(0)))
+    with pytest.MonkeyPatch.context() as patch:
+        if not marked(item, "flink", "cluster"):
+            patch.setenv("JAVA_HOME", NO_JAVA)
+        return (yield)

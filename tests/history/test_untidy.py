@@ -33,10 +33,10 @@ def test_a_late_fix_with_no_group_has_that_of_the_fix_before_it_and_never_a_late
     assert Replay(trip.wait(100).park(900), [circle(groups=["north"])]).kinds == ["enter", "exit"]
 
 
-@pytest.mark.parametrize("lot", range(10))
-def test_promises_hold_and_watermarks_change_nothing(lot):
-    for seed in range(40 * lot, 40 * lot + 40):
-        rng, trip = random.Random(seed), Trip()
+@pytest.mark.parametrize("seed", range(10))
+def test_promises_hold_and_watermarks_change_nothing(seed):
+    for world in range(40 * seed, 40 * seed + 40):
+        rng, trip = random.Random(world), Trip()
         for _ in range(rng.randrange(2, 12)):
             late = rng.choice([0, 0, 0.3, -2.9, -40, 1.5, 15, 100])
             after = rng.choice([0.05, 1, 1, 5, 15, 30, 30, 60])
@@ -51,4 +51,4 @@ def test_promises_hold_and_watermarks_change_nothing(lot):
         fences = [circle(**rules[0]), circle(rng.choice([100, 140]), at=rng.randrange(120), **rules[1])]
         prompt = Replay(trip, fences)
         assert_promises(prompt.events)
-        assert Replay(trip, fences, horizons=lambda at: 0).outputs == prompt.outputs, seed
+        assert Replay(trip, fences, horizons=lambda at: 0).outputs == prompt.outputs, world
