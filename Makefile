@@ -5,8 +5,8 @@ STAYS := --kind sleeper --kind mover --kind indoor --kind stale --devices 8 --ed
 	--interval-s 15 --interval-s 30 --minutes 120 --stay-hours 1 --start 2024-05-06T06:15Z
 
 # Two workers. tests/conftest.py makes the groups, and puts the longest first.
-# Each of the hundreds of processes that the tests start would otherwise compile the project again.
-PYTEST := env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
+# The tests start hundreds of processes: none should compile the project again, or start a pool of threads.
+PYTEST := env -u PYTHONDONTWRITEBYTECODE OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: demo quick test lint setup
 

@@ -1,5 +1,6 @@
 """What each test needs, and how `make quick` and `make test` share the tests between two workers."""
 
+import gc
 import os
 from collections import defaultdict
 
@@ -8,7 +9,7 @@ import pytest
 from tests.cluster.broker import Broker
 
 MARK_OF_FIXTURE = {"broker": "cluster", "cluster": "cluster", "browser": "browser"}
-QUICK_SEEDS = 3
+QUICK_SEEDS = 2
 NO_JAVA = "/only-a-test-marked-flink-or-cluster-has-java"
 
 # A JVM that lives for seconds would spend a third of its CPU on optimising. PyFlink and Flink's scripts read this.
@@ -25,6 +26,17 @@ def broker(tmp_path_factory):
 
 def marked(item, *names):
     return any(map(item.get_closest_marker, names))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Modules and tests last until the end, so the garbage collector need never look through them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -83,6 +83,7 @@ def test_the_advice_is_plain_text_and_writes_nothing_unasked(tune, tmp_path):
 
 
 def test_earlier_files_are_replaced_only_when_asked(tune, tmp_path):
+    (tmp_path / "fixes.csv").write_text("device_id,ts,lat,lon\nvan,2024-05-06T08:00:00Z,52,5\n")
     (tmp_path / "settings.toml").write_text("mine")
     code, _, err = tune("--out=.")
     assert (code, (tmp_path / "settings.toml").read_text()) == (1, "mine")

@@ -127,10 +127,11 @@ def simulated_stays():
     fleet = Fleet(
         Scenario(devices=24, seconds=3 * HOUR, stay_s=2400, kinds=kinds, intervals_s=(10, 30), edge_share=0)
     )
-    tracks = defaultdict(list)
+    batches, tracks = list(fleet.batches()), defaultdict(list)
+    fleet.batches = lambda: batches  # or `fixes` would simulate it all again
     for device_id, fix in fleet.fixes():
         tracks[device_id].append(fix)
-    return fleet, tracks, np.concatenate([batch.inside for batch in fleet.batches()]).reshape(-1, 24)
+    return fleet, tracks, np.concatenate([batch.inside for batch in batches]).reshape(-1, 24)
 
 
 def test_hindsight_finds_most_of_each_kinds_true_hours_and_invents_next_to_none(simulated_stays):
