@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from state_schemas.crossing import Track
 from state_schemas.fixes import Fix
-from state_schemas.ledger import Issued, Visit
+from state_schemas.ledger import Issued, OpenVisit
 from state_schemas.times import ALWAYS
 
 
@@ -12,7 +12,7 @@ class Opening(Struct, array_like=True, gc=False):
     """The state from which a chapter can be judged again."""
 
     track: Track = field(default_factory=Track)
-    visits: dict[str, Visit] = {}
+    visits: dict[str, OpenVisit] = {}
 
 
 class Chapter(Struct, array_like=True, omit_defaults=True, gc=False):

@@ -16,13 +16,13 @@ class Issued(Struct, array_like=True, gc=False):
     """The `seq` of the ENTER that opened the visit."""
 
 
-class Visit(Struct, array_like=True, omit_defaults=True, gc=False):
+class OpenVisit(Struct, array_like=True, omit_defaults=True, gc=False):
     enter: Issued
     dwell: Issued | None = None
 
 
 class Published(Struct, array_like=True, gc=False):
-    visits: dict[str, Visit] = {}
+    visits: dict[str, OpenVisit] = {}
     """Those that are open, by fence."""
     provisional: list[Issued] = []
     """Events from synthetic fixes that are not yet confirmed or corrected."""

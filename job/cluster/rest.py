@@ -149,7 +149,7 @@ class Cluster:
         return self._saved(job_id, self._ask(f"jobs/{job_id}/savepoints", "POST", request))
 
     def stop(self, job_id: str, folder: str | None) -> str:
-        """Take a savepoint and end the job. Draining would fire every deadline, however far off."""
+        """Take a savepoint and end the job. Draining would use up every device's timer."""
         request = {"targetDirectory": folder, "drain": False}
         path = self._saved(job_id, self._ask(f"jobs/{job_id}/stop", "POST", request))
         self._await_end(job_id)

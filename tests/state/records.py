@@ -22,7 +22,7 @@ from state_schemas.estimate import Seed
 from state_schemas.faults import Faults, Offset, Tracks
 from state_schemas.fixes import Fix, as_log
 from state_schemas.history import Chapter, Filed, History, Opening, Series, Upload, Uploads
-from state_schemas.ledger import Issued, Numbering, Published, Visit
+from state_schemas.ledger import Issued, Numbering, OpenVisit, Published
 from state_schemas.people import (
     Carried,
     Cooldowns,
@@ -74,7 +74,7 @@ DEVICE = Device(
     track=TRACK,
     history=History(CHAPTER, 2, True, T, True),
     uploads=Uploads(Upload(T, T + 1, T + 2, 65, [FIX], [2])),
-    published=Published({"depot": Visit(ISSUED, ISSUED)}, [ISSUED], [FINDING]),
+    published=Published({"depot": OpenVisit(ISSUED, ISSUED)}, [ISSUED], [FINDING]),
     numbering=Numbering(8),
     reception=Reception(EPISODE, T + 5),
     contained_in=["depot"],

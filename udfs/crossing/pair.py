@@ -22,7 +22,7 @@ from state_schemas.times import NEVER
 from udfs.crossing import gate, rest
 from udfs.crossing.band import half_width, is_placed, z_of
 from udfs.crossing.motion import silence_ms, usual_interval_ms
-from udfs.crossing.path import WALK_MPS, Leg, Sample
+from udfs.crossing.path import WALK_MPS, Leg, PathPoint
 from udfs.crossing.reading import Reader, Reading
 from udfs.crossing.trace import Ballot, Trace, Vote
 from udfs.fences.versions import Version
@@ -132,7 +132,7 @@ class Machine(Reader):
                 yield after.fraction
                 self._pass(leg, after, sigma_m)
 
-    def _pass(self, leg: Leg, sample: Sample, sigma_m: float) -> None:
+    def _pass(self, leg: Leg, sample: PathPoint, sigma_m: float) -> None:
         pair, reading = self.pair, self.read(*leg.position(sample.fraction), sample.depth_m, sigma_m)
         margin_m = _STRONG_SIGMAS * sigma_m + leg.detour_m(sample.fraction)
         if pair.crossing and reading and reading.past_m(pair.inside) > margin_m:

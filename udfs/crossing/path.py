@@ -37,7 +37,7 @@ _MOST_SAMPLES = 200
 _FINEST_M = 0.25
 
 
-class Sample(NamedTuple):
+class PathPoint(NamedTuple):
     fraction: float
     depth_m: float
 
@@ -124,9 +124,9 @@ class Leg:
         lean_ms = max(min(ts - self.start.ts, self.end.ts - ts), _HALT_MS)
         return min(ts + lean_ms, self.end.ts) if late else max(ts - lean_ms, self.start.ts)
 
-    def steps(self, shape: Shape, start_m: float, end_m: float) -> Iterator[tuple[Sample, Sample]]:
+    def steps(self, shape: Shape, start_m: float, end_m: float) -> Iterator[tuple[PathPoint, PathPoint]]:
         """Neighbouring samples from end to end, close enough together to miss no stretch that matters."""
-        samples = [Sample(0, start_m)]
+        samples = [PathPoint(0, start_m)]
         if self.duration_ms > GAP_MS or -self.length_m < start_m + end_m <= min(start_m, end_m):
             coarse_m = max(min(shape.inradius_m / 8, self.length_m / 16), self.length_m / _MOST_SAMPLES, 0.5)
             fine_m = min(_FINEST_M, shape.inradius_m)
@@ -137,15 +137,15 @@ class Leg:
                 if along_m >= self.length_m:
                     break
                 depth_m = shape.depth(*self.position(along_m / self.length_m))
-                samples.append(Sample(along_m / self.length_m, depth_m))
-        return pairwise([*samples, Sample(1, end_m)])
+                samples.append(PathPoint(along_m / self.length_m, depth_m))
+        return pairwise([*samples, PathPoint(1, end_m)])
 
-    def root(self, shape: Shape, before: Sample, after: Sample) -> float:
+    def root(self, shape: Shape, before: PathPoint, after: PathPoint) -> float:
         """The fraction at which the line lies, between two samples on either side of it."""
         for _ in range(8):
             share = before.depth_m / (before.depth_m - after.depth_m)
             fraction = before.fraction + share * (after.fraction - before.fraction)
-            middle = Sample(fraction, shape.depth(*self.position(fraction)))
+            middle = PathPoint(fraction, shape.depth(*self.position(fraction)))
             if abs(middle.depth_m) < 0.01:
                 break
             before, after = (

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from itertools import chain
 from math import inf
-from typing import Any
+from typing import Any, get_args
 
 from pyflink.datastream import RuntimeContext
 
@@ -16,6 +16,7 @@ from state_schemas.outputs import (
     DeadLetter,
     DeviceWarning,
     Event,
+    Fault,
     Output,
     Rejected,
     SignalChange,
@@ -101,6 +102,8 @@ class TrackMetrics:
         for name in _COUNTERS:
             self.counters.add(name, 0)
         self.counters.add("rejected", 0, ("reason", INTERNAL_ERROR))
+        for fault in get_args(Fault):
+            self.counters.add("device_warnings", 0, ("reason", fault))
         for outcome in ("confirmed", "corrected"):
             self.counters.add("corrections", 0, ("outcome", outcome))
         for name in _BUCKETS:

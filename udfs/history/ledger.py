@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from state_schemas.codec import encode
 from state_schemas.crossing import Finding
 from state_schemas.history import Chapter, Opening
-from state_schemas.ledger import Issued, Published, Visit
+from state_schemas.ledger import Issued, OpenVisit, Published
 from udfs.history.chapters import Chapters, opening_of
 from udfs.history.revision import Keeps, enter_in, entries_of, match, standing
 
@@ -117,7 +117,7 @@ class Ledger:
 
     def _revise(
         self,
-        visits: dict[str, Visit],
+        visits: dict[str, OpenVisit],
         old: list[Issued],
         provisional: list[Issued],
         found: list[list[Finding]],

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from state_schemas.crossing import Finding
-from state_schemas.ledger import Issued, Visit
+from state_schemas.ledger import Issued, OpenVisit
 from state_schemas.times import ALWAYS, NEVER
 
 CLOSE_ENOUGH_MS = 1000
@@ -12,18 +12,18 @@ Keeps = Callable[[Issued, Finding], bool]
 """Whether a published ENTER or EXIT will do for a finding of its kind."""
 
 
-def enter_in(visits: dict[str, Visit], entry: Issued) -> None:
+def enter_in(visits: dict[str, OpenVisit], entry: Issued) -> None:
     """Brings the open visits up to date with one more entry."""
     finding = entry.finding
     if finding.kind == "dwell":
-        visits[finding.fence_id] = Visit(visits[finding.fence_id].enter, None if finding.undo else entry)
+        visits[finding.fence_id] = OpenVisit(visits[finding.fence_id].enter, None if finding.undo else entry)
     elif finding.kind == "enter" and not finding.undo:
-        visits[finding.fence_id] = Visit(entry)
+        visits[finding.fence_id] = OpenVisit(entry)
     else:
         del visits[finding.fence_id]
 
 
-def entries_of(visits: Iterable[Visit]) -> list[Issued]:
+def entries_of(visits: Iterable[OpenVisit]) -> list[Issued]:
     return [entry for visit in visits for entry in (visit.enter, visit.dwell) if entry]
 
 
