@@ -18,7 +18,7 @@ demo: setup
 	$(BIN)/steadfence report $(DEMO)/results --overwrite
 
 quick: setup
-	$(PYTEST) -m 'not (flink or cluster or browser or later_seed)'
+	$(PYTEST) --hypothesis-profile quick -m 'not (flink or cluster or browser or later_seed)'
 
 test: setup
 	$(PYTEST)

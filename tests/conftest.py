@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 
 import pytest
+from hypothesis import settings
 
 from tests.cluster.broker import Broker
 
@@ -14,6 +15,11 @@ NO_JAVA = "/only-a-test-marked-flink-or-cluster-has-java"
 
 # A JVM that lives for seconds would spend a third of its CPU on optimising. PyFlink and Flink's scripts read this.
 os.environ.setdefault("JVM_ARGS", "-XX:TieredStopAtLevel=1")
+
+# The built-in "ci" profile is seeded, and has no deadline that a busy machine could miss.
+settings.register_profile("whole", settings.get_profile("ci"), max_examples=400)
+settings.register_profile("quick", settings.get_profile("ci"), max_examples=40)
+settings.load_profile("whole")
 
 
 @pytest.fixture(scope="session")

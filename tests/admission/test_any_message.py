@@ -5,7 +5,7 @@ import random
 import re
 
 import msgspec
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from state_schemas.fixes import Delivery
@@ -65,7 +65,6 @@ def test_the_shortcut_gives_what_the_general_path_gives():
     assert 500 < taken < 5000
 
 
-@settings(derandomize=True, deadline=None, max_examples=300, database=None)
 @given(ANYTHING)
 def test_arbitrary_bytes_and_json_are_rejected(payload):
     empty = re.sub(rb"\s", b"", payload) == b"[]"

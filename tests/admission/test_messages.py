@@ -2,7 +2,7 @@ import json
 
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from state_schemas.fixes import Delivery, Fix
@@ -104,7 +104,6 @@ def test_an_oversized_message_makes_one_small_rejection(message):
 VALUES = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(), st.lists)
 
 
-@settings(derandomize=True, deadline=None, max_examples=300, database=None)
 @given(st.binary() | st.dictionaries(st.sampled_from(sorted(COLUMNS)), VALUES, max_size=2).map(CLEAN.__or__))
 def test_anything_gives_a_fix_or_a_rejection_that_can_be_sent_on(message):
     for result in decode(message):

@@ -188,7 +188,6 @@ FEATURES = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
 @given(st.lists(FEATURES | JSON, max_size=3))
 def test_any_json_gives_a_storable_fence_or_a_printable_refusal(features):
     for fence_id, parts in group_features(features):
@@ -201,7 +200,7 @@ def test_any_json_gives_a_storable_fence_or_a_printable_refusal(features):
             assert json.loads(msgspec.json.encode(fence.metadata)) == fence.metadata
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60)
 @given(GEOMETRIES)
 def test_any_scribble_round_a_pole_that_parses_can_be_measured(geometry):
     with suppress(FenceError):

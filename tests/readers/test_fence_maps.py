@@ -213,12 +213,13 @@ def test_an_archive_is_refused_by_its_unzipped_size(tmp_path):
 
 
 @pytest.mark.parametrize("name", [*YARDS, "yard.shp", "yard.dbf", "yard.shx", "yard.prj"])
-def test_a_damaged_file_gives_fences_or_a_message(tmp_path, name):
+@pytest.mark.parametrize("seed", range(9))
+def test_a_damaged_file_gives_fences_or_a_message(tmp_path, name, seed):
     with zipfile.ZipFile(EXAMPLES / "yard-shapefile.zip") as archive:
         archive.extractall(tmp_path)
     whole = ((EXAMPLES if name in YARDS else tmp_path) / name).read_bytes()
-    chance = random.Random(3)
-    for _ in range(25):
+    chance = random.Random(seed)
+    for _ in range(3):
         damaged = bytearray(whole)
         for _ in range(1 + len(whole) // 1000):
             damaged[chance.randrange(len(whole))] = chance.choice(b'\0\x01\xff\x7f-9e,"( ')

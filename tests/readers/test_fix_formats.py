@@ -50,16 +50,15 @@ def test_every_example_is_the_same_drive(stage, name, zipped):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_damaged_file_gives_a_result_or_a_message(stage, name):
-    rng = random.Random(3)
-    whole = example(name)
-    for round_ in range(8):
-        damaged = bytearray(whole[: rng.randrange(len(whole))] if round_ < 2 else whole)
-        for _ in range(2 if damaged else 0):
-            damaged[rng.randrange(len(damaged))] = rng.choice(b'"\0\n,*\xff <9x')
-        with suppress(UserError):
-            result = stage(bytes(damaged), name)
-            assert result.staged.rows == len(result.fixes) + len(result.rejected)
+@pytest.mark.parametrize("seed", range(8))
+def test_a_damaged_file_gives_a_result_or_a_message(stage, name, seed):
+    rng, whole = random.Random(seed), example(name)
+    damaged = bytearray(whole[: rng.randrange(len(whole))] if seed % 4 == 0 else whole)
+    for _ in range(2 if damaged else 0):
+        damaged[rng.randrange(len(damaged))] = rng.choice(b'"\0\n,*\xff <9x')
+    with suppress(UserError):
+        result = stage(bytes(damaged), name)
+        assert result.staged.rows == len(result.fixes) + len(result.rejected)
 
 
 def gpx(*tracks):
