@@ -1,12 +1,16 @@
+import os
 import re
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from job.cluster.rest import Cluster
-from tests.cluster.deployment import Deployment
+from tests.cluster.deployment import STEADFENCE, Deployment
 from tests.cluster.flink_cluster import FlinkCluster
+from tests.flink.test_run import write_inputs
+from tests.story import Trip, circle
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +43,26 @@ def pushed_metrics():
 
 
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory, pushed_metrics):
+def archived_classes(tmp_path_factory):
+    """Each `submit`, `replay` and `run` starts a JVM. It starts sooner from the classes that one has loaded."""
+    folder = tmp_path_factory.mktemp("classes")
+    write_inputs(folder, [Trip().park(0)], [circle()])
+    # A JVM that cannot use the archive goes without, and would say so in the command's output.
+    usual, archive = f"{os.environ['JVM_ARGS']} -Xlog:disable", folder / "flink.jsa"
+    subprocess.run(
+        [STEADFENCE, "run", "fixes.csv", "--fences", "fences.geojson", "--out", "out"],
+        cwd=folder,
+        env=os.environ | {"JVM_ARGS": f"{usual} -XX:ArchiveClassesAtExit={archive}"},
+        stdout=subprocess.PIPE,  # which stays open until the JVM has written the archive
+        check=True,
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JVM_ARGS", f"{usual} -XX:SharedArchiveFile={archive}")
+        yield
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory, pushed_metrics, archived_classes):
     reporter = {
         "factory.class": "org.apache.flink.metrics.prometheus.PrometheusPushGatewayReporterFactory",
         "hostUrl": pushed_metrics[0],
