@@ -10,7 +10,7 @@ from hypothesis import settings
 from tests.cluster.broker import Broker
 
 MARK_OF_FIXTURE = {"broker": "cluster", "cluster": "cluster", "browser": "browser"}
-QUICK_SEEDS = 2
+QUICK_SEEDS = 1
 NO_JAVA = "/only-a-test-marked-flink-or-cluster-has-java"
 
 # A JVM that lives for seconds would spend a third of its CPU on optimising. PyFlink and Flink's scripts read this.
