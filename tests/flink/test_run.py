@@ -60,23 +60,26 @@ def write_inputs(folder, trips, fences):
 
 
 def listening(session):
-    """The addresses on which the processes of a session listen."""
+    """The addresses, with their ports, on which the processes of a session listen."""
     found = set()
     for line in subprocess.check_output(["ss", "-Hlntup"], text=True).splitlines():
         for pid in (int(part.split(",")[0]) for part in line.split("pid=")[1:]):
             if Path(f"/proc/{pid}").exists() and os.getsid(pid) == session:
-                found.add(line.split()[4].rpartition(":")[0].strip("[]"))
+                found.add(line.split()[4])
     return found
 
 
 def run(folder, out, *options, fixes="fixes.csv"):
     command = [STEADFENCE, "run", fixes, "--fences", "fences.geojson", "--out", out, *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    addresses = set()
+    addresses, before = set(), set()
     with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as process:
         while process.poll() is None:
             if sys.platform == "linux":
-                addresses |= listening(process.pid)
+                # Flink's NetUtils.getAvailablePort binds every interface for a moment, and accepts nothing.
+                now = listening(process.pid)
+                addresses |= {place.rpartition(":")[0].strip("[]") for place in now & before}
+                before = now
             time.sleep(0.3)
         return process.returncode, process.stdout.read(), addresses
 
@@ -141,7 +144,7 @@ def test_a_bad_row_is_rejected_whole_with_its_line(runs):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs ss")
 def test_nothing_listens_beyond_loopback(runs):
     addresses = runs[1][3][2]
-    assert addresses
+    assert addresses and "*" not in addresses
     assert all(ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback for address in addresses)
 
 
