@@ -66,11 +66,16 @@ class Rig:
             self.log("config", json.dumps(one), "settings")
         for feature in self.fleet.features():
             self.log("config", json.dumps(fence_message(feature["id"], [feature])), feature["id"])
-        self.log("config", b"{}", HEARTBEAT_KEY, timestamp=self.start_ms + 86_400_000)
         self.log("config", b"the last")
         self._producer.flush()
         records = self.prepared()
         next(self.published("rejected"))
+        # The config's time must pass the fixes'. A reader goes by its latest record, and the job's own
+        # heartbeat may follow any one of these before it counts.
+        for _ in range(5):
+            self.log("config", b"{}", HEARTBEAT_KEY, timestamp=self.start_ms + 86_400_000)
+            self._producer.flush()
+            time.sleep(0.15)
         return records
 
     def prepared(self):
