@@ -10,12 +10,12 @@ from pyflink.datastream.connectors.file_system import FileSink, FileSource, Roll
 
 from job import graph
 from job.private_api import collect_async
-from state_schemas.config import Clock, Edit, Link
+from state_schemas.config import Clock, Logged
 from state_schemas.config_lines import config_lines
 from state_schemas.outputs import STREAMS
-from state_schemas.times import NEVER
+from state_schemas.times import ALWAYS, NEVER
 from udfs.device.context import Tally
-from udfs.flink.staged import DecodeConfig, FetchDelivery, LineTime
+from udfs.flink.staged import DecodeConfig, FetchClaims, FetchDelivery, LineTime
 from udfs.flink.track import TALLY
 from udfs.flink.wrapping import keyed_bytes
 
@@ -23,10 +23,11 @@ from udfs.flink.wrapping import keyed_bytes
 def run_files(
     env: StreamExecutionEnvironment,
     staged: Path,
-    config: Iterable[Edit | Link],
+    config: Iterable[Logged],
     ends_at: int,
     folder: Path,
     links: bool,
+    begins_at: int = ALWAYS,
 ) -> Iterator[Tally]:
     """Runs the job, which leaves each stream's parts in `folder / "parts"`. Yields progress as it goes."""
     (folder / "config.txt").write_bytes(config_lines([*config, Clock(NEVER)]))
@@ -36,9 +37,10 @@ def run_files(
     env.set_parallelism(1)
     deliveries = _lines(env, staged).assign_timestamps_and_watermarks(in_order)
     deliveries = deliveries.process(FetchDelivery(staged.with_suffix(".bin")), keyed_bytes()).name("fetch")
-    validated = _lines(env, folder / "config.txt").process(DecodeConfig()).name("config")
+    validated = _lines(env, folder / "config.txt").process(DecodeConfig(begins_at)).name("config")
+    claims = _lines(env, staged.with_suffix(".claims")).process(FetchClaims(), keyed_bytes()).name("claims")
     env.set_parallelism(parallelism)
-    tagged = graph.build(deliveries, validated, ends_at, links)
+    tagged = graph.build(deliveries, claims, validated, ends_at, links)
     streams = graph.side_outputs(tagged, [*STREAMS, TALLY])
     for name in STREAMS:
         sink = FileSink.for_row_format(str(folder / "parts" / name), Encoder.simple_string_encoder())

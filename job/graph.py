@@ -1,7 +1,8 @@
 """The one graph. Its sources and sinks are arguments.
 
-deliveries ──► TRACK ──► positions ──► FUSE ──► PROXIMITY ──► COOLDOWN
-config ────────┘ └────── notices ─────────────────────────────┘
+deliveries ─────────► TRACK ──► positions ──► FUSE ──► PROXIMITY ──► COOLDOWN
+claims ──► OWNER ─────┤ └────── notices ─────────────────────────────┘
+config ────┴──────────┘
 """
 
 from operator import itemgetter
@@ -11,10 +12,12 @@ from pyflink.datastream import DataStream
 
 from job.private_api import keyed_by_first_field
 from udfs.device.addressed import StageName
+from udfs.flink.owner import OwnerFunction, sent_to_owner
 from udfs.flink.split import TAGGED, SendToStages, Split, stage_tag, tag_of
 from udfs.flink.stage import Stage
 from udfs.flink.state import config_descriptor
 from udfs.flink.track import TrackFunction
+from udfs.flink.wrapping import keyed_bytes
 from udfs.people.cooldown import Cooldown
 from udfs.people.fusion import Fusion
 from udfs.people.nearness import Nearness
@@ -32,7 +35,12 @@ JOB_OPTIONS = {
 
 
 def build(
-    deliveries: DataStream, config: DataStream, ends_at: int, links: bool = True, topic: str = ""
+    deliveries: DataStream,
+    claims: DataStream,
+    config: DataStream,
+    ends_at: int,
+    links: bool = True,
+    topic: str = "",
 ) -> DataStream:
     """From rows of `keyed_bytes` and a `ConfigInput`'s output to every stream's tagged records."""
 
@@ -41,8 +49,10 @@ def build(
         keyed = (first.union(*others) if others else first).key_by(itemgetter(0), key_type=Types.STRING())
         return keyed.process(Stage(logic, ends_at), Types.STRING()).name(name).uid(name)
 
+    owners = keyed_by_first_field(claims.union(sent_to_owner(config)))
+    own = owners.process(OwnerFunction(), keyed_bytes()).name("owner").uid("owner")
     tracked = (
-        keyed_by_first_field(deliveries)
+        keyed_by_first_field(deliveries.union(own))
         .connect(config.broadcast(config_descriptor()))
         .process(TrackFunction(ends_at, topic))
         .name("track")

@@ -20,7 +20,9 @@ from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
 from udfs.admission.rules import COLUMNS
 from udfs.flink.logged import DecodeFixes, ValidateConfig
+from udfs.flink.owner import sent_to_owner
 from udfs.flink.wrapping import keyed_bytes
+from udfs.people.owner import CLAIM_EVERY_MS
 
 _CONFIG_HEARTBEAT_MS = LEAD_MS // 4
 
@@ -51,11 +53,13 @@ def read_topics(
     parallelism = env.get_parallelism()
     env.set_parallelism(min(parallelism, partitions))
     fixes = _read(env, kafka, "fixes", origin, kafka.heartbeat_ms)
-    keys = _java().Keys(",".join(COLUMNS))
+    keys = _java().Keys(",".join(COLUMNS), CLAIM_EVERY_MS, keyed_bytes().get_java_type_info())
     plain = java_stream(fixes).process(keys, keyed_bytes().get_java_type_info()).name("keys")
     others = DataStream(plain.getSideOutput(_java().Keys.OTHERS))
     decoded = others.process(DecodeFixes(kafka.topic("fixes")), keyed_bytes()).name("decode").uid("decode")
     deliveries = DataStream(plain).union(decoded)
+    claims = DataStream(plain.getSideOutput(keys.claims()))
+    claims = claims.union(sent_to_owner(decoded))
 
     env.set_parallelism(1)
     logged = _read(env, kafka, "config", origin, _CONFIG_HEARTBEAT_MS)
@@ -63,7 +67,7 @@ def read_topics(
     config = logged.process(ValidateConfig(kafka.topic("config"), formats)).name("config").uid("config")
 
     env.set_parallelism(parallelism)
-    return graph.build(deliveries, config, NEVER, topic=kafka.topic("fixes"))
+    return graph.build(deliveries, claims, config, NEVER, topic=kafka.topic("fixes"))
 
 
 def _read(

@@ -23,6 +23,38 @@ class Part(Struct, array_like=True, frozen=True):
     """A circle's radius, or half of a corridor's width."""
 
 
+AlertKind = Literal["enter", "exit", "dwell", "overdue"]
+
+
+class Terms(Struct, array_like=True, frozen=True, omit_defaults=True):
+    """When a fence counts, and who hears of it. Hours are in OpenStreetMap's syntax, in the zone `tz`."""
+
+    tz: str | None = None
+    hours: str | None = None
+    free_s: float = 0
+    alert_on: frozenset[AlertKind] | None = None
+    alert_hours: str | None = None
+    notify: frozenset[str] | None = None
+    expected_hours: str | None = None
+
+
+NO_TERMS = Terms()
+
+
+def fence_key(fence_id: str, owner: str | None) -> str:
+    """What the logic calls a fence. Each owner has ids of their own, and no shared id begins with a space."""
+    return fence_id if owner is None else f" {len(owner)}:{owner}{fence_id}"
+
+
+def fence_id_in(key: str) -> str:
+    return key if (owner := owner_in(key)) is None else key.partition(":")[2][len(owner) :]
+
+
+def owner_in(key: str) -> str | None:
+    length, _, rest = key.partition(":")
+    return rest[: int(length)] if key.startswith(" ") else None
+
+
 class Fence(Struct, array_like=True, tag="fence"):
     """One version of a fence. With no parts, it is the fence's removal."""
 
@@ -37,18 +69,26 @@ class Fence(Struct, array_like=True, tag="fence"):
     """The fields of `Rules` that this fence sets."""
     devices: frozenset[str] | None = None
     groups: frozenset[str] | None = None
-    """It applies to the devices and the groups that are listed, or to everyone if both are None."""
+    """It applies to the devices, groups and people that are listed, or to everyone if all three are None."""
     metadata: dict[str, Any] = {}
     accuracy_limited: bool = False
     """As whoever pushed it found. Only a metric depends on this."""
+    people: frozenset[str] | None = None
+    owner: str | None = None
+    """A private place applies to its owner's devices alone. It is keyed, never broadcast."""
+    terms: Terms = NO_TERMS
+
+    @property
+    def key(self) -> str:
+        return fence_key(self.id, self.owner)
 
     @property
     def is_for_everyone(self) -> bool:
-        return self.devices is None and self.groups is None
+        return self.devices is None and self.groups is None and self.people is None
 
     @property
     def is_for_nobody(self) -> bool:
-        return not (self.is_for_everyone or self.devices or self.groups)
+        return not (self.is_for_everyone or self.devices or self.groups or self.people)
 
 
 class Retune(Struct, array_like=True, tag="settings"):
@@ -102,10 +142,40 @@ class Link(Struct, array_like=True, frozen=True, tag="link"):
     starts_at: int = ALWAYS
     order: int = 0
     """Its place in the log, which settles a tie."""
+    told: str | None = None
+    """Of a one-way link, the one of the two who is told of the other."""
+
+
+class Listing(Struct, array_like=True, frozen=True, tag="listing"):
+    """A device's row in the roster. It supplies what the device's fixes do not carry."""
+
+    device_id: str
+    name: str | None = None
+    groups: frozenset[str] = frozenset()
+    person_id: str | None = None
+    metadata: dict[str, Any] = {}
+    removed: bool = False
+    starts_at: int = ALWAYS
+    order: int = 0
+
+
+class Appointment(Struct, array_like=True, frozen=True, tag="appointment"):
+    """The device should be inside the fence at some time from `opens_at` to `due_at`. The job knows it by its
+    device and its id, so to give it to another device, remove it from the first."""
+
+    id: str
+    device_id: str
+    fence_id: str = ""
+    """A private place of the device's person, or else a shared fence."""
+    opens_at: int = 0
+    due_at: int = 0
+    removed: bool = False
+    starts_at: int = ALWAYS
+    order: int = 0
 
 
 class Linked(Struct, array_like=True, tag="linked"):
-    """Someone whose id falls in this bucket has a link, so TRACK must pass their positions on."""
+    """Someone whose id falls in this bucket had a link before format 2. Only restored state holds these."""
 
     bucket: int
     starts_at: int = ALWAYS
@@ -119,3 +189,6 @@ class Clock(Struct, array_like=True, tag="clock"):
 
 Edit = Fence | Retune | Forget | Breaker | Valve | Roads | Linked
 Config = Edit | Clock
+Keyed = Link | Listing | Appointment
+"""These are too many to broadcast, as are private places."""
+Logged = Edit | Keyed

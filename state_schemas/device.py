@@ -8,6 +8,7 @@ from state_schemas.faults import Faults
 from state_schemas.fixes import Fix
 from state_schemas.history import History, Uploads
 from state_schemas.ledger import Numbering, Published
+from state_schemas.own import Schedule
 from state_schemas.people import Habit
 from state_schemas.times import ALWAYS, NEVER
 
@@ -61,6 +62,9 @@ class Device(Struct, array_like=True, gc=False):
     """Kept while its person may be linked."""
     contained_in: list[str] = []
     """The fences that plain containment puts it in, when `raw` is on."""
+    tidy_own_at: int = NEVER
+    """When to look for what its own config no longer needs. NEVER if it has none."""
+    schedule: Schedule = field(default_factory=Schedule)
 
 
 class Lull(Struct, array_like=True, gc=False):

@@ -2,6 +2,7 @@
 
 from msgspec import Struct, msgpack
 
+from state_schemas.own import ForDevice
 from state_schemas.times import ALWAYS
 
 
@@ -28,6 +29,8 @@ class Delivery(Struct, array_like=True, omit_defaults=True, gc=False):
     fixes: list[Fix]
     complete_until: int = ALWAYS
     """A file's promise that no later delivery holds a fix of this device received by then."""
+    own: list[ForDevice] = []
+    """From OWNER, in place of fixes."""
 
 
 _pack = msgpack.Encoder().encode

@@ -29,8 +29,11 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     seq: int
     type: str
     device_id: str
+    device_name: str | None = None
     person_id: str | None = None
     fence_id: str
+    owner: str | None = None
+    """Whose private place the fence is."""
     fence_version: str
     visit_id: str
     ts: str
@@ -51,14 +54,46 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     lon: float
     evidence: Evidence
     metadata: dict[str, Any]
+    device_metadata: dict[str, Any] | None = None
 
 
-class Suppressed(Struct, kw_only=True):
+class Overdue(Struct, kw_only=True, omit_defaults=True):
+    """A device was not where it was expected, or that is withdrawn. It is numbered with the device's other events."""
+
+    stream: ClassVar[str] = "events"
+    id: str
+    seq: int
+    type: Literal["geofence_overdue", "geofence_overdue_corrected"]
+    device_id: str
+    device_name: str | None = None
+    person_id: str | None = None
+    fence_id: str
+    owner: str | None = None
+    fence_version: str
+    appointment_id: str | None = None
+    """None if it comes of the fence's `expected_hours`."""
+    ts: str
+    issued_at: str
+    provisional: bool
+    retracts: str | None = None
+    reason: str | None = None
+    last_heard_at: str | None = None
+    """The time of the device's newest fix."""
+    metadata: dict[str, Any]
+    device_metadata: dict[str, Any] | None = None
+
+
+class OverdueCorrection(Overdue, kw_only=True, omit_defaults=True):
+    stream: ClassVar[str] = "corrections"
+
+
+class Suppressed(Struct, kw_only=True, omit_defaults=True):
     stream: ClassVar[str] = "suppressed"
 
     type: str
     device_id: str
     fence_id: str
+    owner: str | None = None
     fence_version: str
     ts: str
     decided_at: str
@@ -69,12 +104,13 @@ class Suppressed(Struct, kw_only=True):
     depth_m: float
 
 
-class Raw(Struct, kw_only=True):
+class Raw(Struct, kw_only=True, omit_defaults=True):
     stream: ClassVar[str] = "raw"
 
     type: str
     device_id: str
     fence_id: str
+    owner: str | None = None
     ts: str
     issued_at: str
     lat: float
@@ -174,9 +210,14 @@ class Alert(Struct, kw_only=True, omit_defaults=True):
     event_id: str
     retracts: str | None = None
     """The id of the alert that this one withdraws."""
+    to: str | None = None
+    """Who is to be told."""
     person_id: str | None = None
     device_id: str | None = None
+    device_name: str | None = None
     fence_id: str | None = None
+    owner: str | None = None
+    appointment_id: str | None = None
     friend_id: str | None = None
     distance_m: int | None = None
     ts: str
@@ -197,7 +238,7 @@ class Rejected(Struct, kw_only=True, omit_defaults=True):
     """The whole record, as text."""
 
 
-Output = Event | Synthetic | SignalChange | DeviceWarning | Suppressed | Raw | Rejected
+Output = Event | Overdue | Synthetic | SignalChange | DeviceWarning | Suppressed | Raw | Rejected
 STREAMS = (
     "events",
     "corrections",

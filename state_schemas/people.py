@@ -66,6 +66,8 @@ class Notice(Struct, array_like=True, frozen=True, tag="notice"):
     """The rest of the `Alert`."""
     silent: bool = False
     """It deserves no alert itself, but it ends the need for one that was held back."""
+    to: list[str] | None = None
+    """Who is to be told, if not the subject."""
 
 
 Item = Position | Sighting | Notice | Link | Forget
@@ -124,6 +126,7 @@ class Sent(Struct, array_like=True, frozen=True, gc=False):
     event_id: str
     ts: int
     kept_until: int
+    to: list[str] | None = None
 
 
 class Topic(Struct, array_like=True):

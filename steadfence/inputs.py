@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import pyarrow.parquet as pq
 
-from state_schemas.config import Config, Edit, Link
+from state_schemas.config import Appointment, Config, Link, Listing, Logged
 from state_schemas.config_lines import config_in, config_lines
 from state_schemas.fixes import Fix
 from state_schemas.release import VERSION, Release
@@ -32,7 +32,7 @@ class Inputs:
         return all(path.is_file() for path in (self.fixes_path, self._config_path, self._end_path))
 
     def save(
-        self, config: Iterable[Edit | Link], ends_at: int, releases: Iterable[Release] = _THIS_RELEASE
+        self, config: Iterable[Logged], ends_at: int, releases: Iterable[Release] = _THIS_RELEASE
     ) -> None:
         """Links are left out: nothing that reads this folder needs to know who is linked to whom."""
         kept = [edit for edit in config if not isinstance(edit, Link)]
@@ -47,7 +47,7 @@ class Inputs:
         return from_iso(self._end_path.read_text().strip())
 
     @cached_property
-    def config(self) -> list[Config]:
+    def config(self) -> list[Config | Listing | Appointment]:
         records = config_in(self._config_path.read_bytes())
         return [record for record in records if not isinstance(record, Link)]
 

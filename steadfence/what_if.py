@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from state_schemas.config import Edit, Fence, Link
+from state_schemas.config import Fence, Logged
 from state_schemas.times import ALWAYS, NEVER, to_iso
 from steadfence.visits import Visit
 
@@ -35,8 +35,8 @@ class Change(Struct):
 
 
 def redrawn(
-    known: Sequence[Edit | Link], new: Sequence[Edit | Link], fences: Sequence[Fence], since: int
-) -> list[Edit | Link]:
+    known: Sequence[Logged], new: Sequence[Logged], fences: Sequence[Fence], since: int
+) -> list[Logged]:
     """The `new` config, in which `fences` alone say what their ids mean from their start or `since` on."""
     ordered = sorted(fences, key=lambda fence: fence.starts_at)
     ids = {fence.id for fence in ordered}
@@ -48,7 +48,7 @@ def redrawn(
     versions = defaultdict(list)
     for fence in ordered:
         versions[fence.id].append(fence)
-    edits: list[Edit | Link] = [
+    edits: list[Logged] = [
         replace(in_force[-1], starts_at=at)
         for at, fence_id in sorted(moments)
         if (in_force := [fence for fence in versions[fence_id] if fence.starts_at <= at])

@@ -12,6 +12,8 @@ from state_schemas.codec import Decoder, encode
 from state_schemas.config import LEAD_MS, Clock, Retune
 from state_schemas.device import Arrivals, Slot
 from state_schemas.fixes import Delivery, Fix
+from state_schemas.outputs import Event
+from state_schemas.own import Claim, Holding, Owner
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
 from udfs.device.addressed import Addressed
@@ -19,6 +21,8 @@ from udfs.device.context import Tally
 from udfs.device.operator import Operator, stored_config
 from udfs.fences.parse import parse_fence
 from udfs.naming import INTERNAL_ERROR
+from udfs.people import owner as owner_logic
+from udfs.people.owner import CLAIM_EVERY_MS, for_owners, is_broadcast
 
 START = from_iso("2024-05-06T08:00:00Z")
 HOUR = 3600
@@ -134,7 +138,8 @@ class Driver:
         self.device_id, self.ends_at, self._faulty = device_id, ends_at, faulty
         self._arrivals, self._slot, self.pages, self.broadcast = Value(), Value(), {}, Broadcast()
         self.wake_at, self.horizon, self.wakes = NEVER, ALWAYS, 0
-        self.outputs, self.tally = [], Tally()
+        self.outputs, self.tally, self.owners, self._claimed = [], Tally(), {}, set()
+        self.begins_at = ALWAYS if ends_at == NEVER else START
         self.overdue = []
         """What came out only after the watermark had passed its time."""
         self.restore()
@@ -154,9 +159,34 @@ class Driver:
         self.restore()
 
     def configure(self, records):
-        self.operator.on_config([encode(record) for record in records], self.broadcast)
+        self.operator.on_config(
+            [encode(record) for record in records if is_broadcast(record)], self.broadcast
+        )
+        for record in records:
+            for key, own in for_owners(record, self.begins_at):
+                self._to_owner(key, own)
+
+    def _to_owner(self, key, record):
+        owner = Decoder(Owner)(self.owners[key]) if key in self.owners else Owner(Holding(key))
+        products = owner_logic.take(owner, [record])
+        owner_logic.tidy(owner, self.horizon if self.ends_at == NEVER else ALWAYS)
+        self.owners[key] = encode(owner)
+        for product in products:
+            if not isinstance(product, Delivery):
+                self.outputs.append(product)
+            elif product.device_id == self.device_id:
+                self._note(self.operator.on_fixes(Decoder(Delivery)(encode(product)), self))
+
+    def claim(self, fixes):
+        for fix in fixes:
+            if (
+                claim := (fix.person_id or self.device_id, fix.received_at // CLAIM_EVERY_MS)
+            ) not in self._claimed:
+                self._claimed.add(claim)
+                self._to_owner(claim[0], Claim(self.device_id, fix.received_at))
 
     def deliver(self, fixes):
+        self.claim(fixes)
         self._note(self.operator.on_fixes(Delivery(self.device_id, fixes), self))
 
     def pass_time(self, horizon):
@@ -211,7 +241,11 @@ class Driver:
 
     @property
     def events(self):
-        return self.stream("events")
+        return [event for event in self.stream("events") if isinstance(event, Event)]
+
+    @property
+    def overdues(self):
+        return [event for event in self.stream("events") if not isinstance(event, Event)]
 
     @property
     def standing(self):
@@ -243,6 +277,7 @@ class Replay(Driver):
         """`horizons(received_at)` is the watermark when a record arrives: by default, just behind it."""
         super().__init__(trip.device_id, NEVER if until is None else ms(until), faulty)
         self.configure([*config_of(fences, settings), *config, Clock(NEVER)])
+        self.claim(trip.fixes)
         for received_at, fixes in deliveries(trip):
             self.pass_time(horizons(received_at) if horizons else received_at - 1)
             self.deliver(fixes)

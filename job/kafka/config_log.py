@@ -12,7 +12,7 @@ from job.kafka.clients import Record, write
 from job.kafka.signposts import config_records
 from job.kafka.topics import ensure_topics, partitions_of, record_limit
 from job.live_settings import MAX_RECORD_BYTES, KafkaSettings
-from state_schemas.config import LEAD_MS, Edit, Link, Retune
+from state_schemas.config import LEAD_MS, Link, Logged, Retune
 from state_schemas.outputs import Rejected
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS
@@ -29,7 +29,7 @@ class Entry(NamedTuple):
     logged_at: int
     payload: bytes | None
 
-    def decoded(self) -> list[Edit | Link | Rejected]:
+    def decoded(self) -> list[Logged | Rejected]:
         return decode_config(self.payload, self.logged_at, f"{self.topic}:0:{self.offset}")
 
 
@@ -71,7 +71,7 @@ class ConfigLog:
         """Until the edits that were read are in force, or else scheduled."""
         time.sleep(max(0, self._last_edit_at + LEAD_MS - self.now()) / 1000)
 
-    def read(self, *types: str) -> Iterator[Edit | Link | Rejected]:
+    def read(self, *types: str) -> Iterator[Logged | Rejected]:
         """What the job makes of each record, up to the present end of the topic.
 
         Given the message `types` that are needed, it skips the records whose keys name another. A record

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from msgspec.structs import replace
-
 from job.kafka.config_log import Entry
-from state_schemas.config import Edit, Link
+from state_schemas.config import Logged
 from state_schemas.outputs import Rejected
 from state_schemas.release import Release
-from udfs.config.messages import decode_config, decode_release
+from udfs.config.messages import at_offset, decode_config, decode_release
 from udfs.fences.formats import Formats
 
 
@@ -16,7 +14,7 @@ def formats_in(entries: Iterable[Entry]) -> Formats:
     return Formats((entry.offset, release) for entry in entries for release in releases_in([entry]))
 
 
-def decoded(entries: Iterable[Entry], formats: Formats | None = None) -> Iterator[tuple[Entry, Edit | Link]]:
+def decoded(entries: Iterable[Entry], formats: Formats | None = None) -> Iterator[tuple[Entry, Logged]]:
     """What the job takes from each entry. For a part of the log, give the `formats` of the whole."""
     entries = list(entries)
     formats = formats or formats_in(entries)
@@ -25,10 +23,10 @@ def decoded(entries: Iterable[Entry], formats: Formats | None = None) -> Iterato
             entry.payload, entry.logged_at, "", formats.of(entry.offset, entry.payload)
         ):
             if not isinstance(edit, Rejected):
-                yield entry, replace(edit, order=entry.offset) if isinstance(edit, Link) else edit
+                yield entry, at_offset(edit, entry.offset)
 
 
-def edits_in(entries: Iterable[Entry], formats: Formats | None = None) -> list[Edit | Link]:
+def edits_in(entries: Iterable[Entry], formats: Formats | None = None) -> list[Logged]:
     return [edit for _, edit in decoded(entries, formats)]
 
 

@@ -18,7 +18,7 @@ from job.file_graph import run_files
 from job.kafka.config_log import ConfigLog
 from job.kafka.logged_config import edits_in, formats_in, releases_in
 from job.live_settings import KafkaSettings
-from state_schemas.config import LEAD_MS, Edit, Fence, Link
+from state_schemas.config import LEAD_MS, Fence, Logged
 from state_schemas.outputs import Event
 from state_schemas.release import VERSION, Release
 from state_schemas.times import from_iso, to_iso
@@ -67,7 +67,7 @@ class Replay:
 
     def run(self, out: Path, parallelism: int, fences: Sequence[Fence] = ()) -> dict[str, int]:
         """Writes results as `run` does, and counts each stream. `fences` take the place of their namesakes."""
-        config: list[Edit | Link] = redrawn(self._known, self._new, fences, self.since)
+        config: list[Logged] = redrawn(self._known, self._new, fences, self.since)
         folder = Path(mkdtemp(dir=self._folder))
         options = RESTORE | {"execution.state-recovery.path": self._savepoint}
         with embedded_flink(self._folder, parallelism, out / "flink.log", options) as env:

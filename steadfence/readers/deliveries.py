@@ -33,6 +33,17 @@ def write_deliveries(database: DuckDBPyConnection, names: list[str], last_receip
             complete_until = following.received_at - 1 if following else ends[start]
             size = contents.write(encode(Delivery(device_id, fixes, complete_until)))
             index.write(msgspec.json.encode((start, device_id, contents.tell() - size, size)) + b"\n")
+    _write_claims(database, target.with_suffix(".claims"))
+
+
+def _write_claims(database: DuckDBPyConnection, target: Path) -> None:
+    """Lines of many `[owner, device, time]`: whose places each device may need, and until when."""
+    database.execute(
+        "SELECT coalesce(person_id, device_id), device_id, max(received_at) FROM fixes GROUP BY ALL"
+    )
+    with target.open("wb") as claims:
+        while batch := database.fetchmany(DELIVERY_FIXES):
+            claims.write(msgspec.json.encode(batch) + b"\n")
 
 
 def _window_starts(database: DuckDBPyConnection) -> list[int]:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from job.kafka.logged_config import edits_in, releases_in
-from state_schemas.config import Edit, Link, Retune, Roads
+from state_schemas.config import Logged, Retune, Roads
 from state_schemas.release import VERSION
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
@@ -17,7 +17,7 @@ from udfs.dropout.tiers.lines import wkb_of
 
 
 class RunConfig(NamedTuple):
-    records: list[Edit | Link]
+    records: list[Logged]
     """In the order in which the job takes them."""
     fences: FenceFile
     links: LinkFile | None
@@ -26,7 +26,7 @@ class RunConfig(NamedTuple):
 
 def from_files(settings: Settings, fences: list[Path], links: Path | None, roads: Path | None) -> RunConfig:
     drawn, linked = read_fence_files(fences, settings.defaults), read_links(links) if links else None
-    records: list[Edit | Link] = [Retune(settings), *(parsed.fence for parsed in drawn.fences)]
+    records: list[Logged] = [Retune(settings), *(parsed.fence for parsed in drawn.fences)]
     notes = []
     if roads:
         found = read_roads(roads)

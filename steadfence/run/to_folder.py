@@ -38,7 +38,9 @@ def run_to_folder(
             console.print(f"Judging {staged.usable:,} fixes on Flink")
             bar.update(task, description="Judging", total=staged.usable)
             with embedded_flink(folder, parallelism, out / "flink.log") as env:
-                for tally in run_files(env, staged.deliveries, config.records, ends_at, folder, linked):
+                for tally in run_files(
+                    env, staged.deliveries, config.records, ends_at, folder, linked, staged.first_received_at
+                ):
                     summary.add(tally)
                     bar.update(task, completed=summary.used + summary.repeated)
         bar.update(task, description="Writing")

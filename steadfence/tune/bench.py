@@ -101,7 +101,7 @@ class Bench:
             joined = fix.ts - last.ts <= self._settings.max_gap_s * 1000
             leg_m = distance_m(last.lat, last.lon, fix.lat, fix.lon) if joined else 0
             for fence_id in self._catalog.near(fix.lat, fix.lon, _NEAR_M + leg_m):
-                if self._catalog.drawn_at(fence_id, fix.ts).applies_to(device_id, fix.group):
+                if self._catalog.drawn_at(fence_id, fix.ts).applies_to(device_id, fix, None):
                     yield fence_id
 
     def _depths(
@@ -112,7 +112,7 @@ class Bench:
             reach_m = min(max(_NEAR_M, CLEAR_SIGMAS * sigmas_m[at]), _FURTHEST_M)
             for fence_id in self._catalog.near(fix.lat, fix.lon, reach_m) & wanted:
                 version = self._catalog.at(fence_id, fix.ts)
-                if version and version.applies_to(device_id, fix.group):
+                if version and version.applies_to(device_id, fix, None):
                     depths[fence_id][at] = version.shape.depth(fix.lat, fix.lon)
         return depths
 

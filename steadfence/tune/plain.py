@@ -16,7 +16,7 @@ def contained(device_id: str, fixes: list[Fix], catalog: Catalog) -> dict[str, l
 
     def version_at(fence_id: str, fix: Fix) -> Version | None:
         version = catalog.at(fence_id, fix.ts)
-        return version if version and version.applies_to(device_id, fix.group) else None
+        return version if version and version.applies_to(device_id, fix, None) else None
 
     found, inside = defaultdict[str, list[Finding]](list), set[str]()
     for last, fix in pairwise([fixes[0], *fixes]):

@@ -12,7 +12,7 @@ def drive_through(**how):
 
 
 def test_a_drive_through_is_one_visit_dated_at_the_line():
-    replay = Replay(drive_through(), [circle(owner="north")])
+    replay = Replay(drive_through(), [circle(region="north")])
     enter, leave = replay.events
     assert replay.kinds == ["enter", "exit"]
     assert replay.times == approx([40, 60], abs=0.02)
@@ -23,7 +23,7 @@ def test_a_drive_through_is_one_visit_dated_at_the_line():
         enter.visit_id,
         approx(20, abs=0.03),
     )
-    assert enter.metadata == {"owner": "north"}
+    assert enter.metadata == {"region": "north"}
 
 
 @pytest.mark.parametrize("accuracy_m", [8.0, None])

@@ -93,9 +93,9 @@ def test_versions_are_dropped_only_when_nothing_can_need_them():
     assert config.catalog.near(52, 5, 1) == {"depot", "kept"}
 
 
-@pytest.mark.parametrize("forget", [("device", "van"), ("person", "owner")])
+@pytest.mark.parametrize("forget", [("device", "van"), ("person", "region")])
 def test_forgetting_closes_visits_and_leaves_nothing(forget):
-    trip = Trip(person_id="owner").park(0)
+    trip = Trip(person_id="region").park(0)
     replay = Replay(trip, [circle(dwell_s=100)], until=8 * DAY, config=[Forget(*forget, ms(60))])
     assert (replay.kinds, replay.times) == (["enter:initial", "exit:forgotten"], [1, 60])
     assert (replay.stored, replay.pages) == (None, {})
@@ -114,10 +114,10 @@ def test_forgetting_a_person_leaves_alone_a_device_that_is_theirs_only_later():
     assert Replay(trip, [circle()], config=[Forget("person", "bob", ms(HOUR))]).kinds == ["enter:initial"]
 
 
-@pytest.mark.parametrize("forget", [("device", "van"), ("person", "owner")])
+@pytest.mark.parametrize("forget", [("device", "van"), ("person", "region")])
 @pytest.mark.parametrize("after_s", [600, 6 * DAY])
 def test_a_forgotten_past_that_is_sent_again_is_not_published_again(forget, after_s):
-    trip = Trip().fix(300, person_id="owner").drive(0).park(0)
+    trip = Trip().fix(300, person_id="region").drive(0).park(0)
     resent = [replace(fix, received_at=ms(after_s), person_id=None) for fix in trip.fixes]
     trip.fixes += resent
     replay = Replay(trip, [circle()], until=7 * DAY, config=[Forget(*forget, ms(100))])

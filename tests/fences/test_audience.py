@@ -6,6 +6,7 @@ import pytest
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Config
+from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected
 from steadfence.readers.fences import read_fences
 from tests.kafka.circles import circle
@@ -22,7 +23,11 @@ def fence(**properties):
 
 def whom(record):
     version = Catalog([Decoder(Config)(encode(record))]).at(record.id, 10**6)
-    return [device for device, group in FLEET.items() if version.applies_to(device, group)]
+    return [
+        device
+        for device, group in FLEET.items()
+        if version.applies_to(device, Fix(0, 0, 0, group=group), None)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +72,7 @@ def test_an_empty_cell_is_not_set(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "key", ["person_id", "device_id", "device", "group", "user", "User ID", "deviceIds", "people", "devcies"]
+    "key", ["person_id", "device_id", "device", "group", "user", "User ID", "deviceIds", "persons", "devcies"]
 )
 @pytest.mark.parametrize("value", ["ivy", []])
 def test_a_fence_that_looks_meant_for_someone_is_not_loaded_for_everyone(tmp_path, key, value):

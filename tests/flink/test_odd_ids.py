@@ -5,10 +5,10 @@ import random
 from collections import Counter
 
 import pytest
-from pyflink.java_gateway import get_gateway
 
 from job.jars import job_jars
 from job.jvm import prepare_jvm
+from job.private_api import jvm, load_jars
 from state_schemas.fixes import Delivery
 from tests.admission.test_any_message import FULL, mangled
 from tests.admission.test_messages import CLEAN, RECEIVED
@@ -18,7 +18,7 @@ from tests.story import DAY, HOME, circle, ms
 from udfs.admission.messages import decode_message
 from udfs.admission.rules import COLUMNS
 from udfs.flink.keys import key_for, name_in
-from udfs.flink.wrapping import FRAME
+from udfs.flink.wrapping import FRAME, keyed_bytes
 
 pytestmark = pytest.mark.flink
 
@@ -88,21 +88,19 @@ def odd_messages(chance):
         yield text.encode(chance.choice(["utf-8"] * 7 + ["utf-8-sig", "utf-16", "utf-32-be"]))
 
 
-def test_java_keys_a_message_only_by_the_device_that_python_finds_in_it(tmp_path):
+def test_java_keys_a_message_only_by_the_device_and_person_that_python_finds_in_it(tmp_path):
     prepare_jvm(tmp_path)
-    gateway = get_gateway()
-    java, urls = gateway.jvm.java, gateway.new_array(gateway.jvm.java.net.URL, 1)
-    urls[0] = java.net.URL(job_jars()[-1].as_uri())
-    columns = gateway.new_array(java.lang.Object, 1)
-    columns[0] = ",".join(COLUMNS)
-    keys = (
-        java.net.URLClassLoader(urls).loadClass("steadfence.Keys").getConstructors()[0].newInstance(columns)
-    )
+    load_jars(job_jars())
+    keys = jvm().steadfence.Keys(",".join(COLUMNS), 1, keyed_bytes().get_java_type_info())
+    people = [
+        json.dumps(CLEAN | {"person_id": one}).encode() for one in (7, -0.0, 0, "", " ann", None, True, "é")
+    ]
     seen = Counter()
-    for message in [*mangled([CLEAN, FULL], 2500), *odd_messages(random.Random(5))]:
-        key = keys.plainId(FRAME.pack(RECEIVED, 0, 0, 0) + message)
+    for message in [*mangled([CLEAN, FULL], 2500), *odd_messages(random.Random(5)), *people]:
+        key = keys.plainIds(FRAME.pack(RECEIVED, 0, 0, 0) + message)
         results = decode_message(message, RECEIVED, "")
-        devices = {key_for(one.device_id) for one in results if isinstance(one, Delivery)}
-        assert key is None or devices <= {key}, message
+        deliveries = [one for one in results if isinstance(one, Delivery)]
+        devices = {(one.device_id, fix.person_id or one.device_id) for one in deliveries for fix in one.fixes}
+        assert key is None or {tuple(map(key_for, ids)) for ids in devices} <= {tuple(key)}, message
         seen[key is None, bool(devices)] += 1
     assert len(seen) == 4 and min(seen.values()) > 100

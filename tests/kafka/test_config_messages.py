@@ -33,17 +33,18 @@ SETTINGS = (
 FORGET = b'{"type":"forget","device_id":"van-7"}'
 
 
-def decoded(payload):
-    (outcome,) = decode_config(payload, LOGGED_AT, "config:0:9")
+def decoded(payload, usual=2):
+    (outcome,) = decode_config(payload, LOGGED_AT, "config:0:9", usual)
     return outcome
 
 
 def test_a_fence_and_a_bare_feature_are_one_version():
-    fence, feature = decoded(FENCE), decoded(FEATURE)
+    fence, feature = decoded(FENCE, 1), decoded(FEATURE, 1)
     assert (fence.id, fence.starts_at, fence.accuracy_limited) == ("depot", STARTS_AT, True)
     assert (fence.overrides, fence.metadata) == ({"dwell_s": 60}, {"owner": "Zürich"})
     assert (shapely.from_wkb(fence.parts[0].wkb).bounds, fence.parts[0].reach_m) == ((10, 50, 10, 50), 200)
     assert fence.version == feature.version == "8d6dfe3f6f72"
+    assert (fence.owner, decoded(FENCE).owner, decoded(FENCE).metadata) == (None, "Zürich", {})
 
 
 def test_an_edit_may_be_scheduled_but_not_backdated():

@@ -4,11 +4,10 @@ import random
 from collections import defaultdict
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.config import Forget, Link, Linked
+from state_schemas.config import Forget, Link
 from state_schemas.people import Inbox
 from state_schemas.times import NEVER
 from tests.story import HOUR, Replay, ms
-from udfs.config.linked import bucket_of
 from udfs.device.addressed import Addressed, addressed_of
 from udfs.people.cooldown import Cooldown
 from udfs.people.fusion import Fusion
@@ -22,10 +21,7 @@ class People:
 
         A fault in the logic fails the test, unless it is expected to be `faulty`.
         """
-        links = [record for record in config if isinstance(record, Link)]
-        linked = [Linked(bucket_of(person), link.starts_at) for link in links for person in (link.a, link.b)]
-        broadcast = linked + [record for record in config if not isinstance(record, Link)]
-        self.outputs = [o for trip in trips for o in Replay(trip, fences, until, config=broadcast).outputs]
+        self.outputs = [o for trip in trips for o in Replay(trip, fences, until, config=config).outputs]
         self.outputs += [
             p for record in config if isinstance(record, Link | Forget) for p in addressed_of(record)
         ]

@@ -38,10 +38,10 @@ def test_each_fence_has_its_own_cooldown():
 
 
 def test_a_persons_devices_share_one_alert_and_strangers_do_not():
-    phone, watch = (visits(device_id=name, person_id="owner") for name in ("phone", "watch"))
+    phone, watch = (visits(device_id=name, person_id="region") for name in ("phone", "watch"))
     people = People([phone, watch, visits()], [circle()])
     assert [(a.person_id, a.device_id) for a in people.stream("alerts", type="geofence_enter")] == [
-        ("owner", "phone"),
+        ("region", "phone"),
         (None, "van"),
     ]
 
@@ -81,7 +81,7 @@ def test_a_backlog_of_many_arrivals_buzzes_once():
 
 
 def test_cooldowns_are_dropped_in_time_and_when_the_person_is_forgotten():
-    trips = [visits(person_id="owner")]
+    trips = [visits(person_id="region")]
     assert People(trips, [circle()]).left
     assert People(trips, [circle()], until=2 * DAY).left == {}
-    assert People(trips, [circle()], [Forget("person", "owner", ms(500))]).left == {}
+    assert People(trips, [circle()], [Forget("person", "region", ms(500))]).left == {}

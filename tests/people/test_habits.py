@@ -3,12 +3,11 @@
 import pytest
 
 from state_schemas.codec import Decoder
-from state_schemas.config import Forget, Link, Linked
+from state_schemas.config import Forget, Link
 from state_schemas.people import Friendship, Inbox
 from state_schemas.settings import Settings
 from tests.people.stages import People
 from tests.story import DAY, HOUR, Replay, Trip, ms, seconds
-from udfs.config.linked import bucket_of
 from udfs.device.addressed import Addressed
 
 LINK = Link("ann", "bob")
@@ -68,7 +67,7 @@ def test_a_stale_fix_from_elsewhere_ends_a_sleepers_position():
 
 
 def test_a_short_ttl_shortens_a_sleep_too():
-    replay = Replay(comes_home(), [], settings=Settings(position_ttl_s=50), config=[Linked(bucket_of("ann"))])
+    replay = Replay(comes_home(), [], settings=Settings(position_ttl_s=50), config=[Link("ann", "bob")])
     last = [output.item for output in replay.outputs if isinstance(output, Addressed)][-1]
     assert last.expires_at - last.at == HOUR * 1000
 

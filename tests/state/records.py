@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from state_schemas.config import (
+    Appointment,
     Breaker,
     Clock,
     Config,
@@ -10,9 +11,11 @@ from state_schemas.config import (
     Forget,
     Link,
     Linked,
+    Listing,
     Part,
     Retune,
     Roads,
+    Terms,
     Valve,
 )
 from state_schemas.crossing import Clearing, Crossing, Finding, Leap, Pair, Rest, Touch, Track, Witness
@@ -23,6 +26,7 @@ from state_schemas.faults import Faults, Offset, Tracks
 from state_schemas.fixes import Fix, as_log
 from state_schemas.history import Chapter, Filed, History, Opening, Series, Upload, Uploads
 from state_schemas.ledger import Issued, Numbering, OpenVisit, Published
+from state_schemas.own import Agenda, Claim, Expected, ForOwner, Holding, Own, Owner, Schedule, Stay, Window
 from state_schemas.people import (
     Carried,
     Cooldowns,
@@ -150,20 +154,33 @@ LATER = replace(
     numbering=Numbering(8, T + 8),
     faults=FAULTS,
     habit=Habit(FIX, FIX, True, 2, 900, T),
+    tidy_own_at=T + 9,
+    schedule=Schedule(T + 10, True),
 )
 LULL = Lull(
     TRACK.clearing, 7e4, T, 1, 2500, 9000, 90.0, 75.5, 300, "vans", "ann", T + 1, T + 2, (1.0, 2.0, 3.0, 4.0)
 )
-SILENT = replace(NOTICE, silent=True)
+SILENT = replace(NOTICE, silent=True, to=["mum"])
+TERMS = Terms("Europe/London", "Mo", 7.0, frozenset({"exit"}), "Tu", frozenset({"mum"}), "We")
+HOLDING = Holding(
+    "a", [replace(FENCE, people=frozenset({"b"}), owner="a", terms=TERMS)], {T: T + 1}, [T + 2], T + 3
+)
+LISTING = Listing("van", "Van 7", frozenset({"north"}), "a", {"plate": "X"}, True, T, 4)
+EDITS = [Appointment("job", "van", "depot", T, T + 1, True, T + 2, 5), Expected("van", "depot", T)]
 
 CURRENT = RECORDS | {
     "device": (Slot, Slot(LATER, Counted(1, 2, 3, 4))),
     "arrivals": (Arrivals, Arrivals(T, LULL, as_log([FIX]), 1)),
     "topic": (
         Topic,
-        Topic(T, [Sent(T, "depot", "geofence_enter", "e1", T - 1, T + 9)], [SILENT], [(T, "c")]),
+        Topic(T, [Sent(T, "depot", "geofence_enter", "e1", T - 1, T + 9, ["mum"])], [SILENT], [(T, "c")]),
     ),
     "person": (Person, replace(PERSON, friends={}, index=PageIndex(["friend b"], [-1], 1))),
     "inbox": (Inbox, Inbox(T, T + 1, ITEMS, [(T, 0)], 1, b"state", True)),
     "cooldowns": (Cooldowns, Cooldowns(index=PageIndex(["depot"], [3], 4))),
+    "owner": (Owner, Owner(HOLDING, {"phone": T}, T + 1)),
+    "for_owner": (list[ForOwner], [Claim("phone", T), replace(LINK, told="b")]),
+    "own": (Own, Own({"a": HOLDING}, [LISTING], [T])),
+    "agenda": (Agenda, Agenda(EDITS, [Window("job", "depot", T, T + 1, "key", 6)], {"yard": T})),
+    "stays": (list[Stay], [Stay("depot", T, T + 1, 7)]),
 }

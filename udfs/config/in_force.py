@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from state_schemas.config import Breaker, Clock, Config, Edit, Fence, Forget, Linked, Retune, Roads, Valve
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import ALWAYS, NEVER
 from udfs.config.forgets import Forgets
 from udfs.config.linked import LinkedPeople
 from udfs.dropout.controls import Controls
-from udfs.fences.catalog import REACH_BACK_MS, Catalog
+from udfs.fences.catalog import KEPT_MS, Catalog
 
 
 def key_of(record: Edit) -> str:
@@ -28,6 +28,8 @@ class InForce:
         self.complete_until = ALWAYS
         self.catalog, self.controls = Catalog(), Controls()
         self.forgets, self.linked = Forgets(), LinkedPeople()
+        self.unlisted: tuple[int, ...] = ()
+        """In one device's config: when a forget took its row out of the roster."""
         for record in sorted(records, key=lambda record: getattr(record, "starts_at", NEVER)):
             self.add(record)
 
@@ -37,7 +39,7 @@ class InForce:
             case Fence() | Retune():
                 return self.catalog.add(record)
             case Linked():
-                return self.linked.add(record)
+                self.linked.add(record)
             case Breaker() | Valve() | Roads():
                 self.controls.add(record)
             case Forget():
@@ -48,5 +50,5 @@ class InForce:
 
     def prune(self, now: int) -> list[Edit]:
         """Drops, and returns, the records that ended too long ago for anything to need them."""
-        too_old = now - REACH_BACK_MS - DAY_MS
+        too_old = now - KEPT_MS
         return [*self.catalog.prune(too_old), *self.controls.prune(too_old), *self.forgets.prune(now)]

@@ -1,4 +1,4 @@
-"""Who may have a link. Links are too many to broadcast, but which buckets hold a linked person is not."""
+"""Whether a person has links, so that TRACK must pass their positions on."""
 
 from zlib import crc32
 
@@ -7,20 +7,29 @@ from state_schemas.times import NEVER
 
 _BUCKETS = 2**16
 
+Spans = dict[str, dict[int, int]]
+"""By person, from when and until when."""
+
 
 def bucket_of(person_id: str) -> int:
     return crc32(person_id.encode()) % _BUCKETS
 
 
 class LinkedPeople:
-    def __init__(self) -> None:
-        self._since: dict[int, int] = {}
+    """A device learns of its own person's links from OWNER. Format 1 told every device, by buckets of ids."""
 
-    def add(self, record: Linked) -> bool:
-        if record.bucket in self._since:
-            return False
-        self._since[record.bucket] = record.starts_at
-        return True
+    def __init__(self, buckets: dict[int, int] | None = None, spans: Spans | None = None) -> None:
+        self._buckets, self._spans = {} if buckets is None else buckets, spans or {}
 
-    def may_hold(self, person_id: str, time: int = NEVER - 1) -> bool:
-        return bool(self._since) and self._since.get(bucket_of(person_id), NEVER) <= time
+    def add(self, record: Linked) -> None:
+        self._buckets.setdefault(record.bucket, record.starts_at)
+
+    def including(self, spans: Spans) -> "LinkedPeople":
+        return LinkedPeople(self._buckets, spans)
+
+    def may_hold(self, person_id: str, since: int, until: int = NEVER - 1) -> bool:
+        """At any time from one to the other."""
+        if self._buckets and self._buckets.get(bucket_of(person_id), NEVER) <= until:
+            return True
+        spans = self._spans.get(person_id)
+        return spans is not None and any(start <= until and since < end for start, end in spans.items())

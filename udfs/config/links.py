@@ -6,7 +6,7 @@ from state_schemas.config import Link
 from udfs.admission.values import Refusal, read_flag, read_id, read_number
 
 BAD_LINK = "bad_link"
-FIELDS = ("a", "b", "near_m", "far_m", "cooldown_s", "moved_s", "removed")
+FIELDS = ("a", "b", "near_m", "far_m", "cooldown_s", "moved_s", "one_way", "removed")
 MAX_DISTANCE_M = 40_000_000
 MAX_SPAN_S = 366 * 86_400
 
@@ -48,6 +48,7 @@ def _link(fields: Mapping[str, object], groupings: str) -> Link:
         _USUAL.cooldown_s if cooldown_s is None else cooldown_s,
         _USUAL.moved_s if moved_s is None else moved_s,
         bool(read_flag("removed", fields.get("removed"))),
+        told=a if read_flag("one_way", fields.get("one_way")) else None,
     )
 
 

@@ -1,6 +1,6 @@
 """The JSON messages of the config topic. The topic is kept for ever, so their meaning must never change.
 
-To add a type, write a function from its fields to an `Edit`, and list it in `TYPES`.
+To add a type, write a function from its fields to a `Logged` record, and list it in `TYPES`.
 """
 
 import json
@@ -12,7 +12,20 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from state_schemas.config import LEAD_MS, Breaker, Edit, Fence, Forget, Link, Retune, Roads, Valve
+from state_schemas.config import (
+    LEAD_MS,
+    Appointment,
+    Breaker,
+    Fence,
+    Forget,
+    Keyed,
+    Link,
+    Listing,
+    Logged,
+    Retune,
+    Roads,
+    Valve,
+)
 from state_schemas.outputs import BreakerSignal, Rejected
 from state_schemas.release import Release
 from state_schemas.setting_limits import LoggedSettings, as_stored
@@ -22,9 +35,17 @@ from udfs.admission.messages import as_text
 from udfs.admission.nesting import MAX_NESTING, too_deep
 from udfs.admission.values import Refusal, read_id
 from udfs.config.links import BAD_LINK, FIELDS, parse_link
+from udfs.config.rows import (
+    APPOINTMENT_FIELDS,
+    BAD_APPOINTMENT,
+    BAD_DEVICE,
+    LISTING_FIELDS,
+    parse_appointment,
+    parse_listing,
+)
 from udfs.dropout.tiers.lines import Line, RoadError, check_size, line_of, wkb_of
 from udfs.fences.errors import FenceError, quoted
-from udfs.fences.formats import Format, formats_differ, upgraded
+from udfs.fences.formats import SETTINGS_IN, Format, formats_differ, upgraded
 from udfs.fences.parse import id_of, parse_fence
 from udfs.fences.properties import LOGGED_RULE_TYPES, storable, text_of
 from udfs.naming import name_of
@@ -57,7 +78,23 @@ def forget_message(kind: Literal["device", "person"], forgotten_id: str) -> Mess
 
 def link_message(link: Link) -> Message:
     """Every value is spelled out, so that a later change of a default cannot change a replay."""
-    return {"type": "link"} | {name: getattr(link, name) for name in FIELDS}
+    message = {"type": "link"} | {name: getattr(link, name) for name in FIELDS if name != "one_way"}
+    if link.told:
+        message |= {"a": link.told, "b": link.b if link.told == link.a else link.a, "one_way": True}
+    return message
+
+
+def listing_message(listing: Listing) -> Message:
+    values = listing.device_id, listing.name, sorted(listing.groups), listing.person_id, listing.metadata
+    return {"type": "device", **dict(zip(LISTING_FIELDS, (*values, listing.removed), strict=True))}
+
+
+def appointment_message(appointment: Appointment) -> Message:
+    message = {"type": "appointment", "id": appointment.id, "device_id": appointment.device_id}
+    if appointment.removed:
+        return message | {"removed": True}
+    times = {"from": to_iso(appointment.opens_at), "by": to_iso(appointment.due_at)}
+    return message | {"fence_id": appointment.fence_id} | times
 
 
 def breaker_message(breaker: Breaker) -> Message:
@@ -96,7 +133,7 @@ def encode_config(message: Message) -> bytes:
 
 def decode_config(
     payload: bytes | None, logged_at: int, origin: str, usual: Format = 2
-) -> list[Edit | Link | Rejected]:
+) -> list[Logged | Rejected]:
     """Never raises. A heartbeat, `{}`, gives nothing, and nor does a release's record.
 
     `usual` is the format of a fence that names none. For a record of the log, `Formats` gives it.
@@ -122,6 +159,11 @@ def decode_config(
             record=as_text((payload or b"")[:KEPT_BYTES])[:KEPT_BYTES],
         )
     ]
+
+
+def at_offset(record: Logged, offset: int) -> Logged:
+    """Keyed records travel by several ways, so each carries its place in the log."""
+    return replace(record, order=offset) if isinstance(record, Keyed) else record
 
 
 def decode_release(payload: bytes | None, logged_at: int) -> Release | None:
@@ -157,7 +199,7 @@ def _parsed(payload: bytes | None) -> object:
     return value
 
 
-def _edit_in(message: object, usual: Format = 2) -> Edit | Link | Release:
+def _edit_in(message: object, usual: Format = 2) -> Logged | Release:
     if not isinstance(message, dict):
         raise Refusal("unreadable", "a config message must be a JSON object")
     kind = message.pop("type", None)
@@ -231,7 +273,9 @@ def _version(fence_id: str | None, features: list[Any], written_in: Format) -> F
         raise FenceError("It has no id. Give it one, or the property id or name.")
     try:
         features = features if written_in == 2 else list(map(upgraded, features))
-        return parse_fence(fence_id, features, rule_types=LOGGED_RULE_TYPES).fence
+        return parse_fence(
+            fence_id, features, rule_types=LOGGED_RULE_TYPES, names=SETTINGS_IN[written_in]
+        ).fence
     except FenceError as error:
         raise FenceError(f"fence {quoted(fence_id)}: {error}") from None
 
@@ -249,10 +293,22 @@ def _forget(message: Message) -> Forget:
     return Forget("device" if device_id else "person", named, ALWAYS)
 
 
+def _known(message: Message, what: str, fields: tuple[str, ...], reason: str) -> Message:
+    for name in sorted(message.keys() - fields):
+        raise Refusal(reason, f"{what} has no {quoted(name)}. Use: {', '.join(fields)}")
+    return message
+
+
 def _link(message: Message) -> Link:
-    for name in sorted(message.keys() - FIELDS):
-        raise Refusal(BAD_LINK, f"a link has no {quoted(name)}. Use: {', '.join(FIELDS)}")
-    return parse_link(message)
+    return parse_link(_known(message, "a link", FIELDS, BAD_LINK))
+
+
+def _device(message: Message) -> Listing:
+    return parse_listing(_known(message, "a device", LISTING_FIELDS, BAD_DEVICE))
+
+
+def _appointment(message: Message) -> Appointment:
+    return parse_appointment(_known(message, "an appointment", APPOINTMENT_FIELDS, BAD_APPOINTMENT))
 
 
 def _breaker(message: Message) -> Breaker:
@@ -282,12 +338,14 @@ def _release(message: Message) -> Release:
     return Release(fields.version, since, until, fields.savepoint and storable(fields.savepoint))
 
 
-TYPES: dict[str, tuple[Callable[[Message], Edit | Link | Release], str]] = {
+TYPES: dict[str, tuple[Callable[[Message], Logged | Release], str]] = {
     "fence": (_fence, "bad_fence"),
     "Feature": (_feature, "bad_fence"),
     "settings": (_settings, "bad_config"),
     "forget": (_forget, "bad_config"),
     "link": (_link, BAD_LINK),
+    "device": (_device, BAD_DEVICE),
+    "appointment": (_appointment, BAD_APPOINTMENT),
     "roads": (_roads, "bad_config"),
     "breaker": (_breaker, "bad_config"),
     "valve": (_valve, "bad_config"),

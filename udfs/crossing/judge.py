@@ -101,6 +101,7 @@ class Judge:
             clearing is not None
             and last is not None
             and fix.group == last.group
+            and fix.person_id == last.person_id
             and clearing.at <= fix.ts
             and distance_m(clearing.lat, clearing.lon, fix.lat, fix.lon) < clearing.radius_m
             and fix.ts < self.catalog.next_edit_near(clearing, clearing.at, fix.ts)
@@ -181,9 +182,8 @@ class Judge:
                     machines.append(self._machine(pair, version, now, out))
         return sorted(machines, key=lambda machine: not machine.pair.inside)
 
-    def _version(self, fence_id: str, time: int, group: str | None) -> Version | None:
-        version = self.catalog.at(fence_id, time)
-        return version if version and version.applies_to(self.device_id, group) else None
+    def _version(self, fence_id: str, time: int, fix: Fix) -> Version | None:
+        return self.catalog.applying(fence_id, time, self.device_id, fix)
 
     # Fixes
 
@@ -210,14 +210,16 @@ class Judge:
         clear_m: float = _LOOK_AROUND_M
         readings, depths, traced = [], {}, self._trace.fence_id if self._trace else None
         if self._trace and traced:
-            self._cast(self._trace, fix, "vague" if self._version(traced, now, fix.group) else "no_fence")
+            self._cast(self._trace, fix, "vague" if self._version(traced, now, fix) else "no_fence")
             track.pairs.setdefault(traced, Pair())
         for fence_id in sorted(self._near(fix, leg if inferred else None).union(track.pairs)):
-            version, pair = self._version(fence_id, now, fix.group), track.pairs.get(fence_id)
+            version, pair = self._version(fence_id, now, fix), track.pairs.get(fence_id)
             if version is None:
                 if pair and _is_busy(pair):
                     drawn = self.catalog.drawn_at(fence_id, now)
-                    self._machine(pair, drawn, fix.ts, results).close(fix, now, "fence_changed")
+                    # Where the next person is must not be told to the one before.
+                    seen = last if last and last.person_id != fix.person_id and drawn.is_personal else fix
+                    self._machine(pair, drawn, fix.ts, results).close(seen, now, "fence_changed")
                 continue
             self.came_near = True
             if pair is None:
@@ -257,7 +259,7 @@ class Judge:
             return
         track.clearing = None
         for fence_id in sorted(self.catalog.near(rested.lat, rested.lon, rested.reach_m)):
-            if version := self._version(fence_id, now, leg.start.group):
+            if version := self._version(fence_id, now, leg.start):
                 self._machine(track.pairs.setdefault(fence_id, Pair()), version, now, out).slept(rested, leg)
 
     def _near(self, fix: Fix, leg: Leg | None) -> set[str]:
@@ -289,7 +291,7 @@ class Judge:
         track, before = self.track, _decode_track(leap.before)
         abandoned: _Found = []
         for machine in self._waiting(abandoned):
-            if not before.pairs.get(machine.version.id, Pair()).votes:
+            if not before.pairs.get(machine.version.key, Pair()).votes:
                 machine.forget_strays(now)
         # The signal is still to hear of the scatter.
         before.jitter_m2 = track.jitter_m2
@@ -326,7 +328,7 @@ class Judge:
         for fence_id in sorted(
             self._concerned(), key=lambda one: (not track.pairs.get(one, idle).inside, one)
         ):
-            old, new = (self._version(fence_id, time, last.group) for time in (at - 1, at))
+            old, new = (self._version(fence_id, time, last) for time in (at - 1, at))
             if new and (not old or old.fence.parts != new.fence.parts):
                 machine = self._machine(track.pairs.setdefault(fence_id, Pair()), new, at, out)
                 vague = machine.is_vague(sigma_of(last.accuracy_m, settings))

@@ -182,7 +182,7 @@ class Machine(Reader):
             self._commit(fix.ts, "rest", reading)
 
     def _cast(self, fix: Fix, reading: Reading, vote: Vote, votes: int) -> None:
-        if self.trace and self.trace.fence_id == self.version.id:
+        if self.trace and self.trace.fence_id == self.version.key:
             self.trace.cast(Ballot(fix, reading.depth_m, vote, reading, self._spelled(votes)))
 
     def _spelled(self, votes: int) -> str | None:
@@ -356,8 +356,8 @@ class Machine(Reader):
             if (last := self.track.last) and last.ts < due:
                 # The next fix is the better witness, unless it is overdue.
                 due = max(due, last.ts + silence_ms(self.track, self.settings))
-        elif pair.inside and pair.dwelt_at is None and self.rules.dwell_s is not None:
-            due = pair.since + round(self.rules.dwell_s * 1000)
+        elif pair.inside and pair.dwelt_at is None:
+            due = self.version.dwells_at(pair.since, self.rules)
         else:
             return NEVER
         if pair.crossing and pair.crossing.ts <= due:
@@ -366,11 +366,11 @@ class Machine(Reader):
 
     def _dwell(self, now: int) -> None:
         pair, last = self.pair, self.track.last
-        assert last and self.rules.dwell_s is not None
-        ts = pair.dwelt_at = pair.since + round(self.rules.dwell_s * 1000)
+        assert last
+        ts = pair.dwelt_at = self.version.dwells_at(pair.since, self.rules)
         observed = ts - last.ts < silence_ms(self.track, self.settings)
         moment = Crossing(ts, ts, ts, last.lat, last.lon, "crossing")
-        self.out.append(Finding("dwell", self.version.id, moment, max(now, ts), "timer", observed=observed))
+        self.out.append(Finding("dwell", self.version.key, moment, max(now, ts), "timer", observed=observed))
 
     # The two ways out of `pending`
 
@@ -400,7 +400,7 @@ class Machine(Reader):
     def _log_abandoned(self, ts: int, now: int, reason: str, votes: int, depth_m: float) -> None:
         kind: Kind = "exit" if self.pair.inside else "enter"
         self.out.append(
-            Abandoned(kind, self.version.id, ts, now, reason, votes, self.rules.confirm_n, depth_m)
+            Abandoned(kind, self.version.key, ts, now, reason, votes, self.rules.confirm_n, depth_m)
         )
 
     def _commit(self, now: int, settled_by: SettledBy, reading: Reading | None) -> None:
@@ -417,7 +417,7 @@ class Machine(Reader):
             crossing = replace(crossing, ts=ts, latest=max(crossing.latest, ts))
         finding = Finding(
             "exit" if pair.inside else "enter",
-            self.version.id,
+            self.version.key,
             crossing,
             max(now, crossing.ts),
             settled_by,
@@ -426,7 +426,7 @@ class Machine(Reader):
             reading and (reading.exit_m if pair.inside else reading.enter_m),
             reading and reading.sigma_m,
         )
-        if self.trace and self.trace.fence_id == self.version.id:
+        if self.trace and self.trace.fence_id == self.version.key:
             self.trace.findings.append(finding)
         pair.inside = not pair.inside
         if not pair.inside:
@@ -454,11 +454,7 @@ class Machine(Reader):
         else:
             if pair.withheld:
                 self.out.append(replace(pair.withheld, decided_at=now))
-            if (
-                pair.dwelt_at is None
-                and self.rules.dwell_s is not None
-                and stay_ms > self.rules.dwell_s * 1000
-            ):
+            if pair.dwelt_at is None and self.version.dwells_at(pair.since, self.rules) < leaving.crossing.ts:
                 self._dwell(now)
             self.out.append(leaving)
         pair.dwelt_at = pair.withheld = None

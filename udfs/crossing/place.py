@@ -17,7 +17,7 @@ class OnePlace:
     def make_way(self, entering: Machine, now: int, settled_by: SettledBy) -> bool:
         """Ends the visits to fences that lie apart from one that is being entered. False if one goes on."""
         for fence_id, pair in sorted(self.track.pairs.items()):
-            if pair.inside and self._lie_apart(entering.version.id, fence_id):
+            if pair.inside and self._lie_apart(entering.version.key, fence_id):
                 shared = self.track, entering.settings, entering.out, self.make_way, entering.trace
                 Machine(pair, self._version(fence_id), *shared).give_way(now, settled_by)
                 if pair.inside:

@@ -43,6 +43,8 @@ def _start(machine: Machine, fix: Fix, way: Way, reshaped_at: int) -> tuple[Leg 
     leg, inferred = way.leg, way.inferred
     if leg is None or leg.start.group != fix.group:
         return None, False, "initial"
+    if leg.start.person_id != fix.person_id and machine.version.is_personal:
+        return None, False, "initial"
     if (start := machine.read_anew(leg.start)) is None:
         leg, inferred = way.past_vague, False
         start = machine.read_anew(leg.start) if leg else None

@@ -32,5 +32,13 @@ class Context(NamedTuple):
     """A component writes only its own part of it."""
     pages: Pages
     config: InForce
+    """With the device's own."""
     tally: Tally
     out: Out
+
+    def person_id(self, time: int) -> str | None:
+        """As its fixes say, or else the roster."""
+        if person_id := self.device.heard.person_id:
+            return person_id
+        listing = self.config.catalog.listing_at(time)
+        return listing.person_id if listing else None

@@ -80,7 +80,7 @@ class Crossings:
         device_id, device, _, config, _, out = self._context
         for result in results:
             if isinstance(result, Abandoned):
-                version = config.catalog.drawn_at(result.fence_id, result.decided_at).fence.version
-                out.append(suppression(device_id, result, version, device.waiting.now))
+                fence = config.catalog.drawn_at(result.fence_id, result.decided_at).fence
+                out.append(suppression(device_id, result, fence, device.waiting.now))
             elif isinstance(result, Finding) and self._ledger.publish(result):
                 self.signal.published(result.fence_id)

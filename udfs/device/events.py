@@ -1,15 +1,20 @@
 """Numbers events and spells them out."""
 
+from typing import Any
+
 from msgspec.structs import asdict
 
+from state_schemas.config import Fence
 from state_schemas.ledger import Issued
-from state_schemas.outputs import Correction, Event, Evidence
+from state_schemas.outputs import Correction, Event, Evidence, Overdue, OverdueCorrection
+from state_schemas.own import Window
 from state_schemas.settings import Rules, Settings
-from state_schemas.times import to_iso
+from state_schemas.times import ALWAYS, to_iso
 from udfs.crossing.band import half_width, sigma_of
 from udfs.device.addressed import Addressed
 from udfs.device.context import Context
-from udfs.device.notices import POLL_MS, notice_of
+from udfs.device.notices import POLL_MS, notice_of, overdue_notice
+from udfs.device.stays import Stays
 from udfs.dropout.records import episode_id
 from udfs.fences.catalog import RECENT_MS
 from udfs.fences.versions import Version
@@ -17,13 +22,14 @@ from udfs.naming import name_of, rounded
 
 
 class EventWriter:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, stays: Stays) -> None:
+        self._context, self._stays = context, stays
         self.device_id, self.device, self.out = context.device_id, context.device, context.out
         self.catalog, self._numbering = context.config.catalog, context.device.numbering
 
     def number_from(self, born_at: int) -> None:
         """Starting from the time of first sight, numbers never repeat even after eviction."""
-        self._numbering.next_seq = born_at
+        self._numbering.next_seq = max(self._numbering.next_seq, born_at)
 
     def issue(self, entry: Issued, enter: Issued | None, provisional: bool = False) -> None:
         """Gives the entry its number. `enter` opened its visit, unless it does so itself."""
@@ -37,22 +43,68 @@ class EventWriter:
             event.duration_s = (entry.ts - enter.ts) / 1000
         if provisional:
             event.provisional, event.episode_id = True, self._episode_id()
+        else:
+            self._stays.stands(entry, enter)
         # A dwell in a visit that an edit opened is the edit's doing too.
         if not (entry.finding.kind == "dwell" and enter and enter.finding.crossing.cause == "fence_changed"):
             self._notify(event, entry)
 
-    def confirm(self, entry: Issued, reason: str) -> None:
+    def confirm(self, entry: Issued, enter: Issued | None, reason: str) -> None:
         """Restates a provisional event as the real fixes show it."""
         event = self._event(entry, "_confirmed", entry.finding.crossing.ts, entry.finding.decided_at)
+        self._stays.stands(entry, enter)
         event.confirms = name_of(self.device_id, entry.seq)
         self._explain(event, reason)
         self._notify(event, entry)
 
     def retract(self, entry: Issued, decided_at: int, reason: str) -> None:
         event = self._event(entry, "_corrected", entry.ts, max(decided_at, entry.finding.decided_at))
+        self._stays.withdrawn(entry)
         event.retracts = name_of(self.device_id, entry.seq)
         self._explain(event, reason)
         self._notify(event, entry)
+
+    def overdue(self, window: Window) -> int:
+        """Says that the window is overdue, or withdraws that. Returns the `seq` that then stands, or 0."""
+        assert window.fence_key
+        device, now = self.device, self.device.waiting.now
+        fence = self.catalog.drawn_at(window.fence_key, max(window.due_at, now - RECENT_MS)).fence
+        seq = self._numbering.next_seq or now  # A device that was never heard has no numbers yet.
+        event = Overdue(
+            id=name_of(self.device_id, seq),
+            seq=seq,
+            type="geofence_overdue_corrected" if window.overdue_seq else "geofence_overdue",
+            appointment_id=window.appointment_id,
+            ts=to_iso(window.due_at),
+            issued_at=to_iso(now),
+            provisional=False,
+            last_heard_at=to_iso(device.heard.newest_ts) if device.heard.newest_ts > ALWAYS else None,
+            **self._names(fence, window.due_at),
+        )
+        self._numbering.next_seq = seq + 1
+        self.out.append(event)
+        if window.overdue_seq:
+            event.retracts, event.reason = name_of(self.device_id, window.overdue_seq), "arrived"
+            self.out.append(OverdueCorrection(**asdict(event)))
+        if notice := overdue_notice(event, fence, max(now, self._numbering.notices_from)):
+            self.out.append(Addressed("cooldown", notice.subject, notice))
+        return 0 if window.overdue_seq else seq
+
+    def _names(self, fence: Fence, time: int) -> dict[str, Any]:
+        """Who and where. An event at a private place is its owner's, whoever has the device by now."""
+        person_id, listing = self._context.person_id(time), self.catalog.listing_at(time)
+        if fence.owner and fence.owner != person_id:
+            person_id, listing = None if fence.owner == self.device_id else fence.owner, None
+        return {
+            "device_id": self.device_id,
+            "device_name": listing and listing.name,
+            "device_metadata": (listing and listing.metadata) or None,
+            "person_id": person_id,
+            "fence_id": fence.id,
+            "owner": fence.owner,
+            "fence_version": fence.version,
+            "metadata": fence.metadata,
+        }
 
     def _notify(self, event: Event, entry: Issued) -> None:
         device, (version, rules, _) = self.device, self._fence_of(entry)
@@ -60,7 +112,9 @@ class EventWriter:
         if edited_at > device.heard.heard_at:
             # Live, a silent device may learn of an edit this late, and COOLDOWN must not have moved on.
             self._numbering.notices_from = max(self._numbering.notices_from, edited_at + POLL_MS)
-        if notice := notice_of(event, rules, max(device.waiting.now, self._numbering.notices_from)):
+        if notice := notice_of(
+            event, version.fence, rules, max(device.waiting.now, self._numbering.notices_from)
+        ):
             self.out.append(Addressed("cooldown", notice.subject, notice))
 
     def _fence_of(self, entry: Issued) -> tuple[Version, Rules, Settings]:
@@ -86,10 +140,6 @@ class EventWriter:
             id=name_of(self.device_id, self._numbering.next_seq),
             seq=self._numbering.next_seq,
             type=f"geofence_{finding.kind}{suffix}",
-            device_id=self.device_id,
-            person_id=device.heard.person_id,
-            fence_id=finding.fence_id,
-            fence_version=version.fence.version,
             visit_id=name_of(self.device_id, "visit", entry.visit_seq),
             ts=to_iso(ts),
             ts_earliest=to_iso(min(ts, crossing.earliest)),
@@ -109,7 +159,7 @@ class EventWriter:
                 rounded(finding.sigma_m),
                 version.shape.is_narrow(band_m),
             ),
-            metadata=version.fence.metadata,
+            **self._names(version.fence, finding.decided_at),
         )
         self._numbering.next_seq += 1
         self.out.append(event)

@@ -70,7 +70,11 @@ class Hearing:
 
     def quiet_until(self, settings: Settings) -> int:
         heard, last = self._heard, self._context.device.track.last
-        in_step = last and (last.ts, last.group) == (heard.newest_ts, heard.group)
+        in_step = last and (last.ts, last.group, last.person_id) == (
+            heard.newest_ts,
+            heard.group,
+            heard.person_id,
+        )
         on_time = heard.newest_given[0] - heard.newest_ts == heard.ahead_ms <= settings.max_ahead_s * 1000
         return NEVER if in_step and on_time else ALWAYS
 

@@ -6,6 +6,7 @@ from typing import Protocol
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
+from udfs.device.agenda import Expectations
 from udfs.device.backlog import Backlog
 from udfs.device.context import Context
 from udfs.device.crossings import Crossings
@@ -15,6 +16,7 @@ from udfs.device.hearing import Hearing
 from udfs.device.lifetime import Lifetime
 from udfs.device.positions import Positions
 from udfs.device.raw import Containment
+from udfs.device.stays import Stays
 from udfs.dropout.signal import Signal
 from udfs.history.chapters import Chapters
 from udfs.history.ledger import Ledger
@@ -39,7 +41,9 @@ class DeviceLogic:
     def __init__(self, context: Context) -> None:
         device_id, device, pages, config, _, out = self.context = context
         self.hearing, self.faults, self.positions = Hearing(context), FaultFinder(context), Positions(context)
-        self._raw, self._events = Containment(context), EventWriter(context)
+        stays = Stays(context)
+        self._raw, self._events = Containment(context), EventWriter(context, stays)
+        self.agenda = Expectations(context, self._events, stays)
         self.chapters = Chapters(device, pages)
         self.ledger = Ledger(device.published, self.chapters, self._events)
         self.signal = Signal(
@@ -47,8 +51,8 @@ class DeviceLogic:
         )
         self.crossings = Crossings(context, self.chapters, self.ledger, self.signal)
         self.backlog = Backlog(context, self.hearing, self.crossings, self.faults)
-        self.lifetime = Lifetime(context, self.crossings, self.backlog, self.positions)
-        self._timed: tuple[Timed, ...] = self.crossings, self.signal, self.backlog, self.lifetime
+        self.lifetime = Lifetime(context, self.crossings, self.backlog, self.positions, self.agenda)
+        self._timed: tuple[Timed, ...] = self.crossings, self.signal, self.backlog, self.agenda, self.lifetime
         """Of those that are due together, the first goes first."""
 
     def deadline(self, limit: int, settings: Settings) -> int:
@@ -96,7 +100,7 @@ class DeviceLogic:
         after_gap = self.signal.is_gap(given.ts - heard.ahead_ms, settings)
         self.hearing.note(given)
         self.context.tally.used += 1
-        fix = bare(given, heard.newest_ts, heard.group)
+        fix = bare(given, heard.newest_ts, heard.group, heard.person_id)
         self._raw.take(fix, settings)
         believed = self.crossings.take(fix, after_gap, settings)
         self.faults.judged(fix, believed, settings)

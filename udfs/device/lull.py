@@ -17,6 +17,7 @@ from udfs.device.faults import LEAST_OFFSET_MS
 from udfs.device.hearing import LEAST_STALL_MS, SLACK_MS
 from udfs.device.logic import DeviceLogic
 from udfs.geometry.earth import LONGEST_DEGREE_M
+from udfs.history.rejudge import bare
 
 _LONGEST_WAIT_MS = 5000
 _LONGEST_RUN = 16
@@ -93,9 +94,7 @@ def stride(logic: DeviceLogic, lull: Lull, given: list[Fix], settings: Settings)
     for one in given:
         if not admits(lull, one):
             break
-        fix = Fix(
-            lull.newest_ts, one.lat, one.lon, one.accuracy_m, one.speed_mps, one.heading_deg, lull.group
-        )
+        fix = bare(one, lull.newest_ts, lull.group, lull.person_id)
         if not judge.step_quietly(fix, settings):
             break
         taken.append(fix)
@@ -119,7 +118,7 @@ def may_wait(lull: Lull, fix: Fix, patience_ms: int) -> bool:
     )
 
 
-def receive(arrivals: Arrivals, device_id: str, fixes: list[Fix], config: InForce) -> int:
+def receive(arrivals: Arrivals, fixes: list[Fix], config: InForce) -> int:
     """Sets fixes aside without a look at the device. Returns the horizon by which its scheduler must now run."""
     arrivals.log += as_log(fixes)
     arrivals.count += len(fixes)
@@ -139,7 +138,6 @@ def receive(arrivals: Arrivals, device_id: str, fixes: list[Fix], config: InForc
     if not (
         may_wait(lull, fix, patience_ms)
         and config.catalog.next_edit_near(lull.clearing, before, received_at) > received_at
-        and not config.linked.may_hold(lull.person_id or device_id)
     ):
         return min(wake_at, release_at)
     arrivals.lull, latest = lull, release_at + patience_ms

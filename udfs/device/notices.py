@@ -1,9 +1,15 @@
 """Which geofence events deserve an alert."""
 
-from state_schemas.outputs import Event
+from typing import Any
+
+from msgspec.structs import replace
+
+from state_schemas.config import Fence
+from state_schemas.outputs import Event, Overdue
 from state_schemas.people import Notice
 from state_schemas.settings import Rules
 from state_schemas.times import NEVER, from_iso
+from udfs.fences.hours import hours_of
 
 POLL_MS = 45_000
 """PyFlink cannot reach keyed state from the broadcast side, so live, a silent device wakes to look for edits."""
@@ -12,34 +18,55 @@ TRANSITIONS = ("geofence_enter", "geofence_exit")
 DEVICE_FORGOTTEN = "device_forgotten"
 
 _USUAL_COOLDOWN_S = 3600
+_COPIED = ("person_id", "device_id", "device_name", "fence_id", "owner", "metadata")
 
 
-def notice_of(event: Event, rules: Rules, now: int) -> Notice | None:
+def notice_of(event: Event, fence: Fence, rules: Rules, now: int) -> Notice | None:
     """A provisional event alerts once it is confirmed. First sight and edits never do."""
-    silent = event.cause not in ("crossing", "pass_through")
+    by_edit = event.cause not in ("crossing", "pass_through")
+    silent = by_edit or not _is_wanted(event, fence)
     if event.provisional or event.cause == "initial" or (silent and not event.type.startswith(TRANSITIONS)):
         return None
     cooldown_s = rules.cooldown_s
     if cooldown_s is None:
         cooldown_s = 0 if rules.policy == "safety" else _USUAL_COOLDOWN_S
+    # A silent device may learn of an edit this late, and COOLDOWN must not have moved on.
+    notice = _notice(event, fence, now + POLL_MS if by_edit else now, {})
+    return replace(
+        notice, event_id=event.confirms or event.id, cooldown_ms=round(cooldown_s * 1000), silent=silent
+    )
+
+
+def overdue_notice(event: Overdue, fence: Fence, now: int) -> Notice | None:
+    """It has no cooldown, since each is about another appointment."""
+    if not _is_wanted(event, fence):
+        return None
+    return _notice(event, fence, now, {"appointment_id": event.appointment_id})
+
+
+def _is_wanted(event: Event | Overdue, fence: Fence) -> bool:
+    """A withdrawal always is: it goes to whoever had the alert."""
+    terms, hours = fence.terms, hours_of(fence, fence.terms.alert_hours)
+    return bool(event.retracts) or (
+        (terms.alert_on is None or event.type.split("_")[1] in terms.alert_on)
+        and terms.notify != frozenset()
+        and (hours is None or hours.is_open(from_iso(event.ts)))
+    )
+
+
+def _notice(event: Event | Overdue, fence: Fence, at: int, fields: dict[str, Any]) -> Notice:
     return Notice(
-        # A silent device may learn of an edit this late, and COOLDOWN must not have moved on.
-        at=now + POLL_MS if silent else now,
+        at=at,
         subject=event.person_id or event.device_id,
         order=(event.device_id, event.seq),
-        about=event.fence_id,
+        about=fence.key,
         kind=event.type.removesuffix("_confirmed"),
-        event_id=event.confirms or event.id,
+        event_id=event.id,
         ts=from_iso(event.ts),
-        cooldown_ms=round(cooldown_s * 1000),
+        cooldown_ms=0,
         retracts=event.retracts,
-        fields={
-            "person_id": event.person_id,
-            "device_id": event.device_id,
-            "fence_id": event.fence_id,
-            "metadata": event.metadata,
-        },
-        silent=silent,
+        fields={name: getattr(event, name) for name in _COPIED} | fields,
+        to=sorted(fence.terms.notify) if fence.terms.notify else None,
     )
 
 

@@ -14,6 +14,7 @@ from udfs.config.in_force import InForce, key_of
 from udfs.device.context import Out, Tally
 from udfs.device.lull import receive
 from udfs.device.notices import POLL_MS
+from udfs.device.own import OwnConfig
 from udfs.device.scheduler import HOT_HELD, Scheduler
 from udfs.storage.pages import Draft, Pages, is_logic_fault
 from udfs.storage.store import Broadcast, Cached, Cell, Timers, keep_timer, move_timer
@@ -50,6 +51,7 @@ class Operator:
         """`ends_at` is where a file's input ends, and NEVER for a live job."""
         self._arrivals, self._slot = Cached(arrivals, Arrivals, 20_000), Cached(slot, Slot, 2000)
         self._pages, self.config, self._watcher = Draft(pages), config, watcher
+        self._own = OwnConfig(config, self._pages)
         self._ends_at, self._live = ends_at, ends_at == NEVER
         self._watermark = self._pruned_at = ALWAYS
 
@@ -72,11 +74,13 @@ class Operator:
 
     def on_fixes(self, delivery: Delivery, timers: Timers) -> Out:
         fixes, arrivals = delivery.fixes, self._arrivals.take(delivery.device_id)
+        if delivery.own:
+            return self._advance(delivery, arrivals, timers, None)
         if fixes[0].received_at <= self._watermark:
             self._watcher.behind_watermark(len(fixes))
         if delivery.complete_until > ALWAYS or arrivals.count + len(fixes) > HOT_HELD:
             return self._advance(delivery, arrivals, timers, None)
-        wake_at = receive(arrivals, delivery.device_id, fixes, self.config)
+        wake_at = receive(arrivals, fixes, self.config)
         if wake_at != arrivals.wake_at:
             arrivals.wake_at = move_timer(timers, arrivals.wake_at, wake_at)
         self._arrivals.put(delivery.device_id, arrivals)
@@ -92,17 +96,25 @@ class Operator:
             self._arrivals.put(device_id, Arrivals(log=arrivals.log, count=arrivals.count))
             return []
         self._watermark = watermark
-        horizon = max(watermark, min(delivery.complete_until, self.config.complete_until))
+        # A file's config has no times of receipt, so only the first watermark says that all of it is in.
+        horizon = max(watermark, delivery.complete_until) if watermark > ALWAYS else watermark
         fixes = from_log(arrivals.log, arrivals.count) + delivery.fixes
         slot = self._slot.take(device_id)
         self._watcher.check_out(slot)
         for careful in (False, True):
             tally = Tally()
             try:
+                if delivery.own:
+                    self._own.add(slot.device, delivery.own)
+                config = self._own.in_force(slot.device)
                 scheduler = Scheduler(
-                    device_id, slot.device, self._pages, self.config, tally, self._ends_at, careful
+                    device_id, slot.device, self._pages, config, tally, self._ends_at, careful
                 )
+                if delivery.own:
+                    scheduler.expect(delivery.own)
                 outputs = scheduler.advance(horizon, fixes)
+                if scheduler.device.tidy_own_at <= (now := min(horizon, self._ends_at)):
+                    self._own.tidy(device_id, scheduler.device, now)
                 wake_at, lull = (None, None) if scheduler.is_empty else scheduler.next_wake()
                 break
             except Exception as error:
@@ -119,8 +131,10 @@ class Operator:
             self._slot.clear()
             self._arrivals.clear()
             return outputs
-        poll_at = horizon + POLL_MS if self._live and horizon > ALWAYS else NEVER
-        wake_at = keep_timer(timers, arrivals.wake_at, fired, min(wake_at, poll_at))
+        if self._live:
+            is_polled = horizon > ALWAYS and slot.device.heard.born_at < NEVER
+            wake_at = min(wake_at, horizon + POLL_MS if is_polled else NEVER, slot.device.tidy_own_at)
+        wake_at = keep_timer(timers, arrivals.wake_at, fired, wake_at)
         self._watcher.check_in(slot, horizon)
         self._slot.put(device_id, slot, needed_soon=self._live and lull is None)
         self._arrivals.put(device_id, Arrivals(wake_at, lull))

@@ -16,12 +16,13 @@ class Positions:
         self._context, self._device = context, context.device
 
     def quiet_until(self, settings: Settings) -> int:
-        return ALWAYS if self._context.config.linked.may_hold(self._person_id()) else NEVER
+        is_linked = self._context.config.linked.may_hold(self._person_id(), self._device.heard.heard_at)
+        return ALWAYS if is_linked else NEVER
 
     def take(self, fix: Fix, received_at: int, settings: Settings) -> None:
         """Only real fixes that were believed come here."""
         device, now = self._device, self._device.waiting.now
-        if self._context.config.linked.may_hold(self._person_id(), received_at):
+        if self._context.config.linked.may_hold(self._person_id(), received_at, received_at):
             device.habit = habit.note(device.habit, fix, settings)
             self._tell(
                 settings, now, habit.expires_at(device.habit, device.track.intervals_ms, now, settings)
@@ -31,7 +32,8 @@ class Positions:
         device_id, now, person_id = self._context.device_id, self._device.waiting.now, self._person_id()
         # A silent device may learn this late that it was forgotten, and no stage must have moved on.
         at = now + POLL_MS
-        if self._device.track.last and self._context.config.linked.may_hold(person_id, now):
+        was_linked = self._device.habit or self._context.config.linked.may_hold(person_id, now, now)
+        if self._device.track.last and was_linked:
             self._tell(settings, at, at)
         if person_id != device_id:
             self._context.out.append(
@@ -39,7 +41,7 @@ class Positions:
             )
 
     def _person_id(self) -> str:
-        return self._device.heard.person_id or self._context.device_id
+        return self._context.person_id(self._device.heard.newest_ts) or self._context.device_id
 
     def _tell(self, settings: Settings, at: int, expires_at: int) -> None:
         fix, person_id = self._device.track.last, self._person_id()

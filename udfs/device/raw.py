@@ -1,5 +1,6 @@
 """Plain containment, with no damping: what the product is there to improve on."""
 
+from state_schemas.config import fence_id_in, owner_in
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Raw
 from state_schemas.settings import Settings
@@ -22,8 +23,7 @@ class Containment:
         after = {
             fence_id
             for fence_id in config.catalog.near(fix.lat, fix.lon, 1)
-            if (version := config.catalog.at(fence_id, fix.ts))
-            and version.applies_to(device_id, fix.group)
+            if (version := config.catalog.applying(fence_id, fix.ts, device_id, fix))
             and version.shape.depth(fix.lat, fix.lon) > 0
         }
         device.contained_in = sorted(after)
@@ -31,7 +31,8 @@ class Containment:
             Raw(
                 type=f"geofence_{kind}",
                 device_id=device_id,
-                fence_id=fence_id,
+                fence_id=fence_id_in(fence_id),
+                owner=owner_in(fence_id),
                 ts=to_iso(fix.ts),
                 issued_at=to_iso(device.waiting.now),
                 lat=fix.lat,

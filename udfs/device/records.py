@@ -2,6 +2,7 @@
 
 import msgspec
 
+from state_schemas.config import Fence
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected, Suppressed
 from state_schemas.times import to_iso
@@ -21,12 +22,13 @@ def rejection(device_id: str, fix: Fix, reason: str, detail: str, now: int) -> R
     )
 
 
-def suppression(device_id: str, abandoned: Abandoned, fence_version: str, now: int) -> Suppressed:
+def suppression(device_id: str, abandoned: Abandoned, fence: Fence, now: int) -> Suppressed:
     return Suppressed(
         type=f"geofence_{abandoned.kind}",
         device_id=device_id,
-        fence_id=abandoned.fence_id,
-        fence_version=fence_version,
+        fence_id=fence.id,
+        owner=fence.owner,
+        fence_version=fence.version,
         ts=to_iso(abandoned.ts),
         decided_at=to_iso(abandoned.decided_at),
         issued_at=to_iso(now),

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from msgspec import json
 
+from state_schemas.config import fence_id_in
 from state_schemas.crossing import Crossing, Finding
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected
@@ -27,7 +28,7 @@ def set_aside(logic: DeviceLogic, released: list[Fix] | None, error: Exception) 
     if released and device.waiting.failures < _MOST_FAILURES:
         return
     entered = {
-        fence_id: to_iso(visit.enter.ts) for fence_id, visit in sorted(device.published.visits.items())
+        fence_id_in(key): to_iso(visit.enter.ts) for key, visit in sorted(device.published.visits.items())
     }
     out.append(
         Rejected(
@@ -42,6 +43,9 @@ def set_aside(logic: DeviceLogic, released: list[Fix] | None, error: Exception) 
     late = upload.take(device, pages) if device.uploads.open else []
     out += (rejection(device_id, fix, INTERNAL_ERROR, "its device had to start afresh", now) for fix in late)
     _close_visits(logic)
+    with suppress(Exception):
+        logic.agenda.end_life(forgotten=True)
+    logic.agenda.drop_if_stuck()
     logic.lifetime.abandon()
 
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from state_schemas.codec import Decoder, encode
 from state_schemas.device import Device, Lull
 from state_schemas.fixes import Fix
+from state_schemas.own import ForDevice
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
 from udfs.config.in_force import InForce
@@ -54,7 +55,13 @@ class Scheduler:
     @property
     def is_empty(self) -> bool:
         """Nothing need be kept."""
-        return not (self._has_deadlines() or self._waiting.held or self._waiting.spilled)
+        waiting = self._waiting
+        return not (
+            self._has_deadlines() or waiting.held or waiting.spilled or self.device.tidy_own_at < NEVER
+        )
+
+    def expect(self, records: list[ForDevice]) -> None:
+        self._logic.agenda.add(records)
 
     def advance(self, horizon: int, fixes: list[Fix]) -> Out:
         """Takes new fixes. All records received by `horizon`, config included, must now be in."""
@@ -133,11 +140,14 @@ class Scheduler:
             failed = self._fails(step, released)
         else:
             step()
+            self._logic.agenda.review()
         if released and not failed:
             self._waiting.failures = 0
         if self._logic.lifetime.is_over:
             self._waiting.failures = 0
-            self._go_on_from(Device(self._waiting, self.device.next_page, self.device.forgotten_at))
+            old = self.device
+            outliving = Device(self._waiting, old.next_page, old.forgotten_at)
+            self._go_on_from(replace(outliving, tidy_own_at=old.tidy_own_at, schedule=old.schedule))
 
     def _fails(self, step: Callable[[], None], released: list[Fix] | None) -> bool:
         out, tally = self._logic.context.out, self._logic.context.tally
@@ -146,6 +156,7 @@ class Scheduler:
         self._pages.save()
         try:
             step()
+            self._logic.agenda.review()
             if not self._logic.lifetime.is_over:
                 self._logic.deadline(self._waiting.now, self._settings())
         except Exception as error:
@@ -200,7 +211,8 @@ class Scheduler:
         return self._settings_at(self.device.heard.heard_at)
 
     def _has_deadlines(self) -> bool:
-        return self.device.heard.born_at < NEVER or self.device.forgotten_at > ALWAYS
+        device = self.device
+        return device.heard.born_at < NEVER or device.forgotten_at > ALWAYS or device.schedule.due < NEVER
 
     def _deadline(self, limit: int) -> tuple[int, int]:
         """When, on the receipt clock, the next deadline fires, and its time on the device's."""

@@ -166,7 +166,8 @@ class Signal:
             episode.shadow = None
         if episode.shadow and episode.shadow.last and ts > episode.shadow.last.ts:
             accuracy_m = estimate.sigma_m * SIGMAS_PER_ACCURACY
-            fix = Fix(ts, estimate.lat, estimate.lon, accuracy_m, group=episode.shadow.last.group)
+            last = episode.shadow.last
+            fix = Fix(ts, estimate.lat, estimate.lon, accuracy_m, group=last.group, person_id=last.person_id)
             for found in Judge(self.device_id, episode.shadow, self.catalog).step(fix):
                 if (
                     isinstance(found, Finding)

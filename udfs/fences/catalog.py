@@ -1,10 +1,11 @@
 """What a fix is judged by, at any time: each fence's versions, and the settings that fill in their rules."""
 
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
-from state_schemas.config import Fence, Retune
+from state_schemas.config import Fence, Listing, Retune
 from state_schemas.crossing import Clearing
+from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.fences.grid import Grid
@@ -20,7 +21,13 @@ REACH_BACK_MS = RECENT_MS + 4 * DAY_MS
 for a day after the end of its chapter, which may be two days later."""
 
 
+KEPT_MS = REACH_BACK_MS + DAY_MS
+"""How long a record is kept after it has ended."""
+
+
 class Catalog:
+    """Here, and in all the logic, a fence's id is its `Fence.key`."""
+
     def __init__(self, records: Iterable[object] = ()) -> None:
         """Of the records, it takes the fences and the settings."""
         self._versions: dict[str, Versions] = {}
@@ -44,31 +51,30 @@ class Catalog:
         return True
 
     def _note_edit(self, time: int) -> None:
-        if self.next_edit(time - 1) != time:
-            insort(self._edits, time)
+        self._edits[bisect_left(self._edits, time) : bisect_right(self._edits, time)] = [time]
 
     def _add_version(self, record: Fence) -> None:
-        versions = self._versions.get(record.id) or self._versions.setdefault(record.id, Versions())
+        versions = self._versions.get(record.key) or self._versions.setdefault(record.key, Versions())
         for box in record.boxes:
-            self._grid.add(box, record.id)
+            self._grid.add(box, record.key)
         if replaced := versions.add(record):
             self._unindex(replaced)
         if versions.all[-1].fence.accuracy_limited:
-            self.accuracy_limited.add(record.id)
+            self.accuracy_limited.add(record.key)
         else:
-            self.accuracy_limited.discard(record.id)
+            self.accuracy_limited.discard(record.key)
 
     def _unindex(self, version: Version) -> None:
         for box in version.fence.boxes:
-            self._grid.remove(box, version.id)
+            self._grid.remove(box, version.key)
 
     def prune(self, too_old: int) -> list[Fence]:
         """Drops, and returns, the versions on which nothing from that time on depends."""
         dropped = [version for versions in self._versions.values() for version in versions.prune(too_old)]
         for version in dropped:
             self._unindex(version)
-            if version.id in self._versions and not self._versions[version.id].all:
-                del self._versions[version.id]
+            if version.key in self._versions and not self._versions[version.key].all:
+                del self._versions[version.key]
         del self._edits[: bisect_right(self._edits, too_old)]
         return [version.fence for version in dropped]
 
@@ -79,6 +85,15 @@ class Catalog:
         """The version in force, which may be a removal."""
         versions = self._versions.get(fence_id)
         return versions.at(time) if versions else None
+
+    def applying(self, fence_id: str, time: int, device_id: str, fix: Fix) -> Version | None:
+        """The version in force, if it applies to the device as that fix describes it."""
+        version = self.at(fence_id, time)
+        return version if version and version.applies_to(device_id, fix, self.listing_at(time)) else None
+
+    def listing_at(self, time: int) -> Listing | None:
+        """Only one device's catalog has any."""
+        return None
 
     def is_drawn(self, fence_id: str, time: int) -> bool:
         version = self.at(fence_id, time)

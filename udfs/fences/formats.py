@@ -1,6 +1,7 @@
-"""The two formats of a fence's record in the config topic, which differ in what an empty list means.
+"""The two formats of a fence's record in the config topic, which differ in what some properties mean.
 
-In format 1, which release 0.1.0 read, an empty list of `devices` or `groups` is not set. In format 2 it is nobody.
+In format 1, which release 0.1.0 read, an empty list of `devices` or `groups` is not set, and `owner`,
+`people` and the terms are metadata. In format 2 an empty list is nobody, and those are settings.
 """
 
 import re
@@ -10,9 +11,14 @@ from typing import Any, Literal
 from state_schemas.release import FIRST_VERSION, Release
 from state_schemas.times import ALWAYS
 from udfs.fences.errors import SettingError, quoted
-from udfs.fences.properties import AUDIENCE
+from udfs.fences.properties import SETTINGS, TERMS
 
 Format = Literal[1, 2]
+_SINCE_2 = ("owner", "people", *TERMS)
+SETTINGS_IN: dict[Format, tuple[str, ...]] = {
+    1: tuple(name for name in SETTINGS if name not in _SINCE_2),
+    2: SETTINGS,
+}
 
 _EMPTY_AS_TEXT = re.compile(r"\s*\[\s*\]\s*").fullmatch
 _PUSHED = b'{"type":"fence","id":'
@@ -39,11 +45,14 @@ class Formats:
 
 
 def formats_differ(features: list[Any]) -> bool:
-    return any(key for feature in features for key in _empty_lists(feature))
+    return any(
+        any(_empty_lists(feature)) or any(key.strip().lower() in _SINCE_2 for key in _properties(feature))
+        for feature in features
+    )
 
 
 def upgraded(feature: Any) -> Any:
-    """A feature of format 1, as format 2 says the same."""
+    """A feature of format 1, with its lists as format 2 says the same."""
     for key in list(_empty_lists(feature)):
         if (value := feature["properties"][key]) != []:
             raise SettingError(f"{key} cannot be {quoted(value)} in a record of format 1. Give a list.")
@@ -51,9 +60,13 @@ def upgraded(feature: Any) -> Any:
     return feature
 
 
+def _properties(feature: object) -> dict[str, Any]:
+    properties = feature.get("properties") if isinstance(feature, dict) else None
+    return properties if isinstance(properties, dict) else {}
+
+
 def _empty_lists(feature: object) -> Iterator[str]:
-    if isinstance(feature, dict) and isinstance(properties := feature.get("properties"), dict):
-        for key, value in properties.items():
-            is_empty = value == [] or (isinstance(value, str) and _EMPTY_AS_TEXT(value))
-            if is_empty and key.strip().lower() in AUDIENCE:
-                yield key
+    for key, value in _properties(feature).items():
+        is_empty = value == [] or (isinstance(value, str) and _EMPTY_AS_TEXT(value))
+        if is_empty and key.strip().lower() in ("devices", "groups"):
+            yield key

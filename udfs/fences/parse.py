@@ -7,15 +7,18 @@ from typing import Any, NamedTuple
 import msgspec
 from shapely.errors import GEOSException
 
-from state_schemas.config import Box, Fence, Part
+from state_schemas.config import NO_TERMS, Box, Fence, Part, Terms
 from state_schemas.settings import Rules
 from state_schemas.times import ALWAYS
 from udfs.fences.drawing import Drawing
 from udfs.fences.errors import FenceError, SettingError, quoted
 from udfs.fences.properties import (
+    HOURS,
     MAX_ID_CHARS,
     RULE_TYPES,
+    SETTINGS,
     SIZES,
+    TERMS,
     checked,
     setting_near,
     split,
@@ -38,6 +41,8 @@ __all__ = [
 
 MAX_METADATA_BYTES = 65_536
 """It is copied onto every event."""
+MAX_PLACE_BYTES = 32_768
+"""A private place is copied to each of its owner's devices."""
 
 _DEFAULTS = Rules()
 
@@ -54,13 +59,18 @@ def parse_fence(
     features: Sequence[Any],
     defaults: Rules = _DEFAULTS,
     rule_types: dict[str, Any] = RULE_TYPES,
+    names: tuple[str, ...] = SETTINGS,
 ) -> Parsed:
     """The version whose parts these features are. Whatever JSON they hold, only FenceError is raised."""
     if not 0 < len(fence_id) <= MAX_ID_CHARS or storable(fence_id) != fence_id:
         raise FenceError(
             f"Its id is {quoted(fence_id)}. Give it one of 1 to {MAX_ID_CHARS} whole characters."
         )
-    sorted_properties = [split(_properties_of(feature)) for feature in features]
+    sorted_properties = [split(_properties_of(feature), names) for feature in features]
+    if not any(name in own for own, _ in sorted_properties for name in HOURS):
+        # With no hours to go with it, a zone is the user's own note.
+        names = tuple(name for name in names if name != "tz")
+        sorted_properties = [split(_properties_of(feature), names) for feature in features]
     settings = _agreed([own for own, _ in sorted_properties], rule_types)
     overrides = {name: settings[name] for name in rule_types if name in settings}
     rules_of(overrides, defaults)
@@ -89,15 +99,42 @@ def parse_fence(
         devices=settings.get("devices"),
         groups=settings.get("groups"),
         metadata=metadata,
+        people=settings.get("people"),
+        owner=settings.get("owner"),
+        terms=Terms(**{name: settings[name] for name in TERMS if name in settings}),
     )
-    near_misses = [(key, name) for key in metadata if (name := setting_near(key)) and name not in settings]
+    if parts:
+        _check_together(fence)
+    near_misses = [
+        (key, name)
+        for key in metadata
+        if (name := setting_near(key)) in names and name and name not in settings
+    ]
     return Parsed(with_id(fence, fence_id), list(dict.fromkeys(drawing.repairs)), near_misses)
+
+
+def _check_together(fence: Fence) -> None:
+    terms = fence.terms
+    if not terms.tz and (name := next((name for name in HOURS if getattr(terms, name)), None)):
+        raise SettingError(f"It has {name} but no zone. Give it the property tz, such as Europe/London.")
+    if terms.expected_hours and fence.devices is None:
+        raise SettingError("It has expected_hours but expects nobody. List who should be inside in devices.")
+    if fence.owner and fence.people is not None:
+        raise SettingError(
+            "It has both owner and people. A private place is its owner's alone: to share it, remove owner."
+        )
+    if fence.owner and len(msgspec.msgpack.encode(fence)) > MAX_PLACE_BYTES:
+        raise FenceError(
+            f"A private place may take {MAX_PLACE_BYTES:,} bytes, or about 2,000 vertices. Simplify it."
+        )
 
 
 def with_id(fence: Fence, fence_id: str) -> Fence:
     """The fence under this id, with the version that it then has."""
     devices, groups = sorted(fence.devices or ()), sorted(fence.groups or ())
-    content = [fence_id, fence.parts, fence.overrides, devices, groups, fence.metadata]
+    content: list[object] = [fence_id, fence.parts, fence.overrides, devices, groups, fence.metadata]
+    if fence.owner or fence.people or fence.terms != NO_TERMS:
+        content += [fence.owner, fence.people, fence.terms]
     version = digest_of(content + ["nobody"] * fence.is_for_nobody)
     return msgspec.structs.replace(fence, id=fence_id, version=version)
 
@@ -132,22 +169,24 @@ def group_places(features: Sequence[Any]) -> list[tuple[str, list[int]]]:
     """As `group_features`, with each feature's index in its stead."""
     ids = [id_of(feature) for feature in features]
     taken = set(ids)
-    versions: dict[tuple[str, int | str], list[int]] = {}
+    versions: dict[tuple[str, int | str, str | None], list[int]] = {}
     for place, (fence_id, feature) in enumerate(zip(ids, features, strict=True)):
         if fence_id is None:
             fence_id = str(place + 1)
             while fence_id in taken:  # or it would become a part of the fence that has this id
                 fence_id = f"#{fence_id}"
         start: int | str
+        owner = None
         try:
             settings, _ = split(_properties_of(feature))
+            owner = text_of(settings.get("owner"))
             start = (
                 checked("effective_at", settings["effective_at"]) if "effective_at" in settings else ALWAYS
             )
         except FenceError:
             start = f"unreadable at {place}"
-        versions.setdefault((fence_id, start), []).append(place)
-    return [(fence_id, places) for (fence_id, _), places in versions.items()]
+        versions.setdefault((fence_id, start, owner), []).append(place)
+    return [(fence_id, places) for (fence_id, _, _), places in versions.items()]
 
 
 def id_of(feature: object) -> str | None:

@@ -4,14 +4,16 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 from math import isfinite
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
-from state_schemas.setting_limits import LoggedRules, input_types, types_of
+from state_schemas.config import AlertKind, Terms
+from state_schemas.setting_limits import LoggedRules, Seconds, input_types, types_of
 from state_schemas.settings import Rules
 from state_schemas.times import from_iso
 from udfs.fences.errors import FenceError, SettingError, quoted
+from udfs.fences.hours import checked_hours, checked_zone
 
 MAX_ID_CHARS = 256
 MAX_NESTING = 16
@@ -19,9 +21,13 @@ MAX_NESTING = 16
 RULE_TYPES, LOGGED_RULE_TYPES = input_types(Rules), types_of(LoggedRules)
 """What a fence may override: in a user's file, and in the config topic."""
 SIZES = ("radius_m", "width_m")
-AUDIENCE = ("devices", "groups")
+AUDIENCE = ("devices", "groups", "people")
 """The settings that say whom a fence is for. An empty list is nobody."""
-SETTINGS = (*LOGGED_RULE_TYPES, *SIZES, *AUDIENCE, "effective_at", "removed")
+HOURS = ("hours", "alert_hours", "expected_hours")
+TERMS = Terms.__struct_fields__
+LISTS = (*AUDIENCE, "alert_on", "notify")
+SETTINGS = (*LOGGED_RULE_TYPES, *SIZES, *AUDIENCE, *TERMS, "owner", "effective_at", "removed")
+MAX_NOTIFIED = 100
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _SECONDS = "a number of seconds, from 0 to a year"
@@ -36,6 +42,11 @@ _WANTED = {
     "cooldown_s": _SECONDS,
     "devices": f'a list of ids of up to {MAX_ID_CHARS} characters, such as ["a", "b"]',
     "groups": f'a list of names of up to {MAX_ID_CHARS} characters, such as ["a", "b"]',
+    "people": f'a list of ids of up to {MAX_ID_CHARS} characters, such as ["ann", "bob"]',
+    "notify": f'a list of up to {MAX_NOTIFIED} ids, such as ["ann", "bob"]',
+    "alert_on": "a list of some of enter, exit, dwell and overdue",
+    "owner": f"one person's id, of up to {MAX_ID_CHARS} characters",
+    "free_s": _SECONDS,
     "effective_at": "an ISO 8601 time, such as 2025-03-01T08:00:00Z",
 }
 _WHOM = re.compile("(device|person|people|user|group)s?(id|uuid|name|list)?s?").fullmatch
@@ -60,15 +71,17 @@ def text_of(value: object) -> str | None:
     return None
 
 
-def split(properties: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def split(
+    properties: dict[str, Any], names: tuple[str, ...] = SETTINGS
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """The settings that have a value, unchecked and under their proper names, and the rest."""
     settings: dict[str, Any] = {}
     rest = {}
     for key, value in properties.items():
         name = str(key).strip().lower()
-        if name not in SETTINGS:
+        if name not in names:
             rest[key] = value
-        elif is_blank(value) and not (name in AUDIENCE and value == []):
+        elif is_blank(value) and not (name in LISTS and value == []):
             continue
         elif settings.setdefault(name, value) != value:
             raise SettingError(f"{name} is given twice, in different letter case. Keep one.")
@@ -79,12 +92,23 @@ def checked(name: str, value: Any, rule_types: dict[str, Any] = RULE_TYPES) -> A
     """The value of a setting other than a size, in its proper type."""
     if name in LOGGED_RULE_TYPES and name not in rule_types:
         raise SettingError(f"{name} is no longer a setting. Remove it.")
-    kind = rule_types.get(name, bool)
+    if name in HOURS:
+        return checked_hours(name, value)
+    if name == "tz":
+        return checked_zone(value)
+    kind = Seconds if name == "free_s" else rule_types.get(name, bool)
     try:
+        if name == "owner":
+            [owner] = names_in([value])
+            return owner
+        if name == "alert_on":
+            return _alert_kinds(value)
+        if name == "notify" and len(names_in(value)) > MAX_NOTIFIED:
+            raise ValueError
         if name == "effective_at":
-            return _time_ms(value)
-        if name in AUDIENCE:
-            return _names(value)
+            return time_ms(value)
+        if name in LISTS:
+            return names_in(value)
         plain = value.strip().lower() if isinstance(value, str) else value
         if kind is bool:
             return plain if isinstance(plain, bool) else _FLAGS[text_of(plain) or ""]
@@ -103,7 +127,7 @@ def number_of(value: Any) -> Any:
     return value
 
 
-def _time_ms(value: object) -> int:
+def time_ms(value: object) -> int:
     number = number_of(value)
     if isinstance(number, int | float):
         # Only where seconds and milliseconds cannot be mistaken for each other, or for 20250301.
@@ -116,7 +140,15 @@ def _time_ms(value: object) -> int:
     raise ValueError
 
 
-def _names(value: object) -> frozenset[str]:
+def _alert_kinds(value: object) -> frozenset[str]:
+    kinds = frozenset(name.lower().removeprefix("geofence_") for name in names_in(value))
+    if kinds - set(get_args(AlertKind)):
+        raise ValueError
+    return kinds
+
+
+def names_in(value: object) -> frozenset[str]:
+    """Of a list, or of text that holds one. It raises `ValueError` or `msgspec.DecodeError`."""
     if isinstance(value, str):
         is_list = value.lstrip().startswith("[")
         value = msgspec.json.decode(value, type=list[str | int]) if is_list else re.split("[,;]", value)
@@ -157,16 +189,16 @@ def setting_near(key: str) -> str | None:
     bare = re.sub("[ _-]", "", typed)
     for name in SETTINGS:
         spellings = name.replace("_", ""), re.sub("_[msp]$", "", name).replace("_", "")
-        if bare in spellings or _one_typo_apart(typed, name):
+        if bare in spellings or (len(name) > 2 and _one_typo_apart(typed, name)):
             return name
     return None
 
 
 @lru_cache(maxsize=1024)
 def audience_near(key: str) -> str | None:
-    """`devices` or `groups`, if this property looks meant to say whom the fence is for."""
+    """The setting of `AUDIENCE`, if this property looks meant to say whom the fence is for."""
     if whom := _WHOM(re.sub(r"[\W_]", "", key.lower())):
-        return "groups" if whom[1] == "group" else "devices"
+        return {"group": "groups", "device": "devices"}.get(whom[1], "people")
     return name if (name := setting_near(key)) in AUDIENCE else None
 
 

@@ -3,9 +3,11 @@
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
-from state_schemas.config import Fence
+from state_schemas.config import Fence, Listing
+from state_schemas.fixes import Fix
 from state_schemas.settings import Rules
 from state_schemas.times import ALWAYS, NEVER
+from udfs.fences.hours import hours_of
 from udfs.fences.parse import rules_of
 from udfs.geometry.shape import Shape
 
@@ -15,7 +17,7 @@ class Version:
 
     def __init__(self, fence: Fence) -> None:
         self.fence = fence
-        self.id, self.starts_at = fence.id, fence.starts_at
+        self.key, self.starts_at = fence.key, fence.starts_at
         self._rules: tuple[Rules, Rules] | None = None
 
     @cached_property
@@ -27,12 +29,33 @@ class Version:
             self._rules = defaults, rules_of(self.fence.overrides, defaults)
         return self._rules[1]
 
-    def applies_to(self, device_id: str, group: str | None) -> bool:
-        devices, groups = self.fence.devices, self.fence.groups
-        if devices is None and groups is None:
-            return bool(self.fence.parts)
-        return bool(self.fence.parts) and (
-            device_id in (devices or ()) or (group is not None and group.casefold() in self._groups)
+    def dwells_at(self, since: int, rules: Rules) -> int:
+        """When a visit that began then has lasted `dwell_s` within the fence's hours."""
+        if rules.dwell_s is None:
+            return NEVER
+        hours, dwell_ms = hours_of(self.fence, self.fence.terms.hours), round(rules.dwell_s * 1000)
+        return hours.after(since, dwell_ms) if hours else since + dwell_ms
+
+    @property
+    def is_personal(self) -> bool:
+        return self.fence.owner is not None or self.fence.people is not None
+
+    def applies_to(self, device_id: str, fix: Fix, listing: Listing | None) -> bool:
+        """The device's row in the roster supplies what the fix does not carry."""
+        fence = self.fence
+        if fence.owner is None and fence.is_for_everyone:
+            return bool(fence.parts)
+        person_id = fix.person_id or (listing and listing.person_id) or device_id
+        groups = [fix.group] if fix.group else listing.groups if listing else ()
+        return (
+            bool(fence.parts)
+            and fence.owner in (None, person_id)
+            and (
+                fence.is_for_everyone
+                or device_id in (fence.devices or ())
+                or person_id in (fence.people or ())
+                or any(group.casefold() in self._groups for group in groups)
+            )
         )
 
     @cached_property

@@ -2,35 +2,36 @@
 
 from collections.abc import Iterable, Iterator
 
-from pyflink.datastream import ProcessFunction, RuntimeContext
+from pyflink.datastream import ProcessFunction
 
 from state_schemas.codec import encode
-from state_schemas.config import Breaker, Config, Forget, Link, Linked
-from udfs.config.linked import bucket_of
+from state_schemas.config import Breaker, Config, Forget, Keyed, Link
+from state_schemas.own import ForOwner
+from state_schemas.times import ALWAYS
 from udfs.config.messages import BREAKER_KEY, breaker_signal
 from udfs.device.addressed import addressed_of
+from udfs.flink.owner import owner_row, owner_tag
 from udfs.flink.split import TAGGED, tag_of, tagged, to_stages
+from udfs.people.owner import for_owners, is_broadcast
 
 
 class ConfigInput(ProcessFunction):
     """Its main output is for broadcast."""
 
-    def open(self, runtime_context: RuntimeContext) -> None:
-        self._announced: set[int] = set()
+    _begins_at = ALWAYS
 
-    def _distribute(self, records: Iterable[Config | Link]) -> Iterator[object]:
-        broadcast = []
+    def _distribute(self, records: Iterable[Config | Keyed]) -> Iterator[object]:
+        broadcast, by_owner = [], dict[str, list[ForOwner]]()
         for record in records:
-            if not isinstance(record, Link):
+            if is_broadcast(record):
                 broadcast.append(encode(record))
-            elif not record.removed:
-                for bucket in sorted({bucket_of(record.a), bucket_of(record.b)} - self._announced):
-                    self._announced.add(bucket)
-                    broadcast.append(encode(Linked(bucket, record.starts_at)))
+            for owner, own in for_owners(record, self._begins_at):
+                by_owner.setdefault(owner, []).append(own)
             if isinstance(record, Link | Forget):
                 yield from to_stages(addressed_of(record))
             elif isinstance(record, Breaker):
                 signal = breaker_signal(record)
                 yield tag_of(TAGGED), tagged(signal.stream, signal, BREAKER_KEY)
+        yield from ((owner_tag(), owner_row(owner, own)) for owner, own in by_owner.items())
         if broadcast:
             yield broadcast

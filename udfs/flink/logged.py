@@ -3,19 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec.structs import replace
-from pyflink.common import Row
 from pyflink.datastream import ProcessFunction, RuntimeContext
 
-from state_schemas.config import LEAD_MS, Clock, Link
+from state_schemas.config import LEAD_MS, Clock
+from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
-from udfs.config.messages import decode_config
+from state_schemas.own import Claim
+from udfs.config.messages import at_offset, decode_config
 from udfs.fences.formats import Formats
 from udfs.flink.config_input import ConfigInput
 from udfs.flink.metrics import Counters
+from udfs.flink.owner import owner_row, owner_tag
 from udfs.flink.release import RELEASE, require_release
 from udfs.flink.split import TAGGED, tag_of, tagged
 from udfs.flink.wrapping import unframe, unwrap, wrap
+from udfs.people.owner import CLAIM_EVERY_MS
+
+_MOST_CLAIMS = 300_000
 
 
 class DecodeFixes(ProcessFunction):
@@ -26,9 +30,23 @@ class DecodeFixes(ProcessFunction):
 
     def open(self, runtime_context: RuntimeContext) -> None:
         require_release(self._release)
+        self._claimed: set[tuple[str, str, int]] = set()
 
-    def process_element(self, value: bytes, ctx: Any) -> Iterator[Row]:
-        yield from map(wrap, unwrap(value, self._topic))
+    def process_element(self, value: bytes, ctx: Any) -> Iterator[object]:
+        for record in unwrap(value, self._topic):
+            yield wrap(record)
+            if isinstance(record, Delivery):
+                for fix in record.fixes:
+                    yield from self._claim(
+                        fix.person_id or record.device_id, record.device_id, fix.received_at
+                    )
+
+    def _claim(self, owner: str, device_id: str, at: int) -> Iterator[object]:
+        if (claim := (owner, device_id, at // CLAIM_EVERY_MS)) not in self._claimed:
+            if len(self._claimed) >= _MOST_CLAIMS:
+                self._claimed.clear()
+            self._claimed.add(claim)
+            yield owner_tag(), owner_row(owner, [Claim(device_id, at)])
 
 
 class ValidateConfig(ConfigInput):
@@ -38,7 +56,6 @@ class ValidateConfig(ConfigInput):
 
     def open(self, runtime_context: RuntimeContext) -> None:
         require_release(self._release)
-        super().open(runtime_context)
         self._counters = Counters(runtime_context)
 
     def process_element(self, value: bytes, ctx: Any) -> Iterator[object]:
@@ -52,6 +69,4 @@ class ValidateConfig(ConfigInput):
                 self._counters.flush()
                 yield tag_of(TAGGED), tagged(result.stream, result, "")
             else:
-                yield from self._distribute(
-                    [replace(result, order=offset) if isinstance(result, Link) else result]
-                )
+                yield from self._distribute([at_offset(result, offset)])

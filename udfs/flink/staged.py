@@ -10,10 +10,13 @@ from pyflink.common.watermark_strategy import TimestampAssigner
 from pyflink.datastream import ProcessFunction
 
 from state_schemas.config_lines import config_in
+from state_schemas.own import Claim
 from udfs.flink.config_input import ConfigInput
 from udfs.flink.keys import key_for
+from udfs.flink.owner import owner_row
 
 _decode_line = msgspec.json.Decoder(tuple[int, str, int, int]).decode
+_decode_claims = msgspec.json.Decoder(list[tuple[str, str, int]]).decode
 
 
 class LineTime(TimestampAssigner):
@@ -32,6 +35,16 @@ class FetchDelivery(ProcessFunction):
             yield Row(key_for(device_id), file.read(size))
 
 
+class FetchClaims(ProcessFunction):
+    def process_element(self, value: str, ctx: Any) -> Iterator[Row]:
+        yield from (
+            owner_row(owner, [Claim(device_id, at)]) for owner, device_id, at in _decode_claims(value)
+        )
+
+
 class DecodeConfig(ConfigInput):
+    def __init__(self, begins_at: int) -> None:
+        self._begins_at = begins_at
+
     def process_element(self, value: str, ctx: Any) -> Iterator[object]:
         yield from self._distribute(config_in(value))

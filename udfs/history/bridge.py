@@ -75,8 +75,8 @@ class _Splice:
         if pair.dwelt_at is not None:
             return [replace(leaving, kind="dwell", undo=True)] if pair.dwelt_at >= leaving.crossing.ts else []
         version = self.catalog.drawn_at(self.fence_id, self.last.ts)
-        dwell_s = version.rules(self.catalog.settings_at(self.last.ts).defaults).dwell_s
-        if dwell_s is None or (due := pair.since + round(dwell_s * 1000)) >= leaving.crossing.ts:
+        rules = version.rules(self.catalog.settings_at(self.last.ts).defaults)
+        if (due := version.dwells_at(pair.since, rules)) >= leaving.crossing.ts:
             return []
         return [
             Finding("dwell", self.fence_id, self._moment(due), max(due, self.joint), "timer", observed=True)

@@ -13,7 +13,7 @@ from state_schemas.history import Chapter, Filed, Opening
 from state_schemas.ledger import Issued
 from state_schemas.times import ALWAYS, DAY_MS
 from udfs.fences.catalog import REACH_BACK_MS
-from udfs.history.page_file import new_page
+from udfs.history.page_file import JOURNAL_PAGE, RING_PAGE, new_page
 from udfs.storage.pages import Pages
 
 RING_BYTES = 64 * 1024
@@ -24,7 +24,6 @@ _CHAPTER_FIXES = 64
 _AFTER_GAP = 16
 """A gap is kept with this many fixes after it: enough to settle the votes that it left pending."""
 
-_RING, _JOURNAL = -1, -2
 
 _decode_chapter = Decoder[Chapter](Chapter)
 _decode_index = Decoder[list[Filed]](list[Filed])
@@ -80,7 +79,7 @@ class Chapters:
         is_full = history.chapter.count >= _CHAPTER_FIXES * (1 if settled else 2)
         if not (is_full or device.heard.newest_ts > self.closes_after()) or device.published.provisional:
             return
-        ring = self._index(_RING)
+        ring = self._index(RING_PAGE)
         filed = Filed(new_page(device), history.chapter.starts_after, device.heard.newest_ts, 0, False, False)
         self._write(filed, history.chapter)
         ring.append(filed)
@@ -89,13 +88,13 @@ class Chapters:
 
     def recent(self, count: int) -> list[Fix]:
         fixes = fixes_in(self.device.history.chapter)
-        if len(fixes) < count and (ring := self._index(_RING)):
+        if len(fixes) < count and (ring := self._index(RING_PAGE)):
             fixes = fixes_in(_decode_chapter(self.pages[ring[-1].page])) + fixes
         return fixes[-count:]
 
     def reaching(self, ts: int) -> list[Chapter]:
         """Those that end at or after `ts`, the open one last."""
-        filed = [filed for filed in self._index(_JOURNAL) + self._index(_RING) if filed.ends_at >= ts]
+        filed = [filed for filed in self._index(JOURNAL_PAGE) + self._index(RING_PAGE) if filed.ends_at >= ts]
         chapters = [*(_decode_chapter(self.pages[one.page]) for one in filed), self.device.history.chapter]
         # Format 1 set no bound on a chapter's length.
         while (
@@ -116,7 +115,7 @@ class Chapters:
 
     def put_back(self, chapters: list[Chapter]) -> None:
         """Stores changed chapters: the last few, with the open one last."""
-        journal, ring = self._index(_JOURNAL), self._index(_RING)
+        journal, ring = self._index(JOURNAL_PAGE), self._index(RING_PAGE)
         for filed, chapter in zip(reversed(journal + ring), reversed(chapters[:-1]), strict=False):
             self._write(filed, chapter)
         if journal:
@@ -136,9 +135,9 @@ class Chapters:
 
     def start_afresh(self) -> None:
         """Drops all that is past."""
-        self._drop(self._index(_JOURNAL) + self._index(_RING))
-        self._store_index(_JOURNAL, [])
-        self._store_index(_RING, [])
+        self._drop(self._index(JOURNAL_PAGE) + self._index(RING_PAGE))
+        self._store_index(JOURNAL_PAGE, [])
+        self._store_index(RING_PAGE, [])
         history = self.device.history
         history.chapter, history.since_gap = self._new_chapter(has_gap=True), 0
 
@@ -154,7 +153,7 @@ class Chapters:
             oldest = ring.pop(0)
             size_bytes -= oldest.size_bytes
             if ALWAYS < history.journal_until < too_old:
-                self._trim_journal(self._index(_JOURNAL))
+                self._trim_journal(self._index(JOURNAL_PAGE))
             needed_as_hole = oldest.has_entries or not history.journal_ends_in_hole
             if not (oldest.has_gap or (history.journal_until > ALWAYS and needed_as_hole)):
                 self._drop([oldest])
@@ -163,8 +162,8 @@ class Chapters:
                 chapter = _decode_chapter(self.pages[oldest.page])
                 chapter.log, chapter.count = None, 0
                 self._write(oldest, chapter)
-            self._trim_journal([*self._index(_JOURNAL), oldest])
-        self._store_index(_RING, ring)
+            self._trim_journal([*self._index(JOURNAL_PAGE), oldest])
+        self._store_index(RING_PAGE, ring)
 
     def _trim_journal(self, journal: list[Filed]) -> None:
         too_old, size_bytes = self.device.waiting.now - DAY_MS, sum(filed.size_bytes for filed in journal)
@@ -174,7 +173,7 @@ class Chapters:
                 break
             first, size_bytes = first + 1, size_bytes - filed.size_bytes
         self._drop(journal[:first])
-        self._store_index(_JOURNAL, journal[first:])
+        self._store_index(JOURNAL_PAGE, journal[first:])
 
     def _write(self, filed: Filed, chapter: Chapter) -> None:
         self.pages[filed.page] = page = encode(chapter)
@@ -186,7 +185,7 @@ class Chapters:
 
     def _exists(self, index: int) -> bool:
         history = self.device.history
-        return history.has_ring if index == _RING else history.journal_until > ALWAYS
+        return history.has_ring if index == RING_PAGE else history.journal_until > ALWAYS
 
     def _index(self, index: int) -> list[Filed]:
         return _decode_index(self.pages[index]) if self._exists(index) else []
@@ -197,7 +196,7 @@ class Chapters:
             self.pages[index] = encode(chapters)
         elif self._exists(index):
             del self.pages[index]
-        if index == _RING:
+        if index == RING_PAGE:
             history.has_ring = bool(chapters)
         else:
             history.journal_until = max(

@@ -27,7 +27,7 @@ class Writer(Protocol):
 
     def issue(self, entry: Issued, enter: Issued | None, provisional: bool = False) -> None: ...
 
-    def confirm(self, entry: Issued, reason: str) -> None: ...
+    def confirm(self, entry: Issued, enter: Issued | None, reason: str) -> None: ...
 
     def retract(self, entry: Issued, decided_at: int, reason: str) -> None: ...
 
@@ -153,7 +153,7 @@ class Ledger:
             if not entry.seq:
                 self.writer.issue(entry, None if is_enter else enters[fence_id])
             elif entry.seq in unresolved:
-                self.writer.confirm(entry, reason)
+                self.writer.confirm(entry, None if is_enter else enters[fence_id], reason)
             if is_enter:
                 enters[fence_id] = entry
         revised[0][:0] = _reissues(opening, carried)

@@ -5,6 +5,9 @@ from state_schemas.device import Device
 from state_schemas.fixes import Fix
 from udfs.storage.pages import Pages
 
+RING_PAGE, JOURNAL_PAGE, OWN_PAGE, AGENDA_PAGE, STAYS_PAGE = -1, -2, -3, -4, -5
+"""A device has one of each at most."""
+
 _decode_fixes = Decoder[list[Fix]](list[Fix])
 
 

@@ -26,7 +26,7 @@ class Placed(NamedTuple):
 
 
 def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
-    """Of two fixes at one time, the more accurate is kept. One with no group takes that of the fix before it."""
+    """Of two fixes at one time, the more accurate is kept. A missing group or person is that of the fix before."""
     starts = [chapter.starts_after for chapter in chapters]
     by_chapter: dict[int, list[Fix]] = {}
     homeless = []
@@ -42,21 +42,22 @@ def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
         before = len(known)
         for fix in fixes:
             if fix.ts not in known or (fix.accuracy_m or inf) < (known[fix.ts].accuracy_m or inf):
-                known[fix.ts] = bare(fix, fix.ts, fix.group)
+                known[fix.ts] = bare(fix, fix.ts, fix.group, fix.person_id)
                 first = min(first, number)
                 times.append(fix.ts)
         added += len(known) - before
         merged, last = [known[ts] for ts in sorted(known)], opening_of(chapters[number]).track.last
-        group = last.group if last else None
+        group, person_id = (last.group, last.person_id) if last else (None, None)
         for fix in merged:
             group = fix.group = fix.group or group
+            person_id = fix.person_id = fix.person_id or person_id
         set_fixes(chapters[number], merged)
     return Placed(chapters[first:], sorted(times), added, homeless)
 
 
-def bare(fix: Fix, ts: int, group: str | None) -> Fix:
+def bare(fix: Fix, ts: int, group: str | None, person_id: str | None) -> Fix:
     """Only what judging needs."""
-    return Fix(ts, fix.lat, fix.lon, fix.accuracy_m, fix.speed_mps, fix.heading_deg, group)
+    return Fix(ts, fix.lat, fix.lon, fix.accuracy_m, fix.speed_mps, fix.heading_deg, group, 0, person_id)
 
 
 def rejudge(

@@ -69,6 +69,10 @@ class Nearness:
                 yield from self._tell(pair.link, "friend_departed", "unlinked", None, now)
             self.state = Friendship()
         else:
+            if pair.link and pair.near and pair.link.told != item.told:
+                # Whoever is no longer told must not be left with a friend who is near for ever.
+                pair.ts = now
+                yield from self._tell(pair.link, "friend_departed", "unlinked", None, now)
             pair.link, pair.review_at, pair.ts = item, now, now
 
     def deadline(self) -> int:
@@ -124,6 +128,8 @@ class Nearness:
         if cause != "expired":
             pair.last_seen = {}
         for person_id, friend_id in ((link.a, link.b), (link.b, link.a)):
+            if link.told not in (None, person_id):
+                continue
             event_id = name_of(kind, person_id, friend_id, now)
             yield Proximity(
                 id=event_id,

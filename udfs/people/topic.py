@@ -12,6 +12,7 @@ from udfs.people.ordering import Wanted
 _HOUR_MS = 3_600_000
 _RETRACTABLE_MS = {
     "geofence_dwell": 7 * DAY_MS,
+    "geofence_overdue": 7 * DAY_MS,
     "geofence_enter": DAY_MS + _HOUR_MS,
     "geofence_exit": DAY_MS + _HOUR_MS,
 }
@@ -36,7 +37,7 @@ def take(topic: Topic, notice: Notice, now: int) -> Iterator[Alert | Wanted]:
         topic.wanted = [*(one for one in topic.wanted if one[0] > now - _HOUR_MS), (now, notice.kind)]
         yield Wanted(not cooling, sum(kind == notice.kind for _, kind in topic.wanted))
         if not cooling:
-            yield _send(topic, notice, now)
+            yield from _send(topic, notice, now)
         elif notice.kind in TRANSITIONS:
             _keep_untold(topic, notice)
 
@@ -60,7 +61,7 @@ def deadline(topic: Topic) -> int:
 def expire(topic: Topic, now: int) -> Iterator[Alert]:
     if (owed := _owed(topic)) and _cooled_at(topic, owed) <= now:
         topic.untold.remove(owed)
-        yield _send(topic, owed, now)
+        yield from _send(topic, owed, now)
     if (told := _last_told(topic)) and told.kept_until <= now:
         # What agreed with it must not look like news once it is gone.
         topic.untold = [owed] if (owed := _owed(topic)) else []
@@ -110,28 +111,30 @@ def _keep_untold(topic: Topic, notice: Notice) -> None:
         topic.untold.remove(own[0])
 
 
-def _send(topic: Topic, notice: Notice, now: int) -> Alert:
-    sent = Sent(now, notice.about, notice.kind, notice.event_id, notice.ts, _kept_until(notice, now))
-    topic.sent.append(sent)
-    return _alert(notice, now)
+def _send(topic: Topic, notice: Notice, now: int) -> Iterator[Alert]:
+    kept_until = _kept_until(notice, now)
+    topic.sent.append(Sent(now, notice.about, notice.kind, notice.event_id, notice.ts, kept_until, notice.to))
+    return _alerts(notice, notice.to, now)
 
 
 def _withdraw(topic: Topic, notice: Notice, now: int) -> Iterator[Alert]:
     """The cooldown goes with the alert, so that what really happened can be told."""
     topic.untold = [one for one in topic.untold if one.event_id != notice.retracts]
-    kept = [sent for sent in topic.sent if sent.event_id != notice.retracts]
-    if len(kept) < len(topic.sent):
-        topic.sent = kept
-        yield _alert(notice, now)
+    if sent := next((sent for sent in topic.sent if sent.event_id == notice.retracts), None):
+        topic.sent.remove(sent)
+        yield from _alerts(notice, sent.to, now)
 
 
-def _alert(notice: Notice, now: int) -> Alert:
-    return Alert(
-        id=name_of("alert", notice.event_id),
-        type=notice.kind,
-        event_id=notice.event_id,
-        retracts=notice.retracts and name_of("alert", notice.retracts),
-        ts=to_iso(notice.ts),
-        issued_at=to_iso(now),
-        **notice.fields,
-    )
+def _alerts(notice: Notice, recipients: list[str] | None, now: int) -> Iterator[Alert]:
+    for to in recipients or [notice.subject]:
+        copy = [to] if recipients else []
+        yield Alert(
+            id=name_of("alert", notice.event_id, *copy),
+            type=notice.kind,
+            event_id=notice.event_id,
+            retracts=notice.retracts and name_of("alert", notice.retracts, *copy),
+            to=to,
+            ts=to_iso(notice.ts),
+            issued_at=to_iso(now),
+            **notice.fields,
+        )

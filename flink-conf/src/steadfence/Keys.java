@@ -1,9 +1,13 @@
 package steadfence;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.HashSet;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonFactory;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonParser;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonToken;
@@ -14,7 +18,8 @@ import org.apache.flink.util.OutputTag;
 
 /**
  * Keys the usual message without a crossing into Python: one flat object in the product's own fields, whose
- * device id needs no tidying. It judges nothing. Every other message goes to {@link #OTHERS}.
+ * ids need no tidying. It judges nothing. Every other message goes to {@link #OTHERS}. Now and then it also tells
+ * {@link #claims} whose device that is.
  */
 public final class Keys extends ProcessFunction<byte[], Row> {
     private static final long serialVersionUID = 1;
@@ -23,31 +28,49 @@ public final class Keys extends ProcessFunction<byte[], Row> {
 
     private static final JsonFactory JSON = new JsonFactory();
     private static final Pattern PLAIN_ID = Pattern.compile("[!-~]{1,100}");
-    private static final int START = Input.KIND_AT + 1, LONGEST = 2048;
+    private static final int START = Input.KIND_AT + 1, LONGEST = 2048, MOST_CLAIMS = 500_000;
 
     private final Set<String> fields;
+    private final long claimEveryMs;
+    private final OutputTag<Row> claims;
+    private final Set<String> claimed = new HashSet<>();
 
-    public Keys(String commaSeparatedFields) {
+    public Keys(String commaSeparatedFields, long claimEveryMs, TypeInformation<Row> rows) {
         fields = Set.of(commaSeparatedFields.split(","));
+        this.claimEveryMs = claimEveryMs;
+        claims = new OutputTag<>("claims", rows);
+    }
+
+    /** Keyed by the person, or else the device: the record's frame, and then the device's id. */
+    public OutputTag<Row> claims() {
+        return claims;
     }
 
     @Override
     public void processElement(byte[] record, Context context, Collector<Row> out) {
-        String id = plainId(record);
-        if (id == null) {
+        String[] ids = plainIds(record);
+        if (ids == null) {
             context.output(OTHERS, record);
-        } else {
-            out.collect(Row.of(id, record));
+            return;
+        }
+        out.collect(Row.of(ids[0], record));
+        if (claimed.size() >= MOST_CLAIMS) {
+            claimed.clear();
+        }
+        if (claimed.add(ids[0] + ' ' + ids[1] + ' ' + ByteBuffer.wrap(record).getLong() / claimEveryMs)) {
+            byte[] device = ids[0].getBytes(StandardCharsets.US_ASCII);
+            byte[] claim = ByteBuffer.allocate(START + device.length).put(record, 0, START).put(device).array();
+            context.output(claims, Row.of(ids[1], claim));
         }
     }
 
-    /** Null unless decoding can give no other device than this. */
-    public String plainId(byte[] record) {
+    /** The device, and its person or else the device again. Null unless decoding can give no others. */
+    public String[] plainIds(byte[] record) {
         if (record.length > LONGEST) {
             return null;
         }
         try (JsonParser parser = JSON.createParser(record, START, record.length - START)) {
-            String id = null;
+            String id = null, person = null;
             if (parser.nextToken() != JsonToken.START_OBJECT) {
                 return null;
             }
@@ -61,9 +84,17 @@ public final class Keys extends ProcessFunction<byte[], Row> {
                         return null;
                     }
                     id = parser.getText();
+                } else if (field.equals("person_id")) {
+                    boolean counts = value == JsonToken.VALUE_NUMBER_INT && parser.getLongValue() > 0;
+                    if (person != null || !(counts || value == JsonToken.VALUE_STRING || value == JsonToken.VALUE_NULL)) {
+                        return null;
+                    }
+                    person = value == JsonToken.VALUE_NULL ? "" : parser.getText();
                 }
             }
-            return id != null && PLAIN_ID.matcher(id).matches() ? id : null;
+            String owner = person == null || person.isEmpty() ? id : person;
+            boolean plain = id != null && PLAIN_ID.matcher(id).matches() && PLAIN_ID.matcher(owner).matches();
+            return plain ? new String[] {id, owner} : null;
         } catch (IOException | RuntimeException unreadable) {
             return null;
         }

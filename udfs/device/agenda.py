@@ -1,0 +1,208 @@
+"""Where a device is expected, and when: its appointments, and the fences' `expected_hours`.
+
+Both give a window. One that is due is overdue for just as long as no published visit overlaps it.
+"""
+
+from functools import cached_property
+
+import msgspec
+
+from state_schemas.codec import Decoder, encode
+from state_schemas.config import Appointment, Forget, fence_id_in, fence_key
+from state_schemas.outputs import Rejected
+from state_schemas.own import Agenda, Expected, ForDevice, Stay, Window
+from state_schemas.settings import Settings
+from state_schemas.times import NEVER, to_iso
+from udfs.config.messages import appointment_message
+from udfs.config.rows import BAD_APPOINTMENT
+from udfs.device.context import Context
+from udfs.device.events import EventWriter
+from udfs.device.stays import Stays
+from udfs.fences.catalog import RECENT_MS
+from udfs.fences.hours import hours_of
+from udfs.history.page_file import AGENDA_PAGE
+
+MAX_WINDOWS = 5000
+KEPT_STAYS = 200
+_STAYS_OF_A_WINDOW = 3
+"""One meets it. The others are there for when that is withdrawn."""
+
+_decode_agenda = Decoder[Agenda](Agenda)
+
+
+class Expectations:
+    def __init__(self, context: Context, events: EventWriter, stays: Stays) -> None:
+        self._context, self._schedule, self._catalog = (
+            context,
+            context.device.schedule,
+            context.config.catalog,
+        )
+        self._events, self._stays = events, stays
+
+    @cached_property
+    def _agenda(self) -> Agenda:
+        return Agenda() if self._schedule.due == NEVER else _decode_agenda(self._context.pages[AGENDA_PAGE])
+
+    def add(self, records: list[ForDevice]) -> None:
+        """They wait for their start, so that it does not matter how early they came."""
+        if edits := [record for record in records if isinstance(record, Appointment | Expected | Forget)]:
+            self._agenda.edits = sorted(self._agenda.edits + edits, key=lambda edit: edit.starts_at)
+            self._save()
+
+    def deadline(self, limit: int, settings: Settings) -> int:
+        return self._schedule.due
+
+    def quiet_until(self, settings: Settings) -> int:
+        return self._schedule.due
+
+    def expire(self, due: int, settings: Settings) -> None:
+        agenda = self._agenda
+        starting = [edit for edit in agenda.edits if edit.starts_at <= due]
+        del agenda.edits[: len(starting)]
+        for edit in starting:
+            self._start(edit)
+        for key in sorted(key for key, at in agenda.openings.items() if at <= due):
+            self._open(key, agenda.openings.pop(key))
+        for window in [window for window in agenda.windows if _deadline(window) <= due]:
+            if window.fence_key or not self._falls_due(window):
+                agenda.windows.remove(window)
+        self._stays.changed = True
+        self._save()
+
+    def review(self) -> None:
+        """After each step: says who is overdue, and takes that back, as the visits now stand."""
+        stays = self._stays
+        if not stays.changed:
+            return
+        stays.changed = False
+        for window in self._agenda.windows:
+            if window.fence_key and self._is_met(window) == bool(window.overdue_seq):
+                window.overdue_seq = self._events.overdue(window)
+                self._save()
+        if stays.is_read:
+            recent = self._context.device.waiting.now - RECENT_MS
+            kept = {stay for stay in stays.ended[-KEPT_STAYS:] if stay.left_at > recent}
+            if len(kept) < len(stays.ended):
+                kept.update(*(self._meeting(window)[-_STAYS_OF_A_WINDOW:] for window in self._agenda.windows))
+            stays.save([stay for stay in stays.ended if stay in kept])
+
+    def end_life(self, forgotten: bool) -> None:
+        """The visits are about to go, so a window that one has met is done with."""
+        self._agenda.windows = [
+            window
+            for window in self._agenda.windows
+            if not (self._is_met(window) or (forgotten and window.fence_key))
+        ]
+        self._save()
+        self._stays.save([])
+
+    def drop_if_stuck(self) -> None:
+        """For when the logic fails at a deadline: one of these that has come must not come again for ever."""
+        if self._schedule.due <= self._context.device.waiting.now:
+            del self._context.pages[AGENDA_PAGE]
+            self._schedule.due = NEVER
+
+    def _start(self, edit: Appointment | Expected | Forget) -> None:
+        agenda = self._agenda
+        if isinstance(edit, Forget):
+            agenda.windows = []
+        elif isinstance(edit, Expected):
+            self._look_ahead(edit.fence_key, edit.starts_at - 1, edit.starts_at)
+        else:
+            self._appoint(edit)
+
+    def _appoint(self, appointment: Appointment) -> None:
+        """What is already due stands, since it was right at the time."""
+        agenda, named = self._agenda, appointment.id
+        agenda.windows = [one for one in agenda.windows if one.appointment_id != named or one.fence_key]
+        if appointment.removed:
+            return
+        window = Window(named, appointment.fence_id, appointment.opens_at, appointment.due_at)
+        for one in agenda.windows:
+            if one.appointment_id == named and (one.fence, one.due_at) == (window.fence, window.due_at):
+                one.opens_at = window.opens_at
+                return
+        if window.due_at < appointment.starts_at - RECENT_MS:
+            self._reject(
+                window, "it was due over a week before it was made, and no visit of that time is kept"
+            )
+        elif len(agenda.windows) >= MAX_WINDOWS:
+            self._reject(window, f"a device may have {MAX_WINDOWS:,} appointments at most")
+        else:
+            agenda.windows.append(window)
+
+    def _look_ahead(self, key: str, after: int, at: int) -> None:
+        """Notes the next opening, as the fence is at that time. Each later version that has one says so itself."""
+        version = self._catalog.at(key, at)
+        if version and self._context.device_id in (version.fence.devices or ()):
+            hours = hours_of(version.fence, version.fence.terms.expected_hours)
+            if hours and (opening := hours.next_opening(after)) < NEVER:
+                self._agenda.openings[key] = opening
+
+    def _open(self, key: str, at: int) -> None:
+        self._look_ahead(key, at - 1, at)
+        if self._agenda.openings.get(key) == at:
+            del self._agenda.openings[key]
+            self._look_ahead(key, at, at)
+            if self._catalog.drawn_at(key, at).fence.owner in (None, self._subject(at)):
+                self._agenda.windows.append(Window(None, key, at, at))
+
+    def _falls_due(self, window: Window) -> bool:
+        at = max(window.due_at, self._context.device.waiting.now - RECENT_MS)
+        keys = [fence_key(window.fence, self._subject(at))] * bool(window.appointment_id) + [window.fence]
+        window.fence_key = next((key for key in keys if self._catalog.is_drawn(key, at)), None)
+        if not window.fence_key:
+            self._reject(window, f"there was no fence {window.fence!r} when it fell due")
+        return bool(window.fence_key)
+
+    def _subject(self, time: int) -> str:
+        return self._context.person_id(time) or self._context.device_id
+
+    def _is_met(self, window: Window) -> bool:
+        visits = self._context.device.published.visits
+        goes_on = (_is_at(window, key) and visit.enter.ts <= window.due_at for key, visit in visits.items())
+        return any(goes_on) or bool(self._meeting(window))
+
+    def _meeting(self, window: Window) -> list[Stay]:
+        return [
+            stay
+            for stay in self._stays.ended
+            if stay.entered_at <= window.due_at
+            and stay.left_at >= window.opens_at
+            and _is_at(window, stay.fence_key)
+        ]
+
+    def _reject(self, window: Window, detail: str) -> None:
+        device_id, now = self._context.device_id, self._context.device.waiting.now
+        named = Appointment(
+            window.appointment_id or "", device_id, window.fence, window.opens_at, window.due_at
+        )
+        self._context.out.append(
+            Rejected(
+                reason=BAD_APPOINTMENT,
+                detail=detail,
+                origin="config",
+                device_id=device_id,
+                issued_at=to_iso(max(now, 0)),
+                record=msgspec.json.encode(appointment_message(named)).decode(),
+            )
+        )
+
+    def _save(self) -> None:
+        agenda, pages = self._agenda, self._context.pages
+        starts = [edit.starts_at for edit in agenda.edits[:1]]
+        due = min([*starts, *agenda.openings.values(), *map(_deadline, agenda.windows)], default=NEVER)
+        if due < NEVER:
+            pages[AGENDA_PAGE] = encode(agenda)
+        elif self._schedule.due < NEVER:
+            del pages[AGENDA_PAGE]
+        self._schedule.due = due
+
+
+def _deadline(window: Window) -> int:
+    """Once due, it is kept for as long as a fix of its time may still come."""
+    return window.due_at + RECENT_MS if window.fence_key else window.due_at
+
+
+def _is_at(window: Window, key: str) -> bool:
+    return (fence_id_in(key) if window.appointment_id else key) == window.fence

@@ -1,0 +1,124 @@
+"""A device's own config: its people's places and links, and its rows in the roster. It lies in one page."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import lru_cache
+from typing import NamedTuple
+
+from state_schemas.codec import Decoder, encode
+from state_schemas.config import Forget, Listing
+from state_schemas.device import Device
+from state_schemas.own import ForDevice, Holding, Own
+from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from udfs.config import holdings
+from udfs.config.in_force import InForce
+from udfs.config.linked import LinkedPeople
+from udfs.fences.catalog import KEPT_MS
+from udfs.fences.device_catalog import DeviceCatalog
+from udfs.history.page_file import OWN_PAGE
+from udfs.storage.pages import Pages
+
+_VIEWS = 20_000
+_SOON_MS, _HOUR_MS = 30_000, 3_600_000
+
+_decode_own = Decoder[Own](Own)
+
+
+class _View(NamedTuple):
+    catalog: DeviceCatalog
+    linked: LinkedPeople
+    unlisted: tuple[int, ...]
+
+
+class OwnConfig:
+    """The pages are those of the device that a call is about."""
+
+    def __init__(self, shared: InForce, pages: Pages) -> None:
+        self._shared, self._pages = shared, pages
+        self._view: Callable[[bytes], _View] = lru_cache(maxsize=_VIEWS)(self._view_of)
+
+    def in_force(self, device: Device) -> InForce:
+        """All the config that the device is judged by."""
+        if device.tidy_own_at == NEVER:
+            return self._shared
+        config = copy(self._shared)
+        config.catalog, config.linked, config.unlisted = self._view(self._pages[OWN_PAGE])
+        return config
+
+    def add(self, device: Device, records: list[ForDevice]) -> None:
+        own = self._read(device)
+        for record in records:
+            if isinstance(record, Holding):
+                holdings.add_news(own.holdings.setdefault(record.owner, Holding(record.owner)), record)
+            elif isinstance(record, Listing):
+                own.listings = sorted([*own.listings, record], key=lambda one: (one.starts_at, one.order))
+            elif isinstance(record, Forget):
+                own.forgotten.append(record.starts_at)
+        self._write(device, own, ALWAYS)
+
+    def tidy(self, device_id: str, device: Device, now: int) -> None:
+        """Drops what no work from now on can ask for."""
+        own, too_old = self._read(device), now - KEPT_MS
+
+        def is_gone(at: int) -> bool:
+            """A life that went on through a forget, as a shared van's may, can still be judged again."""
+            is_past = at + 1 < now and not (device.waiting.held or device.waiting.spilled)
+            return at < too_old or (is_past and at < device.heard.born_at)
+
+        for at in filter(is_gone, _unlisted(own)):
+            own.listings = [listing for listing in own.listings if listing.starts_at > at]
+            device.forgotten_at = max(device.forgotten_at, at)
+        old = [listing for listing in own.listings if listing.starts_at <= too_old]
+        own.listings[: len(old)] = [listing for listing in old[-1:] if not listing.removed]
+        own.forgotten = [at for at in own.forgotten if not is_gone(at)]
+        needed = {listing.person_id for listing in own.listings}
+        needed |= {device_id, device.heard.person_id} if device.heard.born_at < NEVER else set()
+        for owner, holding in list(own.holdings.items()):
+            holdings.prune(holding, too_old)
+            for at in list(filter(is_gone, holding.forgotten)):
+                holdings.erase(holding, at)
+                holding.forgotten.remove(at)
+            expected = any(
+                one.terms.expected_hours and device_id in (one.devices or ()) for one in holding.places
+            )
+            if holdings.is_empty(holding) or not (
+                owner in needed or expected or holding.claimed_at > too_old
+            ):
+                del own.holdings[owner]
+        forgets = [*own.forgotten, *(at for holding in own.holdings.values() for at in holding.forgotten)]
+        soon = (max(at, now) + _SOON_MS for at in forgets if now < at + _HOUR_MS)
+        self._write(device, own, min([now + DAY_MS, *soon]))
+
+    def _read(self, device: Device) -> Own:
+        return Own() if device.tidy_own_at == NEVER else _decode_own(self._pages[OWN_PAGE])
+
+    def _write(self, device: Device, own: Own, tidy_at: int) -> None:
+        if own.holdings or own.listings or own.forgotten:
+            self._pages[OWN_PAGE], device.tidy_own_at = encode(own), tidy_at
+        elif device.tidy_own_at < NEVER:
+            del self._pages[OWN_PAGE]
+            device.tidy_own_at = NEVER
+
+    def _view_of(self, page: bytes) -> _View:
+        own = _decode_own(page)
+        unlisted, places = _unlisted(own), [place for one in own.holdings.values() for place in one.places]
+        removals = [Listing("", removed=True, starts_at=at + 1, order=-1) for at in unlisted]
+        spans = {owner: holding.linked for owner, holding in own.holdings.items()}
+        catalog = DeviceCatalog(self._shared.catalog, places, own.listings + removals)
+        return _View(catalog, self._shared.linked.including(spans), unlisted)
+
+
+def _unlisted(own: Own) -> tuple[int, ...]:
+    """When its row ended because the device, or the person that the row names, was forgotten."""
+
+    def row_at(time: int) -> Listing | None:
+        row = next((listing for listing in reversed(own.listings) if listing.starts_at <= time), None)
+        return row if row and not row.removed else None
+
+    theirs = [
+        at
+        for owner, holding in own.holdings.items()
+        for at in holding.forgotten
+        if (row := row_at(at)) and (row.person_id or row.device_id) == owner
+    ]
+    return tuple(sorted([*filter(row_at, own.forgotten), *theirs]))

@@ -1,0 +1,45 @@
+"""A device's latest ended visits, by which an appointment is judged even if it was made after they happened."""
+
+from state_schemas.codec import Decoder, encode
+from state_schemas.ledger import Issued
+from state_schemas.own import Stay
+from udfs.device.context import Context
+from udfs.history.page_file import STAYS_PAGE
+
+_decode_stays = Decoder[list[Stay]](list[Stay])
+
+
+class Stays:
+    def __init__(self, context: Context) -> None:
+        self._device, self._pages = context.device, context.pages
+        self._ended: list[Stay] | None = None
+        self.changed = False
+        """A visit began, ended or was withdrawn since `save`."""
+
+    @property
+    def ended(self) -> list[Stay]:
+        if self._ended is None:
+            self._ended = _decode_stays(self._pages[STAYS_PAGE]) if self._device.schedule.has_stays else []
+        return self._ended
+
+    def stands(self, entry: Issued, enter: Issued | None) -> None:
+        self.changed = True
+        if enter and entry.finding.kind == "exit":
+            self.ended.append(Stay(entry.finding.fence_id, enter.ts, entry.ts, entry.seq))
+
+    def withdrawn(self, entry: Issued) -> None:
+        self.changed = True
+        if entry.finding.kind == "exit":
+            self._ended = [stay for stay in self.ended if stay.exit_seq != entry.seq]
+
+    @property
+    def is_read(self) -> bool:
+        return self._ended is not None
+
+    def save(self, kept: list[Stay]) -> None:
+        schedule = self._device.schedule
+        if kept:
+            self._pages[STAYS_PAGE] = encode(kept)
+        elif schedule.has_stays:
+            del self._pages[STAYS_PAGE]
+        self._ended, schedule.has_stays = None, bool(kept)

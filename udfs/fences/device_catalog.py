@@ -1,0 +1,61 @@
+"""The catalog as one device sees it: the shared fences, its people's private places, and its rows in the roster."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+
+from state_schemas.config import Fence, Listing
+from state_schemas.settings import Settings
+from state_schemas.times import NEVER
+from udfs.fences.catalog import Catalog
+from udfs.fences.versions import Version
+
+
+class DeviceCatalog(Catalog):
+    """A change of row is an edit to every fence, since any may begin or cease to apply."""
+
+    def __init__(self, shared: Catalog, places: Iterable[Fence], listings: Iterable[Listing]) -> None:
+        self._shared = shared
+        super().__init__(places)
+        self._listings = sorted(listings, key=lambda listing: (listing.starts_at, listing.order))
+        self._listed_at = [listing.starts_at for listing in self._listings]
+
+    def listing_at(self, time: int) -> Listing | None:
+        place = bisect_right(self._listed_at, time)
+        return self._listings[place - 1] if place and not self._listings[place - 1].removed else None
+
+    def settings_at(self, time: int) -> Settings:
+        return self._shared.settings_at(time)
+
+    def retuned_at(self, time: int) -> int:
+        return self._shared.retuned_at(time)
+
+    def at(self, fence_id: str, time: int) -> Version | None:
+        is_own = fence_id in self._versions
+        return super().at(fence_id, time) if is_own else self._shared.at(fence_id, time)
+
+    def drawn_at(self, fence_id: str, time: int) -> Version:
+        is_own = fence_id in self._versions
+        return super().drawn_at(fence_id, time) if is_own else self._shared.drawn_at(fence_id, time)
+
+    def reshaped_at(self, fence_id: str, time: int) -> int:
+        is_own = fence_id in self._versions
+        return super().reshaped_at(fence_id, time) if is_own else self._shared.reshaped_at(fence_id, time)
+
+    def near(self, lat: float, lon: float, radius_m: float) -> set[str]:
+        shared = self._shared.near(lat, lon, radius_m)
+        return shared | super().near(lat, lon, radius_m) if self._versions else shared
+
+    def next_edit(self, after: int) -> int:
+        return min(super().next_edit(after), self._shared.next_edit(after), self._next_listing(after))
+
+    def next_edit_among(self, fence_ids: Iterable[str], after: int) -> int:
+        fence_ids = list(fence_ids)
+        own, shared = (
+            super().next_edit_among(fence_ids, after),
+            self._shared.next_edit_among(fence_ids, after),
+        )
+        return min(own, shared, self._next_listing(after))
+
+    def _next_listing(self, after: int) -> int:
+        place = bisect_right(self._listed_at, after)
+        return self._listed_at[place] if place < len(self._listed_at) else NEVER

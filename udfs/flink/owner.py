@@ -1,0 +1,70 @@
+"""OWNER's state and timer, and the rows that bring it claims."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from pyflink.common import Row, Types
+from pyflink.datastream import DataStream, KeyedProcessFunction, OutputTag, RuntimeContext
+
+from state_schemas.codec import FORMAT, Decoder, encode
+from state_schemas.own import Claim, ForOwner, Holding, Owner
+from state_schemas.times import NEVER
+from udfs.flink.keys import current_name, key_for
+from udfs.flink.release import RELEASE, require_release
+from udfs.flink.state import value_state
+from udfs.flink.wrapping import FRAME, keyed_bytes, wrap
+from udfs.people import owner as logic
+from udfs.storage.store import keep_timer
+
+_decode_owner = Decoder[Owner](Owner)
+_decode_records = Decoder[list[ForOwner]](list[ForOwner])
+
+
+@cache
+def owner_tag() -> OutputTag:
+    """PyFlink reads a side output back into Python, which would spoil a row's key. A pickled one arrives whole."""
+    return OutputTag("to-owner", Types.PICKLED_BYTE_ARRAY())
+
+
+def sent_to_owner(stream: DataStream) -> DataStream:
+    return stream.get_side_output(owner_tag()).map(lambda row: row, keyed_bytes())
+
+
+def owner_row(owner: str, records: list[ForOwner]) -> Row:
+    return Row(key_for(owner), encode(records))
+
+
+class OwnerFunction(KeyedProcessFunction):
+    """Takes an `owner_row`, or a claim from `steadfence.Keys`: the fix's frame, and then the device's id."""
+
+    def __init__(self) -> None:
+        self._release = RELEASE
+
+    def open(self, runtime_context: RuntimeContext) -> None:
+        require_release(self._release)
+        self._owner, self._current_name = value_state(runtime_context, "owner"), current_name(runtime_context)
+
+    def process_element(self, value: bytes, ctx: Any) -> Iterator[Row]:
+        if value[0] == FORMAT:
+            yield from self._advance(ctx, _decode_records(value), None)
+        else:
+            yield from self._advance(
+                ctx, [Claim(value[FRAME.size :].decode(), FRAME.unpack_from(value)[0])], None
+            )
+
+    def on_timer(self, timestamp: int, ctx: Any) -> Iterator[Row]:
+        yield from self._advance(ctx, [], timestamp)
+
+    def _advance(self, ctx: Any, records: list[ForOwner], fired: int | None) -> Iterator[Row]:
+        stored, timers = self._owner.value(), ctx.timer_service()
+        owner = _decode_owner(stored) if stored else Owner(Holding(self._current_name()))
+        products = logic.take(owner, records)
+        # The end of a file, or a drain, is not the end of time.
+        due = NEVER if (watermark := timers.current_watermark()) >= NEVER else logic.tidy(owner, watermark)
+        owner.wake_at = keep_timer(timers, owner.wake_at, fired, None if logic.is_empty(owner) else due)
+        if logic.is_empty(owner):
+            self._owner.clear()
+        else:
+            self._owner.update(encode(owner))
+        return map(wrap, products)

@@ -1,0 +1,118 @@
+"""OWNER: holds each person's private places, and sends them to every device that may be theirs.
+
+It comes before TRACK and passes everything on at once. So by the time that TRACK's watermark reaches a fix, the
+places of that fix's person are there. Which of them apply is for TRACK to say.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from state_schemas.config import Appointment, Config, Fence, Forget, Keyed, Link, Listing
+from state_schemas.fixes import Delivery
+from state_schemas.outputs import Rejected
+from state_schemas.own import Claim, Expected, ForDevice, ForOwner, Holding, Owner
+from state_schemas.times import ALWAYS, DAY_MS, NEVER, to_iso
+from udfs.config import holdings
+from udfs.fences.catalog import KEPT_MS, RECENT_MS
+
+MAX_PLACES = 1000
+CLAIM_EVERY_MS = DAY_MS
+"""A device claims each person that its fixes name once in each such period, or more often."""
+
+
+def is_broadcast(record: Config | Keyed) -> bool:
+    return not (isinstance(record, Keyed) or (isinstance(record, Fence) and record.owner))
+
+
+def for_owners(record: Config | Keyed, begins_at: int = ALWAYS) -> Iterator[tuple[str, ForOwner]]:
+    """What OWNER must have of a config record, by key. Nobody is expected anywhere before `begins_at`."""
+    match record:
+        case Fence():
+            if record.owner:
+                yield record.owner, record
+            for device_id in sorted(record.devices or ()) if record.terms.expected_hours else ():
+                if record.owner:
+                    yield record.owner, Claim(device_id, record.starts_at)
+                expected = Expected(device_id, record.key, max(record.starts_at, begins_at))
+                yield record.owner or device_id, expected
+        case Link() if not record.removed:
+            yield from ((record.a, record), (record.b, record))
+        case Forget():
+            yield record.id, record
+        case Listing():
+            yield record.person_id or record.device_id, record
+        case Appointment():
+            yield record.device_id, record
+
+
+def take(owner: Owner, records: Iterable[ForOwner]) -> list[Delivery | Rejected]:
+    holding, sent, rejected = owner.holding, dict[str, list[ForDevice]](), []
+
+    def send(device_id: str, news: Holding) -> None:
+        if not holdings.is_empty(news):
+            copy = Holding(
+                news.owner, news.places, dict(news.linked), news.forgotten, owner.claims[device_id]
+            )
+            sent.setdefault(device_id, []).append(copy)
+
+    for record in records:
+        if isinstance(record, Claim | Listing):
+            at = record.at if isinstance(record, Claim) else record.starts_at
+            owner.claims[record.device_id] = max(at, owner.claims.get(record.device_id, ALWAYS))
+            send(record.device_id, holding)
+        if isinstance(record, Listing | Appointment | Expected):
+            sent.setdefault(record.device_id, []).append(record)
+        elif isinstance(record, Forget) and record.kind == "device":
+            sent.setdefault(record.id, []).append(record)
+        elif isinstance(record, Fence) and _is_one_too_many(holding, record):
+            rejected.append(_too_many(record))
+        elif not isinstance(record, Claim) and (news := _news_of(holding, record)):
+            holdings.add_news(holding, news)
+            for device_id in owner.claims:
+                send(device_id, news)
+    return [*(Delivery(device_id, [], own=own) for device_id, own in sent.items()), *rejected]
+
+
+def tidy(owner: Owner, now: int) -> int:
+    """Drops what no claim from now on can need. Returns when to do so again."""
+    holding, due = owner.holding, NEVER
+    for at in [at for at in holding.forgotten if at + 1 < now]:
+        holdings.erase(holding, at)
+        if at + RECENT_MS <= now:
+            # Until now, a device that went on as theirs may not have had to claim them again.
+            owner.claims = {device_id: seen for device_id, seen in owner.claims.items() if seen > at}
+            holding.forgotten.remove(at)
+    holdings.prune(holding, now - KEPT_MS)
+    if holdings.has_past(holding):
+        due = min((at for one in holding.places if (at := one.starts_at + KEPT_MS) > now), default=NEVER)
+    return min([due, *(at + 2 if at + 2 > now else at + RECENT_MS for at in holding.forgotten)])
+
+
+def is_empty(owner: Owner) -> bool:
+    return not owner.claims and holdings.is_empty(owner.holding)
+
+
+def _news_of(holding: Holding, record: Fence | Link | Forget) -> Holding | None:
+    if isinstance(record, Forget):
+        return holdings.ending(holding, record.starts_at)
+    if isinstance(record, Fence):
+        return Holding(holding.owner, [record])
+    return (
+        None if NEVER in holding.linked.values() else Holding(holding.owner, linked={record.starts_at: NEVER})
+    )
+
+
+def _is_one_too_many(holding: Holding, place: Fence) -> bool:
+    if len(holding.places) < MAX_PLACES or not place.parts:
+        return False
+    latest = {one.id: one for one in sorted(holding.places, key=lambda one: one.starts_at)}
+    return sum(bool(one.parts) for one in latest.values() if one.id != place.id) >= MAX_PLACES
+
+
+def _too_many(place: Fence) -> Rejected:
+    return Rejected(
+        reason="bad_fence",
+        detail=f"fence {place.id!r}: {place.owner!r} has {MAX_PLACES:,} private places, which is the limit",
+        origin="config",
+        issued_at=to_iso(place.starts_at) if place.starts_at > ALWAYS else None,
+        record="",
+    )
