@@ -63,7 +63,7 @@ def read_topics(
 
     env.set_parallelism(1)
     logged = _read(env, kafka, "config", origin, _CONFIG_HEARTBEAT_MS)
-    formats = formats_in(ConfigLog(kafka).entries())
+    formats = formats_in(ConfigLog(kafka).entries("release"))
     config = logged.process(ValidateConfig(kafka.topic("config"), formats)).name("config").uid("config")
 
     env.set_parallelism(parallelism)

@@ -28,7 +28,7 @@ class NotStarted(UserError):
 def logged_start(kafka: KafkaSettings, savepoint: str | None) -> Iterator[None]:
     """Start the job inside this. The record comes first, so that no output can lack it."""
     log = ConfigLog(kafka)
-    earlier = [Release(FIRST_VERSION), *releases_in(log.entries())][-1]
+    earlier = [Release(FIRST_VERSION), *releases_in(log.entries("release"))][-1]
     start = log_start(log, kafka, VERSION, savepoint)
     try:
         yield

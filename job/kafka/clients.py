@@ -27,7 +27,7 @@ _SECRET = re.compile(r"password|secret|token|jaas|\.config$|\.pem$|\.key(\.locat
 class Record(NamedTuple):
     topic: str
     partition: int
-    key: str
+    key: str | bytes
     value: bytes
 
 
@@ -100,7 +100,7 @@ def write(kafka: KafkaSettings, records: Iterable[Record]) -> int:
     with explained(kafka, "write to"):
         producer = Producer(client_config(kafka, own))
         for topic, partition, key, value in records:
-            producer.produce(topic, value, key.encode(), partition, on_delivery=delivered)
+            producer.produce(topic, value, key, partition, on_delivery=delivered)
             if len(producer) >= 1000:
                 producer.flush()
             if failures:

@@ -4,7 +4,7 @@ A signpost is a heartbeat whose header names a stretch of offsets that holds onl
 (`steadfence.Signposts`). They point backwards, so the topic is read from its end, a window at a time.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from struct import Struct
 
@@ -33,8 +33,8 @@ _CONSUMER = {
 }
 
 
-def config_records(kafka: KafkaSettings, skipped_keys: tuple[bytes, ...] = ()) -> list[Message]:
-    """In order, up to the present end. The last record is always among them, and no other heartbeat is."""
+def config_records(kafka: KafkaSettings, wanted: Callable[[bytes], bool]) -> list[Message]:
+    """Those whose keys are wanted, in order, up to the present end. The last record is always among them, and no other heartbeat is."""
     topic = kafka.topic("config")
     earliest = earliest_offsets(kafka, "config")[0]  # which also waits for a new topic to have a leader
     with (
@@ -46,7 +46,7 @@ def config_records(kafka: KafkaSettings, skipped_keys: tuple[bytes, ...] = ()) -
         width = 2 * EVERY
         while stop > earliest:
             start = max(earliest, stop - width)
-            found, unread = _scan(_window(consumer, topic, start, stop), start, skipped_keys, not kept)
+            found, unread = _scan(_window(consumer, topic, start, stop), start, wanted, not kept)
             kept += reversed(found)
             # A compacted topic has few records for its offsets, and no signposts.
             stop, width = unread, 2 * (EVERY if unread < start else width)
@@ -54,7 +54,7 @@ def config_records(kafka: KafkaSettings, skipped_keys: tuple[bytes, ...] = ()) -
 
 
 def _scan(
-    window: Iterator[Message], start: int, skipped_keys: tuple[bytes, ...], with_last: bool
+    window: Iterator[Message], start: int, wanted: Callable[[bytes], bool], with_last: bool
 ) -> tuple[list[Message], int]:
     """The records to keep, and the offset before which there may be more."""
     found: list[Message] = []
@@ -62,7 +62,7 @@ def _scan(
     unread, record = start, None
     for record in window:
         if not is_heartbeat(record):
-            if not (record.key() or b"").startswith(skipped_keys):
+            if wanted(record.key() or b""):
                 found.append(record)
             continue
         if len(logged_at) < 10 * EVERY:

@@ -10,6 +10,7 @@ _LOG_TIME = {"message.timestamp.type": "LogAppendTime"}
 _UNCOMPACTED = {"cleanup.policy": "delete"}
 _FOR_EVER = {"retention.ms": "-1", "retention.bytes": "-1"}
 _HOUR_MS = 3_600_000
+_UNBOUNDED_MS = 2**63 - 1
 
 # The values to try, best first. The later ones are the limits of MSK Serverless and Confluent Cloud.
 _LARGE = {"max.message.bytes": [MAX_RECORD_BYTES, 8 * 2**20, 2 * 2**20, 2**20]}
@@ -41,6 +42,21 @@ def best_config(name: str, allowed: Callable[[Config], bool] = lambda _: True) -
     for key, values in wishes.items():
         config = next(filter(allowed, (config | {key: str(value)} for value in values)), config)
     return config
+
+
+def is_compacted(actual: Mapping[str, str]) -> bool:
+    return "compact" in actual["cleanup.policy"]
+
+
+def compacted_within_ms(actual: Mapping[str, str]) -> int | None:
+    """How long an overwritten record may stay, while the topic is written to. None if nothing bounds it.
+
+    What overwrites it counts only once its segment is closed, which the lag forces too.
+    """
+    lag_ms = int(actual.get("max.compaction.lag.ms") or _UNBOUNDED_MS)
+    if not is_compacted(actual) or lag_ms >= _UNBOUNDED_MS:
+        return None
+    return lag_ms + min(lag_ms, int(actual.get("segment.ms") or lag_ms))
 
 
 def faults(name: str, actual: Mapping[str, str]) -> tuple[Config, str]:

@@ -107,6 +107,10 @@ def record_limit(kafka: KafkaSettings, name: str) -> int:
     return min(MAX_RECORD_BYTES, int(config.get("max.message.bytes", MIN_RECORD_BYTES)))
 
 
+def config_of(kafka: KafkaSettings, name: str) -> Config:
+    return _config(kafka, connect(kafka), name)
+
+
 def _partitions(kafka: KafkaSettings, admin: AdminClient) -> dict[str, int]:
     """How many partitions each topic has."""
     with explained(kafka, "list the topics of"):

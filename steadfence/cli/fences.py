@@ -138,7 +138,7 @@ def _read_log(settings: SettingsFile) -> tuple["ConfigLog", "Schedule"]:
     from steadfence.editing.plan import Schedule
 
     log = ConfigLog(settings.kafka)
-    entries = [entry for entry in log.entries(skipped_keys=(b"link:", b"roads:")) if entry.payload != b"{}"]
+    entries = [entry for entry in log.entries("fence", "settings", "release") if entry.payload != b"{}"]
     # Nothing that is written from here on can start sooner.
     return log, Schedule(entries, log.now() + LEAD_MS, settings.tracking)
 

@@ -21,8 +21,9 @@ def forget(
     settings: SettingsOption = None,
 ) -> None:
     """Close the visits of a device, or of a person's devices, and erase their state in the live job."""
-    from job.kafka.config_log import ConfigLog, links_in
+    from job.kafka.config_log import ConfigLog
     from steadfence.editing.sightings import search
+    from steadfence.editing.standing import Standing
     from udfs.config.messages import forget_message, link_message
 
     kafka = load_settings(settings).kafka
@@ -43,7 +44,11 @@ def forget(
         ]
     elif person is not None and device is None:
         person = typed_id("person", person)
-        removals = [link_message(Link(a, b, removed=True)) for a, b in links_in(log, person)]
+        removals = [
+            link_message(Link(a, b, removed=True))
+            for a, b in Standing.of(log, "link").links
+            if person in (a, b)
+        ]
         in_force_at = log.enact([*removals, forget_message("person", person)])
         seen = search(kafka, person, as_device=False)
         devices = seen.devices_of_person()

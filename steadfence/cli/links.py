@@ -33,7 +33,8 @@ def push(
     settings: SettingsOption = None,
 ) -> None:
     """Add, change and remove the live job's links, with no restart. Those that the file lacks stay."""
-    from job.kafka.config_log import ConfigLog, links_in
+    from job.kafka.config_log import ConfigLog
+    from steadfence.editing.standing import Standing
     from steadfence.readers.links import read_links
     from udfs.config.messages import link_message
 
@@ -43,7 +44,7 @@ def push(
         show([f"refused    and {len(found.refused) - _SHOWN:,} more"])
     if found.refused and not skip_refused:
         raise UserError(f"{file}: nothing was pushed. Mend the rows refused above, or add --skip-refused.")
-    standing = links_in(log)
+    standing = Standing.of(log, "link").links
     edits = [
         link for link in found.links if standing.get((link.a, link.b)) != (None if link.removed else link)
     ]
@@ -67,7 +68,8 @@ def remove(
     a: PersonArgument, b: PersonArgument, dry_run: DryRunOption = False, settings: SettingsOption = None
 ) -> None:
     """Unlink two people. If they are near each other, they depart at once."""
-    from job.kafka.config_log import ConfigLog, links_in
+    from job.kafka.config_log import ConfigLog
+    from steadfence.editing.standing import Standing
     from udfs.config.messages import link_message
 
     try:
@@ -75,7 +77,7 @@ def remove(
     except Refusal as refusal:
         raise UserError(f"That cannot be a link: {refusal.detail}. Give two people's ids.") from None
     log = ConfigLog(load_settings(settings).kafka)
-    if (removal.a, removal.b) not in links_in(log, removal.a):
+    if (removal.a, removal.b) not in Standing.of(log, "link").links:
         raise UserError(
             f"{a!r} and {b!r} are not linked, so nothing was removed. `steadfence links list` shows who is."
         )
@@ -92,11 +94,13 @@ def list_links(
     settings: SettingsOption = None,
 ) -> None:
     """Show the live job's links."""
-    from job.kafka.config_log import ConfigLog, links_in
+    from job.kafka.config_log import ConfigLog
+    from steadfence.editing.standing import Standing
 
-    links = links_in(
-        ConfigLog(load_settings(settings).kafka), None if person is None else typed_id("person", person)
-    )
+    links = Standing.of(ConfigLog(load_settings(settings).kafka), "link").links
+    if person is not None:
+        person = typed_id("person", person)
+        links = {pair: link for pair, link in links.items() if person in pair}
     show(_described(links[pair]) for pair in sorted(links))
     show([f"{len(links):,} in force"])
 
