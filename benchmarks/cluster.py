@@ -38,8 +38,8 @@ def outage(broker, cluster):
     fleet = Fleet(seconds=OUTAGE.stop + 100, outage=OUTAGE)
     rig, rest = Rig(broker, fleet), Cluster(cluster.url)
     with a_job(cluster, rig.kafka) as job_id:
-        records = rig.load_fences()
-        threading.Thread(target=rig.log_fixes, args=[records]).start()
+        rig.load_fences()
+        threading.Thread(target=rig.log_fixes, args=[rig.records]).start()
         marks = {}
         for wall_s, value in rig.published("signal", prompt=True):
             tens = (from_iso(json.loads(value)["issued_at"]) - rig.start_ms) // 10_000 * 10

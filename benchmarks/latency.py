@@ -70,7 +70,7 @@ def main(fleet, devices, checkpoint_s):
         log, done = ConfigLog(kafka), threading.Event()
         log.append([NO_HOLD, *(fence_message(feature["id"], [feature]) for feature in fleet.features())])
         readers = {reader: [] for reader in READ}
-        with a_job(cluster, kafka, checkpoint_s=checkpoint_s):
+        with a_job(cluster, kafka, checkpoint_s=checkpoint_s, origin=None):
             for (stream, isolation), seen in readers.items():
                 threading.Thread(target=read, args=[kafka, stream, isolation, seen, done]).start()
             time.sleep(5 + fleet.fences / 2000)

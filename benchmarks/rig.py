@@ -5,7 +5,6 @@ future, where the job's own heartbeats cannot overtake them.
 """
 
 import json
-import threading
 import time
 from bisect import bisect_left
 from contextlib import closing, contextmanager
@@ -22,13 +21,14 @@ from pyflink.datastream.connectors.kafka import KafkaRecordSerializationSchema, 
 from job.embedded import embedded_flink
 from job.jars import job_jars
 from job.kafka.clients import client_config, connect
+from job.kafka.config_keys import new_key
 from job.kafka.topics import ensure_topics
 from job.kafka_graph import add_live_job
 from job.live import LIVE_OPTIONS
 from job.live_settings import HEARTBEAT_KEY, KafkaSettings
 from state_schemas.outputs import STREAMS
 from state_schemas.times import from_iso, to_iso
-from udfs.config.messages import fence_message
+from udfs.config.messages import encode_config, fence_message
 
 WARM_UP = 1 / 3
 """The share of the time that is left out: the JVM compiles, and each device meets its first fence."""
@@ -41,9 +41,9 @@ def now_ms():
 
 
 class Rig:
-    def __init__(self, broker, fleet, partitions=1):
+    def __init__(self, broker, fleet, partitions=1, ahead_s=900):
         self.kafka = KafkaSettings(brokers=broker.address, prefix=f"bench-{uuid4().hex[:8]}", partitions=1)
-        self.fleet, self.partitions, self.start_ms = fleet, partitions, now_ms() + 900_000
+        self.fleet, self.partitions, self.start_ms = fleet, partitions, now_ms() + ahead_s * 1000
         self.times = []
         ahead = {"message.timestamp.after.max.ms": str(2**40)}
         topics = [NewTopic(self.kafka.topic("fixes"), partitions, config=ahead)]
@@ -60,15 +60,19 @@ class Rig:
             self._producer.poll(0.01)
         self._producer.produce(self.kafka.topic(topic), value, key, partition, timestamp=timestamp)
 
+    def log_config(self, message):
+        owner = message["features"][0]["properties"].get("owner") if "features" in message else None
+        self.log("config", encode_config(message), new_key(message["type"], owner))
+
     def load_fences(self, *settings):
-        """Waits until the job has them, by the rejection of a last bad record. Returns the fixes to log."""
+        """Waits until the job has them, by the rejection of a last bad record."""
         for one in settings:
-            self.log("config", json.dumps(one), "settings")
+            self.log_config(one)
         for feature in self.fleet.features():
-            self.log("config", json.dumps(fence_message(feature["id"], [feature])), feature["id"])
-        self.log("config", b"the last")
+            self.log_config(fence_message(feature["id"], [feature]))
+        self.log("config", b"the last", "last")
         self._producer.flush()
-        records = self.prepared()
+        self.records = self.prepared()
         next(self.published("rejected"))
         # The config's time must pass the fixes'. A reader goes by its latest record, and the job's own
         # heartbeat may follow any one of these before it counts.
@@ -76,7 +80,6 @@ class Rig:
             self.log("config", b"{}", HEARTBEAT_KEY, timestamp=self.start_ms + 86_400_000)
             self._producer.flush()
             time.sleep(0.15)
-        return records
 
     def prepared(self):
         """The fixes, among which a witness reports five times a second, so that a job can show how far it is."""
@@ -120,13 +123,15 @@ class Rig:
 
     def feed_product(self, longest_s, *settings):
         """Once a live job has been started, gives its rate."""
-        feeder = threading.Thread(target=self.log_fixes, args=[self.load_fences(*settings)])
-        feeder.start()
+        self.load_fences(*settings)
+        return self.rate(self.fed_product(), longest_s)
+
+    def fed_product(self):
+        """Logs the fixes, and gives the live job's progress through them."""
+        self.log_fixes(self.records)
         progress = self.published("synthetic")
         reached = ((wall_s, from_iso(json.loads(value)["issued_at"])) for wall_s, value in progress)
-        rate = self.rate((one for one in reached if one[1] >= self.start_ms + SETTLED_MS), longest_s)
-        feeder.join()
-        return rate
+        return (one for one in reached if one[1] >= self.start_ms + SETTLED_MS)
 
     def live(self, longest_s):
         with flink(LIVE_OPTIONS) as env:

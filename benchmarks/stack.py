@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from job.cluster.rest import Cluster
+from job.kafka_sources import PREPARED_LOG
 from job.live import launch
 from job.live_settings import FlinkSettings
 from job.settings import SettingsFile
@@ -37,12 +38,14 @@ def a_cluster(options=None):
 
 
 @contextmanager
-def a_job(cluster, kafka, parallelism=1, checkpoint_s=10):
+def a_job(cluster, kafka, parallelism=1, checkpoint_s=10, origin=PREPARED_LOG):
+    """By default its topics hold stamps from the near future, as a `Rig` logs them."""
     rest = Cluster(cluster.url)
     job_id = launch(
         SettingsFile(_kafka=kafka, _flink=FlinkSettings(cluster.url, checkpoint_s=checkpoint_s)),
         None,
         parallelism,
+        origin=origin,
     )
     try:
         yield job_id

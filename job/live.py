@@ -108,7 +108,11 @@ def start_under_flink_run(settings: SettingsFile, start_empty: bool, accepted: d
 
 
 def launch(
-    settings: SettingsFile, savepoint: str | None, parallelism: int, accepted: dict[str, int] | None = None
+    settings: SettingsFile,
+    savepoint: str | None,
+    parallelism: int,
+    accepted: dict[str, int] | None = None,
+    origin: Origin | None = None,
 ) -> str:
     cluster = Cluster(settings.flink.url)
     address, own = urlsplit(cluster.url), cluster.config()
@@ -129,7 +133,7 @@ def launch(
             env = remote_environment(live_configuration(settings, options))
         except (Py4JError, JavaException) as error:
             raise _refusal(error) from None
-        origin = checked_origin(settings.kafka, savepoint, accepted or {})
+        origin = origin or checked_origin(settings.kafka, savepoint, accepted or {})
         with logged_start(settings.kafka, savepoint):
             job_id = start(env, settings, origin)
             _await_first_checkpoint(cluster, job_id)

@@ -139,7 +139,7 @@ class Driver:
         self._arrivals, self._slot, self.pages, self.broadcast = Value(), Value(), {}, Broadcast()
         self.wake_at, self.horizon, self.wakes = NEVER, ALWAYS, 0
         self.outputs, self.tally, self.owners, self._claimed = [], Tally(), {}, set()
-        self.begins_at = ALWAYS if ends_at == NEVER else START
+        self._owners_due = {}
         self.overdue = []
         """What came out only after the watermark had passed its time."""
         self.restore()
@@ -163,13 +163,13 @@ class Driver:
             [encode(record) for record in records if is_broadcast(record)], self.broadcast
         )
         for record in records:
-            for key, own in for_owners(record, self.begins_at):
+            for key, own in for_owners(record, START):
                 self._to_owner(key, own)
 
-    def _to_owner(self, key, record):
+    def _to_owner(self, key, *records):
         owner = Decoder(Owner)(self.owners[key]) if key in self.owners else Owner(Holding(key))
-        products = owner_logic.take(owner, [record])
-        owner_logic.tidy(owner, self.horizon if self.ends_at == NEVER else ALWAYS)
+        products = owner_logic.take(owner, records)
+        self._owners_due[key] = owner_logic.tidy(owner, self.horizon if self.ends_at == NEVER else ALWAYS)
         self.owners[key] = encode(owner)
         for product in products:
             if not isinstance(product, Delivery):
@@ -191,6 +191,8 @@ class Driver:
 
     def pass_time(self, horizon):
         passed, self.horizon, had = self.horizon, max(self.horizon, horizon), len(self.outputs)
+        for key in [key for key, due in self._owners_due.items() if due <= horizon]:
+            self._to_owner(key)
         if self.wake_at <= self.horizon:
             fired, self.wake_at, self.wakes = self.wake_at, NEVER, self.wakes + 1
             self._note(self.operator.on_timer(self.device_id, fired, self))
@@ -338,8 +340,8 @@ def assert_promises(events):
     assert all((event.duration_s or 0) >= 0 for event in events)
     open_visits = defaultdict(lambda: None)
     for event in standing(events):
-        enter = open_visits[event.fence_id]
+        enter = open_visits[event.owner, event.fence_id]
         assert (enter is None) == (event.type == "geofence_enter"), event
         assert enter is None or enter.visit_id == event.visit_id
         if event.type != "geofence_dwell":
-            open_visits[event.fence_id] = None if enter else event
+            open_visits[event.owner, event.fence_id] = None if enter else event

@@ -17,6 +17,8 @@ from tests.story import circle
 
 pytestmark = [pytest.mark.cluster, pytest.mark.audit]
 
+FAMILY = {"notify": ["mum"], "cooldown_s": 0, "hours": "24/7", "tz": "UTC", "dwell_s": 3}
+
 
 def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
@@ -33,23 +35,47 @@ def audit(deploy, cluster):
                 job.send(f"van-{n}", 250 * math.sin(seconds / (4 + n) + n), 10 * n)
         job.send("parked", 5070)
         job.send("watch", friend.x, person_id="friend")
+        for device_id, named in (
+            ("phone", {"person_id": "kid"}),
+            ("tablet", {"person_id": "Zoë"}),
+            ("tag", {}),
+        ):
+            job.send(device_id, 9000 + 200 * math.sin(seconds / 4), **named)
 
     job.push(circle(dwell_s=5), circle(x=5000, name="yard"), circle(x=-200, radius_m=30, name="gate"))
     (job.folder / "links.csv").write_text("a,b,near_m,far_m\nparked,friend,200,300\n")
     job.command("links", "push", "links.csv")
+    job.push(*(circle(x=9000, name="home", owner=owner, **FAMILY) for owner in ("kid", "Zoë")))
+    (job.folder / "roster.csv").write_text("device_id,name,person_id\ntag,Gran's tag,gran\n")
+    job.command("devices", "push", "roster.csv")
+
+    def appoint(name, device_id, in_s):
+        row = f"{name},{device_id},yard,{to_iso(now_ms())},{to_iso(now_ms() + in_s * 1000)}"
+        (job.folder / "jobs.csv").write_text(f"id,device_id,fence_id,from,by\n{row}\n")
+        job.command("appointments", "push", "jobs.csv")
+
     job.command("submit", "--parallelism", 2)
     with job.feeding(traffic):
         job.await_event("van-1", "exit")
+        appoint("saved", "ghost", 20)
         savepoint = job.command("savepoint").strip()
         job.command("archive", "archive")
         seen.saved_at = to_iso(now_ms())
-        job.push(circle(x=-200, radius_m=45, name="gate"))
+        opens, closes = (to_iso(now_ms() + ahead_ms)[11:16] for ahead_ms in (66_000, 600_000))
+        night = {"expected_hours": f"{opens}-{closes}", "tz": "UTC", "devices": ["ghost", "parked"]}
+        job.push(
+            circle(x=-200, radius_m=45, name="gate"),
+            circle(x=9000, name="home", owner="gran", **FAMILY),
+            circle(x=5000, name="night", **night),
+        )
+        appoint("later", "van-2", 5)
         job.produce(b"{")
         for x in (5400, 5200, 5000):
             friend.x = x
             time.sleep(4)
         cluster.kill_task_manager(0)
         cluster.start_task_manager()
+        job.await_event("ghost", "overdue", fence_id="night")
         seen.until = job.await_time()
 
         def replay(out, *options):
@@ -103,7 +129,7 @@ def test_a_replay_equals_productions_later_output_ids_included(audit, stream):
 def test_the_replay_starts_from_the_saved_state(audit):
     replayed = lines(audit.job.folder / "replayed/as_it_was/events.jsonl")
     assert any(event["device_id"] == "parked" for event in audit.published["events"])
-    assert not any(event["device_id"] == "parked" for event in replayed)
+    assert {event["fence_id"] for event in replayed if event["device_id"] == "parked"} == {"night"}
     assert [r["record"] for r in lines(audit.job.folder / "replayed/rejected.jsonl")] == ["{"]
 
 
@@ -111,6 +137,25 @@ def test_the_replay_starts_from_the_saved_state(audit):
 def test_production_loses_nothing_through_a_kill_and_a_replay(audit, stream):
     assert audit.restarts_after == audit.restarts
     assert issued_by(audit.later, audit.published[stream]) == issued_by(audit.later, audit.rerun(stream))
+
+
+def test_each_person_has_their_own_place_and_the_parent_is_told(audit):
+    at_home = [event for event in audit.published["events"] if event["fence_id"] == "home"]
+    assert {(event["device_id"], event["person_id"], event["owner"]) for event in at_home} == {
+        ("phone", "kid", "kid"),
+        ("tablet", "Zoë", "Zoë"),
+        ("tag", "gran", "gran"),
+    }
+    assert {alert["to"] for alert in audit.published["alerts"] if alert.get("owner")} == {"mum"}
+
+
+def test_whoever_did_not_come_is_overdue_once_through_the_kill(audit):
+    overdue = [event for event in audit.published["events"] if event["type"] == "geofence_overdue"]
+    assert sorted((event["device_id"], event.get("appointment_id", "")) for event in overdue) == [
+        ("ghost", ""),
+        ("ghost", "saved"),
+        ("van-2", "later"),
+    ]
 
 
 def test_a_smaller_fence_would_have_ended_the_parked_visit(audit):

@@ -1,4 +1,4 @@
-"""The README's and the tutorial's commands, run as they are written, print what the pages show."""
+"""The README's, the tutorial's and the guides' commands, run as they are written, print what the pages show."""
 
 import os
 import re
@@ -19,9 +19,7 @@ pytestmark = pytest.mark.flink
 def shell(tmp_path_factory):
     """Runs a command in a copy of the example, and only once: both pages have the same `run`."""
     checkout = tmp_path_factory.mktemp("checkout")
-    shutil.copytree(
-        ROOT / "examples/tutorial", checkout / "examples/tutorial", ignore=shutil.ignore_patterns("out")
-    )
+    shutil.copytree(ROOT / "examples", checkout / "examples", ignore=shutil.ignore_patterns("out"))
     env = {name: value for name, value in os.environ.items() if name != "STEADFENCE_SETTINGS"}
     env |= {"PATH": f"{Path(sys.executable).parent}:{env['PATH']}", "PYTHONPATH": str(ROOT), "COLUMNS": "80"}
 
@@ -40,7 +38,9 @@ def shell(tmp_path_factory):
     return run
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", "docs/guides/haulage.md", "docs/guides/family.md"]
+)
 def test_the_commands_print_what_the_page_shows(shell, page):
     steps, folder = session(ROOT / page), Path()
     assert any(command.startswith("steadfence run ") for command, _ in steps)

@@ -148,7 +148,7 @@ class Expectations:
                 self._agenda.windows.append(Window(None, key, at, at))
 
     def _falls_due(self, window: Window) -> bool:
-        at = max(window.due_at, self._context.device.waiting.now - RECENT_MS)
+        at = self._context.device.waiting.now
         keys = [fence_key(window.fence, self._subject(at))] * bool(window.appointment_id) + [window.fence]
         window.fence_key = next((key for key in keys if self._catalog.is_drawn(key, at)), None)
         if not window.fence_key:

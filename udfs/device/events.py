@@ -68,7 +68,7 @@ class EventWriter:
         """Says that the window is overdue, or withdraws that. Returns the `seq` that then stands, or 0."""
         assert window.fence_key
         device, now = self.device, self.device.waiting.now
-        fence = self.catalog.drawn_at(window.fence_key, max(window.due_at, now - RECENT_MS)).fence
+        fence = self.catalog.drawn_at(window.fence_key, now).fence
         seq = self._numbering.next_seq or now  # A device that was never heard has no numbers yet.
         event = Overdue(
             id=name_of(self.device_id, seq),
@@ -79,7 +79,7 @@ class EventWriter:
             issued_at=to_iso(now),
             provisional=False,
             last_heard_at=to_iso(device.heard.newest_ts) if device.heard.newest_ts > ALWAYS else None,
-            **self._names(fence, window.due_at),
+            **self._names(fence, now),
         )
         self._numbering.next_seq = seq + 1
         self.out.append(event)

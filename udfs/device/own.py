@@ -13,7 +13,7 @@ from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.config import holdings
 from udfs.config.in_force import InForce
 from udfs.config.linked import LinkedPeople
-from udfs.fences.catalog import KEPT_MS
+from udfs.fences.catalog import KEPT_MS, RECENT_MS
 from udfs.fences.device_catalog import DeviceCatalog
 from udfs.history.page_file import OWN_PAGE
 from udfs.storage.pages import Pages
@@ -67,12 +67,14 @@ class OwnConfig:
 
         for at in filter(is_gone, _unlisted(own)):
             own.listings = [listing for listing in own.listings if listing.starts_at > at]
-            device.forgotten_at = max(device.forgotten_at, at)
+            if now < at + RECENT_MS:
+                device.forgotten_at = max(device.forgotten_at, at)
         old = [listing for listing in own.listings if listing.starts_at <= too_old]
         own.listings[: len(old)] = [listing for listing in old[-1:] if not listing.removed]
         own.forgotten = [at for at in own.forgotten if not is_gone(at)]
         needed = {listing.person_id for listing in own.listings}
-        needed |= {device_id, device.heard.person_id} if device.heard.born_at < NEVER else set()
+        if device.heard.born_at < NEVER or device.schedule.due < NEVER:
+            needed |= {device_id, device.heard.person_id}
         for owner, holding in list(own.holdings.items()):
             holdings.prune(holding, too_old)
             for at in list(filter(is_gone, holding.forgotten)):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
@@ -15,6 +15,8 @@ from state_schemas.times import DAY_MS, NEVER, to_ms
 from udfs.fences.errors import SettingError, quoted
 
 MAX_HOURS_CHARS = 1000
+_UTC = ZoneInfo("UTC")
+"""The library takes no other kind of zone."""
 _WEEK_MS = 7 * DAY_MS
 _SEARCHED_MS = 800 * DAY_MS
 """Hours that do not open within this time are taken never to."""
@@ -58,7 +60,7 @@ class Hours:
     def _spans_of_week(self, week: int) -> list[Span]:
         # The library cuts its answer by the wall clock, which is ambiguous for an hour a year. So ask for more.
         since, until = week * _WEEK_MS, (week + 1) * _WEEK_MS
-        first, last = (datetime.fromtimestamp(ms / 1000, UTC) for ms in (since - DAY_MS, until + DAY_MS))
+        first, last = (datetime.fromtimestamp(ms / 1000, _UTC) for ms in (since - DAY_MS, until + DAY_MS))
         found = self._hours.intervals(first, last)
         spans = [(to_ms(start), to_ms(end or last)) for start, end, state, _ in found if state == State.OPEN]
         return list(_within(spans, since, until))

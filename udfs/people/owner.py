@@ -55,7 +55,7 @@ def take(owner: Owner, records: Iterable[ForOwner]) -> list[Delivery | Rejected]
             sent.setdefault(device_id, []).append(copy)
 
     for record in records:
-        if isinstance(record, Claim | Listing):
+        if isinstance(record, Claim | Listing | Appointment):
             at = record.at if isinstance(record, Claim) else record.starts_at
             owner.claims[record.device_id] = max(at, owner.claims.get(record.device_id, ALWAYS))
             send(record.device_id, holding)
