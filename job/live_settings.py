@@ -127,3 +127,5 @@ def keys_of(secrets: str) -> list[bytes]:
 class WebhookSettings(Struct, frozen=True):
     alerts: Webhook = Webhook()
     breaker: Webhook = Webhook()
+    events: Webhook = Webhook()
+    proximity: Webhook = Webhook()

@@ -132,7 +132,8 @@ def load_settings(path: Path | None) -> SettingsFile:
     hooks = _table(path, "webhooks", table.pop("webhooks", {}))
     for name, hook in hooks.items():
         if name not in WebhookSettings.__struct_fields__ or not isinstance(hook, dict):
-            raise UserError(f"{path}: put a webhook's keys under [webhooks.alerts] or [webhooks.breaker].")
+            *tables, last = (f"[webhooks.{known}]" for known in WebhookSettings.__struct_fields__)
+            raise UserError(f"{path}: put a webhook's keys under {', '.join(tables)} or {last}.")
     webhooks = _convert(path, hooks, WebhookSettings, prefix="webhooks.")
     return SettingsFile(_convert(path, table, Settings, prefix=""), kafka, flink, path, watch, webhooks)
 

@@ -7,8 +7,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from state_schemas.config import Fence, Logged
+from state_schemas.config import Fence, Logged, fence_id_in, fence_key, owner_in
 from state_schemas.times import ALWAYS, NEVER, to_iso
+from steadfence.fence_names import label_of
 from steadfence.visits import Visit
 
 
@@ -22,41 +23,42 @@ class Stay(Struct):
         return f"{self.arrival or 'earlier'} to {self.departure or 'still there'}"
 
 
-class Change(Struct):
+class Change(Struct, omit_defaults=True):
     change: Literal["added", "removed", "changed"]
     device_id: str
     fence_id: str
     was: list[Stay]
     would_be: list[Stay]
+    owner: str | None = None
 
     def __str__(self) -> str:
         was, would_be = (" and ".join(map(str, stays)) or "no visit" for stays in (self.was, self.would_be))
-        return f"{self.device_id!r} at {self.fence_id!r}: {was} would be {would_be}"
+        fence = label_of(fence_key(self.fence_id, self.owner))
+        return f"{self.device_id!r} at {fence!r}: {was} would be {would_be}"
 
 
 def redrawn(
     known: Sequence[Logged], new: Sequence[Logged], fences: Sequence[Fence], since: int
 ) -> list[Logged]:
-    """The `new` config, in which `fences` alone say what their ids mean from their start or `since` on."""
+    """The `new` config, in which `fences` alone say what their keys mean from their start or `since` on."""
     ordered = sorted(fences, key=lambda fence: fence.starts_at)
-    ids = {fence.id for fence in ordered}
+    keys = {fence.key for fence in ordered}
     # A version that the restored state has scheduled can only be replaced.
-    scheduled = [(edit.starts_at, edit.id) for edit in known if isinstance(edit, Fence) and edit.id in ids]
-    moments = {
-        (max(at, since), fence_id) for at, fence_id in scheduled + [(f.starts_at, f.id) for f in fences]
-    }
+    scheduled = [(edit.starts_at, edit.key) for edit in known if isinstance(edit, Fence) and edit.key in keys]
+    moments = {(max(at, since), key) for at, key in scheduled + [(f.starts_at, f.key) for f in fences]}
     versions = defaultdict(list)
     for fence in ordered:
-        versions[fence.id].append(fence)
+        versions[fence.key].append(fence)
     edits: list[Logged] = [
         replace(in_force[-1], starts_at=at)
-        for at, fence_id in sorted(moments)
-        if (in_force := [fence for fence in versions[fence_id] if fence.starts_at <= at])
+        for at, key in sorted(moments)
+        if (in_force := [fence for fence in versions[key] if fence.starts_at <= at])
     ]
     kept = [
         edit
         for edit in new
-        if not (isinstance(edit, Fence) and edit.id in ids) or edit.starts_at < versions[edit.id][0].starts_at
+        if not (isinstance(edit, Fence) and edit.key in keys)
+        or edit.starts_at < versions[edit.key][0].starts_at
     ]
     return kept + edits
 
@@ -67,8 +69,8 @@ def changes(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Change]
     for side, visits in enumerate((was, would_be)):
         for visit in visits:
             span = visit.enter.ts if visit.enter else ALWAYS, visit.exit.ts if visit.exit else NEVER
-            pairs[visit.device_id, visit.fence_id].append((*span, side))
-    for (device_id, fence_id), spans in sorted(pairs.items()):
+            pairs[visit.device_id, visit.fence_key].append((*span, side))
+    for (device_id, key), spans in sorted(pairs.items()):
         begun_before = {side for start, _, side in spans if start == ALWAYS}
         if len(begun_before) == 1:
             # On the other side, that visit simply goes on, and has no event to show for it.
@@ -76,7 +78,12 @@ def changes(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Change]
         for old, new in _overlapping(spans):
             if old != new:
                 yield Change(
-                    "changed" if old and new else "added" if new else "removed", device_id, fence_id, old, new
+                    "changed" if old and new else "added" if new else "removed",
+                    device_id,
+                    fence_id_in(key),
+                    old,
+                    new,
+                    owner_in(key),
                 )
 
 

@@ -7,6 +7,7 @@ import msgspec
 
 from job.errors import UserError
 from job.kafka.config_log import Entry
+from job.kafka.erasure import erased_offsets
 from job.kafka.logged_config import edits_in, formats_in, releases_in
 from state_schemas.times import from_iso, to_iso
 
@@ -18,12 +19,15 @@ class _Line(msgspec.Struct):
 
 
 def write_entries(entries: Iterable[Entry], path: Path) -> None:
+    """What a `forget` has ended is left out, even while the topic still has it."""
     entries = list(entries)
-    formats = formats_in(entries)
+    formats, erased = formats_in(entries), erased_offsets(entries)
     lines = [
         _Line(entry.offset, to_iso(entry.logged_at), entry.payload.decode())
         for entry in entries
-        if entry.payload and (edits_in([entry], formats) or releases_in([entry]))
+        if entry.payload
+        and entry.offset not in erased
+        and (edits_in([entry], formats) or releases_in([entry]))
     ]
     draft = path.with_name(f".{path.name}")
     draft.write_bytes(msgspec.json.Encoder().encode_lines(lines))

@@ -2,21 +2,29 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 
 from job.kafka.published import COMPARED, Record, published_from
 from job.live_settings import KafkaSettings
+from state_schemas.config import Forget
 from state_schemas.times import to_iso
 from steadfence.audit.difference import Difference
+from steadfence.audit.forgotten import excused
 from steadfence.audit.verdict import Compared, attributed
 from steadfence.releases import Releases
 
 
 def compare(
-    kafka: KafkaSettings, results: Path, since: int, until: int, releases: Releases, patience_s: float
+    kafka: KafkaSettings,
+    results: Path,
+    since: int,
+    until: int,
+    releases: Releases,
+    patience_s: float,
+    forgotten: Sequence[Forget] = (),
 ) -> Compared:
     """Records that are only missing get `patience_s` to be committed."""
     deadline = time.monotonic() + patience_s
@@ -26,7 +34,8 @@ def compare(
             for stream in COMPARED
             for difference in _compare(kafka, results, stream, since, until)
         ]
-        weightiest = [difference for difference in found if not difference.release] or found
+        found = excused(found, forgotten)
+        weightiest = [difference for difference in found if not difference.is_unverifiable] or found
         if not found or any(one.published for one in weightiest) or time.monotonic() > deadline:
             return Compared(since, until, found)
         time.sleep(1)

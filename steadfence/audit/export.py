@@ -1,6 +1,8 @@
 """What the live job published, and the input behind it, as a folder like the one that `run` writes."""
 
-from collections.abc import Iterator
+import json
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -8,71 +10,113 @@ import pyarrow.parquet as pq
 from confluent_kafka import OFFSET_BEGINNING
 
 from job.errors import UserError
-from job.kafka.config_log import ConfigLog
+from job.kafka.config_log import ConfigLog, Entry
 from job.kafka.logged_config import edits_in, releases_in
 from job.kafka.reading import committed_offsets, earliest_offsets, offsets_after, records_of
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
-from state_schemas.outputs import Event, Rejected
+from state_schemas.config import Fence
+from state_schemas.outputs import Event, Overdue, Rejected
 from state_schemas.times import ALWAYS, NEVER, from_iso
 from steadfence.audit.segments import copy_segment
 from steadfence.inputs import FIX_FIELDS, Inputs
 from steadfence.readers.intake import SCHEMA
+from steadfence.streams import event_in, records_in
+from steadfence.visits import visits_of
+from udfs.config.messages import TYPES
 
+_OF_A_DEVICE = ("device", "appointment")
 _LEAD_IN_MS = 3_600_000
 """Fixes are copied from this long before they are wanted, for the way in and the device's usual rate."""
 
 
 def export(kafka: KafkaSettings, folder: Path, since: int = ALWAYS, wanted: str | None = None) -> None:
-    """It has the fixes from `since` on or, given the id of an event or visit, just those of that visit."""
-    log = ConfigLog(kafka)
-    entries = list(log.entries())
-    ends_at = until = _committed_until(kafka, log.now())
-    own: list[Event] = []
-    for kind in (Event, Rejected):
-        with (folder / f"{kind.stream}.jsonl").open("wb") as file:
-            file.writelines(msgspec.json.encode(record) + b"\n" for record in _published(kafka, kind))
-    if wanted is not None:
-        if not (own := _events_of(folder / "events.jsonl", wanted)):
-            raise UserError(
-                f"No event or visit in {kafka.topic('events')} has the id {wanted!r}. Give a whole `id` or "
-                "`visit_id`. If it has expired, `steadfence replay` can make a folder that holds it."
+    """It has the fixes from `since` on or, given the id of an event or visit, just those of that visit.
+
+    Of private places, it has only those of the people whom these visits are about.
+    """
+    began_s, committed, until = time.monotonic(), _committed_until(kafka), NEVER
+    for stream, decode in (("events", event_in), ("rejected", msgspec.json.Decoder(Rejected).decode)):
+        with (folder / f"{stream}.jsonl").open("wb") as file:
+            file.writelines(
+                msgspec.json.encode(record) + b"\n" for record in _published(kafka, stream, decode)
             )
-        since = from_iso(min(event.ts_earliest for event in own))
+    events, device_id = folder / "events.jsonl", None
+    people: set[str | None]
+    if wanted is None:
+        visits = visits_of(records_in(events, Event, '"owner"'), NEVER)
+        people = {visit.owner for visit in visits if visit.ends_at >= since}
+    elif own := _events_of(events, wanted):
+        device_id, since = own[0].device_id, from_iso(min(event.ts_earliest for event in own))
+        people = {device_id, *(event.person_id for event in own)}
         if own[-1].type in ("geofence_exit", "geofence_exit_confirmed"):
             until = from_iso(own[-1].issued_at) + _LEAD_IN_MS
-    inputs = Inputs(folder)
-    inputs.save(edits_in(entries), ends_at, releases_in(entries))
-    starts, stops = offsets_after(kafka, "fixes", since - _LEAD_IN_MS), offsets_after(kafka, "fixes", until)
+    elif overdue := next((one for one in records_in(events, Overdue, wanted) if one.id == wanted), None):
+        device_id, people = overdue.device_id, {overdue.owner}
+        since = until = from_iso(overdue.issued_at)
+    else:
+        raise UserError(
+            f"No event or visit in {kafka.topic('events')} has the id {wanted!r}. Give a whole `id` or "
+            "`visit_id`. If it has expired, `steadfence replay` can make a folder that holds it."
+        )
+    log, owners, inputs = ConfigLog(kafka), {*filter(None, people)}, Inputs(folder)
+    entries = list(_entries(log, owners, device_id))
+    # The events are as they were when the copy began.
+    ends_at = min(committed, log.now() - round((time.monotonic() - began_s) * 1000))
+    edits = (
+        one
+        for one in edits_in(entries)
+        if not (isinstance(one, Fence) and one.owner and one.owner not in owners)
+    )
+    inputs.save(edits, ends_at, releases_in(entries))
+    starts, stops = (
+        offsets_after(kafka, "fixes", since - _LEAD_IN_MS),
+        offsets_after(kafka, "fixes", min(until, ends_at)),
+    )
     columns = ["device_id", *FIX_FIELDS]
     with pq.ParquetWriter(inputs.fixes_path, SCHEMA.empty_table().select(columns).schema) as writer:
         for number, start in starts.items():
-            offsets, device_id = range(start, stops[number]), own[0].device_id if own else None
+            offsets = range(start, stops[number])
             segment = copy_segment(kafka, number, offsets, folder, lambda _: None, device_id).segment
             for rows in segment.rows(start, ends_at):
                 writer.write_table(rows.select(columns))
             segment.path.unlink()
 
 
-def _committed_until(kafka: KafkaSettings, now: int) -> int:
+def _entries(log: ConfigLog, owners: set[str], device_id: str | None) -> Iterator[Entry]:
+    """All that is shared, these owners' places, and that device's rows and appointments."""
+    types = TYPES.keys() - {"link", *(() if device_id else _OF_A_DEVICE)}
+    keys, spelled = tuple(f"{name}:".encode() for name in _OF_A_DEVICE), json.dumps(device_id).encode()
+    for entry in log.entries(*types, owners=owners):
+        payload = entry.payload or b""
+        is_pushed = (
+            (entry.key or b"").startswith(keys) and payload.startswith(b'{"type":"') and payload.isascii()
+        )
+        if not is_pushed or spelled in payload:
+            yield entry
+
+
+def _committed_until(kafka: KafkaSettings) -> int:
     """A job that is stopped or behind has published nothing of the fixes past its last checkpoint."""
     if not partitions_of(kafka, "events") or not partitions_of(kafka, "fixes"):
         raise UserError(
             f"Kafka at {kafka.brokers} has no topics of a job named {kafka.prefix}. "
             "Give the live job's --settings, or a folder of results."
         )
+    until = NEVER
     committed, ends = committed_offsets(kafka), offsets_after(kafka, "fixes", NEVER)
     for number, earliest in earliest_offsets(kafka, "fixes").items():
         start = max(committed.get(number, 0), earliest)
         if unread := next(records_of(kafka, "fixes", number, start, ends[number]), None):
-            now = min(now, unread.timestamp()[1] - 1)
-    return now
+            until = min(until, unread.timestamp()[1] - 1)
+    return until
 
 
-def _published(kafka: KafkaSettings, kind: type[Event] | type[Rejected]) -> Iterator[object]:
-    decode = msgspec.json.Decoder(kind).decode
-    for number in partitions_of(kafka, kind.stream):
-        for record in records_of(kafka, kind.stream, number, OFFSET_BEGINNING):
+def _published(
+    kafka: KafkaSettings, stream: str, decode: Callable[[bytes], Event | Overdue | Rejected]
+) -> Iterator[Event | Overdue | Rejected]:
+    for number in partitions_of(kafka, stream):
+        for record in records_of(kafka, stream, number, OFFSET_BEGINNING):
             try:
                 yield decode(record.value() or b"")
             except ValueError as error:
@@ -82,14 +126,10 @@ def _published(kafka: KafkaSettings, kind: type[Event] | type[Rejected]) -> Iter
 
 def _events_of(path: Path, wanted: str) -> list[Event]:
     """Those of the visit that the id names, in order."""
-
-    def holding(text: str) -> list[Event]:
-        with path.open("rb") as lines:
-            needle = text.encode(errors="replace")
-            return [msgspec.json.decode(line, type=Event) for line in lines if needle in line]
-
-    for named in holding(wanted):
+    for named in records_in(path, Event, wanted):
         if wanted in (named.id, named.visit_id):
-            own = (event for event in holding(named.visit_id) if event.visit_id == named.visit_id)
+            own = (
+                event for event in records_in(path, Event, named.visit_id) if event.visit_id == named.visit_id
+            )
             return sorted(own, key=lambda event: event.seq)
     return []

@@ -19,10 +19,11 @@ from job.kafka.config_log import ConfigLog
 from job.kafka.logged_config import edits_in, formats_in, releases_in
 from job.live_settings import KafkaSettings
 from state_schemas.config import LEAD_MS, Fence, Logged
-from state_schemas.outputs import Event
+from state_schemas.outputs import Event, Overdue
 from state_schemas.release import VERSION, Release
 from state_schemas.times import from_iso, to_iso
 from steadfence.audit.archive import fixes_folder
+from steadfence.audit.forgotten import forgets_behind_gaps
 from steadfence.audit.stretch import Stretch
 from steadfence.inputs import Inputs
 from steadfence.readers.staging import stage
@@ -53,8 +54,9 @@ class Replay:
         self.releases = releases_in(entries)
         """Later ones too: a job that is restored decides fixes that were logged before it started."""
         formats = formats_in(entries)
-        entries = [entry for entry in entries if entry.logged_at <= self.until]
         positions = positions_in(savepoint, kafka, folder)
+        self.forgotten = forgets_behind_gaps(entries, positions.config)
+        entries = [entry for entry in entries if entry.logged_at <= self.until]
         self._savepoint, self._folder = savepoint, folder
         self._known = edits_in((entry for entry in entries if entry.offset < positions.config), formats)
         self._new = edits_in((entry for entry in entries if entry.offset >= positions.config), formats)
@@ -74,8 +76,11 @@ class Replay:
             deque(run_files(env, self.staged.deliveries, config, self.until, folder, links=True), maxlen=0)
         written = results.collect(folder / "parts", out, [self.staged.rejected], self.until)
         inputs = Inputs(out)
-        first = next(records_in(out / "events.jsonl", Event), None)
-        own = Release(VERSION, min(self.since, from_iso(first.issued_at)) if first else self.since)
+        firsts = (
+            next(records_in(out / "events.jsonl", Event), None),
+            next(records_in(out / "events.jsonl", Overdue), None),
+        )
+        own = Release(VERSION, min([self.since, *(from_iso(first.issued_at) for first in firsts if first)]))
         earlier = [release for release in self.releases if release.decides_from <= self.since]
         inputs.save([*self._known, *config], self.until, [*earlier, own])
         shutil.copyfile(self.staged.fixes, inputs.fixes_path)

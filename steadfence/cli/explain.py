@@ -30,9 +30,10 @@ def explain(
     overwrite: OverwriteOption = False,
     settings: SettingsOption = None,
 ) -> None:
-    """Say in plain words how a visit was decided."""
+    """Say in plain words how a visit was decided, or why a device was overdue."""
     from steadfence.explain.account import Account
     from steadfence.explain.case import case_of
+    from steadfence.explain.overdue import overdue_account
     from steadfence.explain.page import page_of
     from steadfence.explain.picture import picture_of
     from steadfence.visits.folder import Folder, FolderError
@@ -44,10 +45,12 @@ def explain(
         results_in(folder, settings, wanted=wanted) as path,
     ):
         try:
-            case = case_of(Folder(path), wanted)
+            results, picture = Folder(path), None
+            if not (account := overdue_account(results, wanted, zone)):
+                case = case_of(results, wanted)
+                account, picture = Account(case, zone, every_fix), picture_of(case) if draft else None
         except FolderError as error:
             raise UserError(str(error)) from None
-        account = Account(case, zone, every_fix)
         if draft:
-            draft.write_text(page_of(account, picture_of(case)), encoding="utf-8")
+            draft.write_text(page_of(account, picture), encoding="utf-8")
     show([f"Wrote {html}"] if html else account.lines())

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from steadfence.audit.replay import Replay
 
 NOT_VERIFIED = 3
-"""The exit code when only another release can say whether the differences are faults. 2 is for bad usage."""
+"""The exit code when this release and this log cannot say whether the differences are faults. 2 is for bad usage."""
 
 _SHOWN = 20
 
@@ -108,14 +108,17 @@ def _differences(
             except UserError as error:
                 typer.echo(f"That failed, and the stretch is not verified. {error}")
                 return None
-            return compare(kafka, Path(results), again.since, again.until, releases, patience_s)
+            return compare(
+                kafka, Path(results), again.since, again.until, releases, patience_s, again.forgotten
+            )
 
     for term in releases.others(job.since, job.until):
         # A record that was written long after the fact is the mark of a false one.
         logged = ", ".join(to_iso(start.logged_at) for start in term.starts if start.logged_at)
         source = f"by what was logged at {logged}" if logged else "as the log names no other"
         typer.echo(f"{term}, {source}. To verify that, install steadfence {term.version} and replay it.")
-    return resumed(compare(kafka, out, job.since, job.until, releases, patience_s), releases, compare_from)
+    first = compare(kafka, out, job.since, job.until, releases, patience_s, job.forgotten)
+    return resumed(first, releases, compare_from)
 
 
 def _conclude(found: list["Difference"], written: dict[str, int], path: Path) -> None:
@@ -125,8 +128,14 @@ def _conclude(found: list["Difference"], written: dict[str, int], path: Path) ->
         counts = ", ".join(f"{written[stream]:,} {stream}" for stream in COMPARED)
         typer.echo(f"Production published the same: {counts}.")
         return
-    own, others = [one for one in found if not one.release], [one for one in found if one.release]
-    _list(own + others, path)
+    own, others = [one for one in found if not one.is_unverifiable], [one for one in found if one.release]
+    erased = [one for one in found if one.kind == "forgotten"]
+    _list(own + others + erased, path)
+    if erased:
+        typer.echo(
+            f"Not verified: {len(erased):,} records differ that are of people or devices since forgotten. "
+            "Their places, links, roster rows or appointments are erased from the log, so a replay lacks them."
+        )
     if others:
         typer.echo(
             f"Not verified: {len(others):,} records differ that another release decided, or that follow on from "

@@ -42,7 +42,7 @@ def tune(
     from steadfence.readers.staging import stage_fixes
     from steadfence.readers.tracks import FixesByDevice
     from steadfence.tune import files as tuned_files
-    from steadfence.tune.advice import advise
+    from steadfence.tune.advice import advise, published
     from steadfence.tune.setups import Setup
     from steadfence.tune.wording import lines
 
@@ -61,7 +61,7 @@ def tune(
         setup = Setup(tracking, [parsed.fence for parsed in found.fences])
         advice = advise(tracks, setup, staged.last_received_at)
     if as_json:
-        typer.echo(msgspec.json.format(msgspec.json.encode(advice)))
+        typer.echo(msgspec.json.format(msgspec.json.encode(published(advice))))
     else:
         show(lines(advice))
     if out:

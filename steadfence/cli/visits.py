@@ -98,6 +98,15 @@ def _summary(table: "Table", ends_at: int, zone: tzinfo) -> Iterator[str]:
 
     period, count = table.period, Counter(visit.status for visit in table.visits)
     yield f"Visits: {count['final']:,} final, {count['revisable']:,} revisable, {count['open']:,} open."
+    if table.billing.has_terms:
+        bills = [bill for bill in table.bills if bill]
+        in_hours_s, billable_s = (
+            sum(bill.in_hours_s for bill in bills),
+            sum(bill.billable_s for bill in bills),
+        )
+        yield f"In hours: {in_hours_s / 3600:,.2f} h. Billable: {billable_s / 3600:,.2f} h."
+    if unknown := sum(not table.billing.knows(visit) for visit in table.visits):
+        yield f"With no billable time, as their fence is not in the data: {unknown:,}."
     if period.start > ALWAYS:
         yield f"The period begins at {local_iso(period.start, zone)}."
     if period.end < NEVER:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from textwrap import wrap
 
+from state_schemas.outputs import Event, Overdue
 from state_schemas.release import VERSION
 from state_schemas.times import from_iso
 from steadfence.explain.case import Case
@@ -11,6 +12,7 @@ from steadfence.explain.event_words import event_words
 from steadfence.explain.fence_words import fence_words
 from steadfence.explain.rows import Row, rows_of
 from steadfence.explain.spelling import counted, lasting, when
+from steadfence.explain.terms_words import appointment_words, billing_words
 
 HEADINGS = Row("", "time", "vote", "depth, m", "band, m", "accuracy, m")
 DEPTH = "Depth is the distance from the fence's line: + is inside, and − outside."
@@ -23,26 +25,24 @@ _STATUSES = {
 _COLUMNS = 110
 
 
-class Account:
-    def __init__(self, case: Case, zone: tzinfo, every_fix: bool = False) -> None:
-        first = case.events[0]
+class Telling:
+    """The parts of an explanation. Only the terminal names the person."""
+
+    def __init__(self, first: Event | Overdue, subject: str) -> None:
         name = first.metadata.get("name")
-        fence = (
-            f"{name} ({first.fence_id})"
-            if isinstance(name, str) and name != first.fence_id
-            else first.fence_id
-        )
-        self.title, self.visit_id = f"{first.device_id} at {fence}", first.visit_id
-        self.summary = list(_summary(case, zone))
-        self.fence = list(fence_words(case, zone))
-        self.events = [
-            (event.id, when(from_iso(event.issued_at), zone), " ".join(event_words(case, event, zone)))
-            for event in case.events
-        ]
-        self.rows = rows_of(case, zone, every_fix)
+        named = isinstance(name, str) and name != first.fence_id
+        fence = f"{name} ({first.fence_id})" if named else first.fence_id
+        device = f"{first.device_name} ({first.device_id})" if first.device_name else first.device_id
+        self.title, self.subject, self._owner = f"{device} at {fence}", subject, first.owner
+        self.summary: list[str] = []
+        self.fence: list[str] = []
+        self.events: list[tuple[str, str, str]] = []
+        self.rows: list[Row] = []
 
     def lines(self) -> Iterator[str]:
-        yield f"{self.title}, visit {self.visit_id}"
+        yield f"{self.title}, {self.subject}"
+        if self._owner:
+            yield f"  A private place of {self._owner}"
         yield from _paragraph(" ".join(self.summary), 2)
         yield from ("", "The fence")
         yield from _paragraph(" ".join(self.fence), 2)
@@ -50,11 +50,25 @@ class Account:
         for event_id, issued_at, words in self.events:
             yield f"  {event_id}, issued {issued_at}"
             yield from _paragraph(words, 4)
+        if not self.rows:
+            return
         yield from ("", "Fixes", f"  {DEPTH}")
         cells = [(row.time, row.depth, row.band, row.accuracy, row.words) for row in (HEADINGS, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         for time, *figures, words in cells:
             yield "  ".join(["", time.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), words])
+
+
+class Account(Telling):
+    def __init__(self, case: Case, zone: tzinfo, every_fix: bool = False) -> None:
+        super().__init__(case.events[0], f"visit {case.events[0].visit_id}")
+        self.summary = list(_summary(case, zone))
+        self.fence = list(fence_words(case, zone))
+        self.events = [
+            (event.id, when(from_iso(event.issued_at), zone), " ".join(event_words(case, event, zone)))
+            for event in case.events
+        ]
+        self.rows = rows_of(case, zone, every_fix)
 
 
 def _paragraph(text: str, indent: int) -> list[str]:
@@ -89,6 +103,8 @@ def _summary(case: Case, zone: tzinfo) -> Iterator[str]:
                 "" if case.unobserved_s is None else f", of which {lasting(case.unobserved_s)} unobserved"
             )
             yield f"That is {lasting(visit.length_s)}{unobserved}."
+        yield from billing_words(case, visit, zone)
+        yield from appointment_words(case, visit, zone)
         if visit.provisional:
             yield "It rests on an estimate that real fixes have yet to confirm."
         yield _STATUSES[visit.status]

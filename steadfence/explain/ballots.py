@@ -17,7 +17,9 @@ def trace_of(
     judge = Judge(device_id, Track(pairs=pairs), config.catalog, trace)
     for fix in fixes:
         _pass_time(judge, fix.ts - 1, forget_at)
-        forget_at = config.forgets.next_for(device_id, fix.ts, fix.person_id, fix.ts)
+        listing = config.catalog.listing_at(fix.ts)
+        person_id = fix.person_id or (listing.person_id if listing else None)
+        forget_at = config.forgets.next_for(device_id, fix.ts, person_id, fix.ts)
         judge.step(fix)
     _pass_time(judge, until, forget_at)
     return trace

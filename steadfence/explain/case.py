@@ -7,14 +7,19 @@ import numpy as np
 import pyarrow as pa
 from msgspec.structs import replace
 
-from state_schemas.config import Fence, Forget
+from state_schemas.config import Fence
 from state_schemas.crossing import Finding
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Event
 from state_schemas.times import NEVER, from_iso
+from steadfence.carried import carried
+from steadfence.explain.appointments import Expectation, around
 from steadfence.explain.ballots import trace_of
+from steadfence.explain.device_config import config_for
+from steadfence.fence_names import key_in
 from steadfence.releases import Releases
 from steadfence.visits import Visit, visits_of
+from steadfence.visits.billing import Billing
 from steadfence.visits.folder import Folder, FolderError
 from steadfence.visits.gaps import Gaps
 from steadfence.visits.judged import judged
@@ -43,6 +48,8 @@ class Case:
     data_ends_at: int
     has_fence: bool
     releases: Releases
+    billing: Billing
+    expectations: list[Expectation]
     reaches_back: bool = False
     """Whether the fixes go back to `start`."""
     fixes: list[Fix] = field(default_factory=list)
@@ -60,13 +67,17 @@ class Case:
         return [term.version for term in terms]
 
     @property
+    def fence_key(self) -> str:
+        return key_in(self.events[0])
+
+    @property
     def catalog(self) -> Catalog:
         return self.config.catalog
 
     def recount(self, until: int, received_by: int = NEVER) -> Trace:
         first, inside_since = self.events[0], self.start if self.visit and not self.reaches_back else None
         fixes = [fix for fix in self.fixes if fix.ts <= until and fix.received_at <= received_by]
-        return trace_of(first.device_id, first.fence_id, fixes, self.config, until, inside_since)
+        return trace_of(first.device_id, self.fence_key, fixes, self.config, until, inside_since)
 
 
 def case_of(folder: Folder, wanted: str) -> Case:
@@ -79,24 +90,31 @@ def case_of(folder: Folder, wanted: str) -> Case:
             f"No event or visit in {folder.path / 'events.jsonl'} has the id {wanted!r}. "
             "Give a whole `id` or `visit_id`, and results that cover its time."
         )
-    pair = [e for e in folder.events() if (e.device_id, e.fence_id) == (named.device_id, named.fence_id)]
+    key = key_in(named)
+    pair = [e for e in folder.events() if e.device_id == named.device_id and key_in(e) == key]
     events = sorted({e.id: e for e in pair if e.visit_id == named.visit_id}.values(), key=lambda e: e.seq)
     visits = visits_of(pair, folder.ends_at, folder.recent_settings)
     visit = next((one for one in visits if one.visit_id == named.visit_id), None)
     start, end = _stretch(visit, events)
     instead = [] if visit else [one for one in visits if _overlaps(one, start, end)]
     config = folder.inputs.config
-    versions = [record for record in config if isinstance(record, Fence) and record.id == named.fence_id]
-    # The other fences count too, since a device is in one place.
-    edits = [record for record in config if isinstance(record, Fence | Forget)]
+    versions = [record for record in config if isinstance(record, Fence) and record.key == key]
     has_fence = {event.fence_version for event in events} <= {fence.version for fence in versions}
-    in_force = InForce([*folder.retunes, *edits])
+    try:
+        logged = folder.inputs.fixes_of(named.device_id)
+    except (OSError, pa.ArrowException) as error:
+        raise folder.damaged(folder.inputs.fixes_path, error) from None
+    # The other fences count too, since a device is in one place.
+    in_force = config_for(named.device_id, {named.owner, *(fix.person_id for fix in logged)}, config)
     try:
         releases = folder.inputs.releases
     except (OSError, ValueError) as error:
         raise folder.damaged(folder.inputs.folder, error) from None
-    case = Case(events, visit, start, end, instead, in_force, folder.ends_at, has_fence, releases)
-    _hear(case, folder, named.device_id)
+    billing, expected = Billing(versions, visits), around(visit, visits, folder) if visit else []
+    case = Case(
+        events, visit, start, end, instead, in_force, folder.ends_at, has_fence, releases, billing, expected
+    )
+    _hear(case, folder, logged)
     return case
 
 
@@ -114,12 +132,8 @@ def _overlaps(visit: Visit, start: int, end: int) -> bool:
     return first <= end and last >= start
 
 
-def _hear(case: Case, folder: Folder, device_id: str) -> None:
-    try:
-        logged = folder.inputs.fixes_of(device_id)
-    except (OSError, pa.ArrowException) as error:
-        raise folder.damaged(folder.inputs.fixes_path, error) from None
-    refused = folder.refused.get(device_id, set())
+def _hear(case: Case, folder: Folder, logged: list[Fix]) -> None:
+    refused = folder.refused.get(case.events[0].device_id, set())
     heard = judged(
         np.array([fix.ts for fix in logged], np.int64),
         np.array([fix.received_at for fix in logged], np.int64),
@@ -137,9 +151,9 @@ def _hear(case: Case, folder: Folder, device_id: str) -> None:
     first, stop = max(bisect_right(times, case.start) - 1, 0), bisect_right(times, case.end)
     if case.visit is None:
         stop = bisect_left(times, case.end) + 1  # Often it is the fix after a gap that shows the mistake.
-    fixes = [logged[row] for row in heard.rows[:stop]]
+    fixes = list(carried(logged[row] for row in heard.rows[:stop]))
     lead_in = max(_arrival(fixes, first) - _LEAD_IN_FIXES, 0)
-    case.fixes = _carried(fixes, times, lead_in)
+    case.fixes = [replace(fixes[place], ts=times[place]) for place in range(lead_in, len(fixes))]
     recount = case.recount(max([case.end, *times[:stop][-1:]]))
     case.ballots, case.findings = [*recount.ballots.values()][first - lead_in :], recount.findings
 
@@ -150,14 +164,3 @@ def _arrival(fixes: list[Fix], place: int) -> int:
         while place and distance_m(here.lat, here.lon, fixes[place - 1].lat, fixes[place - 1].lon) < _REST_M:
             place -= 1
     return place
-
-
-def _carried(fixes: list[Fix], times: list[int], first: int) -> list[Fix]:
-    """Those from `first` on. A fix that names no group or person has the last that was named."""
-    group = person_id = None
-    carried = []
-    for place, fix in enumerate(fixes):
-        group, person_id = fix.group or group, fix.person_id or person_id
-        if place >= first:
-            carried.append(replace(fix, ts=times[place], group=group, person_id=person_id))
-    return carried

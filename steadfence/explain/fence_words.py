@@ -5,11 +5,12 @@ from datetime import tzinfo
 
 import shapely
 
-from state_schemas.config import Part
+from state_schemas.config import Part, Terms
 from state_schemas.settings import Rules
 from state_schemas.times import ALWAYS
 from steadfence.explain.case import Case
 from steadfence.explain.spelling import counted, lasting, when
+from steadfence.explain.terms_words import audience_words, hours_words
 
 _POLICIES = {
     "balanced": "The band lies evenly on both sides of the line.",
@@ -19,31 +20,42 @@ _POLICIES = {
 
 
 def fence_words(case: Case, zone: tzinfo) -> Iterator[str]:
-    fence_id, catalog = case.events[0].fence_id, case.catalog
+    key, catalog = case.fence_key, case.catalog
     if not case.has_fence:
         yield f"Version {case.events[0].fence_version} or a later one is not in the data, so no fix can be measured."
         return
     at = case.visit.starts_at if case.visit else case.start
-    version = catalog.drawn_at(fence_id, at)
+    version = catalog.drawn_at(key, at)
     rules = version.rules(catalog.settings_at(at).defaults)
     since = "" if version.starts_at == ALWAYS else f", in force from {when(version.starts_at, zone)},"
-    yield f"Version {version.fence.version}{since} was {_shape(version.fence.parts)}."
-    yield from _rules(rules)
+    yield f"Version {version.fence.version}{since} was {shape_words(version.fence.parts)}."
     fence = version.fence
+    yield from audience_words(case, case.visit.enter.decided_at if case.visit and case.visit.enter else at)
+    if fence.terms.hours:
+        yield hours_words(fence.terms)
+    said = list(_rules(rules, fence.terms))
+    yield from said
     while (at := catalog.next_edit(at)) <= case.end:
-        if (now := catalog.at(fence_id, at)) and now.fence.version != fence.version:
+        if (now := catalog.at(key, at)) and now.fence.version != fence.version:
             if not now.fence.parts:
                 yield f"At {when(at, zone)} the fence was removed."
             else:
-                shape = "with the same line" if now.fence.parts == fence.parts else _shape(now.fence.parts)
+                shape = (
+                    "with the same line" if now.fence.parts == fence.parts else shape_words(now.fence.parts)
+                )
                 yield f"At {when(at, zone)} it became version {now.fence.version}, {shape}."
+                if hours_words(now.fence.terms) != hours_words(fence.terms):
+                    yield f"From then on: {hours_words(now.fence.terms)}"
+                if now.fence.terms.free_s != fence.terms.free_s:
+                    yield "Its free time changed, but a visit keeps that of its arrival."
             fence = now.fence
-        before, rules = rules, catalog.drawn_at(fence_id, at).rules(catalog.settings_at(at).defaults)
-        if fence.parts and (changed := [line for line in _rules(rules) if line not in _rules(before)]):
+        rules = catalog.drawn_at(key, at).rules(catalog.settings_at(at).defaults)
+        before, said = said, list(_rules(rules, fence.terms))
+        if fence.parts and (changed := [line for line in said if line not in before]):
             yield f"From {when(at, zone)}: {' '.join(changed)}"
 
 
-def _shape(parts: list[Part]) -> str:
+def shape_words(parts: list[Part]) -> str:
     part = parts[0]
     if len(parts) > 1:
         return f"made of {len(parts):,} parts"
@@ -57,7 +69,7 @@ def _shape(parts: list[Part]) -> str:
     return f"an area with {corners:,} corners around {point.y:.5f}, {point.x:.5f}"
 
 
-def _rules(rules: Rules) -> Iterator[str]:
+def _rules(rules: Rules, terms: Terms) -> Iterator[str]:
     width = (
         "that is wider for a less accurate fix"
         if rules.band_m is None
@@ -72,4 +84,5 @@ def _rules(rules: Rules) -> Iterator[str]:
     if rules.min_stay_s:
         yield f"A stay of under {lasting(rules.min_stay_s)} is no visit."
     if rules.dwell_s is not None:
-        yield f"A dwell is reported after {lasting(rules.dwell_s)}."
+        clock = ", on a clock that runs only within the hours" if terms.hours else ""
+        yield f"A dwell is reported after {lasting(rules.dwell_s)}{clock}."

@@ -2,11 +2,11 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from steadfence.explain.account import DEPTH, HEADINGS, Account
+from steadfence.explain.account import DEPTH, HEADINGS, Telling
 from steadfence.explain.picture import HEIGHT, WIDTH, Picture
 
 
-def page_of(account: Account, picture: Picture | None) -> str:
+def page_of(account: Telling, picture: Picture | None) -> str:
     pages = Environment(
         loader=PackageLoader("steadfence.explain", "."),
         autoescape=True,

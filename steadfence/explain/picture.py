@@ -48,7 +48,7 @@ def picture_of(case: Case) -> Picture | None:
         flat = shapely.transform(shapely.segmentize(shapely.from_wkb(part.wkb), _EDGE_STEP_DEG), metres)
         return shapely.make_valid(flat).buffer(part.reach_m or _SEAM_M, quad_segs=32)
 
-    version = case.catalog.drawn_at(first.fence_id, case.visit.starts_at if case.visit else case.start)
+    version = case.catalog.drawn_at(case.fence_key, case.visit.starts_at if case.visit else case.start)
     fence = shapely.union_all([drawn(part) for part in version.fence.parts])
     ballots = [
         ballot for ballot in case.ballots if ballot.vote not in ("jump", "stray", "vague")

@@ -3,9 +3,11 @@
 from msgspec import Struct
 
 from state_schemas.config import Fence
+from steadfence.fence_names import label_of
 from steadfence.report import histograms
 from steadfence.report.devices import FenceNumbers, ShownDevice, add_events, add_raw, choose_devices
 from steadfence.report.limits import Limits
+from steadfence.report.overdue import OverdueRow, overdue_rows
 from steadfence.report.places import Place, fences_of, roads_of
 from steadfence.report.run import Run
 from steadfence.report.tracks import add_estimates, add_tracks
@@ -31,6 +33,7 @@ class Contents(Struct):
     drawing: ScriptData
     notes: list[str]
     """What was left out of the drawing."""
+    overdue: list[OverdueRow]
 
 
 def contents_of(run: Run, limits: Limits) -> Contents:
@@ -43,20 +46,22 @@ def contents_of(run: Run, limits: Limits) -> Contents:
     drawing = ScriptData(
         run.starts_at,
         max(1, run.seconds(run.inputs.ends_at)),
-        list(fence_ids),
+        list(map(label_of, fence_ids)),
         fences_of(run, limits, notes),
         roads_of(run, limits, notes),
         list(devices.values()),
     )
+    overdue = overdue_rows(run, limits, notes)
     if notes:
         notes.append("The totals and histograms count everything.")
     totals = {
         "Devices": len(run.fixes),
-        "Fences": len({record.id for record in run.inputs.config if isinstance(record, Fence)}),
+        "Fences": len({record.key for record in run.inputs.config if isinstance(record, Fence)}),
         "Visits": len(run.visits),
         "Enters and exits": sum(map(len, run.transitions.values())),
         **({"By plain containment": sum(map(len, run.raw.values()))} if run.has_raw else {}),
         "Corrections": run.corrections.total(),
+        **({"Overdue": sum(not withdrawn for _, withdrawn in run.overdues)} if run.overdues else {}),
     }
     charts = histograms.flapping(run), histograms.delay(run)
-    return Contents(run.folder.resolve().name, run.has_raw, totals, *charts, drawing, notes)
+    return Contents(run.folder.resolve().name, run.has_raw, totals, *charts, drawing, notes, overdue)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from state_schemas.outputs import Event
 from state_schemas.times import from_iso
+from steadfence.fence_names import key_in
 from steadfence.report.limits import Limits, step_for
 from steadfence.report.run import Run
 from steadfence.visits.fold import kind_of
@@ -41,7 +42,7 @@ class ShownDevice(Struct):
 
 
 class FenceNumbers(dict[str, int]):
-    """Numbers each id as it is first met, so that the page spells it once."""
+    """Numbers each key as it is first met, so that the page spells it once."""
 
     def __missing__(self, fence_id: str) -> int:
         return self.setdefault(fence_id, len(self))
@@ -70,7 +71,7 @@ def add_events(
         if (own := marks.get(event.device_id)) is not None:
             first_id = event.confirms or event.retracts or event.id
             if first_id in own or len(own) < limits.events_per_device:
-                own[first_id] = _mark(run, event, fences[event.fence_id])
+                own[first_id] = _mark(run, event, fences[key_in(event)])
             else:
                 cut.add(event.device_id)
     for name, own in marks.items():
@@ -80,7 +81,7 @@ def add_events(
         if edge and edge.event_id in marks.get(visit.device_id, ()):
             ends = None if visit.exit is None else run.seconds(visit.ends_at)
             devices[visit.device_id].visits.append(
-                (fences[visit.fence_id], run.seconds(visit.starts_at), ends)
+                (fences[visit.fence_key], run.seconds(visit.starts_at), ends)
             )
     for (name, _, _), edges in run.transitions.items():
         if name in devices:

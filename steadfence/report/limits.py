@@ -10,6 +10,7 @@ class Limits(Struct, frozen=True):
     fixes: int = 300_000
     estimates: int = 50_000
     raw: int = 100_000
+    overdue: int = 1000
     fences: int = 2000
     corners: int = 300_000
     """Of all fences and bands together, and again of the roads."""

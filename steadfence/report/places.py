@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from state_schemas.config import Fence, Roads
 from state_schemas.times import NEVER
+from steadfence.fence_names import label_of
 from steadfence.report.limits import Limits
 from steadfence.report.run import Run
 from steadfence.report.shapes import Rings, draw, near, points_of
@@ -31,13 +32,13 @@ class Place(Struct):
 
 def fences_of(run: Run, limits: Limits, notes: list[str]) -> list[Place]:
     """Each version that was in force during the run, the most visited first."""
-    visits = Counter((visit.fence_id, visit.fence_version) for visit in run.visits)
-    spans = sorted(_in_force(run), key=lambda span: -visits[span[0].id, span[0].version])
+    visits = Counter((visit.fence_key, visit.fence_version) for visit in run.visits)
+    spans = sorted(_in_force(run), key=lambda span: -visits[span[0].key, span[0].version])
     places, room = [], limits.corners
     for fence, until in spans[: limits.fences]:
         if room <= 0:
             break
-        place = _place(run, fence, until, visits[fence.id, fence.version])
+        place = _place(run, fence, until, visits[fence.key, fence.version])
         room -= sum(len(ring) for polygon in place.outline + place.band for ring in polygon)
         places.append(place)
     if len(places) < len(spans):
@@ -62,8 +63,8 @@ def _in_force(run: Run) -> list[tuple[Fence, int]]:
     ]
     spans, following = [], dict[str, int]()
     for fence in sorted(fences, key=lambda one: one.starts_at)[::-1]:
-        until = following.get(fence.id, NEVER)
-        following[fence.id] = fence.starts_at
+        until = following.get(fence.key, NEVER)
+        following[fence.key] = fence.starts_at
         if fence.parts and until > max(run.starts_at, fence.starts_at):
             spans.append((fence, until))
     return spans[::-1]
@@ -75,7 +76,7 @@ def _place(run: Run, fence: Fence, until: int, visits: int) -> Place:
     rules = version.rules(settings.defaults)
     sigma_m = median(run.sigmas_m.get(fence.version) or [sigma_of(None, settings)])
     return Place(
-        fence.id,
+        label_of(fence.key),
         run.seconds(fence.starts_at) if fence.starts_at > run.starts_at else None,
         run.seconds(until) if until < NEVER else None,
         visits,

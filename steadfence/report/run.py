@@ -10,15 +10,16 @@ from duckdb import DuckDBPyConnection
 from pyarrow.dataset import dataset
 
 from state_schemas.config import Retune
-from state_schemas.outputs import Event, Raw
+from state_schemas.outputs import Event, Overdue, Raw
 from state_schemas.times import from_iso
+from steadfence.fence_names import key_in
 from steadfence.inputs import Inputs
 from steadfence.streams import Record, records_in
 from steadfence.tune.hourly import HOUR_MS, Hourly
 from steadfence.visits import Edge, visits_of
 
 Passage = tuple[str, str, str]
-"""A device, a fence, and `enter` or `exit`."""
+"""A device, a fence's key, and `enter` or `exit`."""
 
 
 class Run:
@@ -36,10 +37,15 @@ class Run:
         for visit in self.visits:
             for kind, edge in (("enter", visit.enter), ("exit", visit.exit)):
                 if edge:
-                    self.transitions[visit.device_id, visit.fence_id, kind].append(edge)
+                    self.transitions[visit.device_id, visit.fence_key, kind].append(edge)
         self.raw: dict[Passage, array[int]] = defaultdict(lambda: array("q"))
         for raw in self.read(Raw):
-            self.raw[raw.device_id, raw.fence_id, raw.type.split("_")[1]].append(from_iso(raw.ts))
+            self.raw[raw.device_id, key_in(raw), raw.type.split("_")[1]].append(from_iso(raw.ts))
+
+        overdues = {overdue.id: overdue for overdue in self.read(Overdue)}.values()
+        withdrawn = {overdue.retracts for overdue in overdues}
+        self.overdues = [(overdue, overdue.id in withdrawn) for overdue in overdues if not overdue.retracts]
+        """Each with whether it was withdrawn."""
 
         self.busiest_hour = Counter[str]()
         """Each device's most transitions in an hour, ours or plain containment's."""

@@ -1,10 +1,11 @@
 """From a fleet's fixes and fences to everything that `steadfence tune` has to say."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
+from state_schemas.config import fence_id_in, owner_in
 from steadfence.tune.bench import Bench
 from steadfence.tune.diagnosis import Diagnosis, Flapper, Vote
 from steadfence.tune.histogram import percentile
@@ -27,6 +28,8 @@ class Limited(Struct):
 
 
 class Advice(Struct):
+    """Each fence goes by its key."""
+
     verdict: Verdict
     devices: int
     devices_near_a_fence: int
@@ -39,6 +42,18 @@ class Advice(Struct):
     fences: dict[str, Change]
     before: dict[str, Figures]
     after: dict[str, Figures]
+
+
+def published(advice: Advice) -> dict[str, Any]:
+    """As JSON has it: a private place goes by its id and its owner."""
+    found: dict[str, Any] = to_builtins(advice)
+    for one in (*found["flappers"], *found["misses"], *found["accuracy_limited"]):
+        if owner := owner_in(key := one["fence_id"]):
+            one.update(fence_id=fence_id_in(key), owner=owner)
+    for key in advice.fences:
+        if owner := owner_in(key):
+            found.setdefault("places", {}).setdefault(owner, {})[fence_id_in(key)] = found["fences"].pop(key)
+    return found
 
 
 def advise(devices: Devices, setup: Setup, ends_at: int) -> Advice:

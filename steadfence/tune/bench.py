@@ -8,6 +8,7 @@ import numpy as np
 
 from state_schemas.crossing import Finding
 from state_schemas.fixes import Fix
+from steadfence.carried import carried
 from steadfence.tune.diagnosis import Diagnosis
 from steadfence.tune.hindsight import CLEAR_SIGMAS, Hindsight
 from steadfence.tune.judging import Shapes, is_transition, judged
@@ -37,7 +38,7 @@ class Bench:
         self.near: dict[str, set[str]] = {}
         """The fences of each device that comes near any."""
         noise = Noise()
-        for device_id, fixes in devices():
+        for device_id, fixes in self._tracks():
             self.devices += 1
             noise.add(ScreenedFixes(fixes, self._settings.max_speed_mps))
             if near := set(self._fences_near(device_id, fixes)):
@@ -49,9 +50,9 @@ class Bench:
         """An outcome for each setup. The diagnosis is of the first."""
         distinct = [setup for at, setup in enumerate(setups) if setup not in setups[:at]]
         catalogs, outcomes = list(map(self.shapes.catalog, distinct)), [Outcome() for _ in distinct]
-        fence_ids = [{fence.id for fence in setup.fences} for setup in distinct]
+        fence_ids = [{fence.key for fence in setup.fences} for setup in distinct]
         wanted = set[str]().union(*fence_ids)
-        for device_id, fixes in self._devices() if wanted else ():
+        for device_id, fixes in self._tracks() if wanted else ():
             if not (near := self.near.get(device_id, set()) & wanted):
                 continue
             self.shapes.next_device()
@@ -87,6 +88,9 @@ class Bench:
     def sigma_m(self, accuracy_m: float | None) -> float:
         """The more cautious of what the settings assume and what was measured."""
         return max(sigma_of(accuracy_m, self._settings), self._measured_m.get(tier_of(accuracy_m), 0))
+
+    def _tracks(self) -> Iterator[tuple[str, list[Fix]]]:
+        return ((device_id, list(carried(fixes))) for device_id, fixes in self._devices())
 
     def _found(
         self, device_id: str, fixes: list[Fix], setup: Setup, catalog: Catalog

@@ -33,7 +33,7 @@ def prepare(out: Path, overwrite: bool) -> None:
 
 def write(out: Path, advice: Advice, fences: FenceFile, settings: Path | None) -> None:
     features = [
-        json.dumps(_changed(feature, advice.fences.get(parsed.fence.id, {}) if parsed.fence.parts else {}))
+        json.dumps(_changed(feature, advice.fences.get(parsed.fence.key, {}) if parsed.fence.parts else {}))
         for parsed, parts in zip(fences.fences, fences.features, strict=True)
         for feature in parts
     ]

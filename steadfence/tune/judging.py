@@ -30,15 +30,15 @@ class _RememberingShape(Shape):
 class Shapes:
     def __init__(self, fences: list[Fence]) -> None:
         self._depths_m: dict[tuple[int, float, float], float] = {}
-        self._shapes = {(f.id, f.starts_at): _RememberingShape(f.parts, self._depths_m) for f in fences}
+        self._shapes = {(f.key, f.starts_at): _RememberingShape(f.parts, self._depths_m) for f in fences}
 
     def of(self, fence: Fence) -> Shape:
-        return self._shapes[fence.id, fence.starts_at]
+        return self._shapes[fence.key, fence.starts_at]
 
     def catalog(self, setup: Setup) -> Catalog:
         catalog = Catalog([Retune(setup.settings), *setup.fences])
         for fence in setup.fences:
-            if version := catalog.at(fence.id, fence.starts_at):
+            if version := catalog.at(fence.key, fence.starts_at):
                 version.shape = self.of(fence)
         return catalog
 

@@ -29,14 +29,14 @@ class Setup(Struct, frozen=True):
 
     def latest(self) -> dict[str, Fence]:
         """Each fence's last drawn version."""
-        return {fence.id: fence for fence in sorted(self.fences, key=lambda f: f.starts_at) if fence.parts}
+        return {fence.key: fence for fence in sorted(self.fences, key=lambda f: f.starts_at) if fence.parts}
 
     def changed(self, changes: Mapping[str, Change]) -> "Setup":
-        return self._each(lambda fence: changes.get(fence.id, {}))
+        return self._each(lambda fence: changes.get(fence.key, {}))
 
     def only(self, changes: Mapping[str, Change]) -> "Setup":
         """The changed fences alone. What one fence finds does not depend on the others."""
-        return Setup(self.settings, [fence for fence in self.fences if fence.id in changes]).changed(changes)
+        return Setup(self.settings, [fence for fence in self.fences if fence.key in changes]).changed(changes)
 
     def comparisons(self) -> dict[str, "Setup"]:
         """A band or a vote that is turned off takes part with its usual setting."""

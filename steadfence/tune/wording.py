@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from steadfence.fence_names import label_of
 from steadfence.tune.advice import Advice
 from steadfence.tune.diagnosis import Flapper
 from steadfence.tune.hourly import FLAPPING_P99
@@ -76,7 +77,9 @@ def _changes(advice: Advice) -> Iterator[str]:
     told = ", and ".join(f"the {what} from {old} to {new}" for what, old, new in effects if old != new)
     yield f"These changes take {told}:"
     yield from (f"  everywhere: {name} = {value:g}" for name, value in advice.settings.items())
-    yield from _some([f"  {fence_id}: {_change(change)}" for fence_id, change in advice.fences.items()])
+    yield from _some(
+        [f"  {label_of(fence_id)}: {_change(change)}" for fence_id, change in advice.fences.items()]
+    )
 
 
 def _misses(advice: Advice) -> Iterator[str]:
@@ -102,7 +105,7 @@ def _miss(miss: Miss, changed: bool) -> str:
     if miss.lost_s_before:
         hours = f"{_hours_of(miss.lost_s_before)} of {_hours_of(miss.stayed_s)} of stays"
         parts.append(hours + f" ({_hours_of(miss.lost_s_after)} after)" * changed)
-    return f"  {miss.fence_id}: {', '.join(parts)}"
+    return f"  {label_of(miss.fence_id)}: {', '.join(parts)}"
 
 
 def _change(change: Change) -> str:
@@ -147,7 +150,7 @@ def _flapper(one: Flapper, changed: bool) -> Iterator[str]:
     else:
         why = "Poor accuracy: it passes so near the line that its fixes fall on both sides."
         remedy = "Draw the line further from the road."
-    yield f"  {one.device_id} at {one.fence_id}: {counts}"
+    yield f"  {one.device_id} at {label_of(one.fence_id)}: {counts}"
     yield f"    {why}"
     if one.flaps_before:
         yield f"    {remedy}"
@@ -214,7 +217,7 @@ def _limited(advice: Advice) -> Iterator[str]:
         yield "Accuracy-limited fences: they still fire, but on a thinner band. Widen them if you can."
         yield from _some(
             [
-                f"  {one.fence_id}: {'it' if one.inradius_m <= one.band_m else 'a neck or a small piece'} "
+                f"  {label_of(one.fence_id)}: {'it' if one.inradius_m <= one.band_m else 'a neck or a small piece'} "
                 f"is too narrow for the usual band there, of {one.band_m:.0f} m"
                 for one in advice.accuracy_limited
             ],

@@ -18,6 +18,8 @@ class _Subject(Struct, frozen=True, gc=False):
     person_id: str | None
     fence_id: str
     fence_version: str
+    owner: str | None
+    device_name: str | None
 
 
 class _Note(Struct, frozen=True, gc=False):
@@ -42,7 +44,14 @@ def visits_of(events: Iterable[Event], ends_at: int, settings: Iterable[Settings
     subjects: dict[_Subject, _Subject] = {}
     metadata: dict[str, dict[str, Any]] = {}
     for event in events:
-        subject = _Subject(event.device_id, event.person_id, event.fence_id, event.fence_version)
+        subject = _Subject(
+            event.device_id,
+            event.person_id,
+            event.fence_id,
+            event.fence_version,
+            event.owner,
+            event.device_name,
+        )
         metadata.setdefault(event.fence_version, event.metadata)
         notes.setdefault(event.visit_id, []).append(_note(event, subjects.setdefault(subject, subject)))
     visits = []
@@ -100,6 +109,8 @@ def _visit(
         ends_at=max(starts_at, leaving.ts if leaving else ends_at),
         status=_status(leaving, settled_before),
         corrections=len(withdrawn),
+        owner=subject.owner,
+        device_name=subject.device_name,
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from state_schemas.config import Retune
-from state_schemas.outputs import Event, Rejected
+from state_schemas.outputs import Event, Overdue, Rejected
 from state_schemas.settings import Settings
 from state_schemas.times import DAY_MS, from_iso
 from steadfence.inputs import Inputs
@@ -46,8 +46,11 @@ class Folder:
         return FolderError(f"Cannot read {place}: {error}. Write the results again.")
 
     def events(self, holding: str = "") -> Iterator[Event]:
-        """Lines that do not hold this text are passed over unread."""
+        """Those of visits. Lines that do not hold this text are passed over unread."""
         return self._records(Event, holding)
+
+    def overdues(self) -> Iterator[Overdue]:
+        return self._records(Overdue, "geofence_overdue")
 
     @property
     def recent_settings(self) -> list[Settings]:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from steadfence.visits.billing import Billing
 from steadfence.visits.fold import visits_of
 from steadfence.visits.folder import Folder
 from steadfence.visits.gaps import Gaps
@@ -37,6 +38,12 @@ _COLUMNS: dict[str, Kind] = {
     "note": "text",
     "fence_version": "text",
 }
+_AFTER_METADATA: dict[str, Kind] = {
+    "in_hours_s": "seconds",
+    "billable_s": "seconds",
+    "owner": "text",
+    "device_name": "text",
+}
 
 
 class Table:
@@ -49,11 +56,14 @@ class Table:
         self.carried_in = len(overlapping) - len(self.visits)
         """How many visits ran into the period, but belong to an earlier one."""
         self._unobserved_s = self._measure(folder)
+        self.billing = Billing(folder.inputs.config, self.visits)
+        self.bills = [self.billing.of(visit, *self._share(visit)) for visit in self.visits]
         self._metadata = {visit.fence_version: visit.metadata for visit in self.visits}
         keys = sorted({key for metadata in self._metadata.values() for key in metadata})
         self._keys = keys if len(keys) <= MAX_METADATA_COLUMNS else None
         names = ["metadata"] if self._keys is None else [f"metadata.{key}" for key in keys]
         self.columns: dict[str, Kind] = {name: _COLUMNS.get(name, "text") for name in [*_COLUMNS, *names]}
+        self.columns |= _AFTER_METADATA
 
     @property
     def incomplete(self) -> int:
@@ -63,7 +73,7 @@ class Table:
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """Times are epoch milliseconds. A number in a fence's metadata stays one."""
         described = {version: self._cells(metadata) for version, metadata in self._metadata.items()}
-        for visit, unobserved_s in zip(self.visits, self._unobserved_s, strict=True):
+        for visit, unobserved_s, bill in zip(self.visits, self._unobserved_s, self.bills, strict=True):
             (start, end), enter, leaving = self._share(visit), visit.enter, visit.exit
             yield (
                 visit.visit_id,
@@ -84,10 +94,17 @@ class Table:
                 leaving and leaving.cause,
                 visit.dwell and visit.dwell.ts,
                 visit.corrections,
-                _note(visit, unobserved_s),
+                self._remarks(visit, unobserved_s),
                 visit.fence_version,
                 *described[visit.fence_version],
+                *(bill or (None, None)),
+                visit.owner,
+                visit.device_name,
             )
+
+    def _remarks(self, visit: Visit, unobserved_s: float | None) -> str | None:
+        unknown = None if self.billing.knows(visit) else "its fence is not in the data, so nor are its hours"
+        return ", and ".join(filter(None, [_note(visit, unobserved_s), unknown])) or None
 
     def _share(self, visit: Visit) -> tuple[int, int]:
         share = self.period.share(visit)

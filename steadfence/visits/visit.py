@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from state_schemas.config import fence_key
 from state_schemas.outputs import Cause
 
 Status = Literal["open", "revisable", "final"]
@@ -43,6 +44,12 @@ class Visit(Struct, kw_only=True, gc=False):
     status: Status
     corrections: int
     """How many of its events were withdrawn."""
+    owner: str | None = None
+    device_name: str | None = None
+
+    @property
+    def fence_key(self) -> str:
+        return fence_key(self.fence_id, self.owner)
 
     @property
     def departure(self) -> int | None:

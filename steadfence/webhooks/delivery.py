@@ -19,7 +19,12 @@ from steadfence.webhooks.parking import Parking
 from steadfence.webhooks.tally import TroubleLog
 from udfs.config.messages import BREAKER_KEY
 
-SOURCES = {"alerts": ("alerts", None), "breaker": ("signal", BREAKER_KEY.encode())}
+SOURCES = {
+    "alerts": ("alerts", None),
+    "breaker": ("signal", BREAKER_KEY.encode()),
+    "events": ("events", None),
+    "proximity": ("proximity", None),
+}
 """Each webhook's stream, and the one key of it that is wanted."""
 GRACE_S, FLUSH_S = 3, 2
 _TICK_S = 0.02

@@ -2,11 +2,13 @@ import duckdb
 import pytest
 from pytest import approx
 
+from state_schemas.config import Appointment
 from steadfence.report.contents import contents_of
 from steadfence.report.limits import Limits
+from steadfence.report.page import page_of
 from steadfence.report.run import Run
 from tests.report.folders import FENCES, NASTY, fleet, write_results
-from tests.story import Place, Trip, circle, removal
+from tests.story import Place, Trip, circle, ms, removal
 
 
 @pytest.fixture
@@ -107,3 +109,17 @@ def test_the_antimeridian_parts_neither_a_track_nor_its_fence(contents):
     lons = [first / 1e6, *(mark.lon for mark in van.events), *(lon for _, lon in fence.outline[0][0])]
     assert max(steps) < 100
     assert max(lons) - min(lons) < 0.01
+
+
+def test_homes_are_told_apart_by_their_owners_and_overdue_devices_are_listed(tmp_path):
+    homes = [circle(name="home", owner="ann"), circle(x=50, name="home", owner="bob"), circle(x=900)]
+    trips = [Trip(name).park(20) for name in ("ann", "bob")] + [Trip("ghost")]
+    booked = [Appointment(NASTY, "ghost", "depot", ms(0), ms(60))]
+    write_results(tmp_path, trips, homes, config=booked)
+    found = contents_of(Run(tmp_path, duckdb.connect()), Limits())
+    drawn = {place.id: place.visits for place in found.drawing.fences}
+    assert drawn == {"home (ann)": 1, "home (bob)": 1, "depot": 0}
+    assert sorted(found.drawing.fence_ids) == ["home (ann)", "home (bob)"]
+    assert (found.totals["Fences"], found.totals["Overdue"]) == (3, 1)
+    row = "<td>2024-05-06 08:01:00</td><td>ghost</td><td>depot</td><td>Appointment &lt;/script&gt;&lt;b&gt;.</td>"
+    assert row in page_of(found)

@@ -18,12 +18,18 @@ from msgspec.structs import replace
 from job.kafka.clients import client_config, connect
 from job.kafka.topics import ensure_topics, offsets_of
 from job.live_settings import MAX_RECORD_BYTES, KafkaSettings
-from state_schemas.config import Breaker
+from state_schemas.config import Appointment, Breaker
+from state_schemas.outputs import Alert
+from state_schemas.people import Topic
+from state_schemas.times import to_iso
 from steadfence.webhooks.background import Stop, delivering
 from steadfence.webhooks.delivery import group_of
 from tests.cluster.broker import free_ports
+from tests.story import Replay, Trip, circle, ms
 from tests.webhooks.receiver import SECRET, TOKEN, alert, eventually
 from udfs.config.messages import BREAKER_KEY, breaker_signal
+from udfs.device.addressed import Addressed
+from udfs.people.topic import take
 
 pytestmark = pytest.mark.cluster
 
@@ -211,3 +217,20 @@ def test_the_command_delivers_with_no_flink_and_stops_while_a_request_hangs(
     text = printed.read_text()
     assert "An attempt failed" in text and "Stopped." in text.splitlines()[-1]
     assert not [word for word in (TOKEN, SECRET[6:], "Traceback", "Warning") if word in text]
+
+
+def test_events_and_proximity_have_webhooks_and_each_recipient_gets_an_overdue_alert(kafka, receiver):
+    fence = circle(notify=["dispatch", "owner"])
+    truck = Replay(Trip().park(600), [fence], config=[Appointment("slot", "van", "depot", ms(0), ms(60))])
+    [notice] = (one.item for one in truck.outputs if isinstance(one, Addressed) and one.stage == "cooldown")
+    alerts = [one for one in take(Topic(), notice, notice.at) if isinstance(one, Alert)]
+    assert [one.to for one in alerts] == ["dispatch", "owner"]
+    ensure_topics(kafka, ["events", "proximity"])
+    now = to_iso(time.time_ns() // 1_000_000)
+    for one in (*alerts, *truck.overdues):
+        put(kafka, msgspec.json.encode(replace(one, issued_at=now)), stream=one.stream)
+    put(kafka, alert("near"), stream="proximity")
+    wanted = sorted(["near", *(one.id for one in (*alerts, *truck.overdues))])
+    with delivering(kafka, dict.fromkeys(("alerts", "events", "proximity"), receiver.hook()), Stop(), print):
+        eventually(lambda: sorted(receiver.ids()) == wanted)
+    assert len(set(wanted)) == 4

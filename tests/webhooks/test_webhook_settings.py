@@ -55,8 +55,8 @@ def test_other_commands_need_no_secret(load):
                 "http://a..b",
             )
         ),
-        ("[webhooks]\n" + URL, SECRET, "under [webhooks.alerts] or [webhooks.breaker]"),
-        ("[webhooks]\n" + URL.replace("url", "alerts"), SECRET, "under [webhooks.alerts] or"),
+        ("[webhooks]\n" + URL, SECRET, "[webhooks.events] or [webhooks.proximity]"),
+        ("[webhooks]\n" + URL.replace("url", "alerts"), SECRET, "under [webhooks.alerts], "),
         ("[webhook.alerts]\n" + URL, SECRET, "Did you mean webhooks?"),
         (
             TABLE + URL.replace("url", "urls"),
