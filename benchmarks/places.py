@@ -16,12 +16,10 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from confluent_kafka.admin import ConfigResource, ResourceType
 from fleet import Fleet
 from rig import Rig
 from stack import a_broker, a_cluster, a_job
 
-from job.kafka.clients import connect
 from job.kafka.topic_settings import best_config
 from state_schemas.config import Link
 from udfs.config.messages import fence_message, link_message
@@ -77,10 +75,7 @@ def peak_mb(cluster):
 
 def push_one(rig):
     """As a user would, once the topic has a real job's settings."""
-    topic = ConfigResource(ResourceType.TOPIC, rig.kafka.topic("config"), best_config("config"))
-    admin = connect(rig.kafka)
-    admin.alter_configs([topic])[topic].result()
-    time.sleep(2)
+    rig.set_config_topic(best_config("config"))
     with TemporaryDirectory() as folder:
         Path(folder, "gym.geojson").write_text(json.dumps(rig.fleet.place(7, "gym")))
         Path(folder, "live.toml").write_text(

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from confluent_kafka import Consumer, Producer, TopicPartition
-from confluent_kafka.admin import NewTopic
+from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType
 from fleet import degrees, message
 from pyflink.common.serialization import SimpleStringSchema
 from pyflink.datastream.connectors.kafka import KafkaRecordSerializationSchema, KafkaSink
@@ -22,6 +22,7 @@ from job.embedded import embedded_flink
 from job.jars import job_jars
 from job.kafka.clients import client_config, connect
 from job.kafka.config_keys import new_key
+from job.kafka.topic_settings import best_config
 from job.kafka.topics import ensure_topics
 from job.kafka_graph import add_live_job
 from job.live import LIVE_OPTIONS
@@ -35,6 +36,8 @@ WARM_UP = 1 / 3
 SETTLED_MS = 11_000
 """By this time in the data, every device has entered the fences in which it starts."""
 
+AHEAD = {"message.timestamp.after.max.ms": str(2**40), "message.timestamp.type": "CreateTime"}
+
 
 def now_ms():
     return time.time_ns() // 1_000_000
@@ -45,20 +48,25 @@ class Rig:
         self.kafka = KafkaSettings(brokers=broker.address, prefix=f"bench-{uuid4().hex[:8]}", partitions=1)
         self.fleet, self.partitions, self.start_ms = fleet, partitions, now_ms() + ahead_s * 1000
         self.times = []
-        ahead = {"message.timestamp.after.max.ms": str(2**40)}
-        topics = [NewTopic(self.kafka.topic("fixes"), partitions, config=ahead)]
+        topics = [NewTopic(self.kafka.topic("fixes"), partitions, config=AHEAD)]
         admin = connect(self.kafka)
         for answer in admin.create_topics(topics).values():
             answer.result()
-        ensure_topics(self.kafka, STREAMS)
-        config = NewTopic(self.kafka.topic("config"), 1, config=ahead | {"max.message.bytes": str(2**24)})
-        admin.create_topics([config])[config.topic].result()
+        ensure_topics(self.kafka, [*STREAMS, "config"])
         self._producer = Producer(client_config(self.kafka, {"linger.ms": 50, "message.max.bytes": 2**24}))
 
     def log(self, topic, value, key=None, partition=0, timestamp=0):
         while len(self._producer) > 50_000:
             self._producer.poll(0.01)
         self._producer.produce(self.kafka.topic(topic), value, key, partition, timestamp=timestamp)
+
+    def set_config_topic(self, settings):
+        topic, admin = (
+            ConfigResource(ResourceType.TOPIC, self.kafka.topic("config"), settings),
+            connect(self.kafka),
+        )
+        admin.alter_configs([topic])[topic].result()
+        time.sleep(1)
 
     def log_config(self, message):
         owner = message["features"][0]["properties"].get("owner") if "features" in message else None
@@ -74,6 +82,7 @@ class Rig:
         self._producer.flush()
         self.records = self.prepared()
         next(self.published("rejected"))
+        self.set_config_topic(best_config("config") | AHEAD)
         # The config's time must pass the fixes'. A reader goes by its latest record, and the job's own
         # heartbeat may follow any one of these before it counts.
         for _ in range(5):
