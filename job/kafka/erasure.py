@@ -20,7 +20,9 @@ def erased_offsets(entries: Iterable[Entry]) -> set[int]:
 
 
 def forgotten_offsets(log: Log) -> set[int]:
-    last = {(one.kind, one.id): entry.offset for entry, one in log if isinstance(one, Forget)}
+    last: dict[tuple[str, str], int] = {
+        (one.kind, one.id): entry.offset for entry, one in log if isinstance(one, Forget)
+    }
     return {
         entry.offset
         for entry, record in log

@@ -34,7 +34,7 @@ _CONSUMER = {
 
 
 def config_records(kafka: KafkaSettings, wanted: Callable[[bytes], bool]) -> list[Message]:
-    """Those whose keys are wanted, in order, up to the present end. The last record is always among them, and no other heartbeat is."""
+    """Those whose keys are wanted, in order. The last record is always among them, and no other heartbeat is."""
     topic = kafka.topic("config")
     earliest = earliest_offsets(kafka, "config")[0]  # which also waits for a new topic to have a leader
     with (

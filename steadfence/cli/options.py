@@ -11,6 +11,10 @@ SettingsOption = Annotated[
 
 DryRunOption = Annotated[bool, Option("--dry-run", help="Show what would change, and write nothing.")]
 
+SkipRefusedOption = Annotated[
+    bool, Option("--skip-refused", help="Push the usable rows, even if others are refused.")
+]
+
 FixesArgument = Annotated[
     list[Path], Argument(help="Files or folders of fixes, in any row order.", show_default=False)
 ]

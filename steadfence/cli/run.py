@@ -28,11 +28,13 @@ def run(
     out: ResultsOption,
     fences: Annotated[list[Path] | None, Option(help="A file of fences. May be repeated.")] = None,
     links: Annotated[Path | None, Option(help="Pairs of people who may be told of each other.")] = None,
+    devices: Annotated[Path | None, Option(help="The roster: each device's name, groups and person.")] = None,
+    appointments: Annotated[Path | None, Option(help="Where devices should be, and by when.")] = None,
     roads: Annotated[
         Path | None, Option(help="GeoJSON lines, along which silent devices are estimated.")
     ] = None,
     config: Annotated[
-        Path | None, Option(help="An archive's config.jsonl, in place of fences, links, roads and settings.")
+        Path | None, Option(help="An archive's config.jsonl, in place of the other files and the settings.")
     ] = None,
     settings: SettingsOption = None,
     parallelism: ParallelismOption = 1,
@@ -45,22 +47,33 @@ def run(
 ) -> None:
     """Turn files of fixes into geofence events."""
     # Flink and DuckDB take a second to import, which `--help` should not pay.
+    from steadfence.readers.appointments import AppointmentSheet
     from steadfence.run.config import from_archive, from_files
     from steadfence.run.to_folder import run_to_folder
 
     reading = parse_reading(
-        maps, speed_unit, tz, dates, not_fixes=[*(fences or ()), links, roads, config, out]
+        maps,
+        speed_unit,
+        tz,
+        dates,
+        not_fixes=[*(fences or ()), links, devices, appointments, roads, config, out],
     )
-    if config and not (fences or links or roads or raw):
+    if config and not (fences or links or devices or appointments or roads or raw):
         records = from_archive(config)
     elif (fences or links) and not config:
         tracking = load_settings(settings).tracking
         records = from_files(
-            msgspec.structs.replace(tracking, raw=raw or tracking.raw), fences or [], links, roads
+            msgspec.structs.replace(tracking, raw=raw or tracking.raw),
+            fences or [],
+            links,
+            roads,
+            devices,
+            AppointmentSheet(appointments, reading) if appointments else None,
         )
     else:
         raise UserError(
-            "Give --fences or --links. Or give an archive's --config, with no --fences, --links, --roads or --raw."
+            "Give --fences or --links. Or give an archive's --config, "
+            "with no --fences, --links, --devices, --appointments, --roads or --raw."
         )
     show(records.notes, err=True)
     summary = run_to_folder(fixes, records, out, parallelism, overwrite, reading)

@@ -1,36 +1,17 @@
 """What a user must be told of a fence that loads: that it can never fire, or may be two places."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
-import pyarrow.parquet as pq
 
-from state_schemas.config import Box, Fence
+from state_schemas.config import NO_TERMS, Box, Fence, fence_id_in, owner_in
+from steadfence.editing.fleet import NamesHeard
 from udfs.fences.errors import quoted
+from udfs.fences.properties import AUDIENCE, TERMS
 from udfs.geometry.earth import EQUATOR_RADIUS_M, distance_m
 
 FAR_APART_M = 5000
 _NAMES_LISTED = 3
-
-
-class NamesHeard(NamedTuple):
-    """Whom the fixes name."""
-
-    devices: set[str]
-    people: set[str]
-    groups: set[str]
-    """Case-folded, as fences match them."""
-
-    @classmethod
-    def of(cls, fixes: Path) -> "NamesHeard":
-        devices, people, groups = found = set[str](), set[str](), set[str]()
-        with pq.ParquetFile(fixes) as file:
-            for batch in file.iter_batches(columns=["device_id", "person_id", "group"]):
-                for names, column in zip(found, batch.columns, strict=True):
-                    names.update(column.unique().drop_null().to_pylist())
-        return cls(devices, people, {group.casefold() for group in groups})
 
 
 def remarks_on(fence: Fence, fleet: NamesHeard | None = None) -> Iterator[str]:
@@ -38,30 +19,68 @@ def remarks_on(fence: Fence, fleet: NamesHeard | None = None) -> Iterator[str]:
     if not fence.parts:
         return
     if fence.is_for_nobody:
-        yield f"applies to no device: its list of {'groups' if fence.devices is None else 'devices'} is empty"
+        empty = next(name for name in AUDIENCE if getattr(fence, name) is not None)
+        yield f"applies to no device: its list of {empty} is empty"
+    elif fleet and fence.owner and fence.owner not in fleet.people:
+        cause = (
+            "a device that has a person"
+            if fence.owner in fleet.devices
+            else "no person or device that was seen"
+        )
+        yield f"applies to no device: its owner is {cause}. If it is for everyone, rename the property owner"
     elif fleet and not fence.is_for_everyone:
-        yield from _unmatched(fence.devices or frozenset(), fence.groups or frozenset(), fleet)
+        yield from _unmatched(fence, fleet)
     if apart_m := _apart_m(fence.boxes):
         yield f"has parts {apart_m / 1000:,.0f} km apart. If they are different places, give each its own id"
 
 
+def name_of(key: str, spelled: Callable[[str], str] = str) -> str:
+    name, owner = spelled(fence_id_in(key)), owner_in(key)
+    return name if owner is None else f"{name} of {spelled(owner)}"
+
+
 def audience_of(fence: Fence) -> list[str]:
-    lists = ("device", fence.devices), ("group", fence.groups)
-    counts = [f"for {len(names):,} {kind}{'s' * (len(names) > 1)}" for kind, names in lists if names]
-    return ["for nobody"] if fence.is_for_nobody else counts
+    lists = (
+        ("device", "devices", fence.devices),
+        ("group", "groups", fence.groups),
+        ("person", "people", fence.people),
+    )
+    counts = [f"for {len(names):,} {many if len(names) > 1 else one}" for one, many, names in lists if names]
+    return ["private"] * bool(fence.owner) + (["for nobody"] if fence.is_for_nobody else counts)
 
 
-def _unmatched(devices: frozenset[str], groups: frozenset[str], fleet: NamesHeard) -> Iterator[str]:
-    unseen = devices - fleet.devices
-    people = unseen & fleet.people
-    causes = [f"devices names a person, not a device: {_listed(people)}"] if people else []
-    if unseen != devices or any(group.casefold() in fleet.groups for group in groups):
+def terms_of(fence: Fence) -> list[str]:
+    """Those that it sets."""
+    values = {name: getattr(fence.terms, name) for name in TERMS}
+    return [f"{name} {_term(value)}" for name, value in values.items() if value != getattr(NO_TERMS, name)]
+
+
+def _term(value: str | float | frozenset[str]) -> str:
+    if isinstance(value, frozenset):
+        return f"[{', '.join(sorted(value))}]"
+    return value if isinstance(value, str) else f"{value:.12g}"
+
+
+def _unmatched(fence: Fence, fleet: NamesHeard) -> Iterator[str]:
+    devices, groups, people = (getattr(fence, name) or frozenset() for name in AUDIENCE)
+    unseen, strangers = devices - fleet.devices, people - fleet.people
+    causes = []
+    if persons := unseen & fleet.people:
+        causes.append(f"devices names a person, not a device: {_listed(persons)}")
+    if carried := strangers & fleet.devices:
+        causes.append(f"people names a device, not a person: {_listed(carried)}")
+    if unseen != devices or strangers != people or any(group.casefold() in fleet.groups for group in groups):
         yield from (f"misses someone: {cause}" for cause in causes)
         return
-    if unseen - people:
-        causes.append(f"no fix is from the device {_listed(unseen - people)}")
+    source = "no fix or roster row" if fleet.has_roster else "no fix"
+    if unseen - persons:
+        causes.append(f"no fix is from the device {_listed(unseen - persons)}")
+    if strangers - carried:
+        causes.append(f"{source} has the person {_listed(strangers - carried)}")
     if groups:
-        causes.append(f"no fix has the group {_listed(groups)}" if fleet.groups else "no fix has a group")
+        causes.append(
+            f"{source} has the group {_listed(groups)}" if fleet.groups else f"{source} has a group"
+        )
     yield f"applies to no device: {'; '.join(causes)}"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from state_schemas.config import Fence
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import ALWAYS, to_iso
-from steadfence.editing.remarks import audience_of, remarks_on
+from steadfence.editing.remarks import audience_of, name_of, remarks_on, terms_of
 from steadfence.readers.fences import FenceFile
 from udfs.crossing.band import SIGMAS_PER_ACCURACY, half_width, sigma_of, thresholds
 from udfs.fences.errors import quoted
@@ -18,10 +18,11 @@ def review(found: FenceFile, settings: Settings) -> Iterator[str]:
     tally: Counter[str] = Counter()
     for fence, repairs, near_misses in found.fences:
         since = "" if fence.starts_at == ALWAYS else f", from {to_iso(fence.starts_at)}"
-        yield f"{fence.id} (version {fence.version}{since})"
+        yield f"{name_of(fence.key)} (version {fence.version}{since})"
         if fence.parts:
             rules, shape = rules_of(fence.overrides, settings.defaults), Shape(fence.parts)
             yield f"  {_rules(fence, rules)}; inradius {shape.inradius_m:,.1f} m"
+            yield from (f"  {term}" for term in terms_of(fence))
             yield from _thresholds(shape, rules, settings)
             band_m = half_width(sigma_of(None, settings), rules)
             if shape.is_narrow(band_m):

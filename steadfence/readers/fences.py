@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from job.errors import UserError
-from state_schemas.config import Fence
+from state_schemas.config import Fence, fence_key, owner_in
 from state_schemas.outputs import Rejected
 from state_schemas.settings import Rules
 from steadfence.readers.fence_formats.entries import ReadFeature, content_of
@@ -25,7 +25,8 @@ from udfs.fences.parse import (
     parse_fence,
     with_id,
 )
-from udfs.fences.properties import SIZES, audience_near, is_blank, storable
+from udfs.fences.properties import SIZES, audience_near, is_blank, storable, text_of
+from udfs.people.owner import MAX_PLACES
 
 _DEFAULTS = Rules()
 
@@ -37,7 +38,7 @@ class FenceFile:
     """The features of each of `fences`, with their id filled in."""
     refused: list[Rejected] = field(default_factory=list)
     unnamed: set[str] = field(default_factory=set)
-    """The ids that were made up, for fences that have none."""
+    """The keys of the fences whose ids were made up."""
 
     def rename(self, index: int, fence_id: str) -> None:
         parsed = self.fences[index]
@@ -45,17 +46,19 @@ class FenceFile:
         self.features[index] = [feature | {"id": fence_id} for feature in self.features[index]]
 
 
-def read_fence_files(paths: Sequence[Path], defaults: Rules = _DEFAULTS) -> FenceFile:
+def read_fence_files(
+    paths: Sequence[Path], defaults: Rules = _DEFAULTS, owner: str | None = None
+) -> FenceFile:
     """Files may repeat a fence, or hold different versions of it, but never parts of one version."""
     together = FenceFile()
     seen: dict[tuple[str, int], tuple[Path, Fence]] = {}
     for path in dict.fromkeys(paths):
-        found = read_fences(path, defaults)
+        found = read_fences(path, defaults, owner)
         together.refused += found.refused
         together.unnamed |= found.unnamed
         for parsed, features in zip(found.fences, found.features, strict=True):
             fence = parsed.fence
-            other, first = seen.setdefault((fence.id, fence.starts_at), (path, fence))
+            other, first = seen.setdefault((fence.key, fence.starts_at), (path, fence))
             if first is fence:
                 together.fences.append(parsed)
                 together.features.append(features)
@@ -64,12 +67,22 @@ def read_fence_files(paths: Sequence[Path], defaults: Rules = _DEFAULTS) -> Fenc
                     f"{other} and {path} both have a fence {quoted(fence.id)}, and they differ. Give each an "
                     "id of its own, or an effective_at if one is to follow the other."
                 )
+    places = Counter(owner_in(key) for key in {one.fence.key for one in together.fences if one.fence.parts})
+    for person, count in places.items():
+        if person and count > MAX_PLACES:
+            raise UserError(
+                f"{quoted(person)} has {count:,} private places, and the limit is {MAX_PLACES:,}. "
+                "Share them instead: use people in place of owner."
+            )
     return together
 
 
-def read_fences(path: Path, defaults: Rules = _DEFAULTS) -> FenceFile:
+def read_fences(path: Path, defaults: Rules = _DEFAULTS, owner: str | None = None) -> FenceFile:
+    """Given an `owner`, every fence is their private place."""
     with np.errstate(all="ignore"):  # a coordinate that overflows gets its refusal later
         entries = _apart_by_layer(list(_entries_in(path)))
+    if owner is not None:
+        entries = [_owned(path, entry, owner) for entry in entries]
     found, alike = FenceFile(), Counter[str]()
     for fence_id, places in group_places([entry.feature for entry in entries]):
         parts = {place: entries[place] for place in places}
@@ -81,13 +94,27 @@ def read_fences(path: Path, defaults: Rules = _DEFAULTS) -> FenceFile:
         if index < len(found.fences) and id_of(entries[places[0]].feature) is None:
             # Its place would not do: every file has a first fence, and many files have the same name.
             name = f"{storable(path.name[:200]).strip()}:{digest_of(found.fences[index].fence.parts)}"
-            alike[name] += 1
-            found.rename(index, name if alike[name] == 1 else f"{name}-{alike[name]}")
-            found.unnamed.add(found.fences[index].fence.id)
+            key = fence_key(name, found.fences[index].fence.owner)
+            alike[key] += 1
+            found.rename(index, name if alike[key] == 1 else f"{name}-{alike[key]}")
+            found.unnamed.add(found.fences[index].fence.key)
     if not found.fences:
         first = "".join(f"\n  {refusal.detail}" for refusal in found.refused[:5])
         raise UserError(f"{path} holds no usable fence.{first or ' Draw a polygon in it.'}")
     return found
+
+
+def _owned(path: Path, entry: ReadFeature, owner: str) -> ReadFeature:
+    properties = isinstance(entry.feature, dict) and (entry.feature.get("properties") or {})
+    if not isinstance(properties, dict):
+        return entry
+    theirs = {key: value for key, value in properties.items() if key.strip().lower() == "owner"}
+    for other in (value for value in theirs.values() if not is_blank(value) and text_of(value) != owner):
+        raise UserError(
+            f"{path} has a place of {quoted(other)}, but --owner is {quoted(owner)}. Leave one out."
+        )
+    rest = {key: value for key, value in properties.items() if key not in theirs}
+    return entry._replace(feature=entry.feature | {"properties": rest | {"owner": owner}})
 
 
 def _entries_in(path: Path) -> Iterable[ReadFeature]:
@@ -173,13 +200,14 @@ def _load(
 
 def _meant_for_some(fence: Fence, features: Iterable[Any]) -> FenceError | None:
     """Kept as metadata, a property such as `person_id` would show one person's place to every passer-by."""
-    if fence.parts and fence.is_for_everyone:
+    if fence.parts and fence.is_for_everyone and not fence.owner:
         for feature in features:
             for key, value in (feature.get("properties") or {}).items():
                 if (setting := audience_near(key)) and (value == [] or not is_blank(value)):
                     return FenceError(
                         f"It has {quoted(key)}, which is no setting, so it would apply to everyone. List its "
-                        f"{setting} under the name {setting}. If it is for everyone, rename {quoted(key)}."
+                        f"{setting} under the name {setting}, or name its owner. If it is for everyone, "
+                        f"rename {quoted(key)}."
                     )
     return None
 

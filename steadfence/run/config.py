@@ -1,17 +1,24 @@
 """The config records of a file run: from the user's files, or as an archive logged them."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from job.errors import UserError
 from job.kafka.logged_config import edits_in, releases_in
-from state_schemas.config import Logged, Retune, Roads
+from state_schemas.config import Fence, Listing, Logged, Retune, Roads
+from state_schemas.outputs import Rejected
 from state_schemas.release import VERSION
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
 from steadfence.audit.archived_config import read_entries
+from steadfence.editing.fleet import Fleet
+from steadfence.editing.report import abridged
+from steadfence.readers.appointments import AppointmentSheet
 from steadfence.readers.fences import FenceFile, read_fence_files
 from steadfence.readers.links import LinkFile, read_links
 from steadfence.readers.roads import read_roads
+from steadfence.readers.roster import read_roster
 from steadfence.releases import Releases
 from udfs.dropout.tiers.lines import wkb_of
 
@@ -22,9 +29,31 @@ class RunConfig(NamedTuple):
     fences: FenceFile
     links: LinkFile | None
     notes: list[str]
+    appointments: AppointmentSheet | None = None
+    """They join the records once the fixes have shown whose each device is."""
+
+    def fleet(self, fixes: Path) -> Fleet:
+        return Fleet((record for record in self.records if isinstance(record, Listing)), fixes)
+
+    def with_appointments(self, fixes: Path) -> "RunConfig":
+        """Its notes are then those on the appointments."""
+        if self.appointments is None:
+            return self._replace(notes=[])
+        fences = {one.key: one for one in self.records if isinstance(one, Fence) and one.parts}
+        found = self.appointments.read(partial(self.fleet(fixes).fence_for, fences))
+        _require_usable(found.refused)
+        records = [*self.records, *(one for one in found.appointments if not one.removed)]
+        return self._replace(records=_in_order(records), notes=found.notes, appointments=None)
 
 
-def from_files(settings: Settings, fences: list[Path], links: Path | None, roads: Path | None) -> RunConfig:
+def from_files(
+    settings: Settings,
+    fences: list[Path],
+    links: Path | None,
+    roads: Path | None,
+    devices: Path | None = None,
+    appointments: AppointmentSheet | None = None,
+) -> RunConfig:
     drawn, linked = read_fence_files(fences, settings.defaults), read_links(links) if links else None
     records: list[Logged] = [Retune(settings), *(parsed.fence for parsed in drawn.fences)]
     notes = []
@@ -33,7 +62,11 @@ def from_files(settings: Settings, fences: list[Path], links: Path | None, roads
         notes.append(str(found))
         records.append(Roads(wkb_of(found.lines)))
     records += linked.links if linked else []
-    return RunConfig(sorted(records, key=lambda record: record.starts_at), drawn, linked, notes)
+    if devices:
+        roster = read_roster(devices)
+        _require_usable(roster.refused)
+        records += [row for row in roster.listings if not row.removed]
+    return RunConfig(_in_order(records), drawn, linked, notes, appointments)
 
 
 def from_archive(path: Path) -> RunConfig:
@@ -43,3 +76,14 @@ def from_archive(path: Path) -> RunConfig:
         for term in Releases(releases_in(entries)).others(ALWAYS, NEVER)
     ]
     return RunConfig(edits_in(entries), FenceFile(), None, notes)
+
+
+def _in_order(records: list[Logged]) -> list[Logged]:
+    return sorted(records, key=lambda record: record.starts_at)
+
+
+def _require_usable(refused: list[Rejected]) -> None:
+    """Without such a row, the results would look complete and miss a device that is overdue."""
+    if refused:
+        rows = abridged(f"{refusal.origin}: {refusal.detail}" for refusal in refused)
+        raise UserError("\n  ".join(["Nothing was judged. Mend or delete these rows:", *rows]))

@@ -9,10 +9,11 @@ import msgspec
 import pyarrow.parquet as pq
 
 from job.errors import UserError
-from state_schemas.config import Fence
+from state_schemas.config import Appointment, Fence, Listing, owner_in
 from state_schemas.outputs import DeviceWarning, Rejected
 from state_schemas.times import ALWAYS, to_iso
-from steadfence.editing.remarks import NamesHeard, remarks_on
+from steadfence.editing.remarks import name_of, remarks_on
+from steadfence.editing.report import abridged
 from steadfence.inputs import Inputs
 from steadfence.readers.staging import Staged
 from steadfence.run.config import RunConfig
@@ -30,7 +31,8 @@ class Summary:
     def __init__(self, staged: Staged, config: RunConfig, out: Path) -> None:
         fences, links = config.fences, config.links
         self.versions = [record for record in config.records if isinstance(record, Fence)]
-        self.fence_ids = {fence.id for fence in self.versions}
+        self.fence_ids = {fence.key for fence in self.versions}
+        self.config = config
         self.staged, self.fences, self.links, self.out = staged, fences, links, out
         self.refused = fences.refused + (links.refused if links else [])
         self.used = self.repeated = 0
@@ -46,25 +48,31 @@ class Summary:
         staged = self.staged
         reasons = self._count("rejected", "reason")
         reasons -= Counter(refusal.reason for refusal in self.refused)
-        yield from staged.notes
+        yield from staged.notes + self.config.notes
         yield (
             f"Rows:     {staged.rows:,} read = {self.used:,} used + {self.repeated:,} repeated"
             f" + {reasons.total():,} rejected{_listed(reasons)}"
         )
         yield f"Devices:  {staged.devices:,}"
         yield from _some(self._device_remarks())
-        yield f"Fences:   {len(self.fence_ids):,}"
+        if listed := {row.device_id for row in self.config.records if isinstance(row, Listing)}:
+            yield f"Roster:   {len(listed):,}"
+        owners = [owner for key in self.fence_ids if (owner := owner_in(key))]
+        private = _listed(Counter({"private places": len(owners), "owners": len(set(owners))}))
+        yield f"Fences:   {len(self.fence_ids):,}{private}"
         yield from _some(self._fence_remarks())
         yield from (f"          {remark}" for remark in self._doubtful_fences())
         if self.links:
             yield f"Links:    {len(self.links.links):,}"
             yield from _some(f"refused {refusal.origin}: {refusal.detail}" for refusal in self.links.refused)
-        yield f"Events:   {self.written['events']:,}{_listed(self._count('events', 'type'))}"
+        events = self._count("events", "type")
+        yield from self._expectations(events)
+        yield f"Events:   {self.written['events']:,}{_listed(events)}"
         yield f"Results:  {self.out}{_listed(Counter(self.written))}"
         if self.used and not self.near_a_fence and (self.fence_ids or not self.links):
             yield (
                 "No fix came near any fence that applies to it. Check that the files cover the same place "
-                "and time, that latitude and longitude are not swapped, and `devices` and `groups`."
+                "and time, that latitude and longitude are not swapped, and whom the fences are for."
             )
 
     def require_success(self) -> None:
@@ -80,16 +88,32 @@ class Summary:
         if not self.used:
             raise UserError(f"No fix was usable. {rejected} gives the reason for each row.")
 
+    def _expectations(self, events: Counter[str]) -> Iterator[str]:
+        latest = {(one.id, one.device_id): one for one in self.config.records if isinstance(one, Appointment)}
+        due = [one.due_at for one in latest.values() if not one.removed]
+        if due:
+            ends_at = self.staged.last_received_at
+            later = sum(at > ends_at for at in due)
+            unjudged = f" ({later:,} due after the input ends at {to_iso(ends_at)}, and so not judged)"
+            yield f"Appointments: {len(due):,}{unjudged if later else ''}"
+        if due or any(fence.terms.expected_hours for fence in self.versions):
+            withdrawn = _listed(Counter(withdrawn=events["geofence_overdue_corrected"]))
+            yield f"Overdue:  {events['geofence_overdue']:,}{withdrawn}"
+
     def _doubtful_fences(self) -> Iterator[str]:
-        """All of them, however many: each is a place from which the user expects events."""
-        limited = self.staged.usable and not all(fence.is_for_everyone for fence in self.versions)
-        fleet = NamesHeard.of(Inputs(self.out).fixes_path) if limited else None
+        """All the shared ones, however many: each is a place from which the user expects events."""
+        limited = self.staged.usable and any(one.owner or not one.is_for_everyone for one in self.versions)
+        fleet = self.config.fleet(Inputs(self.out).fixes_path).names() if limited else None
         since: dict[tuple[str, str], int] = {}
         for fence in self.versions:
             for remark in remarks_on(fence, fleet):
-                since.setdefault((fence.id, remark), fence.starts_at)
-        for (fence_id, remark), start in since.items():
-            yield f"{quoted(fence_id)}{'' if start == ALWAYS else f' from {to_iso(start)}'} {remark}"
+                since.setdefault((fence.key, remark), fence.starts_at)
+        private: list[str] = []
+        shared: list[str] = []
+        for (key, remark), start in since.items():
+            line = f"{name_of(key, quoted)}{'' if start == ALWAYS else f' from {to_iso(start)}'} {remark}"
+            (private if owner_in(key) else shared).append(line)
+        yield from shared + abridged(private)
 
     def _device_remarks(self) -> list[str]:
         """One for each device and fault, however often the fault came back."""
@@ -121,7 +145,7 @@ class Summary:
     def _fence_remarks(self) -> list[str]:
         remarks = [f"refused {refusal.detail}" for refusal in self.fences.refused]
         for parsed in self.fences.fences:
-            name = quoted(parsed.fence.id)
+            name = name_of(parsed.fence.key, quoted)
             remarks += [
                 f"{name} has {quoted(key)}: is {setting} meant?" for key, setting in parsed.near_misses
             ]

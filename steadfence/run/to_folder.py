@@ -30,6 +30,7 @@ def run_to_folder(
         folder = Path(scratch)
         task = bar.add_task("Reading", total=None)
         staged = stage_fixes(fixes, folder, time.time_ns() // 1_000_000, reading)
+        config = config.with_appointments(staged.fixes)
         summary = Summary(staged, config, out)
         ends_at = staged.last_received_at
         # These are the records that are sent to the stages of proximity, which are left out otherwise.

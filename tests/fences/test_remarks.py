@@ -1,6 +1,7 @@
 import pytest
 
-from steadfence.editing.remarks import NamesHeard, remarks_on
+from steadfence.editing.fleet import NamesHeard
+from steadfence.editing.remarks import remarks_on
 from tests.kafka.circles import circle
 from udfs.fences.parse import parse_fence
 
@@ -18,6 +19,17 @@ FLEET = NamesHeard({"van", "phone"}, {"ivy"}, {"dry"})
         ({"devices": "ivy, van"}, FLEET, "misses someone: devices names a person, not a device: 'ivy'"),
         ({"devices": "bus", "groups": "DRY"}, FLEET, ""),
         ({"devices": "bus"}, None, ""),
+        ({"people": []}, None, "applies to no device: its list of people is empty"),
+        ({"people": "eve"}, FLEET, "applies to no device: no fix has the person 'eve'"),
+        ({"people": "van, ivy"}, FLEET, "misses someone: people names a device, not a person: 'van'"),
+        ({"people": "ivy", "groups": "cold"}, FLEET, ""),
+        ({"owner": "ivy"}, FLEET, ""),
+        (
+            {"owner": "Acme Ltd"},
+            FLEET,
+            "applies to no device: its owner is no person or device that was seen. "
+            "If it is for everyone, rename the property owner",
+        ),
         ({"devices": [], "removed": True}, FLEET, ""),
     ],
 )

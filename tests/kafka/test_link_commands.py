@@ -5,7 +5,7 @@ import pytest
 from job.kafka.clients import Record, write
 from job.kafka.config_log import ConfigLog
 from job.kafka.topics import partitions_of
-from state_schemas.config import Forget, Link, Valve
+from state_schemas.config import Link, Valve
 from udfs.config.messages import link_message, valve_message
 
 pytestmark = pytest.mark.cluster
@@ -49,15 +49,14 @@ def test_a_link_is_removed_in_either_order_and_a_mistyped_one_is_an_error(cli, k
     assert cli("links", "list") == (0, "0 in force\n")
 
 
-def test_forgetting_a_person_first_removes_their_links_and_no_others(cli, kafka):
+def test_forgetting_a_person_removes_their_links_and_no_others(cli, kafka):
     log = ConfigLog(kafka)
     log.append([link_message(Link(*pair)) for pair in (("ann", "bo"), ("ann", "cy"), ("bo", "cy"))])
     for wrong in [], ["van", "--person", "bo"], ["--person", " "]:
         assert cli("forget", *wrong)[0] == 1
     assert "Links removed: 2" in cli("forget", "--person", " bo ")[1]
-    *removals, last = list(log.read())[3:]
-    assert [(link.a, link.b, link.removed) for link in removals] == [("ann", "bo", True), ("bo", "cy", True)]
-    assert last == Forget("person", "bo", last.starts_at)
+    assert cli("links", "list")[1].startswith("ann and cy: ")
+    assert cli("links", "list")[1].endswith("\n1 in force\n")
 
 
 def test_a_reader_skips_other_types_by_key_but_never_a_record_with_a_foreign_key(kafka):

@@ -121,9 +121,22 @@ def test_a_bad_json_line_costs_no_other(read):
         ("ann,bo\ncy,di\n", "has no column a, b"),
         ("a,b,near_m,enter_m\n", "two columns for near_m"),
         ("a,b,Near (km)\nann,bo,1\n", "would be ignored"),
-        ('[{"a": "ann", "b": "bo"}]', "one object a line"),
+        ('[{"a": "ann", "b": "bo"}', "one object a line"),
     ],
 )
 def test_a_file_that_cannot_be_understood_says_why(read, content, why):
     with pytest.raises(UserError, match=why):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("rows", "told"),
+    [
+        ("bo,ann,yes", "bo"),
+        ("bo,ann,no", None),
+        ("bo,ann,yes\nann,bo,yes\nbo,ann,yes", None),
+        ("bo,ann\nann,bo,yes", "ann"),
+    ],
+)
+def test_one_way_rows_in_both_directions_make_a_two_way_link(read, rows, told):
+    assert [link.told for link in read(f"a,b,One way\n{rows}").links] == [told]
