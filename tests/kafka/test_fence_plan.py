@@ -122,7 +122,7 @@ def test_fences_that_the_first_release_numbered_keep_their_numbers_and_no_other_
         found = read_fences(tmp_path / "f.json")
         schedule = Schedule(logged(circle("1", 100), circle("2", 200)), DAY_0, Settings())
         schedule.keep_numbers(found)
-        return [(step.id[:7], bool(step.before)) for step in schedule.push(found, prune=False)]
+        return [(step.key[:7], bool(step.before)) for step in schedule.push(found, prune=False)]
 
     assert steps(100, 200) == steps(200, 100) == []
     assert steps(200, devices=[]) == [("2", True)]
