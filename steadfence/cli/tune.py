@@ -28,6 +28,7 @@ def tune(
     fixes: FixesArgument,
     fences: Annotated[list[Path], Option(help="A file of fences. May be repeated.", show_default=False)],
     settings: SettingsOption = None,
+    devices: Annotated[Path | None, Option(help="The roster, for groups and people that fixes lack.")] = None,
     out: Annotated[Path | None, Option(help="A folder for the advised fences and settings.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace those two files.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the findings as JSON.")] = False,
@@ -39,6 +40,7 @@ def tune(
     """Find out why devices flap, and which settings would do better."""
     # DuckDB, numpy and shapely take a second to import, which `--help` should not pay.
     from steadfence.readers.fences import read_fence_files
+    from steadfence.readers.roster import RosterFile, read_roster
     from steadfence.readers.staging import stage_fixes
     from steadfence.readers.tracks import FixesByDevice
     from steadfence.tune import files as tuned_files
@@ -46,12 +48,15 @@ def tune(
     from steadfence.tune.setups import Setup
     from steadfence.tune.wording import lines
 
-    reading = parse_reading(maps, speed_unit, tz, dates, not_fixes=[*fences, out])
+    reading = parse_reading(maps, speed_unit, tz, dates, not_fixes=[*fences, devices, out])
     tracking = load_settings(settings).tracking
     found = read_fence_files(fences, tracking.defaults)
+    roster = read_roster(devices) if devices else RosterFile([], [])
     if out:
         tuned_files.prepare(out, overwrite)
-    show((f"Left out, as refused: {refusal.detail}" for refusal in found.refused), err=True)
+    show(
+        (f"Left out, as refused: {refusal.detail}" for refusal in (*found.refused, *roster.refused)), err=True
+    )
     with TemporaryDirectory(prefix="steadfence-") as scratch, Console(stderr=True).status("Tuning"):
         staged = stage_fixes(fixes, Path(scratch), time.time_ns() // 1_000_000, reading)
         tracks = FixesByDevice(staged.fixes, tracking)
@@ -59,7 +64,7 @@ def tune(
         if not tracks.rows:
             raise UserError(f"No fix was usable. {_why(staged.rejected)}")
         setup = Setup(tracking, [parsed.fence for parsed in found.fences])
-        advice = advise(tracks, setup, staged.last_received_at)
+        advice = advise(tracks, setup, staged.last_received_at, roster.listings)
     if as_json:
         typer.echo(msgspec.json.format(msgspec.json.encode(published(advice))))
     else:

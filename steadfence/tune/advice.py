@@ -1,11 +1,11 @@
 """From a fleet's fixes and fences to everything that `steadfence tune` has to say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct, to_builtins
 
-from state_schemas.config import fence_id_in, owner_in
+from state_schemas.config import Listing, fence_id_in, owner_in
 from steadfence.tune.bench import Bench
 from steadfence.tune.diagnosis import Diagnosis, Flapper, Vote
 from steadfence.tune.histogram import percentile
@@ -56,8 +56,8 @@ def published(advice: Advice) -> dict[str, Any]:
     return found
 
 
-def advise(devices: Devices, setup: Setup, ends_at: int) -> Advice:
-    bench, diagnosis = Bench(devices, setup, ends_at), Diagnosis()
+def advise(devices: Devices, setup: Setup, ends_at: int, roster: Iterable[Listing] = ()) -> Advice:
+    bench, diagnosis = Bench(devices, setup, ends_at, roster), Diagnosis()
     before = after = _compare(bench, setup, diagnosis)
     now, plan = before["as_set"], Plan({}, {})
     sigmas_m = {

@@ -1,11 +1,12 @@
 """Runs setups over the fleet, a device at a time, and marks them against hindsight."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
 
+from state_schemas.config import Listing
 from state_schemas.crossing import Finding
 from state_schemas.fixes import Fix
 from steadfence.carried import carried
@@ -19,6 +20,7 @@ from steadfence.tune.setups import Setup
 from steadfence.tune.trace import Devices, ScreenedFixes
 from udfs.crossing.band import sigma_of
 from udfs.fences.catalog import Catalog
+from udfs.fences.device_catalog import DeviceCatalog
 from udfs.geometry.earth import distance_m
 from udfs.geometry.line import Floats
 
@@ -29,11 +31,12 @@ _WATCHED_MS = 300_000
 
 
 class Bench:
-    def __init__(self, devices: Devices, setup: Setup, ends_at: int) -> None:
+    def __init__(self, devices: Devices, setup: Setup, ends_at: int, roster: Iterable[Listing] = ()) -> None:
         """Goes through the fleet once, for its noise and for who comes near which fence."""
         self._devices, self._settings, self._ends_at = devices, setup.settings, ends_at
         self._setup, self.shapes = setup, Shapes(setup.fences)
         self._catalog, self._latest = self.shapes.catalog(setup), setup.latest()
+        self._roster = {row.device_id: row for row in roster if not row.removed}
         self.devices = 0
         self.near: dict[str, set[str]] = {}
         """The fences of each device that comes near any."""
@@ -95,6 +98,8 @@ class Bench:
     def _found(
         self, device_id: str, fixes: list[Fix], setup: Setup, catalog: Catalog
     ) -> dict[str, list[Finding]]:
+        if row := self._roster.get(device_id):
+            catalog = DeviceCatalog(catalog, [], [row])
         if setup.plain:
             return contained(device_id, fixes, catalog)
         return judged(device_id, fixes, catalog, self._ends_at)
@@ -105,7 +110,9 @@ class Bench:
             joined = fix.ts - last.ts <= self._settings.max_gap_s * 1000
             leg_m = distance_m(last.lat, last.lon, fix.lat, fix.lon) if joined else 0
             for fence_id in self._catalog.near(fix.lat, fix.lon, _NEAR_M + leg_m):
-                if self._catalog.drawn_at(fence_id, fix.ts).applies_to(device_id, fix, None):
+                if self._catalog.drawn_at(fence_id, fix.ts).applies_to(
+                    device_id, fix, self._roster.get(device_id)
+                ):
                     yield fence_id
 
     def _depths(
@@ -116,7 +123,7 @@ class Bench:
             reach_m = min(max(_NEAR_M, CLEAR_SIGMAS * sigmas_m[at]), _FURTHEST_M)
             for fence_id in self._catalog.near(fix.lat, fix.lon, reach_m) & wanted:
                 version = self._catalog.at(fence_id, fix.ts)
-                if version and version.applies_to(device_id, fix, None):
+                if version and version.applies_to(device_id, fix, self._roster.get(device_id)):
                     depths[fence_id][at] = version.shape.depth(fix.lat, fix.lon)
         return depths
 

@@ -15,8 +15,7 @@ def contained(device_id: str, fixes: list[Fix], catalog: Catalog) -> dict[str, l
     """Each fence's entries and exits, in order."""
 
     def version_at(fence_id: str, fix: Fix) -> Version | None:
-        version = catalog.at(fence_id, fix.ts)
-        return version if version and version.applies_to(device_id, fix, None) else None
+        return catalog.applying(fence_id, fix.ts, device_id, fix)
 
     found, inside = defaultdict[str, list[Finding]](list), set[str]()
     for last, fix in pairwise([fixes[0], *fixes]):

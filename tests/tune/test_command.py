@@ -110,3 +110,29 @@ def test_one_fix_in_the_users_own_columns_is_enough_to_run(tune, tmp_path):
     code, out, _ = tune("--map=lat=up", fixes="one.csv")
     assert code == 0
     assert "too little standing" in out
+
+
+def test_advice_for_one_person_s_home_leaves_another_s_alone(tune, tmp_path):
+    # The car names its person in its first fix alone.
+    header, *rows = (tmp_path / "fixes.csv").read_text().splitlines()
+    first = min(row for row in rows if row.startswith("car,"))
+    named = [f"{row},{'ann' * (row == first)}" for row in rows if row.startswith("car,")]
+    (tmp_path / "cars.csv").write_text("\n".join([f"{header},person_id", *named]))
+    homes = [circle(x=5000, name="home", band_m=0, owner=owner) for owner in ("ann", "bob")]
+    (tmp_path / "homes.geojson").write_text(json.dumps({"features": homes}))
+    _, out, _ = tune("--json", "--out", "tuned", fixes="cars.csv", fences="homes.geojson")
+    advice = json.loads(out)
+    assert [(one["fence_id"], one["owner"]) for one in advice["flappers"]] == [("home", "ann")]
+    assert not advice["fences"] and list(advice["places"]) == ["ann"]
+    hers, his = json.loads((tmp_path / "tuned/fences.geojson").read_text())["features"]
+    assert his == homes[1] and hers["properties"].get("band_m") != 0
+    assert "car at home (ann)" in tune(fixes="cars.csv", fences="homes.geojson")[1]
+
+
+def test_the_roster_says_whose_place_a_device_is_tuned_at(tune, tmp_path):
+    home = circle(x=5000, name="home", band_m=0, owner="ann")
+    (tmp_path / "home.geojson").write_text(json.dumps({"features": [home]}))
+    (tmp_path / "roster.csv").write_text("device_id,person_id\ncar,ann\n")
+    assert json.loads(tune("--json", fences="home.geojson")[1])["verdict"] == "no_device_near"
+    advice = json.loads(tune("--json", "--devices", "roster.csv", fences="home.geojson")[1])
+    assert advice["verdict"] == "flapping" and list(advice["places"]["ann"]) == ["home"]
