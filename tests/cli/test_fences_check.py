@@ -73,3 +73,23 @@ def test_a_fence_for_nobody_and_two_places_of_one_name_are_pointed_out(check):
     home, shop = text.split("Walmart")
     assert "for nobody" in home and "it applies to no device" in home
     assert "it has parts 140 km apart" in shop
+
+
+def test_a_private_place_is_shown_with_its_owner_and_terms(check):
+    terms = {"hours": "Mo-Fr 08:00-17:00", "tz": "europe/london", "free_s": 7200, "notify": "mum; dad"}
+    code, text = check(fence(name="school", radius_m=200, owner="ann", **terms))
+    assert (code, text.startswith("school of ann (version")) == (0, True)
+    assert "  tz Europe/London\n  hours Mo-Fr 08:00-17:00\n  free_s 7200\n  notify [dad, mum]\n" in text
+
+
+@pytest.mark.parametrize(
+    ("terms", "said"),
+    [
+        ({"hours": "weekdays", "tz": "UTC"}, "hours cannot be 'weekdays'"),
+        ({"hours": "24/7"}, "no zone"),
+        ({"hours": "24/7", "tz": "Mars"}, "tz cannot be 'Mars'"),
+    ],
+)
+def test_bad_hours_are_refused_with_their_feature(check, terms, said):
+    code, text = check(fence(name="dock", radius_m=200, **terms))
+    assert (code, "feature 1 (fence 'dock')" in text, said in text) == (1, True, True)
