@@ -46,7 +46,7 @@ def replay(
     """Replay the log from a savepoint, on this machine. Production is not touched."""
     from job.kafka.config_log import ConfigLog
     from steadfence.audit.replay import Replay
-    from steadfence.editing.plan import Schedule
+    from steadfence.editing.fence_edits import read_schedule
     from steadfence.readers.fences import read_fence_files
     from steadfence.run import results
     from steadfence.visits import visits_of
@@ -62,8 +62,7 @@ def replay(
     for refusal in drawn.refused if drawn else ():
         typer.echo(f"Refused {refusal.detail}", err=True)
     if drawn and drawn.unnamed:
-        log = ConfigLog(loaded.kafka)
-        Schedule(log.entries(), log.now(), loaded.tracking).keep_numbers(drawn)
+        read_schedule(ConfigLog(loaded.kafka), loaded.tracking).keep_numbers(drawn)
     results.prepare(out, overwrite)
     as_it_was = out / "as_it_was" if drawn else out
     results.prepare(as_it_was, overwrite)

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 from job.kafka.config_log import ConfigLog, Entry
 from job.kafka.erasure import forgotten_offsets, uncovered_rows
 from job.kafka.logged_config import decoded
-from state_schemas.config import Fence, Forget, Listing
+from state_schemas.config import Fence, Forget, Link, Listing
 from steadfence.editing.standing import Standing
-from udfs.config.messages import forget_message, listing_message
+from udfs.config.messages import forget_message, link_message, listing_message
 
 _TYPES = ("fence", "link", "device", "appointment", "forget", "release")
 
@@ -25,7 +25,10 @@ class Forgotten(NamedTuple):
 
 def enact_forget(log: ConfigLog, kind: Literal["device", "person"], name: str) -> Forgotten:
     """Returns once it is in force. If it is cut short, repeating it finishes the erasure."""
-    in_force_at = log.enact([forget_message(kind, name)])
+    # The job ends their links by itself, but only a removal takes their id out of each friend's state too.
+    links = [pair for pair in Standing.of(log, "link").links if name in pair] if kind == "person" else []
+    removals = [link_message(Link(*pair, removed=True)) for pair in links]
+    in_force_at = log.enact([*removals, forget_message(kind, name)])
     entries = list(log.entries(*_TYPES, owners=[name]))
     whole = list(decoded(entries))
     own = {
@@ -50,7 +53,7 @@ def enact_forget(log: ConfigLog, kind: Literal["device", "person"], name: str) -
     listed = sorted(before.roster.keys() - after.roster.keys())
     ended = Counter(
         places=sum(places.values()),
-        links=len(before.links.keys() - after.links.keys()),
+        links=len(links),
         rows=len(listed),
         appointments=len(before.appointments.keys() - after.appointments.keys()),
     )
