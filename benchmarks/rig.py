@@ -26,8 +26,7 @@ from job.kafka.topic_settings import best_config
 from job.kafka.topics import ensure_topics
 from job.kafka_graph import add_live_job
 from job.live import LIVE_OPTIONS
-from job.live_settings import HEARTBEAT_KEY, KafkaSettings
-from state_schemas.outputs import STREAMS
+from job.live_settings import HEARTBEAT_KEY, WRITTEN, KafkaSettings
 from state_schemas.times import from_iso, to_iso
 from udfs.config.messages import encode_config, fence_message
 
@@ -52,7 +51,7 @@ class Rig:
         admin = connect(self.kafka)
         for answer in admin.create_topics(topics).values():
             answer.result()
-        ensure_topics(self.kafka, [*STREAMS, "config"])
+        ensure_topics(self.kafka, [*WRITTEN, "config"])
         self._producer = Producer(client_config(self.kafka, {"linger.ms": 50, "message.max.bytes": 2**24}))
 
     def log(self, topic, value, key=None, partition=0, timestamp=0):

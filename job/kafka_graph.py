@@ -13,10 +13,9 @@ from job.kafka.config_log import ConfigLog
 from job.kafka.logged_config import formats_in
 from job.kafka.properties import java_properties
 from job.kafka_sources import PREPARED_LOG, Origin, source_of
-from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, KafkaSettings
+from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, WRITTEN, KafkaSettings
 from job.private_api import as_java_properties, java_stream, jvm
 from state_schemas.config import LEAD_MS
-from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER
 from udfs.admission.rules import COLUMNS
 from udfs.flink.logged import DecodeFixes, ValidateConfig
@@ -40,7 +39,7 @@ def add_live_job(
     env: StreamExecutionEnvironment, kafka: KafkaSettings, partitions: int, origin: Origin = PREPARED_LOG
 ) -> None:
     tagged = read_topics(env, kafka, partitions, origin)
-    topics = as_java_properties({stream: kafka.topic(stream) for stream in STREAMS})
+    topics = as_java_properties({stream: kafka.topic(stream) for stream in WRITTEN})
     posts = _java().Signposts(kafka.topic("config"), HEARTBEAT_KEY, signposts.HEADER, signposts.EVERY)
     _java().Output.write(java_stream(tagged), topics, _client(kafka, _PRODUCER), kafka.prefix, posts)
 

@@ -14,7 +14,9 @@ Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}\Z")]
 Share = Annotated[float, Meta(gt=0, le=1)]
 Wait = Annotated[float, Meta(ge=0, le=86_400)]
 
-TOPICS = ("fixes", "config", *STREAMS, "undelivered")
+WRITTEN = (*STREAMS, "open")
+"""What the live job writes."""
+TOPICS = ("fixes", "config", *WRITTEN, "undelivered", "tokens")
 
 HEARTBEAT_KEY = "steadfence:heartbeat"
 """The key of the records that keep time moving on the input topics."""
@@ -68,7 +70,7 @@ class KafkaSettings(_Discreet, frozen=True):
                 ) from None
 
     def topic(self, name: str) -> str:
-        """The topic of `fixes`, `config`, `undelivered` or an output stream."""
+        """The topic of one of `TOPICS`."""
         return self.topics.get(name, f"{self.prefix}.{name}")
 
 

@@ -34,3 +34,5 @@ class Numbering(Struct, array_like=True, gc=False):
     next_seq: int = 0
     notices_from: int = ALWAYS
     """No notice is dated earlier, so that they stay in order behind one that had to be put off."""
+    has_presence: bool = False
+    """Its open visits have been written to `open`."""

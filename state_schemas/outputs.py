@@ -238,7 +238,31 @@ class Rejected(Struct, kw_only=True, omit_defaults=True):
     """The whole record, as text."""
 
 
-Output = Event | Overdue | Synthetic | SignalChange | DeviceWarning | Suppressed | Raw | Rejected
+class Inside(Struct, kw_only=True, omit_defaults=True):
+    """A visit that goes on."""
+
+    fence_id: str
+    owner: str | None = None
+    person_id: str | None = None
+    visit_id: str
+    since: str
+    cause: Cause
+
+
+class Presence(Struct, kw_only=True, omit_defaults=True):
+    """All of a device's open visits. Only the live job writes it, to a topic that keeps each device's latest."""
+
+    stream: ClassVar[str] = "open"
+    device_id: str
+    seq: int
+    """Every event of the device with a lower one is counted in."""
+    visits: list[Inside]
+    issued_at: str
+    erased: bool = False
+    """The job has let go of the device, so the topic may too."""
+
+
+Output = Presence | Event | Overdue | Synthetic | SignalChange | DeviceWarning | Suppressed | Raw | Rejected
 STREAMS = (
     "events",
     "corrections",

@@ -21,6 +21,13 @@ _CONFIG = _LARGE | {
     "segment.ms": [600_000, 4 * _HOUR_MS],
     "max.compaction.lag.ms": [_HOUR_MS, 6 * _HOUR_MS, 7 * 24 * _HOUR_MS],
 }
+_KEPT = {
+    "config": _CONFIG,
+    "tokens": _LARGE,
+    # Compaction sheds aborted records, which a job that was down may still have to recover.
+    "open": _LARGE | {"min.compaction.lag.ms": [7 * 24 * _HOUR_MS], "segment.ms": [24 * _HOUR_MS]},
+}
+"""The topics that keep each key's last record for ever."""
 _WHY = {
     "message.timestamp.type": "so that no sender's clock can move the job's",
     "max.message.bytes": "or more, so that ordinary records fit",
@@ -35,13 +42,17 @@ def best_config(name: str, allowed: Callable[[Config], bool] = lambda _: True) -
     if name == "fixes":
         return _LOG_TIME | _UNCOMPACTED
     config, wishes = _UNCOMPACTED, _LARGE
-    if name == "config":
-        config, wishes = _LOG_TIME | {"cleanup.policy": "compact"}, _CONFIG
+    if name in _KEPT:
+        config, wishes = _times(name) | {"cleanup.policy": "compact"}, _KEPT[name]
         if not allowed(config):
-            config = _LOG_TIME | _UNCOMPACTED | {"retention.ms": "-1"}
+            config = _times(name) | _UNCOMPACTED | {"retention.ms": "-1"}
     for key, values in wishes.items():
         config = next(filter(allowed, (config | {key: str(value)} for value in values)), config)
     return config
+
+
+def _times(name: str) -> Config:
+    return _LOG_TIME if name in ("fixes", "config") else {}
 
 
 def is_compacted(actual: Mapping[str, str]) -> bool:
@@ -61,10 +72,10 @@ def compacted_within_ms(actual: Mapping[str, str]) -> int | None:
 
 def faults(name: str, actual: Mapping[str, str]) -> tuple[Config, str]:
     """The settings that must change, and why."""
-    if name == "config":
-        required = _LOG_TIME | ({} if actual["cleanup.policy"] == "compact" else _FOR_EVER)
+    if name in _KEPT:
+        required = _times(name) | ({} if actual["cleanup.policy"] == "compact" else _FOR_EVER)
     else:
-        required = _UNCOMPACTED | (_LOG_TIME if name == "fixes" else {})
+        required = _times(name) | _UNCOMPACTED
     wrong = {key: value for key, value in required.items() if actual.get(key) != value}
     if name != "fixes" and int(actual["max.message.bytes"]) < MIN_RECORD_BYTES:
         wrong["max.message.bytes"] = str(MIN_RECORD_BYTES)

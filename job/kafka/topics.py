@@ -11,8 +11,14 @@ from confluent_kafka.cimpl import NewTopic
 from job.errors import UserError
 from job.kafka.clients import REQUEST_S, Record, connect, explained, write
 from job.kafka.topic_settings import Config, best_config, faults
-from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, MIN_RECORD_BYTES, TOPICS, KafkaSettings
-from state_schemas.outputs import STREAMS
+from job.live_settings import (
+    HEARTBEAT_KEY,
+    MAX_RECORD_BYTES,
+    MIN_RECORD_BYTES,
+    TOPICS,
+    WRITTEN,
+    KafkaSettings,
+)
 
 _FORBIDDEN = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG, KafkaError.INVALID_REQUEST)
 _LEADERLESS = (
@@ -85,7 +91,7 @@ def check_heartbeats(kafka: KafkaSettings) -> None:
 
 def check_outputs(kafka: KafkaSettings) -> None:
     """The job reads its output only when it restores, which is too late to learn that it may not."""
-    admin, topics = connect(kafka), TopicCollection([kafka.topic(stream) for stream in STREAMS])
+    admin, topics = connect(kafka), TopicCollection([kafka.topic(stream) for stream in WRITTEN])
     answers = admin.describe_topics(topics, include_authorized_operations=True, request_timeout=REQUEST_S)
     for topic, answer in answers.items():
         with explained(kafka, f"see the topic {topic} of"):
@@ -118,7 +124,7 @@ def _partitions(kafka: KafkaSettings, admin: AdminClient) -> dict[str, int]:
 
 
 def _new(kafka: KafkaSettings, name: str, config: Config) -> NewTopic:
-    partitions = 1 if name == "config" else kafka.partitions
+    partitions = 1 if name in ("config", "tokens") else kafka.partitions
     return NewTopic(kafka.topic(name), partitions, replication_factor=kafka.replication or -1, config=config)
 
 

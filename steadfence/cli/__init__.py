@@ -9,6 +9,7 @@ from steadfence.cli.archive import archive
 from steadfence.cli.explain import explain
 from steadfence.cli.flink_home import flink_home
 from steadfence.cli.forget import forget
+from steadfence.cli.gateway import gateway
 from steadfence.cli.repeats import refuse_repeats
 from steadfence.cli.replay import replay
 from steadfence.cli.report import report
@@ -42,6 +43,7 @@ app.command()(archive)
 app.command()(flink_home)
 app.command()(forget)
 app.command()(watch)
+app.command()(gateway)
 app.command()(visits)
 app.command()(explain)
 app.add_typer(fences.app, name="fences")

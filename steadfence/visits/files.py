@@ -1,7 +1,7 @@
 """A table of visits as CSV or Parquet."""
 
 import csv
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import tzinfo
 from functools import lru_cache, partial
 from itertools import islice
@@ -23,6 +23,13 @@ class Writable(Protocol):
 
 
 def write_csv(table: Table, zone: tzinfo, file: Writable) -> None:
+    csv.writer(file).writerow(map(as_cell, table.columns))
+    write_rows(table.columns, table.rows(), zone, file)
+
+
+def write_rows(
+    columns: dict[str, Kind], rows: Iterable[tuple[Any, ...]], zone: tzinfo, file: Writable
+) -> None:
     guarded = lru_cache(maxsize=65_536)(as_cell)
     spellings: dict[Kind, Callable[[Any], object]] = {
         "text": lambda value: guarded(value) if isinstance(value, str) else value,
@@ -31,11 +38,9 @@ def write_csv(table: Table, zone: tzinfo, file: Writable) -> None:
         "count": int,
         "flag": lambda value: "true" if value else "false",
     }
-    spell, writer = [spellings[kind] for kind in table.columns.values()], csv.writer(file)
-    writer.writerow(map(as_cell, table.columns))
+    spell, writer = [spellings[kind] for kind in columns.values()], csv.writer(file)
     writer.writerows(
-        [None if value is None else how(value) for how, value in zip(spell, row, strict=True)]
-        for row in table.rows()
+        [None if value is None else how(value) for how, value in zip(spell, row, strict=True)] for row in rows
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from steadfence.visits.billing import Billing
+from steadfence.visits.billing import Bill, Billing
 from steadfence.visits.fold import visits_of
 from steadfence.visits.folder import Folder
 from steadfence.visits.gaps import Gaps
@@ -44,6 +44,39 @@ _AFTER_METADATA: dict[str, Kind] = {
     "owner": "text",
     "device_name": "text",
 }
+COLUMNS = _COLUMNS | _AFTER_METADATA
+
+
+def row_of(
+    visit: Visit, share: tuple[int, int], bill: Bill | None, unobserved_s: float | None, note: str | None
+) -> tuple[Any, ...]:
+    """The values of `COLUMNS`."""
+    (start, end), enter, leaving = share, visit.enter, visit.exit
+    return (
+        visit.visit_id,
+        visit.device_id,
+        visit.person_id,
+        visit.fence_id,
+        visit.arrival,
+        visit.departure,
+        None if visit.arrival is None else (end - start) / 1000,
+        unobserved_s,
+        visit.status,
+        visit.provisional,
+        enter and enter.earliest,
+        enter and enter.latest,
+        leaving and leaving.earliest,
+        leaving and leaving.latest,
+        enter and enter.cause,
+        leaving and leaving.cause,
+        visit.dwell and visit.dwell.ts,
+        visit.corrections,
+        note,
+        visit.fence_version,
+        *(bill or (None, None)),
+        visit.owner,
+        visit.device_name,
+    )
 
 
 class Table:
@@ -74,33 +107,8 @@ class Table:
         """Times are epoch milliseconds. A number in a fence's metadata stays one."""
         described = {version: self._cells(metadata) for version, metadata in self._metadata.items()}
         for visit, unobserved_s, bill in zip(self.visits, self._unobserved_s, self.bills, strict=True):
-            (start, end), enter, leaving = self._share(visit), visit.enter, visit.exit
-            yield (
-                visit.visit_id,
-                visit.device_id,
-                visit.person_id,
-                visit.fence_id,
-                visit.arrival,
-                visit.departure,
-                None if visit.arrival is None else (end - start) / 1000,
-                unobserved_s,
-                visit.status,
-                visit.provisional,
-                enter and enter.earliest,
-                enter and enter.latest,
-                leaving and leaving.earliest,
-                leaving and leaving.latest,
-                enter and enter.cause,
-                leaving and leaving.cause,
-                visit.dwell and visit.dwell.ts,
-                visit.corrections,
-                self._remarks(visit, unobserved_s),
-                visit.fence_version,
-                *described[visit.fence_version],
-                *(bill or (None, None)),
-                visit.owner,
-                visit.device_name,
-            )
+            row = row_of(visit, self._share(visit), bill, unobserved_s, self._remarks(visit, unobserved_s))
+            yield *row[: len(_COLUMNS)], *described[visit.fence_version], *row[len(_COLUMNS) :]
 
     def _remarks(self, visit: Visit, unobserved_s: float | None) -> str | None:
         unknown = None if self.billing.knows(visit) else "its fence is not in the data, so nor are its hours"

@@ -39,7 +39,7 @@ def test_missing_topics_are_created_and_then_pass_the_check(kafka):
     ensure_topics(kafka)
     ensure_topics(kafka)
     counts = {name: len(partitions_of(kafka, name)) for name in TOPICS}
-    assert counts == dict.fromkeys(TOPICS, 2) | {"config": 1}
+    assert counts == dict.fromkeys(TOPICS, 2) | {"config": 1, "tokens": 1}
 
 
 @pytest.mark.parametrize(

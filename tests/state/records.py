@@ -151,7 +151,7 @@ LATER = replace(
     heard=replace(DEVICE.heard, person_since=T + 6),
     track=RESTING,
     uploads=Uploads(replace(DEVICE.uploads.open, series=SERIES), SERIES),
-    numbering=Numbering(8, T + 8),
+    numbering=Numbering(8, T + 8, True),
     faults=FAULTS,
     habit=Habit(FIX, FIX, True, 2, 900, T),
     tidy_own_at=T + 9,

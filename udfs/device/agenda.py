@@ -37,7 +37,7 @@ class Expectations:
             context.device.schedule,
             context.config.catalog,
         )
-        self._events, self._stays = events, stays
+        self._events, self._stays, self._is_stale = events, stays, False
 
     @cached_property
     def _agenda(self) -> Agenda:
@@ -66,15 +66,15 @@ class Expectations:
         for window in [window for window in agenda.windows if _deadline(window) <= due]:
             if window.fence_key or not self._falls_due(window):
                 agenda.windows.remove(window)
-        self._stays.changed = True
+        self._is_stale = True
         self._save()
 
     def review(self) -> None:
         """After each step: says who is overdue, and takes that back, as the visits now stand."""
         stays = self._stays
-        if not stays.changed:
+        if not (stays.changed or self._is_stale):
             return
-        stays.changed = False
+        stays.changed = self._is_stale = False
         for window in self._agenda.windows:
             if window.fence_key and self._is_met(window) == bool(window.overdue_seq):
                 window.overdue_seq = self._events.overdue(window)

@@ -4,9 +4,9 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from state_schemas.config import Fence
+from state_schemas.config import Fence, fence_id_in, owner_in
 from state_schemas.ledger import Issued
-from state_schemas.outputs import Correction, Event, Evidence, Overdue, OverdueCorrection
+from state_schemas.outputs import Correction, Event, Evidence, Inside, Overdue, OverdueCorrection, Presence
 from state_schemas.own import Window
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import ALWAYS, to_iso
@@ -89,6 +89,27 @@ class EventWriter:
         if notice := overdue_notice(event, fence, max(now, self._numbering.notices_from)):
             self.out.append(Addressed("cooldown", notice.subject, notice))
         return 0 if window.overdue_seq else seq
+
+    def presence(self, is_over: bool) -> None:
+        """Says which visits are open. If there are none, and none was ever told of, that needs no saying."""
+        device, visits = self.device, []
+        for key, visit in sorted(device.published.visits.items()):
+            fence = Fence(fence_id_in(key), "", owner=owner_in(key))
+            inside = Inside(
+                fence_id=fence.id,
+                owner=fence.owner,
+                person_id=self._names(fence, device.waiting.now)["person_id"],
+                visit_id=name_of(self.device_id, "visit", visit.enter.visit_seq),
+                since=to_iso(visit.enter.ts),
+                cause=visit.enter.finding.crossing.cause,
+            )
+            visits.append(inside)
+        if visits or self._numbering.has_presence:
+            self._numbering.has_presence = True
+            seq, now = self._numbering.next_seq, to_iso(device.waiting.now)
+            self.out.append(
+                Presence(device_id=self.device_id, seq=seq, visits=visits, issued_at=now, erased=is_over)
+            )
 
     def _names(self, fence: Fence, time: int) -> dict[str, Any]:
         """Who and where. An event at a private place is its owner's, whoever has the device by now."""

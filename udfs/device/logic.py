@@ -41,7 +41,7 @@ class DeviceLogic:
     def __init__(self, context: Context) -> None:
         device_id, device, pages, config, _, out = self.context = context
         self.hearing, self.faults, self.positions = Hearing(context), FaultFinder(context), Positions(context)
-        stays = Stays(context)
+        stays = self._stays = Stays(context)
         self._raw, self._events = Containment(context), EventWriter(context, stays)
         self.agenda = Expectations(context, self._events, stays)
         self.chapters = Chapters(device, pages)
@@ -74,6 +74,18 @@ class DeviceLogic:
                 return ALWAYS
             until = own if own < until else until
         return until
+
+    def end_step(self, live: bool) -> None:
+        """What follows from the visits as they now stand."""
+        has_changed = self._stays.changed or self.lifetime.is_over
+        self.agenda.review()
+        if live and has_changed:
+            self._events.presence(self.lifetime.is_over)
+
+    def tell_restored_visits(self) -> None:
+        """Format 1 had no `open`."""
+        if self.context.device.published.visits and not self.context.device.numbering.has_presence:
+            self._events.presence(is_over=False)
 
     def take(self, released: list[Fix], settings: Settings) -> None:
         """Takes the fixes that left the hold together."""

@@ -47,6 +47,8 @@ def set_aside(logic: DeviceLogic, released: list[Fix] | None, error: Exception) 
         logic.agenda.end_life(forgotten=True)
     logic.agenda.drop_if_stuck()
     logic.lifetime.abandon()
+    with suppress(Exception):
+        logic.end_step(live=device.numbering.has_presence)
 
 
 def _close_visits(logic: DeviceLogic) -> None:

@@ -68,6 +68,8 @@ class Scheduler:
         horizon = self._horizon = NEVER - 1 if horizon >= self._ends_at else horizon
         waiting, enough = self._waiting, _LOADED
         waiting.held += fixes
+        if self._ends_at == NEVER:
+            self._logic.tell_restored_visits()
         while waiting.spilled and waiting.spilled[0][0] <= horizon:
             first_received_at, page, _ = waiting.spilled.pop(0)
             if len(waiting.held) > enough:
@@ -140,7 +142,7 @@ class Scheduler:
             failed = self._fails(step, released)
         else:
             step()
-            self._logic.agenda.review()
+            self._logic.end_step(self._ends_at == NEVER)
         if released and not failed:
             self._waiting.failures = 0
         if self._logic.lifetime.is_over:
@@ -156,7 +158,7 @@ class Scheduler:
         self._pages.save()
         try:
             step()
-            self._logic.agenda.review()
+            self._logic.end_step(self._ends_at == NEVER)
             if not self._logic.lifetime.is_over:
                 self._logic.deadline(self._waiting.now, self._settings())
         except Exception as error:

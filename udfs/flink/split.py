@@ -32,6 +32,10 @@ def tagged(stream: str, record: object, key: str) -> str:
     return f"{stream}\n{_to_json(record).decode()}\n{key}"
 
 
+def tombstone(stream: str, key: str) -> str:
+    return f"{stream}\n\n{key}"
+
+
 def tagged_together(outputs: Iterable[Output]) -> list[str]:
     """For files: one record for each stream, since a record costs more than the line that it carries."""
     lines: dict[str, list[bytes]] = {}

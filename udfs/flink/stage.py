@@ -6,14 +6,14 @@ from typing import Any
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.outputs import Alert, Rejected
+from state_schemas.outputs import Alert, Presence, Proximity, Rejected
 from state_schemas.people import Inbox, Item
 from state_schemas.times import NEVER
 from udfs.device.addressed import Addressed
 from udfs.flink.keys import current_name, name_in
 from udfs.flink.metrics import Counters
 from udfs.flink.release import RELEASE, require_release
-from udfs.flink.split import tagged, to_stages
+from udfs.flink.split import tagged, to_stages, tombstone
 from udfs.flink.state import keyed_pages, value_state
 from udfs.naming import INTERNAL_ERROR
 from udfs.people.ordering import Logic, Ordered, Wanted
@@ -68,6 +68,12 @@ class Stage(KeyedProcessFunction):
                 if isinstance(product, Alert) and not product.retracts:
                     self._count_sent(1)
                 yield tagged(product.stream, product, product.person_id or key)
+                if isinstance(product, Proximity) and self._ends_at == NEVER:
+                    # No device's id begins with a space.
+                    pair = f" {len(product.person_id)}:{product.person_id}{product.friend_id}"
+                    yield tagged(Presence.stream, product, pair)
+                    if product.type == "friend_departed":
+                        yield tombstone(Presence.stream, pair)
         self._pages.save()
         yield from to_stages(addressed)
         inbox.wake_at = keep_timer(

@@ -6,7 +6,7 @@ from typing import Any
 from pyflink.datastream import RuntimeContext
 from pyflink.datastream.functions import KeyedBroadcastProcessFunction
 
-from state_schemas.outputs import Rejected
+from state_schemas.outputs import Presence, Rejected
 from state_schemas.times import NEVER
 from udfs.device.addressed import Addressed
 from udfs.device.context import Out
@@ -14,7 +14,7 @@ from udfs.device.operator import Operator, stored_config
 from udfs.flink.keys import current_name
 from udfs.flink.metrics import TrackMetrics
 from udfs.flink.release import RELEASE, require_release
-from udfs.flink.split import packed, tagged, tagged_together
+from udfs.flink.split import packed, tagged, tagged_together, tombstone
 from udfs.flink.state import config_descriptor, keyed_pages, value_state
 from udfs.flink.wrapping import unwrap
 
@@ -68,7 +68,12 @@ class TrackFunction(KeyedBroadcastProcessFunction):
         published = [output for output in outputs if not isinstance(output, Addressed)]
         addressed = packed(output for output in outputs if isinstance(output, Addressed))
         if self._live:
-            return [*(tagged(output.stream, output, device_id) for output in published), *addressed]
+            records: list[object] = []
+            for output in published:
+                records.append(tagged(output.stream, output, device_id))
+                if isinstance(output, Presence) and output.erased:
+                    records.append(tombstone(output.stream, device_id))
+            return [*records, *addressed]
         tally = self._metrics.take_tally()
         progress = [tagged(TALLY, tally, device_id)] if tally.used or tally.repeated else []
         return [*tagged_together(published), *addressed, *progress]

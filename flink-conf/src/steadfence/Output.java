@@ -88,7 +88,8 @@ public final class Output extends RichFlatMapFunction<String, String>
             String id = producers.take();
             current = new Transaction(producers.get(id), new Batch(id, producers.subtask), sizes);
         }
-        current.send(topics.getProperty(lines[0]), null, key, lines[1].getBytes(StandardCharsets.UTF_8));
+        byte[] value = lines[1].isEmpty() ? null : lines[1].getBytes(StandardCharsets.UTF_8);
+        current.send(topics.getProperty(lines[0]), null, key, value);
     }
 
     @Override

@@ -49,7 +49,7 @@ final class Sizes {
     byte[] fit(String topic, byte[] key, byte[] value) {
         int limit = Math.min(requestBytes, limits.getOrDefault(topic, requestBytes));
         int room = limit - FRAMING_BYTES - (key == null ? 0 : key.length);
-        if (value.length <= room) {
+        if (value == null || value.length <= room) {
             return value;
         }
         try {

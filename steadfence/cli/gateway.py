@@ -1,0 +1,32 @@
+"""`steadfence gateway`: the HTTP face of a live job."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from job.errors import UserError
+from job.settings import load_settings
+from steadfence.cli.options import SettingsOption
+from steadfence.cli.terminal import show
+
+
+def gateway(
+    data: Annotated[Path, Option(help="The folder for its view, which it can always build again.")] = Path(
+        "view"
+    ),
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65_535, help="0 takes any that is free.")] = 8642,
+    settings: SettingsOption = None,
+) -> None:
+    """Take fixes and edits over HTTP, and serve events, who is inside, and the console. Runs until stopped."""
+    from steadfence.gateway.app import app_of
+    from steadfence.gateway.server import listen, serve
+
+    if not (token := os.environ.get("STEADFENCE_TOKEN", "").strip()):
+        raise UserError("Set the administrator's token: export STEADFENCE_TOKEN=$(openssl rand -hex 24)")
+    listener = listen(host, port)
+    app = app_of(load_settings(settings), data, token)
+    show([f"Listening on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"])
+    serve(app, listener)

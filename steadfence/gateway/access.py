@@ -1,0 +1,63 @@
+"""Whose token a request carries, and whether that will do. No cookie is ever taken, so no other origin has one."""
+
+from base64 import b64decode
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from hmac import compare_digest
+from typing import Annotated
+
+from fastapi import Depends
+from starlette.requests import HTTPConnection
+
+from steadfence.gateway.context import Gateway
+from steadfence.gateway.problems import Refusal
+from steadfence.gateway.tokens import Grant, Scope, digest_of
+
+ADMIN = Grant("admin", "", "admin")
+
+
+def grant_of(connection: HTTPConnection, *scopes: Scope, in_url: bool = False) -> Grant:
+    """The administrator's always will. `in_url` is for clients that can set no header."""
+    gateway: Gateway = connection.app.state.gateway
+    token = _token_in(connection.headers.get("authorization", ""))
+    if not token and in_url:
+        token = connection.path_params.get("token") or connection.query_params.get("token", "")
+    if not token:
+        raise Refusal(401, "no_token", "Send a token, as in the header Authorization: Bearer TOKEN.")
+    digest = digest_of(token)
+    grant = ADMIN if compare_digest(digest, gateway.admin_digest) else gateway.view.grants.get(digest)
+    if grant is None:
+        if not gateway.view.config.caught_up.is_set():
+            raise Refusal(503, "starting", "The gateway is still reading its tokens. Try again.")
+        raise Refusal(401, "bad_token", "This token is unknown, or was revoked.")
+    if grant.scope not in ("admin", *scopes):
+        raise Refusal(403, "forbidden", f"A {grant.scope} token may not do this.")
+    return grant
+
+
+def require_person(grant: Grant, person_id: str | None) -> None:
+    """A person's token reaches only what is theirs."""
+    if grant.scope == "person" and grant.subject != person_id:
+        raise Refusal(403, "forbidden", "A person's token reaches only what is that person's.")
+
+
+def _token_in(header: str) -> str:
+    scheme, _, value = header.strip().partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return b64decode(value).decode().partition(":")[2]
+    return value.strip() if scheme.lower() == "bearer" else ""
+
+
+def _needing(*scopes: Scope) -> Callable[[HTTPConnection], Awaitable[Grant]]:
+    async def grant(connection: HTTPConnection) -> Grant:
+        return grant_of(connection, *scopes)
+
+    return grant
+
+
+AsAdmin = Annotated[Grant, Depends(_needing())]
+AsReader = Annotated[Grant, Depends(_needing("read"))]
+AsReaderOrPerson = Annotated[Grant, Depends(_needing("read", "person"))]
+AsAdminOrPerson = Annotated[Grant, Depends(_needing("person"))]
+AsAnyone = Annotated[Grant, Depends(_needing("read", "person", "device"))]

@@ -1,0 +1,74 @@
+"""The ASGI application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, FastAPI
+
+from job.kafka.topics import ensure_topics
+from job.settings import SettingsFile
+from state_schemas.release import VERSION
+from steadfence.gateway.access import AsAnyone
+from steadfence.gateway.context import Gateway
+from steadfence.gateway.hub import Hub
+from steadfence.gateway.problems import answer_in_json, refusals
+from steadfence.gateway.routes import health, present, stream, visits
+from steadfence.gateway.tokens import digest_of
+from steadfence.gateway.view.view import View
+
+_SECURITY = {"token": {"type": "http", "scheme": "bearer"}, "basic": {"type": "http", "scheme": "basic"}}
+
+ROUTERS: list[APIRouter] = [
+    present.router,
+    visits.router,
+    health.router,
+    stream.router,
+]
+"""An id may hold a slash, so `/v1/fences/{id}/inside` must come before `/v1/fences/{id}`."""
+
+
+def app_of(settings: SettingsFile, folder: Path, admin_token: str) -> FastAPI:
+    kafka = settings.kafka
+    ensure_topics(kafka)
+    gateway = Gateway(settings, kafka, digest_of(admin_token), View(kafka, folder), Hub())
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        gateway.view.on_items = lambda items: loop.call_soon_threadsafe(gateway.hub.publish, items)
+        gateway.view.is_wanted = lambda name: gateway.hub.listeners[name] > 0
+        gateway.view.start()
+        yield
+        gateway.view.stop()
+
+    app = FastAPI(
+        title="Steadfence", version=VERSION, lifespan=lifespan, openapi_url=None, redirect_slashes=False
+    )
+    app.state.gateway = gateway
+    answer_in_json(app)
+    for router in ROUTERS:
+        app.include_router(router, responses=refusals(400, 401, 403, 413, 429, 503))
+    app.include_router(health.open_router)
+
+    @app.get("/openapi.json", include_in_schema=False)
+    async def description(grant: AsAnyone) -> dict[str, Any]:
+        return _described(app)
+
+    return app
+
+
+def _described(app: FastAPI) -> dict[str, Any]:
+    """As FastAPI has it, but with our tokens, and without its 422, which we answer as 400."""
+    schema = app.openapi()
+    schema["components"]["securitySchemes"], schema["security"] = (
+        _SECURITY,
+        [{name: []} for name in _SECURITY],
+    )
+    schema["paths"]["/healthz"]["get"]["security"] = []
+    for operations in schema["paths"].values():
+        for operation in operations.values():
+            operation["responses"].pop("422", None)
+    return schema

@@ -1,0 +1,34 @@
+"""What the routes share."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends
+from starlette.requests import HTTPConnection
+
+from job.live_settings import KafkaSettings
+from job.settings import SettingsFile
+from steadfence.gateway.hub import Hub
+from steadfence.gateway.view.database import Database
+from steadfence.gateway.view.view import View
+
+
+@dataclass
+class Gateway:
+    settings: SettingsFile
+    kafka: KafkaSettings
+    admin_digest: str
+    view: View
+    hub: Hub
+
+    @property
+    def database(self) -> Database:
+        return self.view.database
+
+
+async def gateway_of(connection: HTTPConnection) -> Gateway:
+    gateway: Gateway = connection.app.state.gateway
+    return gateway
+
+
+TheGateway = Annotated[Gateway, Depends(gateway_of)]

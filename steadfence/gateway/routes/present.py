@@ -1,0 +1,170 @@
+"""Who is inside, where a device is, and who is nearby."""
+
+from itertools import pairwise
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+from state_schemas.codec import Decoder
+from state_schemas.config import Listing
+from state_schemas.times import to_iso
+from steadfence.gateway.access import AsReader, AsReaderOrPerson, require_person
+from steadfence.gateway.context import TheGateway
+from steadfence.gateway.problems import Refusal, refusals
+from steadfence.gateway.view.follower import now_ms
+from steadfence.gateway.view.present import DEVICES, INSIDE, NEARBY, as_device, as_plain
+
+router = APIRouter(tags=["now"], responses=refusals(404))
+
+_decode_listing = Decoder[Listing](Listing)
+
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+After = Annotated[str, Query(description="The `next` of the page before.")]
+
+
+class OpenVisit(BaseModel):
+    device_id: str
+    device_name: str | None
+    person_id: str | None
+    fence_id: str
+    owner: str | None
+    visit_id: str
+    since: str
+    cause: str
+
+
+class Inside(BaseModel):
+    devices: list[OpenVisit]
+    count: int
+    next: str | None
+
+
+class Position(BaseModel):
+    ts: str
+    lat: float
+    lon: float
+    accuracy_m: float | None
+
+
+class Whereabouts(BaseModel):
+    device_id: str
+    name: str | None
+    person_id: str | None
+    signal: str | None
+    position: Position | None
+    heard_at: str | None
+
+
+class Device(Whereabouts):
+    group: list[str]
+    metadata: dict[str, Any]
+    visits: list[OpenVisit]
+
+
+class Positions(BaseModel):
+    devices: list[Whereabouts]
+    next: str | None
+
+
+class Track(BaseModel):
+    fixes: list[Position]
+
+
+class Friend(BaseModel):
+    friend_id: str
+    distance_m: int | None
+    ts: str
+
+
+class Nearby(BaseModel):
+    friends: list[Friend]
+
+
+def as_json(value: object) -> Response:
+    """Much quicker than through the route's model, which then only describes it."""
+    return Response(msgspec.json.encode(value), media_type="application/json")
+
+
+@router.get("/v1/fences/{id:path}/inside", response_model=Inside)
+def inside(
+    id: str,
+    grant: AsReaderOrPerson,
+    gateway: TheGateway,
+    owner: str = "",
+    limit: Limit = 1000,
+    after: After = "",
+) -> Response:
+    """Who is inside a fence, and since when. A person's token asks about their own place of this id."""
+    owner = owner or (grant.subject if grant.scope == "person" else "")
+    require_person(grant, owner)
+    with gateway.database.reading() as view:
+        fence = "fence_id = ? AND inside.owner = ?"
+        query = f"{INSIDE} WHERE {fence} AND device_id > ? ORDER BY device_id LIMIT ?"
+        rows = view.execute(query, [id, owner, after, limit + 1]).fetchall()
+        [count] = view.execute(f"SELECT count(*) FROM inside WHERE {fence}", [id, owner]).fetchone()
+        drawn = (
+            "SELECT 1 FROM fences WHERE owner = ? AND fence_id = ? AND ends_at > ? AND features IS NOT NULL"
+        )
+        if not count and not view.execute(drawn, [owner, id, now_ms()]).fetchone():
+            raise Refusal(404, "not_found", f"There is no fence {id!r:.80}. A private place needs ?owner=.")
+    following = rows[limit - 1]["device_id"] if len(rows) > limit else None
+    return as_json({"devices": list(map(as_plain, rows[:limit])), "count": count, "next": following})
+
+
+@router.get("/v1/positions", response_model=Positions)
+def positions(
+    grant: AsReader,
+    gateway: TheGateway,
+    q: Annotated[str, Query(description="Part of an id, a name or a person.", max_length=256)] = "",
+    limit: Limit = 1000,
+    after: After = "",
+) -> Response:
+    """Every device that was heard in the past week or is still inside a fence, with its last position."""
+    matching = (
+        "instr(lower(device_id || ' ' || coalesce(name, '') || ' ' || coalesce(person_id, '')), lower(?))"
+    )
+    query = f"SELECT * FROM ({DEVICES}) WHERE ts IS NOT NULL AND device_id > ? AND {matching} ORDER BY device_id LIMIT ?"
+    rows = gateway.database.rows(query, [after, q, limit + 1])
+    following = rows[limit - 1]["device_id"] if len(rows) > limit else None
+    return as_json({"devices": list(map(as_device, rows[:limit])), "next": following})
+
+
+@router.get("/v1/devices/{id:path}/track", response_model=Track)
+def track(id: str, grant: AsReader, gateway: TheGateway) -> Response:
+    """A device's recent fixes as they were sent, in order: about the last hour, and one for each 5 s at most."""
+    rows = gateway.database.rows(
+        "SELECT ts, lat, lon, accuracy_m FROM tracks WHERE device_id = ? ORDER BY ts", [id]
+    )
+    # The ring also holds odd fixes from long before, in the slots that no later one has taken.
+    steps = sorted(later["ts"] - row["ts"] for row, later in pairwise(rows))
+    since = rows[-1]["ts"] - max(3_600_000, 100 * steps[len(steps) // 2]) if steps else 0
+    return as_json(
+        {"fixes": [as_plain(row) | {"ts": to_iso(row["ts"])} for row in rows if row["ts"] >= since]}
+    )
+
+
+@router.get("/v1/devices/{id:path}", response_model=Device)
+def device(id: str, grant: AsReaderOrPerson, gateway: TheGateway) -> Response:
+    """A device's last position, its signal, its open visits and its row in the roster."""
+    with gateway.database.reading() as view:
+        heard = view.execute(f"{DEVICES} WHERE device_id = ?", [id]).fetchone()
+        listed = view.execute("SELECT record FROM roster WHERE device_id = ?", [id]).fetchone()
+        visits = list(map(as_plain, view.execute(f"{INSIDE} WHERE device_id = ? ORDER BY since", [id])))
+    listing = _decode_listing(listed[0]) if listed else Listing(id)
+    found = as_device(heard or (id, listing.name, listing.person_id, *[None] * 6))
+    require_person(grant, found["person_id"] or id)
+    if not (found["position"] or visits or listed):
+        raise Refusal(404, "not_found", f"No device {id!r:.80} has been heard of, or is in the roster.")
+    if grant.scope == "person":
+        visits = [visit for visit in visits if (visit["person_id"] or id) == grant.subject]
+    return as_json(found | {"group": sorted(listing.groups), "metadata": listing.metadata, "visits": visits})
+
+
+@router.get("/v1/people/{id:path}/nearby")
+def nearby(id: str, grant: AsReaderOrPerson, gateway: TheGateway) -> Nearby:
+    """The friends who are near a person, nearest first. It never gives coordinates."""
+    require_person(grant, id)
+    rows = gateway.database.rows(f"{NEARBY} AND person_id = ? ORDER BY distance_m, friend_id", [id])
+    return Nearby(friends=[Friend(**as_plain(row)) for row in rows])

@@ -1,0 +1,147 @@
+"""Reads some topics into the view for ever, in a thread of its own, and outlasts any outage of Kafka."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from job.errors import UserError
+from job.kafka.clients import client_config
+from job.kafka.reading import earliest_offsets
+from job.kafka.topics import partitions_of
+from job.live_settings import KafkaSettings
+from steadfence.gateway.view.database import Connection, Database
+from steadfence.gateway.view.items import JOURNALLED, Item, Positions
+
+_BATCH = 200
+_LOOK_FOR_PARTITIONS_S = 30
+_CONSUMER = {
+    "enable.auto.commit": False,
+    "enable.partition.eof": True,
+    "auto.offset.reset": "error",
+    "isolation.level": "read_uncommitted",
+    "fetch.queue.backoff.ms": 5,
+    "queued.max.messages.kbytes": 8192,
+    "reconnect.backoff.max.ms": 1000,
+}
+_log = logging.getLogger(__name__)
+
+Take = Callable[[Connection, str, Message], Sequence[Item]]
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Follower(threading.Thread):
+    def __init__(
+        self,
+        kafka: KafkaSettings,
+        database: Database,
+        streams: Sequence[str],
+        take: Take,
+        tell: Callable[[list[Item]], None],
+    ) -> None:
+        """`tell` is called after each batch is in the view, with what `take` gave."""
+        super().__init__(name=f"follow {streams[0]}", daemon=True)
+        self._kafka, self._database, self._take, self._tell = kafka, database, take, tell
+        self._streams = {kafka.topic(stream): stream for stream in streams}
+        self.stopping, self.caught_up = threading.Event(), threading.Event()
+        """The second is set once it has first read to the end."""
+        self.positions: Positions = {}
+        self.after: Follower | None = None
+        """It waits until this one has caught up."""
+
+    def run(self) -> None:
+        while self.after and not self.after.caught_up.wait(0.1):
+            if self.stopping.is_set():
+                return
+        while not self.stopping.is_set():
+            try:
+                self._follow()
+            except (UserError, KafkaException) as error:
+                _log.warning("%s: %s", self.name, error)
+                self.stopping.wait(1)
+
+    def _follow(self) -> None:
+        self.positions = self._starts()
+        behind, looked_at = set(self.positions), time.monotonic()
+        with closing(
+            Consumer(client_config(self._kafka, _CONSUMER | {"group.id": self._kafka.prefix}))
+        ) as consumer:
+            consumer.assign(
+                [TopicPartition(self._kafka.topic(name), n, at) for (name, n), at in self.positions.items()]
+            )
+            while not self.stopping.is_set():
+                if (first := consumer.poll(0.2)) is not None:
+                    behind -= self._take_batch([first, *consumer.consume(_BATCH, 0)])
+                if not behind:
+                    self.caught_up.set()
+                if time.monotonic() > looked_at + _LOOK_FOR_PARTITIONS_S:
+                    looked_at = time.monotonic()
+                    if self._has_grown(consumer):
+                        return
+
+    def _has_grown(self, consumer: Consumer) -> bool:
+        topics = consumer.list_topics(timeout=5).topics
+        with self._database.writing() as view:
+            view.executemany(
+                "UPDATE positions SET read_at = ? WHERE stream = ?",
+                [(now_ms(), s) for s in self._streams.values()],
+            )
+        return sum(len(topics[topic].partitions) for topic in self._streams if topic in topics) > len(
+            self.positions
+        )
+
+    def _starts(self) -> Positions:
+        """Where the view stands, or past what has expired since."""
+        starts: Positions = {}
+        for stream in self._streams.values():
+            if not partitions_of(self._kafka, stream):
+                raise UserError(f"There is no topic {self._kafka.topic(stream)}.")
+            earliest = earliest_offsets(self._kafka, stream)
+            with self._database.writing() as view:
+                for partition, offset in earliest.items():
+                    view.execute(
+                        """INSERT INTO positions VALUES (?1, ?2, ?3, ?3, ?4)
+                        ON CONFLICT DO UPDATE SET next = ?3, floor = ?3 WHERE next < ?3""",
+                        [stream, partition, offset, now_ms()],
+                    )
+                rows = view.execute("SELECT partition, next FROM positions WHERE stream = ?", [stream])
+                starts |= {(stream, partition): offset for partition, offset in rows}
+        return starts
+
+    def _take_batch(self, messages: list[Message]) -> set[tuple[str, int]]:
+        """Returns the partitions that it read to their end."""
+        items: list[Item] = []
+        moved: Positions = {}
+        ended = set()
+        with self._database.writing() as view:
+            for message in messages:
+                error = message.error()
+                if error and error.code() != KafkaError._PARTITION_EOF:
+                    raise KafkaException(error)
+                place = self._streams[message.topic() or ""], message.partition() or 0
+                # At the end, it also moves past the marks that close transactions.
+                moved[place] = (message.offset() or 0) + (not error)
+                if error:
+                    ended.add(place)
+                    continue
+                try:
+                    for item in self._take(view, place[0], message):
+                        item.positions = self.positions | moved if place[0] in JOURNALLED else None
+                        items.append(item)
+                except (ValueError, OverflowError, RecursionError) as fault:
+                    _log.warning(
+                        "Passed over %s:%s:%s: %s", message.topic(), place[1], message.offset(), fault
+                    )
+            view.executemany(
+                "UPDATE positions SET next = ? WHERE stream = ? AND partition = ?",
+                [(at, *one) for one, at in moved.items()],
+            )
+        self.positions |= moved
+        self._tell(items)
+        return ended

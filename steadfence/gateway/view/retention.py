@@ -1,0 +1,50 @@
+"""Lets the view's past go, as the topics do. What is open stays."""
+
+from state_schemas.times import DAY_MS, NEVER
+from steadfence.gateway.view.database import Connection
+
+KEPT_MS = 7 * DAY_MS
+_BATCH = 2000
+
+
+def prune(view: Connection, now: int) -> bool:
+    """Some of what is too old. False once there is no more."""
+    old = {"old": now - KEPT_MS, "batch": _BATCH}
+    # The events of a visit stay for as long as it does.
+    gone = view.execute(
+        """DELETE FROM journal WHERE seq IN (
+            SELECT seq FROM journal WHERE issued_at < :old
+            AND NOT EXISTS (SELECT 1 FROM visits WHERE visit_id = journal.visit_id AND ends_at >= :old) LIMIT :batch)
+        RETURNING offset + 1, stream, partition""",
+        old,
+    ).fetchall()
+    view.executemany(
+        "UPDATE positions SET floor = max(floor, ?) WHERE stream = ? AND partition = ?", map(tuple, gone)
+    )
+    view.execute("DELETE FROM visits WHERE starts_at < :old AND ends_at < :old", old)
+    if len(gone) == _BATCH:
+        return True
+    silent = "SELECT device_id FROM devices WHERE seen_at < :old AND device_id NOT IN (SELECT device_id FROM inside)"
+    for rows in (
+        "near WHERE NOT is_near AND issued_at < :old",
+        "tracks WHERE ts < :old",
+        f"devices WHERE device_id IN ({silent})",
+        """fences WHERE (ends_at < :old OR features IS NULL AND starts_at < :old) AND NOT EXISTS (
+            SELECT 1 FROM visits WHERE fence_id = fences.fence_id AND owner = fences.owner AND starts_at < :old)""",
+    ):
+        view.execute(f"DELETE FROM {rows}", old)
+    return False
+
+
+def doubt_what_is_open(view: Connection, now: int) -> None:
+    """After a long pause, the end of something may have left every topic. So `open` is read from its start."""
+    if view.execute(
+        "SELECT 1 FROM positions WHERE stream = 'open' AND read_at < ?", [now - KEPT_MS]
+    ).fetchone():
+        view.execute(
+            "DELETE FROM journal WHERE visit_id IN (SELECT visit_id FROM visits WHERE ends_at = ?)", [NEVER]
+        )
+        view.execute("DELETE FROM visits WHERE ends_at = ?", [NEVER])
+        view.execute("UPDATE devices SET inside_seq = NULL")
+        for rows in ("inside", "near", "positions WHERE stream = 'open'"):
+            view.execute(f"DELETE FROM {rows}")

@@ -1,0 +1,138 @@
+"""The view as a whole: its database, and the threads that keep it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import msgspec
+from confluent_kafka import Message, TopicCollection
+
+from job.kafka.clients import REQUEST_S, connect, explained
+from job.kafka.config_log import ConfigLog
+from job.kafka.logged_config import formats_in
+from job.kafka.reading import is_heartbeat
+from job.live_settings import KafkaSettings
+from state_schemas.config import Forget
+from state_schemas.outputs import Rejected
+from steadfence.gateway.tokens import Grant
+from steadfence.gateway.view.config import take_config
+from steadfence.gateway.view.database import Connection, Database
+from steadfence.gateway.view.fixes import take_fixes
+from steadfence.gateway.view.follower import Follower, now_ms
+from steadfence.gateway.view.items import JOURNALLED, Item
+from steadfence.gateway.view.output import take_output
+from steadfence.gateway.view.retention import doubt_what_is_open, prune
+from udfs.config.messages import decode_config, decode_release
+
+_PRUNE_EVERY_S = 3600
+
+
+class View:
+    def __init__(self, kafka: KafkaSettings, folder: Path) -> None:
+        self._kafka, self.identity = kafka, _identity(kafka)
+        self.database = Database(folder, self.identity)
+        with self.database.writing() as view:
+            doubt_what_is_open(view, now_ms())
+        self._formats = formats_in(ConfigLog(kafka).entries("release"))
+        self._has_forgotten = self._tokens_changed = False
+        self._stopping = threading.Event()
+        self.on_items: Callable[[list[Item]], object] = lambda _: None
+        self.is_wanted: Callable[[str], bool] = lambda _: False
+        """Whether anyone is listening to a stream."""
+        self.grants: dict[str, Grant] = self._stored_grants()
+        """By the digest of each token."""
+        self.job_heard_at = 0
+        """When, by this machine's clock, a running job last showed itself in the config topic."""
+        self.config = Follower(
+            kafka, self.database, ["config", "tokens"], self._take_config, self._took_config
+        )
+        self.output = Follower(kafka, self.database, [*JOURNALLED, "open"], self._take_output, self._took)
+        self.traffic = Follower(kafka, self.database, ["fixes", "synthetic"], self._take_traffic, self._took)
+        # Who was forgotten must be known first.
+        self.output.after = self.traffic.after = self.config
+        self._threads = [
+            self.config,
+            self.output,
+            self.traffic,
+            threading.Thread(target=self._prune, daemon=True),
+        ]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        for event in (self._stopping, self.config.stopping, self.output.stopping, self.traffic.stopping):
+            event.set()
+        for thread in self._threads:
+            thread.join(2)
+
+    @property
+    def is_broken(self) -> bool:
+        """A thread has died, as on a full disk, so the view would fall ever further behind."""
+        return not all(thread.is_alive() for thread in self._threads)
+
+    def _take_config(self, view: Connection, stream: str, message: Message) -> Sequence[Item]:
+        payload, logged_at, offset = message.value(), message.timestamp()[1], message.offset() or 0
+        if stream == "tokens":
+            view.execute("DELETE FROM tokens WHERE id = ?", [(message.key() or b"").decode()])
+            if payload:
+                grant = msgspec.json.decode(payload, type=Grant)
+                view.execute("REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(grant))
+            self._tokens_changed = True
+        elif is_heartbeat(message):
+            if self.config.caught_up.is_set() and "sent_at" in dict(message.headers() or ()):
+                self.job_heard_at = now_ms()
+        else:
+            if decode_release(payload, logged_at) and self.config.caught_up.is_set():
+                self._formats = formats_in(ConfigLog(self._kafka).entries("release"))
+            for record in decode_config(payload, logged_at, "", self._formats.of(offset, payload)):
+                if not isinstance(record, Rejected):
+                    take_config(view, record, payload or b"")
+                    self._has_forgotten |= isinstance(record, Forget)
+        return ()
+
+    def _took_config(self, items: list[Item]) -> None:
+        if self._tokens_changed:
+            self._tokens_changed, self.grants = False, self._stored_grants()
+        if self._has_forgotten:
+            self._has_forgotten = False
+            self.database.scrub()
+
+    def _stored_grants(self) -> dict[str, Grant]:
+        return {row["digest"]: Grant(*row) for row in self.database.rows("SELECT * FROM tokens")}
+
+    def _take_output(self, view: Connection, stream: str, message: Message) -> Sequence[Item]:
+        if value := message.value():
+            item = take_output(view, stream, message.partition() or 0, message.offset() or 0, value, now_ms())
+            return [item] if item else []
+        return ()
+
+    def _take_traffic(self, view: Connection, stream: str, message: Message) -> Sequence[Item]:
+        if stream != "fixes":
+            return self._take_output(view, stream, message) if self.is_wanted(stream) else ()
+        logged_at = message.timestamp()[1]
+        return (
+            ()
+            if is_heartbeat(message)
+            else take_fixes(view, message.value(), logged_at, self.is_wanted(stream))
+        )
+
+    def _took(self, items: list[Item]) -> None:
+        if items:
+            self.on_items(items)
+
+    def _prune(self) -> None:
+        more = True
+        while not self._stopping.wait(0.05 if more else _PRUNE_EVERY_S):
+            with self.database.writing() as view:
+                more = prune(view, now_ms())
+
+
+def _identity(kafka: KafkaSettings) -> str:
+    """A topic that is made again has a new id, and its offsets mean other records."""
+    topics = [kafka.topic(name) for name in (*JOURNALLED, "open", "config", "tokens", "fixes", "synthetic")]
+    admin = connect(kafka)
+    with explained(kafka, "describe the topics of"):
+        answers = admin.describe_topics(TopicCollection(topics), request_timeout=REQUEST_S)
+        return " ".join(str(answers[topic].result().topic_id) for topic in topics)
