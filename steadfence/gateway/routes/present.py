@@ -121,11 +121,12 @@ def positions(
     limit: Limit = 1000,
     after: After = "",
 ) -> Response:
-    """Every device that was heard in the past week or is still inside a fence, with its last position."""
+    """The last position of each device that was heard in the past week, or is inside a fence."""
     matching = (
         "instr(lower(device_id || ' ' || coalesce(name, '') || ' ' || coalesce(person_id, '')), lower(?))"
     )
-    query = f"SELECT * FROM ({DEVICES}) WHERE ts IS NOT NULL AND device_id > ? AND {matching} ORDER BY device_id LIMIT ?"
+    heard = f"SELECT * FROM ({DEVICES}) WHERE ts IS NOT NULL"
+    query = f"{heard} AND device_id > ? AND {matching} ORDER BY device_id LIMIT ?"
     rows = gateway.database.rows(query, [after, q, limit + 1])
     following = rows[limit - 1]["device_id"] if len(rows) > limit else None
     return as_json({"devices": list(map(as_device, rows[:limit])), "next": following})
