@@ -8,7 +8,7 @@ STAYS := --kind sleeper --kind mover --kind indoor --kind stale --devices 8 --ed
 # The tests start hundreds of processes: none should compile the project again, or start a pool of threads.
 PYTEST := env -u PYTHONDONTWRITEBYTECODE OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo quick test lint setup
+.PHONY: live demo quick test lint setup
 
 demo: setup
 	$(BIN)/steadfence simulate --out $(DEMO) --overwrite
@@ -16,6 +16,9 @@ demo: setup
 	$(BIN)/steadfence run $(DEMO)/fixes.csv $(DEMO)/stays/fixes.csv --fences $(DEMO)/fences.geojson --out $(DEMO)/results --raw --overwrite
 	@$(BIN)/python examples/compare_with_truth.py $(DEMO)/truth.csv $(DEMO)/stays/truth.csv $(DEMO)/results
 	$(BIN)/steadfence report $(DEMO)/results --overwrite
+
+live: setup
+	exec $(BIN)/steadfence up --demo
 
 quick: setup
 	$(PYTEST) --hypothesis-profile quick -m 'not (flink or cluster or browser or later_seed)'

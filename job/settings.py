@@ -1,5 +1,6 @@
 """The settings file: `Settings` as top-level TOML keys, then `[defaults]` and the live job's tables."""
 
+import dataclasses
 import os
 import re
 import tomllib
@@ -17,6 +18,7 @@ from msgspec.structs import asdict, replace
 
 from job.errors import UserError
 from job.live_settings import FlinkSettings, KafkaSettings, WatchSettings, Webhook, WebhookSettings, keys_of
+from job.running import running_settings
 from state_schemas.setting_limits import check_vote, input_types
 from state_schemas.settings import Rules, Settings
 
@@ -114,6 +116,19 @@ def _is_web_address(url: str) -> bool:
 
 
 def load_settings(path: Path | None) -> SettingsFile:
+    """A running `steadfence up` stands in for a file, and for one's `[kafka]` and `[flink]` if it has neither."""
+    written = read_settings(path)
+    if (path and has_own_job(path)) or not (found := running_settings()):
+        return written
+    up = read_settings(found)
+    return dataclasses.replace(written, _kafka=up._kafka, _flink=up._flink) if path else up
+
+
+def has_own_job(path: Path) -> bool:
+    return not {"kafka", "flink"}.isdisjoint(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+
+
+def read_settings(path: Path | None) -> SettingsFile:
     if path is None:
         return SettingsFile()
     try:

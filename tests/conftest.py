@@ -15,6 +15,8 @@ NO_JAVA = "/only-a-test-marked-flink-or-cluster-has-java"
 
 # A JVM that lives for seconds would spend a third of its CPU on optimising. PyFlink and Flink's scripts read this.
 os.environ.setdefault("JVM_ARGS", "-XX:TieredStopAtLevel=1")
+# No test may find, and write to, a `steadfence up` of the person who runs it.
+os.environ["XDG_STATE_HOME"] = "/no-steadfence-up-runs-here"
 
 # The built-in "ci" profile is seeded, and has no deadline that a busy machine could miss.
 settings.register_profile("whole", settings.get_profile("ci"), max_examples=400)

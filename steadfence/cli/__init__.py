@@ -20,6 +20,7 @@ from steadfence.cli.status import status
 from steadfence.cli.stop import stop
 from steadfence.cli.submit import jars, submit
 from steadfence.cli.tune import tune
+from steadfence.cli.up import up
 from steadfence.cli.visits import visits
 from steadfence.cli.watch import watch
 
@@ -33,6 +34,7 @@ app.command()(run)
 app.command()(report)
 app.command()(simulate)
 app.command()(tune)
+app.command()(up)
 app.command()(submit)
 app.command()(jars)
 app.command()(status)

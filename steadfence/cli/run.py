@@ -7,7 +7,7 @@ import msgspec
 from typer import Option
 
 from job.errors import UserError
-from job.settings import load_settings
+from job.settings import read_settings
 from steadfence.cli.options import (
     DatesOption,
     FixesArgument,
@@ -61,7 +61,7 @@ def run(
     if config and not (fences or links or devices or appointments or roads or raw):
         records = from_archive(config)
     elif (fences or links) and not config:
-        tracking = load_settings(settings).tracking
+        tracking = read_settings(settings).tracking
         records = from_files(
             msgspec.structs.replace(tracking, raw=raw or tracking.raw),
             fences or [],

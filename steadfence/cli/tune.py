@@ -11,7 +11,7 @@ from rich.console import Console
 from typer import Option
 
 from job.errors import UserError
-from job.settings import load_settings
+from job.settings import read_settings
 from steadfence.cli.options import (
     DatesOption,
     FixesArgument,
@@ -49,7 +49,7 @@ def tune(
     from steadfence.tune.wording import lines
 
     reading = parse_reading(maps, speed_unit, tz, dates, not_fixes=[*fences, devices, out])
-    tracking = load_settings(settings).tracking
+    tracking = read_settings(settings).tracking
     found = read_fence_files(fences, tracking.defaults)
     roster = read_roster(devices) if devices else RosterFile([], [])
     if out:

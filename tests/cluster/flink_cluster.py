@@ -1,6 +1,5 @@
 """A real standalone Flink on loopback: a JobManager and two one-slot TaskManagers."""
 
-import os
 import signal
 import subprocess
 import time
@@ -9,20 +8,8 @@ from contextlib import suppress
 from job.cluster.home import make_home
 from job.cluster.rest import Cluster
 from job.errors import UserError
-from tests.cluster.broker import free_ports
-
-SMALL_AND_QUICK = {
-    "jobmanager.memory.process.size": "768m",
-    "taskmanager.memory.process.size": "1792m",
-    "taskmanager.memory.managed.size": "128m",
-    # Two undeliverable heartbeats mark a TaskManager as dead. The timeout allows for a busy machine.
-    "heartbeat.interval": "1 s",
-    "heartbeat.timeout": "20 s",
-    "restart-strategy.exponential-delay.max-backoff": "2 s",
-    "web.refresh-interval": "200 ms",
-    "env.java.opts.jobmanager": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-    "env.java.opts.taskmanager": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
-}
+from steadfence.up.flink import SMALL_AND_QUICK, flink_command, without_other_flinks
+from steadfence.up.ports import free_ports
 
 
 class FlinkCluster:
@@ -72,16 +59,14 @@ class FlinkCluster:
 
     def _launch(self, role):
         log = self.home / "log" / f"{role}-{len(self._logs)}.log"
-        # Embedded Flink leaves variables behind that would send these scripts to another home.
-        environment = {key: value for key, value in os.environ.items() if not key.startswith("FLINK_")}
         with log.open("w") as output:
             process = subprocess.Popen(
-                [self.home / "bin" / f"{role}.sh", "start-foreground"],
+                flink_command(self.home, role),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 cwd=self.home,
-                env=environment,
+                env=without_other_flinks(),
             )
         self._logs[process] = log
         return process

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from job.cluster.home import WHEEL
 from job.flink_conf import FLINK_CONF, PACKAGES
 from job.settings import load_settings
-from tests.cluster.flink_cluster import SMALL_AND_QUICK
+from steadfence.up.flink import SMALL_AND_QUICK
 
 load = YAML(typ="safe").load
 COMPOSE = load(PACKAGES / "docker-compose.yml")

@@ -1,0 +1,34 @@
+"""Where each `steadfence up` of this user says that it runs, so that the other commands can find it."""
+
+import fcntl
+import os
+from pathlib import Path
+
+from job.errors import UserError
+
+LOCK, SETTINGS = "running", "data/settings.toml"
+
+
+def runs_folder() -> Path:
+    """It has a folder for each run, whose `LOCK` is held for as long as that lasts."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state").absolute() / "steadfence/up"
+
+
+def running_settings() -> Path | None:
+    found = sorted(
+        (lock.parent / SETTINGS).resolve() for lock in runs_folder().glob(f"*/{LOCK}") if _is_held(lock)
+    )
+    if len(found) > 1:
+        raise UserError(
+            f"More than one `steadfence up` is running. Choose with --settings {' or '.join(map(str, found))}"
+        )
+    return found[0] if found else None
+
+
+def _is_held(lock: Path) -> bool:
+    try:
+        with lock.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
