@@ -15,11 +15,14 @@ import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.JsonFactory;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.core.StreamReadConstraints;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.ObjectMapper;
+import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.ArrayNode;
 import org.apache.flink.shaded.jackson2.com.fasterxml.jackson.databind.node.ObjectNode;
 
 /** Cuts a record that its topic would refuse, and that would so stop the job at every restart. */
 final class Sizes {
     private static final int FRAMING_BYTES = 256;
+    /** A longer list is not "cut" itself, which must only grow. */
+    private static final int MOST_NAMES = 50;
     private static final ObjectMapper JSON = new ObjectMapper(JsonFactory.builder()
             .streamReadConstraints(StreamReadConstraints.builder()
                     .maxStringLength(Integer.MAX_VALUE)
@@ -45,7 +48,7 @@ final class Sizes {
         }
     }
 
-    /** The largest field is halved if it is text, or else emptied, until the record fits. "cut" names those fields. */
+    /** The largest field is halved if it is text or a list, or else emptied, until the record fits. "cut" names those fields. */
     byte[] fit(String topic, byte[] key, byte[] value) {
         int limit = Math.min(requestBytes, limits.getOrDefault(topic, requestBytes));
         int room = limit - FRAMING_BYTES - (key == null ? 0 : key.length);
@@ -86,6 +89,13 @@ final class Sizes {
     }
 
     private static JsonNode shorter(JsonNode field) {
+        if (field.isArray() && field.size() > MOST_NAMES) {
+            ArrayNode half = JSON.createArrayNode();
+            for (int place = 0; place < field.size() / 2; place++) {
+                half.add(field.get(place));
+            }
+            return half;
+        }
         if (!field.isTextual()) {
             return field.isObject() ? JSON.createObjectNode() : field;
         }

@@ -1,9 +1,16 @@
 """Erases a person or a device from the view, and keeps what the topics still hold of them from coming back."""
 
-from state_schemas.times import ALWAYS
+from state_schemas.times import ALWAYS, to_iso
 from steadfence.gateway.view.database import Connection
 
-_OF_A_DEVICE = ("journal", "visits", "inside", "devices", "tracks")
+_OF_A_DEVICE = {
+    "journal": "issued_at <= :at",
+    "visits": "starts_at <= :at",
+    "inside": "since <= :stamp",
+    "devices": "seen_at <= :at",
+    "tracks": "ts <= :at",
+}
+"""While the view is being built, it may already hold what the device did afterwards."""
 
 
 def forgotten_at(view: Connection, device_id: str | None, *people: str | None) -> int:
@@ -19,8 +26,11 @@ def forgotten_at(view: Connection, device_id: str | None, *people: str | None) -
 
 def forget_device(view: Connection, device_id: str, at: int) -> None:
     if _note(view, "device", device_id, at):
-        for table in _OF_A_DEVICE:
-            view.execute(f"DELETE FROM {table} WHERE device_id = ?", [device_id])
+        named = {"id": device_id, "at": at, "stamp": to_iso(at)}
+        for table, before in _OF_A_DEVICE.items():
+            view.execute(f"DELETE FROM {table} WHERE device_id = :id AND {before}", named)
+        unplaced = "(person_id, ts, lat, lon, accuracy_m, received_at) = (NULL, NULL, NULL, NULL, NULL, NULL)"
+        view.execute(f"UPDATE devices SET {unplaced} WHERE device_id = :id AND ts <= :at", named)
 
 
 def forget_traces(view: Connection, device_id: str, until: int) -> None:

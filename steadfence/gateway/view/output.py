@@ -58,6 +58,11 @@ def take_output(
     if is_closing and issued_at < forgotten + _CLOSING_MS:
         if names.device_id and names.cause == "forgotten":
             forget_device(view, names.device_id, forgotten)  # The log may no longer say that it was theirs.
+        for table in ("journal", "visits"):
+            view.execute(f"DELETE FROM {table} WHERE visit_id = ?", [names.visit_id])
+        view.execute(
+            "DELETE FROM near WHERE person_id = ? AND friend_id = ?", [names.person_id, names.friend_id]
+        )
         return item  # It is told to whoever is listening, and not kept.
     if issued_at <= forgotten:
         return None
