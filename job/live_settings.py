@@ -1,4 +1,4 @@
-"""The settings of the live job that do not affect its results: `[kafka]`, `[flink]`, `[watch]`, `[webhooks]`."""
+"""The tables of settings that do not affect the live job's results, such as `[kafka]` and `[flink]`."""
 
 from base64 import b64decode
 from collections.abc import Iterator
@@ -131,3 +131,25 @@ class WebhookSettings(Struct, frozen=True):
     breaker: Webhook = Webhook()
     events: Webhook = Webhook()
     proximity: Webhook = Webhook()
+
+
+class GatewaySettings(Struct, frozen=True):
+    hosts: str = ""
+    """The names under which it is reached, with commas or spaces between them."""
+    requests_per_s: Annotated[float, Meta(ge=0.1, le=1e6)] = 200
+    """For each token but the administrator's."""
+
+
+class MqttSettings(_Discreet, frozen=True):
+    url: str = ""
+    username: str = ""
+    password: str = ""
+    topic: str = "owntracks/+/+"
+    client_id: str = ""
+    """Names the session that the broker keeps. By default, it comes from Kafka's `prefix`."""
+    ca_file: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+
+    def __rich_repr__(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
+        yield from (asdict(self) | {"url": "***", "password": "***"}).items()

@@ -17,7 +17,16 @@ from msgspec import inspect
 from msgspec.structs import asdict, replace
 
 from job.errors import UserError
-from job.live_settings import FlinkSettings, KafkaSettings, WatchSettings, Webhook, WebhookSettings, keys_of
+from job.live_settings import (
+    FlinkSettings,
+    GatewaySettings,
+    KafkaSettings,
+    MqttSettings,
+    WatchSettings,
+    Webhook,
+    WebhookSettings,
+    keys_of,
+)
 from job.running import running_settings
 from state_schemas.setting_limits import check_vote, input_types
 from state_schemas.settings import Rules, Settings
@@ -30,6 +39,8 @@ _TABLES: dict[str, type[msgspec.Struct]] = {
     "kafka": KafkaSettings,
     "flink": FlinkSettings,
     "watch": WatchSettings,
+    "gateway": GatewaySettings,
+    "mqtt": MqttSettings,
 }
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?")
 
@@ -44,6 +55,8 @@ class SettingsFile:
     path: Path | None = None
     watch: WatchSettings = field(default_factory=WatchSettings)
     _webhooks: WebhookSettings = field(default_factory=WebhookSettings)
+    gateway: GatewaySettings = field(default_factory=GatewaySettings)
+    _mqtt: MqttSettings = field(default_factory=MqttSettings)
 
     @property
     def kafka(self) -> KafkaSettings:
@@ -70,6 +83,25 @@ class SettingsFile:
         """Those that are set, by name."""
         written = asdict(self._webhooks).items()
         return {name: self._webhook(f"webhooks.{name}", hook) for name, hook in written if hook != Webhook()}
+
+    @property
+    def mqtt(self) -> MqttSettings | None:
+        if self._mqtt == MqttSettings():
+            return None
+        mqtt = MqttSettings(
+            **{key: self._filled(f"mqtt.{key}", text) for key, text in asdict(self._mqtt).items()}
+        )
+        plain = re.fullmatch(r"mqtt(s?)(://[^/@?#]+)/?", mqtt.url)
+        if not (plain and _is_web_address(f"http{plain[2]}")):
+            raise UserError(
+                f'{self.path}: make mqtt.url like "mqtts://host:8883", or "mqtt://host:1883" for no TLS. '
+                "A login goes in mqtt.username and mqtt.password."
+            )
+        if not plain[1] and (mqtt.ca_file or mqtt.cert_file):
+            raise UserError(f"{self.path}: [mqtt] has a certificate, so begin its url with mqtts://.")
+        if not re.fullmatch(r"((\+|[^/+#\0]*)/)*(\+|#|[^/+#\0]+)", mqtt.topic):
+            raise UserError(f'{self.path}: make mqtt.topic a filter such as "owntracks/+/+".')
+        return mqtt
 
     def _webhook(self, table: str, written: Webhook) -> Webhook:
         """No message shows a value: a URL too may hold a token."""
@@ -150,7 +182,10 @@ def read_settings(path: Path | None) -> SettingsFile:
             *tables, last = (f"[webhooks.{known}]" for known in WebhookSettings.__struct_fields__)
             raise UserError(f"{path}: put a webhook's keys under {', '.join(tables)} or {last}.")
     webhooks = _convert(path, hooks, WebhookSettings, prefix="webhooks.")
-    return SettingsFile(_convert(path, table, Settings, prefix=""), kafka, flink, path, watch, webhooks)
+    gateway = _convert(path, _table(path, "gateway", table.pop("gateway", {})), GatewaySettings, "gateway.")
+    mqtt = _convert(path, _table(path, "mqtt", table.pop("mqtt", {})), MqttSettings, prefix="mqtt.")
+    tracking = _convert(path, table, Settings, prefix="")
+    return SettingsFile(tracking, kafka, flink, path, watch, webhooks, gateway, mqtt)
 
 
 def _table(path: Path, name: str, value: object) -> dict[str, Any]:
@@ -203,6 +238,7 @@ def _value(path: Path, name: str, value: object, kind: Any) -> Any:
         return msgspec.convert(value.isoformat() if isinstance(value, date) else value, kind)
     except msgspec.ValidationError:
         shown = "a list or a table" if isinstance(value, list | dict) else repr(value)
+        shown = "what it is" if name.endswith("password") else shown
         raise UserError(
             f"{path}: {name} cannot be {shown}. Make it {_describe(inspect.type_info(kind))}."
         ) from None
@@ -210,7 +246,8 @@ def _value(path: Path, name: str, value: object, kind: Any) -> Any:
 
 def _suggest(key: str, prefix: str, beside: dict[str, Any]) -> str:
     homes = {name: home for home, kind in _TABLES.items() for name in kind.__struct_fields__}
-    homes |= {"kafka": "", "flink": "", "watch": "", "webhooks": ""}
+    homes |= {"url": "flink"} | dict.fromkeys(beside, prefix.rstrip("."))
+    homes |= {"kafka": "", "flink": "", "watch": "", "webhooks": "", "gateway": "", "mqtt": ""}
     hook = Webhook.__struct_fields__
     if prefix.startswith("webhooks."):
         homes |= dict.fromkeys(hook, prefix.rstrip("."))

@@ -24,11 +24,15 @@ _SILENT.disabled = True
 _SECRET = re.compile(r"password|secret|token|jaas|\.config$|\.pem$|\.key(\.location)?$").search
 
 
+class KafkaFailure(UserError):
+    """The fault is with Kafka or the way to it, and not with what was asked."""
+
+
 class Record(NamedTuple):
     topic: str
     partition: int
     key: str | bytes
-    value: bytes
+    value: bytes | None
 
 
 def client_config(kafka: KafkaSettings, own: dict[str, Any]) -> dict[str, Any]:
@@ -47,7 +51,7 @@ def explained(kafka: KafkaSettings, doing: str) -> Iterator[None]:
         for key, value in sorted(kafka.properties.items(), key=lambda item: -len(item[1])):
             if value and _SECRET(key):
                 said = said.replace(value, "***")
-        raise UserError(
+        raise KafkaFailure(
             f"Cannot {doing} Kafka at {kafka.brokers}: {said.rstrip('. ')}. {_remedy(error)}"
         ) from None
 

@@ -45,7 +45,7 @@ class ConfigLog:
     def checked(self, messages: Sequence[Message]) -> list[Record]:
         """Their records, if both this topic and the job will take them all."""
         limit = record_limit(self._kafka, "config")
-        return [Record(self._topic, 0, *_keyed(message, limit)) for message in messages]
+        return [Record(self._topic, 0, *keyed(message, limit)) for message in messages]
 
     def append(self, messages: Sequence[Message]) -> int:
         """Returns, without waiting for it, the time from which all are in force, or else scheduled."""
@@ -93,10 +93,10 @@ class ConfigLog:
 
 def checked_payload(message: Message, record_bytes: int = MAX_RECORD_BYTES) -> bytes:
     """The message's bytes, if both Kafka and the job will take them."""
-    return _keyed(message, record_bytes)[1]
+    return keyed(message, record_bytes)[1]
 
 
-def _keyed(message: Message, record_bytes: int) -> tuple[str, bytes]:
+def keyed(message: Message, record_bytes: int) -> tuple[str, bytes]:
     payload = encode_config(message)
     name = "The road network" if message["type"] == "roads" else "The message"
     name = f"The {message['type']} {quoted(message['id'])}" if "id" in message else name

@@ -4,7 +4,7 @@ import typer
 from rich.console import Console
 
 from job.errors import UserError
-from steadfence.cli import appointments, devices, fences, links, roads, settings
+from steadfence.cli import appointments, devices, fences, links, roads, settings, tokens
 from steadfence.cli.archive import archive
 from steadfence.cli.explain import explain
 from steadfence.cli.flink_home import flink_home
@@ -54,6 +54,7 @@ app.add_typer(devices.app, name="devices")
 app.add_typer(appointments.app, name="appointments")
 app.add_typer(roads.app, name="roads")
 app.add_typer(settings.app, name="settings")
+app.add_typer(tokens.app, name="tokens")
 
 
 def main() -> None:

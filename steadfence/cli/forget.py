@@ -23,17 +23,15 @@ def forget(
     settings: SettingsOption = None,
 ) -> None:
     """Close the visits of a device, or of a person's devices, and erase their state and config."""
-    from job.kafka.config_log import ConfigLog
-    from steadfence.editing.forgetting import enact_forget
     from steadfence.editing.sightings import search
+    from steadfence.gateway.forgetting import forget_with_tokens
 
     kafka = load_settings(settings).kafka
-    log = ConfigLog(kafka)
     # The request is logged whatever the search finds, since the job's state may outlast the fixes.
     if device is not None and person is None:
         device = typed_id("device", device)
-        done, seen = enact_forget(log, "device", device), search(kafka, device, as_device=True)
-        if seen.last_received_at is None and not done.records:
+        done, seen = forget_with_tokens(kafka, "device", device), search(kafka, device, as_device=True)
+        if seen.last_received_at is None and not done.records and not done.ended["tokens"]:
             hint = "It is a person's id: use --person." if seen.devices else "Check the id."
             raise _unmatched(f"No fix in Kafka is from the device {device!r}. {hint}", seen.cut_short)
         lines = [
@@ -47,9 +45,9 @@ def forget(
         ]
     elif person is not None and device is None:
         person = typed_id("person", person)
-        done, seen = enact_forget(log, "person", person), search(kafka, person, as_device=False)
+        done, seen = forget_with_tokens(kafka, "person", person), search(kafka, person, as_device=False)
         devices = seen.devices_of_person()
-        if not devices and not done.records:
+        if not devices and not done.records and not done.ended["tokens"]:
             hint = "It is a device's id: leave out --person." if seen.its_people else "Check the id."
             raise _unmatched(
                 f"No fix in Kafka, link, place or roster row names the person {person!r}. {hint}",
@@ -75,6 +73,7 @@ def forget(
         ]
     else:
         raise UserError("Give either a device's id or --person ID.")
+    lines += [f"Tokens revoked: {done.ended['tokens']:,}."] * bool(done.ended["tokens"])
     show(lines + ([_erasure(kafka, done.records)] if done.records else []))
     show(["The config topic keeps the id, in this request and in any shared fence that lists it."])
 

@@ -1,6 +1,7 @@
 """`steadfence gateway`: the HTTP face of a live job."""
 
 import os
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,12 @@ def gateway(
     if not (token := os.environ.get("STEADFENCE_TOKEN", "").strip()):
         raise UserError("Set the administrator's token: export STEADFENCE_TOKEN=$(openssl rand -hex 24)")
     listener = listen(host, port)
-    app = app_of(load_settings(settings), data, token)
+    is_local = ip_address(listener.getsockname()[0]).is_loopback
+    app = app_of(load_settings(settings), data, token, is_local)
+    if not is_local:
+        warning = (
+            "Warning: other machines can reach this port, and it has no TLS. Put a proxy with HTTPS in front."
+        )
+        show([warning], err=True)
     show([f"Listening on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"])
     serve(app, listener)

@@ -37,12 +37,12 @@ def lone_place(log: ConfigLog, found: FenceFile) -> Message | None:
     [(fence, _, _), *others] = found.fences
     if others or not fence.owner:
         return None
-    _require_now(found, log.now() + LEAD_MS)
+    require_now(found, log.now() + LEAD_MS)
     return fence_message(fence.id, found.features[0])
 
 
 def plan_push(log: ConfigLog, settings: Settings, found: FenceFile, prune: bool) -> FencePlan:
-    _require_now(found, log.now() + LEAD_MS)
+    require_now(found, log.now() + LEAD_MS)
     schedule = read_schedule(log, settings, {one.fence.owner for one in found.fences if one.fence.owner})
     schedule.keep_numbers(found)
     return FencePlan(schedule, schedule.push(found, prune))
@@ -65,7 +65,7 @@ def plan_removal(
     return FencePlan(schedule, [step for key in keys for step in schedule.remove(key, at)])
 
 
-def _require_now(found: FenceFile, now: int) -> None:
+def require_now(found: FenceFile, now: int) -> None:
     """A cancelled version must be overwritten at every later edit, which `lone_place` could not do."""
     for fence, _, _ in found.fences:
         if fence.owner and fence.starts_at > now:

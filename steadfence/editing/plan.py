@@ -18,7 +18,7 @@ from udfs.crossing.band import half_width, sigma_of
 from udfs.fences.parse import rules_of
 from udfs.geometry.shape import Shape
 
-_ASKED_FOR = "steadfence:scheduled"
+ASKED_FOR = "steadfence:scheduled"
 """A member of the features of a scheduled version, which tells it from a record that only cancels another."""
 _START = attrgetter("starts_at")
 _NUMBER = re.compile("#*[1-9][0-9]*").fullmatch
@@ -57,7 +57,7 @@ class Schedule:
             if isinstance(record, Retune):
                 self._settings = record.settings
             elif isinstance(record, Fence) and entry.offset not in forgotten:
-                self._add(record, f'"{_ASKED_FOR}":'.encode() in (entry.payload or b""))
+                self._add(record, f'"{ASKED_FOR}":'.encode() in (entry.payload or b""))
 
     def _add(self, fence: Fence, asked_for: bool) -> None:
         versions = self._versions.setdefault(fence.key, [])
@@ -68,6 +68,12 @@ class Schedule:
             self._cancelled.add((fence.key, fence.starts_at))
         else:
             self._cancelled.discard((fence.key, fence.starts_at))
+
+    def add_standing(self, fence: Fence, asked_for: bool) -> None:
+        """From a source that keeps only the last record for each start, in order of start."""
+        self._add(fence, asked_for)
+        if not asked_for and not self._differs_at(fence.key, fence.starts_at):
+            self._cancelled.add((fence.key, fence.starts_at))
 
     def ids(self, owners: Collection[str | None] | None = None) -> list[str]:
         """The fences that are in force, or for which something is scheduled. The owner None has the shared ones."""
@@ -160,7 +166,7 @@ class Schedule:
 
     def _message(self, key: str, wanted: _Wanted, scheduled_at: int | None, cancels: bool) -> Message:
         timing = {} if scheduled_at is None else {"effective_at": to_iso(scheduled_at)}
-        mark = {_ASKED_FOR: True} if timing and not cancels else {}
+        mark = {ASKED_FOR: True} if timing and not cancels else {}
         features = [
             {**feature, **mark, "properties": _untimed(feature) | timing} for feature in wanted.features
         ]

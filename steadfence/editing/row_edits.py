@@ -26,7 +26,7 @@ class RowPlan(NamedTuple):
 
     @property
     def messages(self) -> list[Message]:
-        return [_message(record) for _, record in self.edits]
+        return [message_of(record) for _, record in self.edits]
 
 
 def plan_links(standing: Standing, links: Iterable[Link]) -> RowPlan:
@@ -108,7 +108,7 @@ def _require(names: Iterable[str], known: Iterable[str], what: str, command: str
         )
 
 
-def _message(record: Keyed) -> Message:
+def message_of(record: Keyed) -> Message:
     if isinstance(record, Link):
         return link_message(record)
     return listing_message(record) if isinstance(record, Listing) else appointment_message(record)

@@ -21,7 +21,7 @@ class Standing:
         for entry, record in log:
             if isinstance(record, Keyed):
                 ended = record.removed or entry.offset in forgotten
-                self._add(replace(record, starts_at=ALWAYS, order=0, removed=ended))
+                self.add(replace(record, starts_at=ALWAYS, order=0, removed=ended))
         self.links = {pair: one for pair, one in self.links.items() if not one.removed}
         self.roster = {name: one for name, one in self.roster.items() if not one.removed}
         self.appointments = {names: one for names, one in self.appointments.items() if not one.removed}
@@ -31,7 +31,7 @@ class Standing:
         """Only what is of these message types is complete."""
         return cls(list(decoded(log.entries(*types, "forget", "release"))))
 
-    def _add(self, record: Keyed) -> None:
+    def add(self, record: Keyed) -> None:
         if isinstance(record, Link):
             self.links[record.a, record.b] = record
         elif isinstance(record, Listing):

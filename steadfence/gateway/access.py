@@ -1,27 +1,30 @@
 """Whose token a request carries, and whether that will do. No cookie is ever taken, so no other origin has one."""
 
+import re
 from base64 import b64decode
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from hmac import compare_digest
 from typing import Annotated
+from urllib.parse import parse_qsl
 
 from fastapi import Depends
 from starlette.requests import HTTPConnection
+from starlette.types import Scope as Connection
 
 from steadfence.gateway.context import Gateway
 from steadfence.gateway.problems import Refusal
 from steadfence.gateway.tokens import Grant, Scope, digest_of
 
 ADMIN = Grant("admin", "", "admin")
+_TOKEN_IN_URL = re.compile(r"/v1/(?:stream|osmand|owntracks|overland)(?:/([^/]*)/?)?").fullmatch
+"""These are for clients that can set no header."""
 
 
-def grant_of(connection: HTTPConnection, *scopes: Scope, in_url: bool = False) -> Grant:
-    """The administrator's always will. `in_url` is for clients that can set no header."""
-    gateway: Gateway = connection.app.state.gateway
-    token = _token_in(connection.headers.get("authorization", ""))
-    if not token and in_url:
-        token = connection.path_params.get("token") or connection.query_params.get("token", "")
+def authenticate(gateway: Gateway, scope: Connection, authorization: str) -> Grant:
+    token = _token_in(authorization)
+    if not token and (found := _TOKEN_IN_URL(scope["path"])):
+        token = found[1] or query_of(scope).get("token", "")
     if not token:
         raise Refusal(401, "no_token", "Send a token, as in the header Authorization: Bearer TOKEN.")
     digest = digest_of(token)
@@ -30,7 +33,18 @@ def grant_of(connection: HTTPConnection, *scopes: Scope, in_url: bool = False) -
         if not gateway.view.config.caught_up.is_set():
             raise Refusal(503, "starting", "The gateway is still reading its tokens. Try again.")
         raise Refusal(401, "bad_token", "This token is unknown, or was revoked.")
-    if grant.scope not in ("admin", *scopes):
+    return grant
+
+
+def query_of(scope: Connection) -> dict[str, str]:
+    """Some apps add their own `?` to an address that already has one."""
+    return dict(parse_qsl(scope["query_string"].decode(errors="replace").replace("?", "&")))
+
+
+def grant_of(connection: HTTPConnection, *scopes: Scope) -> Grant:
+    """The administrator's always will do."""
+    grant: Grant = connection.scope["grant"]
+    if grant.scope != "admin" and grant.scope not in scopes:
         raise Refusal(403, "forbidden", f"A {grant.scope} token may not do this.")
     return grant
 
@@ -45,7 +59,7 @@ def _token_in(header: str) -> str:
     scheme, _, value = header.strip().partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
-            return b64decode(value).decode().partition(":")[2]
+            return b64decode(value).decode(errors="replace").partition(":")[2]
     return value.strip() if scheme.lower() == "bearer" else ""
 
 

@@ -13,27 +13,40 @@ from job.settings import SettingsFile
 from state_schemas.release import VERSION
 from steadfence.gateway.access import AsAnyone
 from steadfence.gateway.context import Gateway
+from steadfence.gateway.editor import Editor
+from steadfence.gateway.guard import Guard
 from steadfence.gateway.hub import Hub
+from steadfence.gateway.intake import Intake
+from steadfence.gateway.mqtt import MqttSource
 from steadfence.gateway.problems import answer_in_json, refusals
-from steadfence.gateway.routes import health, present, stream, visits
+from steadfence.gateway.routes import fences, fixes, forget, health, present, rows, stream, tokens, visits
 from steadfence.gateway.tokens import digest_of
 from steadfence.gateway.view.view import View
+from steadfence.gateway.writer import Writer
 
 _SECURITY = {"token": {"type": "http", "scheme": "bearer"}, "basic": {"type": "http", "scheme": "basic"}}
 
 ROUTERS: list[APIRouter] = [
+    fixes.router,
     present.router,
     visits.router,
     health.router,
     stream.router,
+    fences.router,
+    rows.router,
+    tokens.router,
+    forget.router,
 ]
 """An id may hold a slash, so `/v1/fences/{id}/inside` must come before `/v1/fences/{id}`."""
 
 
-def app_of(settings: SettingsFile, folder: Path, admin_token: str) -> FastAPI:
-    kafka = settings.kafka
+def app_of(settings: SettingsFile, folder: Path, admin_token: str, is_local: bool = True) -> FastAPI:
+    kafka, mqtt = settings.kafka, settings.mqtt
     ensure_topics(kafka)
-    gateway = Gateway(settings, kafka, digest_of(admin_token), View(kafka, folder), Hub())
+    writer, view = Writer(kafka), View(kafka, folder)
+    intake, editor = Intake(kafka.topic("fixes"), view, settings.tracking), Editor(kafka, view, writer)
+    gateway = Gateway(settings, kafka, digest_of(admin_token), view, Hub(), writer, intake, editor)
+    sources = [MqttSource(mqtt, gateway)] if mqtt else []
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -41,7 +54,11 @@ def app_of(settings: SettingsFile, folder: Path, admin_token: str) -> FastAPI:
         gateway.view.on_items = lambda items: loop.call_soon_threadsafe(gateway.hub.publish, items)
         gateway.view.is_wanted = lambda name: gateway.hub.listeners[name] > 0
         gateway.view.start()
+        tasks = [asyncio.create_task(source.run()) for source in sources]
+        app.state.is_broken = lambda: view.is_broken or any(task.done() for task in tasks)
         yield
+        for task in tasks:
+            task.cancel()
         gateway.view.stop()
 
     app = FastAPI(
@@ -49,6 +66,7 @@ def app_of(settings: SettingsFile, folder: Path, admin_token: str) -> FastAPI:
     )
     app.state.gateway = gateway
     answer_in_json(app)
+    app.add_middleware(Guard, gateway, is_local)
     for router in ROUTERS:
         app.include_router(router, responses=refusals(400, 401, 403, 413, 429, 503))
     app.include_router(health.open_router)

@@ -8,9 +8,12 @@ from starlette.requests import HTTPConnection
 
 from job.live_settings import KafkaSettings
 from job.settings import SettingsFile
+from steadfence.gateway.editor import Editor
 from steadfence.gateway.hub import Hub
+from steadfence.gateway.intake import Intake
 from steadfence.gateway.view.database import Database
 from steadfence.gateway.view.view import View
+from steadfence.gateway.writer import Writer
 
 
 @dataclass
@@ -20,6 +23,9 @@ class Gateway:
     admin_digest: str
     view: View
     hub: Hub
+    writer: Writer
+    intake: Intake
+    editor: Editor
 
     @property
     def database(self) -> Database:

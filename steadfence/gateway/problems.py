@@ -1,5 +1,6 @@
 """Every refusal is JSON that names its cause."""
 
+import logging
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -7,6 +8,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+
+from job.errors import UserError
+from job.kafka.clients import KafkaFailure
 
 
 class Problem(BaseModel):
@@ -20,6 +24,7 @@ class Refusal(Exception):
     def __init__(
         self, status: int, error: str, detail: str, reasons: list[dict[str, Any]] | None = None
     ) -> None:
+        detail = detail.encode(errors="replace").decode()
         self.status, self.problem = status, Problem(error=error, detail=detail, reasons=reasons)
 
     def response(self) -> JSONResponse:
@@ -37,6 +42,13 @@ def answer_in_json(app: FastAPI) -> None:
     async def refused(request: Request, refusal: Refusal) -> JSONResponse:
         return refusal.response()
 
+    @app.exception_handler(UserError)
+    async def unusable(request: Request, error: UserError) -> JSONResponse:
+        if isinstance(error, KafkaFailure):
+            logging.getLogger(__name__).warning("%s", error)
+            return Refusal(503, "unavailable", "Kafka cannot be reached. Try again.").response()
+        return Refusal(400, "bad_request", str(error)).response()
+
     @app.exception_handler(HTTPException)
     async def failed(request: Request, error: HTTPException) -> JSONResponse:
         word = {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
@@ -47,4 +59,4 @@ def answer_in_json(app: FastAPI) -> None:
         causes = (
             f"{'.'.join(map(str, one['loc'][1:] or one['loc']))}: {one['msg']}" for one in error.errors()[:5]
         )
-        return Refusal(400, "bad_request", "; ".join(causes).encode(errors="replace").decode()).response()
+        return Refusal(400, "bad_request", "; ".join(causes)).response()

@@ -31,4 +31,17 @@ def serve(app: FastAPI, listener: socket.socket) -> None:
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=5,
     )
-    uvicorn.Server(config).run([listener])
+    server = _Server(config)
+    server.run([listener])
+    if server.has_broken:
+        raise UserError("A part of the gateway has failed, as it says above. Mend that, and start it again.")
+
+
+class _Server(uvicorn.Server):
+    """It stops once it could only give stale answers, so that whatever runs it starts it again."""
+
+    has_broken = False
+
+    async def on_tick(self, counter: int) -> bool:
+        self.has_broken = self.config.app.state.is_broken()  # type: ignore[union-attr]
+        return self.has_broken or await super().on_tick(counter)

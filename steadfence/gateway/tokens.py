@@ -1,9 +1,15 @@
 """The narrower tokens. A compacted topic holds a digest of each, so that every gateway knows them all."""
 
+import secrets
+import time
 from hashlib import sha256
 from typing import Literal
 
 from msgspec import Struct
+
+from job.errors import UserError
+from state_schemas.times import to_iso
+from udfs.admission.values import Refusal, read_id
 
 Scope = Literal["admin", "read", "person", "device"]
 
@@ -18,7 +24,37 @@ class Grant(Struct, frozen=True):
     """The person, or the device."""
     name: str = ""
     made_at: str = ""
+    person_id: str | None = None
+    """Whose a device token's fixes are."""
+
+    def is_of(self, kind: str, name: str) -> bool:
+        """A device that has no person is its own."""
+        if kind == "device":
+            return self.scope == "device" and self.subject == name
+        return self.scope in ("device", "person") and (self.person_id or self.subject) == name
 
 
 def digest_of(token: str) -> str:
     return sha256(token.encode(errors="replace")).hexdigest()
+
+
+def new_token(
+    scope: Scope, subject: str | None, person_id: str | None, name: str | None
+) -> tuple[str, Grant]:
+    try:
+        subject, person_id, name = (
+            (text := read_id(field, value)) and text.encode(errors="replace").decode()
+            for field, value in (("subject", subject), ("person_id", person_id), ("name", name))
+        )
+    except Refusal as refusal:
+        raise UserError(f"The token's {refusal.detail}. Shorten it.") from None
+    if scope == "read" and subject:
+        raise UserError("A read token reads everything. Leave out the subject, or make a person token.")
+    if scope != "read" and not subject:
+        raise UserError(f"A {scope} token needs a subject: give the {scope}'s id.")
+    if person_id and scope != "device":
+        raise UserError("Only a device token has a person beside its subject. Leave that out.")
+    token, made_at = secrets.token_hex(20), to_iso(time.time_ns() // 1_000_000)
+    return token, Grant(
+        secrets.token_hex(6), digest_of(token), scope, subject or "", name or "", made_at, person_id
+    )

@@ -81,6 +81,11 @@ def read_fences(path: Path, defaults: Rules = _DEFAULTS, owner: str | None = Non
     """Given an `owner`, every fence is their private place."""
     with np.errstate(all="ignore"):  # a coordinate that overflows gets its refusal later
         entries = _apart_by_layer(list(_entries_in(path)))
+    return fences_among(path, entries, defaults, owner)
+
+
+def fences_among(path: Path, entries: list[ReadFeature], defaults: Rules, owner: str | None) -> FenceFile:
+    """`path` only names their source."""
     if owner is not None:
         entries = [_owned(path, entry, owner) for entry in entries]
     found, alike = FenceFile(), Counter[str]()

@@ -1,4 +1,4 @@
-"""The records of Traccar, OwnTracks, Overland and Amazon Location, under the product's column names.
+"""The records of Traccar and its client, OwnTracks, Overland and Amazon Location, under the product's column names.
 
 Each is known by its shape, so a record that was rejected from a batch can be sent again by itself.
 """
@@ -31,6 +31,10 @@ def tracker_of(record: Record) -> str | None:
         return "Overland"
     if "Position" in record and ("DeviceId" in record or "SampleTime" in record):
         return "Amazon Location"
+    if "detail-type" in record and "Position" in _object(record, "detail"):
+        return "Amazon Location"
+    if "lat" not in record and {"coords", "timestamp"} <= _object(record, "location").keys():
+        return "Traccar Client"
     return None
 
 
@@ -57,6 +61,20 @@ def _traccar(record: Record) -> Record:
         "speed_mps": _scaled(position.get("speed"), _KNOT_MPS),
         "heading_deg": position.get("course"),
         "valid": position.get("valid"),
+    }
+
+
+def _traccar_client(record: Record) -> Record:
+    location = record["location"]
+    coords = _object(location, "coords")
+    return {
+        "device_id": record.get("device_id"),
+        "ts": location["timestamp"],
+        "lat": coords.get("latitude"),
+        "lon": coords.get("longitude"),
+        "accuracy_m": coords.get("accuracy"),
+        "speed_mps": coords.get("speed"),
+        "heading_deg": coords.get("heading"),
     }
 
 
@@ -95,7 +113,8 @@ def _overland(record: Record) -> Record:
 
 
 def _amazon(record: Record) -> Record:
-    return _place(record["Position"]) | {
+    record = record if "Position" in record else record["detail"]
+    return _place(record.get("Position")) | {
         "device_id": record.get("DeviceId"),
         "ts": record.get("SampleTime"),
         "accuracy_m": _object(record, "Accuracy").get("Horizontal"),
@@ -122,6 +141,7 @@ def _scaled(speed: object, unit_mps: float) -> object:
 
 _TRACKERS: dict[str, tuple[Callable[[Record], Record], str]] = {
     "Traccar": (_traccar, "device.uniqueId"),
+    "Traccar Client": (_traccar_client, "device_id"),
     "OwnTracks": (_owntracks, "topic"),
     "Overland": (_overland, "properties.device_id"),
     "Amazon Location": (_amazon, "DeviceId"),

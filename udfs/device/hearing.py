@@ -55,7 +55,7 @@ def _patience_ms(heard: Heard) -> int:
     return usual_ms * 5 // 4 if heard.heard_at - first_at <= 3 * usual_ms + SLACK_MS else 0
 
 
-def _misdated(fix: Fix, settings: Settings) -> tuple[str, str] | None:
+def misdated(fix: Fix, settings: Settings) -> tuple[str, str] | None:
     lead_s = (fix.ts - fix.received_at) / 1000
     if lead_s > settings.max_ahead_s:
         return "future", f"dated {lead_s:,.0f} s after it was received"
@@ -83,7 +83,7 @@ class Hearing:
         context, heard, fixes = self._context, self._heard, []
         newest_ts, newest_m = heard.newest_given
         for fix in released:
-            if refusal := _misdated(fix, settings):
+            if refusal := misdated(fix, settings):
                 context.out.append(rejection(context.device_id, fix, *refusal, context.device.waiting.now))
                 rejected(refusal[0])
             elif fix.ts == newest_ts and (fix.accuracy_m or inf) >= (newest_m or inf):

@@ -125,7 +125,7 @@ class Subscription:
 
 
 def _interest_of(socket: WebSocket) -> Interest:
-    grant, asked = grant_of(socket, "read", "person", in_url=True), socket.query_params
+    grant, asked = grant_of(socket, "read", "person"), socket.query_params
     for name in sorted(asked.keys() - {"token", "cursor", "stream", "device", "fence", "person"}):
         raise Refusal(
             400, "bad_request", f"There is no {name!r:.40}. Use stream, device, fence, person or cursor."

@@ -68,5 +68,6 @@ CREATE TABLE settings (starts_at INTEGER PRIMARY KEY, record BLOB);
 CREATE TABLE forgotten (kind TEXT, id TEXT, at INTEGER, PRIMARY KEY (kind, id)) WITHOUT ROWID;
 
 CREATE TABLE tokens (
-    id TEXT PRIMARY KEY, digest TEXT UNIQUE, scope TEXT, subject TEXT, name TEXT, made_at TEXT
+    id TEXT PRIMARY KEY, digest TEXT UNIQUE, scope TEXT, subject TEXT, name TEXT, made_at TEXT, person_id TEXT
 ) WITHOUT ROWID;
+CREATE INDEX tokens_subject ON tokens (subject);

@@ -78,7 +78,9 @@ class View:
             view.execute("DELETE FROM tokens WHERE id = ?", [(message.key() or b"").decode()])
             if payload:
                 grant = msgspec.json.decode(payload, type=Grant)
-                view.execute("REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(grant))
+                view.execute(
+                    "REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(grant)
+                )
             self._tokens_changed = True
         elif is_heartbeat(message):
             if self.config.caught_up.is_set() and "sent_at" in dict(message.headers() or ()):

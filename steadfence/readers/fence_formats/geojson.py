@@ -19,7 +19,10 @@ _EPSG = re.compile(r"EPSG\b.{0,20}?[:/](\d{4,6})$", re.I).search
 
 
 def read_json(path: Path) -> Iterator[ReadFeature]:
-    document = _document(path)
+    return features_in(path, _document(path))
+
+
+def features_in(path: Path, document: Any) -> Iterator[ReadFeature]:
     crs = _crs_of(document)
     for feature in _features(path, document):
         try:

@@ -1,0 +1,273 @@
+"""Links, the roster and appointments. Each is given as it is taken."""
+
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+import msgspec
+from fastapi import APIRouter, Query, Request
+from msgspec.structs import replace
+from pydantic import BaseModel, Field
+
+from state_schemas.codec import Decoder
+from state_schemas.config import Keyed, Link, Listing
+from state_schemas.outputs import Rejected
+from state_schemas.times import ALWAYS, to_iso
+from steadfence.editing.fleet import Fleet
+from steadfence.editing.row_edits import (
+    RowPlan,
+    message_of,
+    plan_appointments,
+    plan_cancelling,
+    plan_links,
+    plan_roster,
+)
+from steadfence.editing.standing import Standing
+from steadfence.gateway.access import AsAdmin, AsAdminOrPerson, AsReader, AsReaderOrPerson, require_person
+from steadfence.gateway.bodies import id_in, object_in, takes
+from steadfence.gateway.context import Gateway, TheGateway
+from steadfence.gateway.problems import Refusal, refusals
+from steadfence.gateway.routes.present import After, Limit
+from steadfence.gateway.tokens import Grant
+from steadfence.gateway.view.schedules import schedule_of
+from udfs.admission import values
+from udfs.config.messages import decode_config, encode_config
+from udfs.fences.errors import quoted
+
+router = APIRouter(tags=["links, roster and appointments"], responses=refusals(404))
+
+_decode = Decoder[Keyed](Keyed)
+_READ_ONLY = ("in_force_at", "changed", "signal", "position", "heard_at", "visits")
+"""So that what was got can be put back."""
+_STOP = {
+    "device_id": "van-7",
+    "fence_id": "depot",
+    "from": "2030-03-01T08:00:00Z",
+    "by": "2030-03-01T09:00:00Z",
+}
+
+
+class LinkBody(BaseModel):
+    near_m: float = 5000
+    far_m: float = 6000
+    cooldown_s: float = 3600
+    moved_s: float = 60
+    one_way: bool = Field(False, description="Only a is told of b.")
+
+
+class ListingBody(BaseModel):
+    name: str | None = None
+    group: list[str] = []
+    person_id: str | None = None
+    metadata: dict[str, Any] = {}
+
+
+class AppointmentBody(BaseModel):
+    device_id: str
+    fence_id: str
+    opens: str = Field(alias="from")
+    by: str
+
+
+class Edited(BaseModel, extra="allow"):
+    """With the fields of the row."""
+
+    in_force_at: str
+    changed: bool
+
+
+class Links(BaseModel):
+    links: list[dict[str, Any]]
+    next: str | None
+
+
+class Roster(BaseModel):
+    devices: list[dict[str, Any]]
+    next: str | None
+
+
+class Appointments(BaseModel):
+    appointments: list[dict[str, Any]]
+    next: str | None
+
+
+@router.get("/v1/links")
+def links(
+    grant: AsReaderOrPerson, gateway: TheGateway, person: str = "", limit: Limit = 1000, after: After = ""
+) -> Links:
+    """All the links, or one person's."""
+    person = person or (grant.subject if grant.scope == "person" else "")
+    require_person(grant, person)
+    where = "(a = :only OR b = :only)" if person else "TRUE"
+    found, following = _page(gateway, "links", ("a", "b"), where, person, limit, after)
+    return Links(links=found, next=following)
+
+
+@router.get("/v1/links/{a}/{b:path}")
+def link(a: str, b: str, request: Request, grant: AsReaderOrPerson, gateway: TheGateway) -> dict[str, Any]:
+    return _shown(_one(_linked(gateway, _pair(request, grant)).links, "such link"))
+
+
+@router.put("/v1/links/{a}/{b:path}", openapi_extra=takes(LinkBody, {"near_m": 500}))
+async def put_link(a: str, b: str, request: Request, grant: AsAdmin, gateway: TheGateway) -> Edited:
+    """Only the administrator links people, since it takes the consent of both."""
+    pair = _pair(request, grant)
+    wanted = await _record(request, "link", dict(zip("ab", pair, strict=True)))
+    await gateway.editor.refresh()
+    return await _enact(gateway, plan_links(_linked(gateway, pair), [wanted]), wanted)
+
+
+@router.delete("/v1/links/{a}/{b:path}")
+async def delete_link(
+    a: str, b: str, request: Request, grant: AsAdminOrPerson, gateway: TheGateway
+) -> Edited:
+    """Either of the two may end it."""
+    pair = _pair(request, grant)
+    await gateway.editor.refresh()
+    old = _one(_linked(gateway, pair).links, "such link")
+    return await _enact(gateway, RowPlan([("remove", Link(old.a, old.b, removed=True))], 0), old)
+
+
+@router.get("/v1/devices")
+def roster(grant: AsReaderOrPerson, gateway: TheGateway, limit: Limit = 1000, after: After = "") -> Roster:
+    """The roster. `/v1/positions` has the devices that were heard, listed or not."""
+    where = "person_id = :only" if grant.scope == "person" else "TRUE"
+    found, following = _page(gateway, "roster", ("device_id",), where, grant.subject, limit, after)
+    return Roster(devices=found, next=following)
+
+
+@router.put("/v1/devices/{id:path}", openapi_extra=takes(ListingBody, {"name": "Van 7", "group": ["vans"]}))
+async def put_device(id: str, request: Request, grant: AsAdmin, gateway: TheGateway) -> Edited:
+    wanted = await _record(request, "device", {"device_id": id_in("The id", id)})
+    await gateway.editor.refresh()
+    return await _enact(gateway, plan_roster(_listed(gateway, wanted.device_id), [wanted]), wanted)
+
+
+@router.delete("/v1/devices/{id:path}")
+async def delete_device(id: str, grant: AsAdmin, gateway: TheGateway) -> Edited:
+    """It leaves the roster, and is still tracked. `/v1/forget` erases it."""
+    await gateway.editor.refresh()
+    old = _one(_listed(gateway, id).roster, f"device {quoted(id)} in the roster")
+    return await _enact(gateway, RowPlan([("remove", Listing(id, removed=True))], 0), old)
+
+
+@router.get("/v1/appointments")
+def appointments(
+    grant: AsReader,
+    gateway: TheGateway,
+    device: Annotated[str, Query(description="Only this device's.")] = "",
+    limit: Limit = 1000,
+    after: After = "",
+) -> Appointments:
+    where = "device_id = :only" if device else "TRUE"
+    found, following = _page(gateway, "appointments", ("id", "device_id"), where, device, limit, after)
+    return Appointments(appointments=found, next=following)
+
+
+@router.get("/v1/appointments/{id:path}")
+def appointment(id: str, grant: AsReader, gateway: TheGateway) -> dict[str, Any]:
+    return _shown(_one(_booked(gateway, id).appointments, f"appointment {quoted(id)}"))
+
+
+@router.put("/v1/appointments/{id:path}", openapi_extra=takes(AppointmentBody, _STOP))
+async def put_appointment(id: str, request: Request, grant: AsAdmin, gateway: TheGateway) -> Edited:
+    """A time with no zone is in UTC."""
+    wanted = await _record(request, "appointment", {"id": id_in("The id", id)})
+    now = await gateway.editor.refresh()
+    fleet = Fleet(_listed(gateway, wanted.device_id).roster.values())
+    owners = {"", *fleet.people_of(wanted.device_id)}
+    schedule = schedule_of(gateway.database, wanted.fence_id, owners, now, gateway.intake.settings)
+    versions = (
+        (key, one)
+        for key in schedule.ids()
+        for one in (schedule.at(key, now), *schedule.changes(key).values())
+    )
+    try:
+        fleet.fence_for({key: one for key, one in versions if one}, wanted.device_id, wanted.fence_id)
+    except values.Refusal as refusal:
+        raise Refusal(400, "bad_appointment", f"Nothing was written: {refusal.detail}.") from None
+    return await _enact(gateway, plan_appointments(_booked(gateway, wanted.id), [wanted]), wanted)
+
+
+@router.delete("/v1/appointments/{id:path}")
+async def delete_appointment(id: str, grant: AsAdmin, gateway: TheGateway) -> Edited:
+    await gateway.editor.refresh()
+    booked = _booked(gateway, id)
+    old = _one(booked.appointments, f"appointment {quoted(id)}")
+    return await _enact(gateway, plan_cancelling(booked, [id]), old)
+
+
+def _pair(request: Request, grant: Grant) -> list[str]:
+    """From the path as it was sent, where a slash within an id is still %2F."""
+    pair = [id_in("A person's id", unquote(one)) for one in request.scope["raw_path"].split(b"/")[3:]]
+    if len(pair) != 2:
+        raise Refusal(400, "bad_request", "Name two people. Write a slash within an id as %2F.")
+    require_person(grant, grant.subject if grant.subject in pair else None)
+    return pair
+
+
+async def _record(request: Request, kind: str, names: dict[str, str]) -> Any:
+    """As the job will read it."""
+    fields = {name: value for name, value in (await object_in(request)).items() if name not in _READ_ONLY}
+    for name in (name for name in names if name in fields and id_in(name, fields[name]) != names[name]):
+        raise Refusal(400, "bad_request", f"The body's {name} differs from the address. Leave it out.")
+    [record] = decode_config(encode_config(fields | names | {"type": kind}), 0, "")
+    if isinstance(record, Rejected):
+        raise Refusal(400, record.reason, f"Nothing was written: {record.detail}.")
+    if getattr(record, "removed", False):
+        raise Refusal(400, "bad_request", "To remove it, use DELETE.")
+    return replace(record, starts_at=ALWAYS)
+
+
+async def _enact(gateway: Gateway, plan: RowPlan, record: Keyed) -> Edited:
+    in_force_at = await gateway.editor.enact(plan.messages)
+    return Edited(in_force_at=to_iso(in_force_at), changed=bool(plan.edits), **_shown(record))
+
+
+def _linked(gateway: Gateway, pair: list[str]) -> Standing:
+    return _standing(gateway, "links WHERE a = ? AND b = ?", *sorted(pair))
+
+
+def _listed(gateway: Gateway, device_id: str) -> Standing:
+    return _standing(gateway, "roster WHERE device_id = ?", device_id)
+
+
+def _booked(gateway: Gateway, appointment_id: str) -> Standing:
+    return _standing(gateway, "appointments WHERE id = ?", appointment_id)
+
+
+def _standing(gateway: Gateway, rows: str, *names: str) -> Standing:
+    gateway.editor.require_view()
+    standing = Standing([])
+    for (record,) in gateway.database.rows(f"SELECT record FROM {rows}", names):
+        standing.add(replace(_decode(record), starts_at=ALWAYS, order=0))
+    return standing
+
+
+def _one(found: dict[Any, Any], what: str) -> Any:
+    if not found:
+        raise Refusal(404, "not_found", f"There is no {what}.")
+    return next(iter(found.values()))
+
+
+def _page(
+    gateway: Gateway, table: str, keys: tuple[str, ...], where: str, only: str, limit: int, after: str
+) -> tuple[list[dict[str, Any]], str | None]:
+    gateway.editor.require_view()
+    try:
+        start = dict(
+            zip(keys, msgspec.json.decode(after, type=list[str]) if after else [""] * len(keys), strict=True)
+        )
+    except ValueError:
+        raise Refusal(400, "bad_request", "Give the `next` of the page before as after.") from None
+    columns = ", ".join(keys)
+    rows = gateway.database.rows(
+        f"""SELECT record, {columns} FROM {table} WHERE {where} AND ({columns}) > (:{", :".join(keys)})
+        ORDER BY {columns} LIMIT :limit""",
+        {**start, "only": only, "limit": limit + 1},
+    )
+    following = msgspec.json.encode(rows[limit - 1][1:]).decode() if len(rows) > limit else None
+    return [_shown(_decode(row["record"])) for row in rows[:limit]], following
+
+
+def _shown(record: Keyed) -> dict[str, Any]:
+    return {name: value for name, value in message_of(record).items() if name not in ("type", "removed")}
