@@ -15,6 +15,7 @@ def example(name):
 
 TRACCAR, OWNTRACKS = example("traccar"), example("owntracks")
 OVERLAND, AMAZON = example("overland")["locations"][0], example("amazon-location")["Updates"][0]
+COORDS = {"latitude": 48.1372, "longitude": 11.5756, "accuracy": 6, "speed": 10, "heading": -1}
 
 
 def changed(record, key, **changes):
@@ -39,6 +40,8 @@ def changed(record, key, **changes):
         (changed(OVERLAND, "properties", device_id="", unique_id="u"), "u", (6, 10, 90)),
         (changed(OVERLAND, "properties", timestamp="2024-03-21T07:05:00-0700"), "van-7", (6, 10, 90)),
         ({"Updates": [AMAZON]}, "van-7", (6, None, None)),
+        ({"detail-type": "Location Device Position Event", "detail": AMAZON}, "van-7", (6, None, None)),
+        ({"device_id": "van-7", "location": {"timestamp": TS, "coords": COORDS}}, "van-7", (6, 10, None)),
         ([{"Updates": [AMAZON | {"Accuracy": None}]}], "van-7", (None,) * 3),
     ],
 )
