@@ -18,15 +18,19 @@ CLAIMS = st.dictionaries(
 )
 RECORDS = st.recursive(
     st.builds(dict.__or__, st.sampled_from(SHAPES), CLAIMS),
-    lambda inner: st.lists(inner, max_size=2)
-    | st.dictionaries(st.sampled_from(["locations", "Updates"]), st.lists(inner, max_size=2)),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["locations", "Updates"]), st.lists(inner, max_size=2))
+    ),
     max_leaves=3,
 )
 
 
 def senders_of(record, sender):
     bound = sender.bound(record, lambda device_id: True)
-    deliveries = (one for one in decode_message(msgspec.json.encode([bound]), TS, "") if isinstance(one, Delivery))
+    deliveries = (
+        one for one in decode_message(msgspec.json.encode([bound]), TS, "") if isinstance(one, Delivery)
+    )
     return {(one.device_id, fix.person_id, fix.group) for one in deliveries for fix in one.fixes}
 
 

@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -32,7 +34,9 @@ class Mosquitto:
 
     def __init__(self, folder):
         self.folder, [self.port], self.certificate = folder, free_ports(1), str(folder / "cert.pem")
-        making = "openssl req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext"
+        making = (
+            "openssl req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext"
+        )
         subprocess.run([*making.split(), "subjectAltName=IP:127.0.0.1"], cwd=folder, check=True)
         subprocess.run(["mosquitto_passwd", "-c", "-b", "logins", "fleet", "s3cret"], cwd=folder, check=True)
         (folder / "conf").write_text(
@@ -42,7 +46,9 @@ class Mosquitto:
 
     def start(self):
         program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
-        self._process = subprocess.Popen([program, "-c", "conf"], cwd=self.folder, stderr=subprocess.PIPE, text=True)
+        self._process = subprocess.Popen(
+            [program, "-c", "conf"], cwd=self.folder, stderr=subprocess.PIPE, text=True
+        )
         assert any("running" in line for line in self._process.stderr)
 
     def stop(self):
@@ -100,7 +106,9 @@ def circle(radius_m=100, lon=11.0, **properties):
 def logged(served):
     """Each key of the fixes topic, with what the job makes of the record."""
     records = (one for number in (0, 1) for one in records_of(served.kafka, "fixes", number, 0))
-    return [((one.key() or b"").decode(), made) for one in records for made in decode_message(one.value(), 0, "")]
+    return [
+        ((one.key() or b"").decode(), made) for one in records for made in decode_message(one.value(), 0, "")
+    ]
 
 
 def heard(served, *device_ids):
@@ -114,7 +122,12 @@ def token_for(served, scope, subject=None, **fields):
 
 def command(served, *words):
     return subprocess.run(
-        [STEADFENCE, *words], cwd=served.folder, env=served.environment, capture_output=True, text=True, check=True
+        [STEADFENCE, *words],
+        cwd=served.folder,
+        env=served.environment,
+        capture_output=True,
+        text=True,
+        check=True,
     ).stdout
 
 
@@ -128,7 +141,10 @@ def test_a_batch_is_keyed_by_device_and_its_bad_part_is_both_told_and_logged(ser
     batch = [fix("a"), fix("b"), fix("a", lat=95), fix("b", ts=now_ms() + DAY_MS), fix("a", lon=12)]
     answer = served.http.post("/v1/fixes", json=batch)
     assert (answer.status_code, answer.json()["accepted"]) == (202, 3)
-    assert [(one["index"], one["reason"]) for one in answer.json()["reasons"]] == [(2, "off_globe"), (3, "future")]
+    assert [(one["index"], one["reason"]) for one in answer.json()["reasons"]] == [
+        (2, "off_globe"),
+        (3, "future"),
+    ]
     assert [one.lon for one in heard(served, "a")] == [11, 12]
     ours = [(key, made) for key, made in logged(served) if key in ("a", "b")]
     assert {key == made.device_id for key, made in ours} == {True}
@@ -147,7 +163,7 @@ def test_a_message_of_the_greatest_size_reaches_kafka_whole(served):
         (json.dumps(fix("old", ts=now_ms() - 30 * DAY_MS)), 400, "days before"),
         ("[]", 400, "has none"),
         ("", 400, "empty"),
-        ('{"device_id": "\\ud800"}', 400, "surrogate"),
+        (json.dumps(fix("\ud800")), 400, "surrogate"),
         ("[" * 100_000, 400, "nested"),
         (" " * (2**20 + 1), 413, "bytes at most"),
         ((b" " * 2**16 for _ in range(17)), 413, "bytes at most"),
@@ -169,7 +185,9 @@ def test_each_app_is_understood_and_gets_its_own_reply(served):
             app.get(f"/osmand?token={token}&{query}"),
             app.post(f"/osmand?token={token}?{query}"),
             app.post(f"/osmand/{token}/", data={"deviceid": "x", "location": "48,11"}),
-            app.post(f"/osmand/{token}", json={"device_id": "x", "location": {"timestamp": now, "coords": coords}}),
+            app.post(
+                f"/osmand/{token}", json={"device_id": "x", "location": {"timestamp": now, "coords": coords}}
+            ),
             app.post("/owntracks", json=location(vel=18, topic="owntracks/bob/x"), auth=("bob", token)),
             app.post("/overland", json={"locations": [point]}, headers={"Authorization": f"Bearer {token}"}),
         ]
@@ -193,7 +211,12 @@ def test_each_app_is_understood_and_gets_its_own_reply(served):
 
 def test_a_devices_token_sends_only_as_that_device(served):
     van = served.client(token_for(served, "device", "van"))
-    claims = [fix("victim"), fix("van", person_id="ann"), fix("van", group="police"), [fix("van"), fix("victim")]]
+    claims = [
+        fix("victim"),
+        fix("van", person_id="ann"),
+        fix("van", group="police"),
+        [fix("van"), fix("victim")],
+    ]
     assert {van.post("/v1/fixes", json=claim).status_code for claim in claims} == {403}
     for message in (
         fix("van", **{"Person ID": "ann", "Group": "police"}),
@@ -288,21 +311,33 @@ def test_rows_reach_the_log_and_an_appointment_can_move(served):
     second = http.get("/v1/devices", params={"after": first["next"]}).json()
     assert [one["device_id"] for one in first["devices"] + second["devices"]] == ["v/1", "v2"]
     assert http.get("/v1/links?person=zoe").json()["links"] == [http.get("/v1/links/a%2Fb/zoe").json()]
-    assert http.get("/v1/appointments?device=v2").json()["appointments"] == [http.get("/v1/appointments/s").json()]
-    together(*(lambda path=path: http.delete(f"/v1/{path}") for path in ("links/a%2Fb/zoe", "devices/v2", "appointments/s")))
+    assert http.get("/v1/appointments?device=v2").json()["appointments"] == [
+        http.get("/v1/appointments/s").json()
+    ]
+    together(
+        *(
+            lambda path=path: http.delete(f"/v1/{path}")
+            for path in ("links/a%2Fb/zoe", "devices/v2", "appointments/s")
+        )
+    )
     standing = Standing.of(ConfigLog(served.kafka), "link", "device", "appointment")
     assert (standing.links, list(standing.roster), standing.appointments) == ({}, ["v/1"], {})
 
 
 def test_a_person_reaches_only_their_own_and_a_forget_ends_it_all(served):
-    kim, phone = served.client(token_for(served, "person", "kim")), token_for(served, "device", "k", person_id="kim")
+    kim, phone = (
+        served.client(token_for(served, "person", "kim")),
+        token_for(served, "device", "k", person_id="kim"),
+    )
     together(
         lambda: kim.put("/v1/fences/home", json=circle(50)),
         lambda: served.http.put("/v1/fences/home", json=circle(60, owner="lee")),
         lambda: served.http.put("/v1/links/kim/lee", json={}),
         lambda: served.client(phone).post("/v1/fixes", json=fix("k")),
     )
-    assert [one["properties"] for one in kim.get("/v1/fences").json()["features"]] == [{"radius_m": 50, "owner": "kim"}]
+    assert [one["properties"] for one in kim.get("/v1/fences").json()["features"]] == [
+        {"radius_m": 50, "owner": "kim"}
+    ]
     refused = [
         kim.get("/v1/fences?owner=lee"),
         kim.get("/v1/fences/home?owner=lee"),
@@ -318,7 +353,10 @@ def test_a_person_reaches_only_their_own_and_a_forget_ends_it_all(served):
     ]
     assert {answer.status_code for answer in refused} == {403}
     done = kim.post("/v1/forget", json={"person_id": "kim"}).json()
-    assert (done["devices"], [done["removed"][name] for name in ("places", "links", "tokens")]) == (["k"], [1, 1, 2])
+    assert (done["devices"], [done["removed"][name] for name in ("places", "links", "tokens")]) == (
+        ["k"],
+        [1, 1, 2],
+    )
     gone = ["devices/k", "fences/home?owner=kim", "links/kim/lee"]
     assert {served.http.get(f"/v1/{path}").status_code for path in gone} == {404}
     assert served.client(phone).post("/v1/fixes", json=fix("k")).status_code == 401
@@ -330,7 +368,10 @@ def test_the_commands_make_list_and_revoke_tokens(served):
         for words in (["read", "--name", "wall"], ["device", "bike"])
     )
     soon(lambda: bike.post("/v1/fixes", json=fix("bike")).is_success)
-    assert [reader.get("/v1/fences").status_code, reader.post("/v1/fixes", json=fix("r")).status_code] == [200, 403]
+    assert [reader.get("/v1/fences").status_code, reader.post("/v1/fixes", json=fix("r")).status_code] == [
+        200,
+        403,
+    ]
     [line] = [line for line in command(served, "tokens", "list").splitlines() if "(wall)" in line]
     command(served, "tokens", "revoke", line.partition(":")[0])
     assert "Tokens revoked: 1." in command(served, "forget", "bike")
@@ -353,13 +394,18 @@ def test_the_commands_make_list_and_revoke_tokens(served):
 def test_only_its_own_pages_are_served(served, headers, status):
     answer = served.http.get("/v1/fences", headers=headers)
     assert answer.status_code == status
-    assert (answer.headers["x-content-type-options"], answer.headers["cache-control"]) == ("nosniff", "no-store")
+    assert (answer.headers["x-content-type-options"], answer.headers["cache-control"]) == (
+        "nosniff",
+        "no-store",
+    )
     assert "access-control-allow-origin" not in answer.headers
 
 
 def test_another_sites_page_gets_no_socket(served):
     with pytest.raises(InvalidStatus, match="403"):
-        connect(f"ws://127.0.0.1:{served.port}/v1/stream?token={TOKEN}", origin="https://evil.example", proxy=None)
+        connect(
+            f"ws://127.0.0.1:{served.port}/v1/stream?token={TOKEN}", origin="https://evil.example", proxy=None
+        )
 
 
 def test_a_flood_is_refused_and_holds_up_nobody_else(served):
@@ -397,10 +443,41 @@ def test_with_kafka_down_http_gets_503_and_mqtt_loses_nothing_across_a_kill(serv
     soon(lambda: heard(served, "max/phone")[-1].lon == 14)
 
 
+def test_odd_text_is_never_a_fault_of_the_gateway(served):
+    http, name = served.http, "a%00b%ED%A0%80%FF"
+    answers = together(
+        lambda: http.put(f"/v1/fences/{name}?owner={name}", json=circle(name="\0")),
+        lambda: http.put(f"/v1/links/{name}/b", json={}),
+        lambda: http.put(f"/v1/devices/{name}", json={"name": "a\0b", "metadata": {"\0": 1e308}}),
+        lambda: http.get(f"/v1/osmand?id={name}&lat=1&lon=1&speed=nan&accuracy=1e999"),
+        lambda: http.post("/v1/fixes", json=fix("a\0b", person_id="\0x")),
+        lambda: http.post("/v1/tokens", json={"scope": "person", "subject": "a\0b"}),
+    )
+    answers += [
+        http.get(f"/v1/{path}") for path in (f"fences/{name}?owner={name}", f"links/{name}/b", "devices")
+    ]
+    assert [answer.text for answer in answers if not answer.is_success] == []
+    for after in ('["\\ud800 and more"]', "[" * 5000, "\0"):
+        assert http.get("/v1/devices", params={"after": after}).status_code == 400
+
+
+def test_a_gateway_that_cannot_keep_its_view_stops(tmp_path, broker):
+    with (
+        Served(tmp_path, broker, "broken") as broken,
+        closing(sqlite3.connect(tmp_path / "view/view.sqlite")) as view,
+    ):
+        view.execute("DROP TABLE tracks")
+        broken.write("fixes", fix("a"), key="a")
+        assert broken.process.wait(20) == 1
+    assert "start it again" in log_of(broken)
+
+
 def test_schemathesis_finds_no_fault(served, tmp_path):
     (tmp_path / "openapi.json").write_text(served.http.get("/openapi.json").text)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    options = f"--url {served.url} --seed 1 --max-examples 12 --workers 8 --phases examples,fuzzing -c {checks}"
+    options = (
+        f"--url {served.url} --seed 1 --max-examples 12 --workers 8 --phases examples,fuzzing -c {checks}"
+    )
     # With no job, /healthz rightly answers 503.
     words = [*options.split(), "--exclude-path", "/healthz", "-H", f"Authorization: Bearer {TOKEN}"]
     ran = subprocess.run(
