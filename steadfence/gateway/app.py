@@ -19,7 +19,7 @@ from steadfence.gateway.hub import Hub
 from steadfence.gateway.intake import Intake
 from steadfence.gateway.mqtt import MqttSource
 from steadfence.gateway.problems import answer_in_json, refusals
-from steadfence.gateway.routes import fences, fixes, forget, health, present, rows, stream, tokens, visits
+from steadfence.gateway.routes import console, fences, fixes, forget, health, present, rows, stream, tokens, visits
 from steadfence.gateway.tokens import digest_of
 from steadfence.gateway.view.view import View
 from steadfence.gateway.writer import Writer
@@ -70,6 +70,7 @@ def app_of(settings: SettingsFile, folder: Path, admin_token: str, is_local: boo
     for router in ROUTERS:
         app.include_router(router, responses=refusals(400, 401, 403, 413, 429, 503))
     app.include_router(health.open_router)
+    app.include_router(console.open_router)
 
     @app.get("/openapi.json", include_in_schema=False)
     async def description(grant: AsAnyone) -> dict[str, Any]:

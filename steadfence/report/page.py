@@ -31,8 +31,11 @@ class Tiles(msgspec.Struct, frozen=True):
 
 def page_of(contents: Contents, tiles: Tiles | None = None) -> str:
     leaflet = (_LEAFLET / "leaflet.js").read_text("utf-8").partition("//# sourceMappingURL")[0]
-    script = "\n".join([leaflet, *((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)])
-    style = "\n".join(path.read_text("utf-8") for path in (_LEAFLET / "leaflet.css", _ASSETS / "report.css"))
+    # The console imports it as a module. Here it is part of one script.
+    shared = re.sub(r"(?m)^export ", "", (_ASSETS / "shared.js").read_text("utf-8"))
+    script = "\n".join([leaflet, shared, *((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)])
+    sheets = _LEAFLET / "leaflet.css", _ASSETS / "shared.css", _ASSETS / "report.css"
+    style = "\n".join(path.read_text("utf-8") for path in sheets)
     policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; script-src {_hash(script)}; "
     # Leaflet stops a tile that is still loading by pointing it at an empty picture.
     policy += f"style-src {_hash(style)}" + (f"; img-src data: {tiles.origin}" if tiles else "")

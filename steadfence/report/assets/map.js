@@ -1,9 +1,5 @@
-const MOST_NAMES = 40;
-const LETTER_PX = 7;
 const MOST_FIX_DOTS = 5000;
 
-const palette = getComputedStyle(document.documentElement);
-const colour = (name) => palette.getPropertyValue(`--${name}`).trim();
 const map = L.map("map", {
   renderer: L.canvas({ tolerance: 3 }),
   attributionControl: false,
@@ -54,27 +50,9 @@ function startMap() {
     const outline = L.polygon(fence.outline, { ...line, fence, dashArray: fence.until === null ? null : "5 5" });
     layers.fences.push(outline.bindPopup(() => aboutFence(fence), { maxWidth: 240 }));
   }
-  map.on("moveend", nameFences);
-}
-
-// A name stands in a fence that has room for it, and under a smaller one. None covers another.
-function nameFences() {
-  names.clearLayers();
-  const view = map.getPixelBounds();
-  const taken = [];
-  for (const outline of layers.fences) {
-    const { id, until } = outline.options.fence;
-    const bounds = outline.getBounds();
-    const box = L.bounds(map.project(bounds.getNorthWest()), map.project(bounds.getSouthEast()));
-    const half = L.point((LETTER_PX * id.length) / 2, 8);
-    const at = box.getSize().x > 3 * half.x ? box.getCenter() : L.point(box.getCenter().x, box.max.y + 14);
-    const space = L.bounds(at.subtract(half), at.add(half));
-    const fits = box.getSize().x > half.x && view.contains(at) && !taken.some((other) => other.intersects(space));
-    if (until === null && fits && taken.push(space) <= MOST_NAMES) {
-      const name = L.tooltip({ permanent: true, direction: "center", className: "name" });
-      names.addLayer(name.setLatLng(map.unproject(at)).setContent(element("span", "", id)));
-    }
-  }
+  const current = layers.fences.filter((outline) => outline.options.fence.until === null);
+  const named = current.map((outline) => ({ id: outline.options.fence.id, bounds: outline.getBounds() }));
+  map.on("moveend", () => nameFences(map, names, named));
 }
 
 function showOnMap(devices) {
@@ -103,7 +81,7 @@ function showOnMap(devices) {
   layers.corrections = events.filter((event) => event.style === "corrected").map(marker);
   map.closePopup();
   drawn.clearLayers();
-  frame(devices.flatMap((device) => device.fixes));
+  frame(map, devices.flatMap((device) => device.fixes));
   redraw();
 }
 
@@ -112,13 +90,4 @@ function redraw() {
   for (const [name, members] of Object.entries(layers)) {
     if (document.querySelector(`#layers [name=${name}]`)?.checked !== false) members.forEach((one) => drawn.addLayer(one));
   }
-}
-
-// A few wild fixes must not shrink the rest to a dot.
-function frame(fixes) {
-  if (!fixes.length) return map.fitWorld();
-  const wild = Math.floor(fixes.length / 500);
-  const [lats, lngs] = ["lat", "lng"].map((axis) => Float64Array.from(fixes, (fix) => fix[axis]).sort());
-  const corners = [wild, -1 - wild].map((at) => [lats.at(at), lngs.at(at)]);
-  map.fitBounds(corners, { padding: map.getSize().divideBy(10), maxZoom: 18, animate: false });
 }

@@ -1,0 +1,48 @@
+// Draws each device at its last real fix, and apart from that, where it is estimated to be.
+import { live } from "./live.js";
+import { map } from "./map.js";
+import { colour } from "./shared.js";
+import { SIGNALS } from "./words.js";
+
+const REACH_PX = 12;
+const base = { renderer: L.canvas({ pane: "devices" }), interactive: false };
+const FILLS = { active: colour("ours"), degraded: colour("raw"), lost: colour("track") };
+const guess = { ...base, color: colour("estimate") };
+const drawn = new Map();
+
+export function drawDevices() {
+  for (const id of live.changed) {
+    const device = live.devices.get(id);
+    const shown = drawn.get(id) ?? {};
+    shown.estimate?.remove();
+    if (!device) {
+      shown.dot?.remove();
+      drawn.delete(id);
+      continue;
+    }
+    shown.dot ??= L.circleMarker(device.position, { ...base, radius: 5.5, color: "white", weight: 1.5, fillOpacity: 1 }).addTo(map);
+    shown.dot.setLatLng(device.position).setStyle({ fillColor: FILLS[SIGNALS[device.signal][0]] });
+    shown.estimate = device.estimate && estimateOf(device).addTo(map);
+    drawn.set(id, shown);
+  }
+  live.changed.clear();
+}
+
+function estimateOf({ position, estimate }) {
+  return L.layerGroup([
+    L.circle(estimate, { ...guess, radius: estimate.radius_95_m, stroke: false, fillOpacity: 0.1 }),
+    L.polyline([position, estimate], { ...guess, weight: 2, dashArray: "3 5" }),
+    L.circleMarker(estimate, { ...guess, radius: 5, weight: 2, fillColor: "white", fillOpacity: 1 }),
+  ]);
+}
+
+export function deviceAt(point) {
+  let [nearest, least] = [null, REACH_PX];
+  for (const device of live.devices.values()) {
+    for (const spot of device.estimate ? [device.position, device.estimate] : [device.position]) {
+      const distance = map.latLngToContainerPoint(spot).distanceTo(point);
+      if (distance < least) [nearest, least] = [device, distance];
+    }
+  }
+  return nearest;
+}

@@ -1,0 +1,55 @@
+// The fences that the console knows of. If there are too many, they are those in view.
+import { get, queryOf } from "./api.js";
+import { boundsOf, covers, piecesOf, settingOf } from "./shapes.js";
+
+const MOST_FENCES = 5000;
+const PAGE = 1000;
+
+export const fences = { byKey: new Map(), isLoaded: false, isPartial: false, version: 0 };
+export const keyOf = (id, owner) => JSON.stringify([id, owner || ""]);
+export const pathOf = (id, owner, ending = "") => `/v1/fences/${encodeURIComponent(id)}${ending}${queryOf({ owner })}`;
+
+// One that has not changed stays the same object, and so is not drawn again.
+export function fencesIn(features) {
+  const parts = Map.groupBy(features, (feature) => keyOf(String(feature.id), settingOf([feature], "owner")));
+  return [...parts].map(([key, features]) => {
+    const [text, known] = [JSON.stringify(features), fences.byKey.get(key)];
+    if (known?.text === text) return known;
+    const [[id, owner], pieces] = [JSON.parse(key), features.flatMap((feature) => piecesOf(feature))];
+    return { key, id, owner, text, features, pieces, bounds: boundsOf(pieces) };
+  });
+}
+
+export async function fetchFence(id, owner) {
+  const found = await get(pathOf(id, owner));
+  return fencesIn(found.features ?? [found])[0];
+}
+
+let latest;
+export async function loadFences(view) {
+  const asked = (latest = Symbol());
+  const bbox = fences.isPartial && boxOf(view);
+  const features = [];
+  let after = "";
+  for (let count = 0; after !== null && count < MOST_FENCES; count += PAGE) {
+    const page = await get("/v1/fences", { bbox, after, limit: PAGE });
+    features.push(...page.features);
+    after = page.next;
+  }
+  if (asked !== latest) return;
+  fences.byKey = new Map(fencesIn(features).map((fence) => [fence.key, fence]));
+  fences.isPartial ||= after !== null;
+  fences.isLoaded = true;
+  fences.version++;
+}
+
+function boxOf(view) {
+  const within = (degrees, most) => Math.max(-most, Math.min(most, degrees));
+  return [within(view.getWest(), 180), within(view.getSouth(), 90), within(view.getEast(), 180), within(view.getNorth(), 90)].join();
+}
+
+// The smallest that covers the spot.
+export function fenceAt(spot) {
+  const size = ({ bounds }) => bounds.getSouthWest().distanceTo(bounds.getNorthEast());
+  return [...fences.byKey.values()].filter((fence) => covers(fence, spot)).sort((a, b) => size(a) - size(b))[0];
+}
