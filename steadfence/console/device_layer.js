@@ -23,6 +23,7 @@ export function drawDevices() {
     shown.dot ??= L.circleMarker(device.position, { ...base, radius: 5.5, color: "white", weight: 1.5, fillOpacity: 1 }).addTo(map);
     shown.dot.setLatLng(device.position).setStyle({ fillColor: FILLS[SIGNALS[device.signal][0]] });
     shown.estimate = device.estimate && estimateOf(device).addTo(map);
+    if (shown.estimate) shown.dot.bringToFront();
     drawn.set(id, shown);
   }
   live.changed.clear();

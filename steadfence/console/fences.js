@@ -6,6 +6,8 @@ const MOST_FENCES = 5000;
 const PAGE = 1000;
 
 export const fences = { byKey: new Map(), isLoaded: false, isPartial: false, version: 0 };
+// By key, what the gateway said of each fence that was saved here.
+export const remarks = new Map();
 export const keyOf = (id, owner) => JSON.stringify([id, owner || ""]);
 export const pathOf = (id, owner, ending = "") => `/v1/fences/${encodeURIComponent(id)}${ending}${queryOf({ owner })}`;
 
@@ -22,7 +24,8 @@ export function fencesIn(features) {
 
 export async function fetchFence(id, owner) {
   const found = await get(pathOf(id, owner));
-  return fencesIn(found.features ?? [found])[0];
+  const parts = (found.features ?? [found]).map(({ geometry, properties }) => ({ type: "Feature", id, geometry, properties }));
+  return { ...fencesIn(parts)[0], scheduled: found.scheduled };
 }
 
 let latest;

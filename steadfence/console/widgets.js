@@ -91,7 +91,7 @@ function filled(item, row) {
   if (item.shown === shown) return item;
   item.firstChild.replaceChildren(
     element("i", `mark ${row.mark}`),
-    element("span", "", ...row.text.map((piece) => (piece.bold ? bold(piece.bold) : piece))),
+    element("span", "", ...row.text.map((piece) => (typeof piece === "string" ? piece : bold(piece.bold)))),
     element("small", "", row.aside ?? ""),
     element("small", "more", row.more ?? ""),
   );

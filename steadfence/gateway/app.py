@@ -19,7 +19,18 @@ from steadfence.gateway.hub import Hub
 from steadfence.gateway.intake import Intake
 from steadfence.gateway.mqtt import MqttSource
 from steadfence.gateway.problems import answer_in_json, refusals
-from steadfence.gateway.routes import console, fences, fixes, forget, health, present, rows, stream, tokens, visits
+from steadfence.gateway.routes import (
+    console,
+    fences,
+    fixes,
+    forget,
+    health,
+    present,
+    rows,
+    stream,
+    tokens,
+    visits,
+)
 from steadfence.gateway.tokens import digest_of
 from steadfence.gateway.view.view import View
 from steadfence.gateway.writer import Writer

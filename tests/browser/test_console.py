@@ -3,13 +3,12 @@
 import csv
 import io
 import json
-import re
 from urllib.parse import urlsplit
 
 import pytest
 from msgspec.structs import replace
 from PIL import Image
-from playwright.sync_api import expect
+from playwright import sync_api
 
 from job.kafka.config_log import ConfigLog
 from state_schemas.outputs import Rejected, SignalChange, Synthetic
@@ -27,7 +26,11 @@ YARD = [
     circle(50, x=1500, name="yard", gate={"code": [1, 2]}),
 ]
 FENCES = {NASTY: [DEPOT], "yard": YARD}
+WAIT_MS = 20_000
 TILES = "tile.openstreetmap.org"
+
+expect = sync_api.Expect()
+expect.set_options(timeout=WAIT_MS)
 
 
 def report(served, device_id, x, y=0):
@@ -76,8 +79,7 @@ def page(browser, served):
         context.route(lambda url: not url.startswith(served.url), stop)
         tab = context.new_page()
         tab.elsewhere = []
-        tab.set_default_timeout(20_000)
-        expect.set_options(timeout=20_000)
+        tab.set_default_timeout(WAIT_MS)
         tab.on("pageerror", lambda error: errors.append(str(error)))
         tab.on("console", lambda said: "Content Security" in said.text and errors.append(said.text))
         tab.goto(f"/#token={TOKEN}")
@@ -238,7 +240,10 @@ def test_by_keyboard_a_fence_is_made_and_tried_with_fixes_that_the_logic_believe
     with page.expect_response("**/v1/forget") as forgotten:
         press(page, "Stop and remove it")
     trip = Trip(json.loads(sent[0])["device_id"])
-    assert (forgotten.value.ok, forgotten.value.request.post_data_json) == (True, {"device_id": trip.device_id})
+    assert (forgotten.value.ok, forgotten.value.request.post_data_json) == (
+        True,
+        {"device_id": trip.device_id},
+    )
     fixes = [decode_message(body.encode(), now_ms(), "")[0].fixes[0] for body in sent]
     trip.fixes = [replace(fix, ts=(ts := fix.ts - fixes[0].ts + START), received_at=ts) for fix in fixes]
     first = Replay(trip, [circle(3000, y=9000, name="quarry")]).events[0]
@@ -283,7 +288,10 @@ def test_health_and_every_other_panel_fit_a_phone(page, served):
     for address, title in (titles | {"try": "Try it", "phone": "Add a phone", "health": "Health"}).items():
         page.goto(f"/#{address}")
         expect(page.locator("h2")).to_have_text(title)
-        assert page.locator("html, #panel").evaluate_all("all => all.map(one => one.scrollWidth)") == [390, 390]
+        assert page.locator("html, #panel").evaluate_all("all => all.map(one => one.scrollWidth)") == [
+            390,
+            390,
+        ]
     expect(page.get_by_role("list", name="Rejected")).to_contain_text("it is not JSON")
     expect(page.locator("#panel")).to_contain_text("No running job")
 
@@ -293,5 +301,5 @@ def test_it_reconnects_and_shows_what_it_missed(page, served):
     expect(page.locator("#health")).to_have_text("Reconnecting")
     arrive(served, "meanwhile")
     served.start()
-    expect(page.get_by_role("link", name=re.compile("meanwhile arrived"))).to_have_count(1)
-    expect(page.get_by_role("link", name=re.compile("van</i> arrived"))).to_have_count(1)
+    expect(page.get_by_role("link", name="meanwhile arrived")).to_have_count(1)
+    expect(page.get_by_role("link", name="<i>van</i> arrived")).to_have_count(1)

@@ -3,7 +3,7 @@ import { addressOf } from "../address.js";
 import { request } from "../api.js";
 import { shapeFields } from "../draft.js";
 import { hideFence } from "../fence_layer.js";
-import { fetchFence, loadFences, pathOf } from "../fences.js";
+import { fetchFence, keyOf, loadFences, pathOf, remarks } from "../fences.js";
 import { map } from "../map.js";
 import { takeClicks } from "../pointing.js";
 import { ruleFields } from "../rules.js";
@@ -42,7 +42,8 @@ export async function editorPanel({ id, owner }, signal) {
       setProperty(part, "effective_at", undefined); // The change holds from now, and not from when the last one did.
       if (owner) setProperty(part, "owner", owner);
     }
-    await request("PUT", pathOf(savedId, owner), { body: { type: "FeatureCollection", features: parts } });
+    const answer = await request("PUT", pathOf(savedId, owner), { body: { type: "FeatureCollection", features: parts } });
+    remarks.set(keyOf(savedId, owner), (await answer.json()).remarks);
     await loadFences(map.getBounds());
     notice(`${savedId} is saved, and in force.`);
     if (!signal.aborted) location.replace(addressOf("fence", savedId, { owner }));

@@ -1,11 +1,11 @@
 // One fence: its rules, who is inside, and its visits.
 import { addressOf, go } from "../address.js";
 import { get, request } from "../api.js";
-import { fetchFence, loadFences, pathOf } from "../fences.js";
+import { fetchFence, loadFences, pathOf, remarks } from "../fences.js";
 import { bringIntoView, map, overlay } from "../map.js";
 import { ruleFacts } from "../rules.js";
 import { layerOf, radiusOf } from "../shapes.js";
-import { colour, counted } from "../shared.js";
+import { colour, counted, element } from "../shared.js";
 import { agreed, button, buttons, facts, heading, link, notice, problemLine, quiet, repeat, rowList, stack, title } from "../widgets.js";
 import { clock, nameOf, placeOf, since } from "../words.js";
 import { visitList } from "./visits.js";
@@ -53,7 +53,8 @@ export async function fencePanel({ id, owner }, signal) {
   }
   return stack(
     title(name),
-    facts([["Shape", shapeOf(fence)], ...ruleFacts(fence.features)]),
+    facts([["Shape", shapeOf(fence)], ...ruleFacts(fence.features), ["Changes planned for", fence.scheduled.map(clock).join("; ")]]),
+    ...(remarks.get(fence.key) ?? []).map((remark) => element("p", "note", remark.replace(/^note /, ""))),
     buttons(
       link("Edit", addressOf("edit", id, { owner }), "button"),
       !owner && link("Try this fence", addressOf("try", id), "button"),
