@@ -74,6 +74,19 @@ services:
     depends_on:
       job: {condition: service_completed_successfully}
 
+  gateway:
+    <<: *steadfence
+    command: steadfence gateway --host 0.0.0.0 --data /opt/steadfence/view
+    restart: unless-stopped
+    ports: ["127.0.0.1:8642:8642"]
+    environment:
+      STEADFENCE_SETTINGS: /opt/steadfence/examples/live/docker.toml
+      # It refuses to start without one. Compose's own refusal would stop `docker compose down` too.
+      STEADFENCE_TOKEN: ${STEADFENCE_TOKEN:-}
+    volumes: ["view:/opt/steadfence/view"]
+    depends_on:
+      job: {condition: service_completed_successfully}
+
   fleet:
     <<: *steadfence
     command: python examples/live/feed_fleet.py
@@ -95,4 +108,5 @@ volumes:
   checkpoints:
   savepoints:
   kafka:
+  view:
   prometheus:

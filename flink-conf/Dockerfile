@@ -8,7 +8,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 ENV JAVA_HOME=/usr/lib/jvm/default-java LD_PRELOAD=libjemalloc.so.2
 
-RUN useradd --create-home --uid 9999 flink && install -d -o flink -g flink /opt/flink /opt/steadfence
+RUN useradd --create-home --uid 9999 flink && install -d -o flink -g flink /opt/flink /opt/steadfence /opt/steadfence/view
 USER flink
 WORKDIR /opt/steadfence
 RUN python -m venv .venv

@@ -15,10 +15,12 @@ from steadfence.cli.replay import replay
 from steadfence.cli.report import report
 from steadfence.cli.run import run
 from steadfence.cli.savepoint import savepoint
+from steadfence.cli.send import send
 from steadfence.cli.simulate import simulate
 from steadfence.cli.status import status
 from steadfence.cli.stop import stop
 from steadfence.cli.submit import jars, submit
+from steadfence.cli.tail import tail
 from steadfence.cli.tune import tune
 from steadfence.cli.up import up
 from steadfence.cli.visits import visits
@@ -35,6 +37,8 @@ app.command()(report)
 app.command()(simulate)
 app.command()(tune)
 app.command()(up)
+app.command()(send)
+app.command()(tail)
 app.command()(submit)
 app.command()(jars)
 app.command()(status)

@@ -54,7 +54,7 @@ class Staged:
 def stage_fixes(paths: list[Path], folder: Path, now_ms: int, reading: ReadOptions | None = None) -> Staged:
     """`paths` are files and folders."""
     return stage(
-        lambda database, intake: _read_all(paths, database, intake, reading or ReadOptions()), folder, now_ms
+        lambda database, intake: read_all(paths, database, intake, reading or ReadOptions()), folder, now_ms
     )
 
 
@@ -77,7 +77,7 @@ def stage(fill: Callable[[DuckDBPyConnection, Intake], list[str]], folder: Path,
     return Staged(deliveries, fixes, rejected, rows, intake.usable, devices, first, last, notes)
 
 
-def _read_all(
+def read_all(
     paths: list[Path], database: DuckDBPyConnection, intake: Intake, reading: ReadOptions
 ) -> list[str]:
     files, passed_over = find_files(paths, reading.not_fixes)

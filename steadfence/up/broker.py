@@ -1,11 +1,16 @@
 """A real single-node Kafka broker, from Maven's jars."""
 
 import shlex
+import socket
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from job.errors import UserError
 from job.flink_conf import FLINK_CONF
 from job.jvm import jdk_tool
+from job.kafka.clients import connect
+from job.live_settings import KafkaSettings
 from job.maven import fetch
 
 _CLUSTER_ID = "c3RlYWRmZW5jZS1sb2NhbA"
@@ -78,3 +83,13 @@ def broker_command(folder: Path, settings: Mapping[str, object], classes: str) -
         f'[ -e "$1/meta.properties" ] || {java} kafka.tools.StorageTool format -t {_CLUSTER_ID} -c "$2"'
     )
     return ["sh", "-c", f'{formatted} && exec {java} kafka.Kafka "$2"', "kafka", str(data), str(config)]
+
+
+def answers(kafka: KafkaSettings) -> bool:
+    host, _, port = kafka.brokers.partition(":")
+    with suppress(OSError, UserError):
+        # Kafka's own client would wait for seconds at a closed port.
+        socket.create_connection((host, int(port)), 1).close()
+        connect(kafka)
+        return True
+    return False

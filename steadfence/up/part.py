@@ -23,7 +23,7 @@ class Part:
         self, name: str, command: Sequence[str], env: Mapping[str, str], logs: Path, lock: int
     ) -> None:
         """It inherits `lock`, so that the next `up` cannot begin while it is still dying."""
-        self.name, self.command, self.log = name, command, logs / f"{name.lower()}.log"
+        self.name, self._command, self.log = name, command, logs / f"{name.lower()}.log"
         self.failures = 0
         """In a row, each soon after its start."""
         self._env, self._lock = env, lock
@@ -42,7 +42,7 @@ class Part:
         tether = subprocess.Popen(_TETHER, stdin=subprocess.PIPE, process_group=0)
         with self.log.open("ab") as log:
             process = subprocess.Popen(
-                self.command,
+                self._command,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -22,7 +22,8 @@ from steadfence.up.part import Part
 from steadfence.up.ports import free_ports
 from steadfence.up.saved import Saved
 
-STEADFENCE = (sys.executable, "-P", "-m", "steadfence")
+_PYTHON = (sys.executable, "-P", "-m")
+_STEADFENCE = (*_PYTHON, "steadfence")
 _USUAL_PORT = 8642
 _OWN_TABLES = """
 [kafka]
@@ -53,7 +54,8 @@ def users_settings(path: Path | None) -> str:
     """Their text, once it is known to be usable."""
     if path is None:
         return ""
-    _ = read_settings(path).webhooks
+    settings = read_settings(path)
+    _ = settings.webhooks, settings.mqtt  # Their variables are checked as they are filled in.
     if has_own_job(path):
         raise UserError(f"{path}: `up` runs a Kafka and a Flink of its own. Remove [kafka] and [flink].")
     return path.read_text(encoding="utf-8-sig")
@@ -84,6 +86,7 @@ def plan_of(folder: Folder, host: str, port: int, users: str, demo: bool) -> Pla
     kafka, controller, rest, rpc = [free for free in free_ports(5) if free != port][:4]
     folder.write("settings.toml", users + _OWN_TABLES.format(kafka=kafka, rest=rest))
     settings, saved = folder.path / "settings.toml", Saved(folder.plain)
+    saved.newest()  # It refuses if the state is gone.
     jdk_tool("java")
     with ThreadPoolExecutor() as pool:
         fetching = pool.submit(class_path)
@@ -119,9 +122,9 @@ def plan_of(folder: Folder, host: str, port: int, users: str, demo: bool) -> Pla
         part("Kafka", *broker_command(folder.plain / "kafka", broker, fetching.result())),
         part("JobManager", *flink_command(home, "jobmanager")),
         part("TaskManager", *flink_command(home, "taskmanager")),
-        part("submit"),
-        part("stop", *STEADFENCE, "stop", "--to", str(saved.own)),
-        part("gateway", *STEADFENCE, "gateway", *serving, STEADFENCE_TOKEN=token),
-        part("watch", *STEADFENCE, "watch"),
-        part("demo", sys.executable, "-P", "-m", "steadfence.up.demo", str(folder.path)) if demo else None,
+        part("submit", *_PYTHON, "steadfence.up.submitting", str(folder.plain)),
+        part("stop", *_STEADFENCE, "stop", "--to", str(saved.own)),
+        part("gateway", *_STEADFENCE, "gateway", *serving, STEADFENCE_TOKEN=token),
+        part("watch", *_STEADFENCE, "watch"),
+        part("demo", *_PYTHON, "steadfence.up.demo", str(folder.path)) if demo else None,
     )

@@ -2,7 +2,6 @@
 
 import shutil
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from job.errors import UserError
 
@@ -34,7 +33,7 @@ class Saved:
         """Of `steadfence stop`, which may have put it anywhere."""
         link = self.own / "stopped"
         link.unlink(missing_ok=True)
-        link.symlink_to(urlsplit(savepoint).path)
+        link.symlink_to(savepoint.removeprefix("file:"))
 
     def keep_only(self, job_id: str) -> None:
         """Call it once that job has a checkpoint: its first needs nothing of what it was restored from."""

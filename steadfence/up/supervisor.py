@@ -1,6 +1,5 @@
 """Starts each part once what it needs is there, starts it again when it dies, and stops them all in order."""
 
-import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,9 +8,9 @@ from urllib.request import ProxyHandler, build_opener
 
 from job.cluster.rest import Cluster
 from job.errors import UserError
-from job.kafka.clients import connect
+from steadfence.up.broker import answers
 from steadfence.up.part import Part
-from steadfence.up.plan import STEADFENCE, Plan
+from steadfence.up.plan import Plan
 from steadfence.up.trimming import KEPT_MS, trim
 
 _TRIES_AT_FIRST = 3
@@ -26,10 +25,10 @@ class Supervisor:
         servers = [plan.kafka, plan.job_manager, plan.task_manager]
         self._clients = [part for part in (plan.demo, plan.gateway, plan.watch) if part]
         self._servers, self._parts = servers, [*servers, plan.submit, *self._clients]
-        self._has_kafka = self._is_ready = self._was_ready = False
+        self._has_kafka = self._has_flink = self._is_ready = self._was_ready = False
         self._job_id: str | None = None
         """Of the job that is known to have a checkpoint."""
-        self._trim_at = 0.0
+        self._trim_at = self._failed_at = 0.0
         self.stop_requests = 0
 
     def run(self) -> None:
@@ -47,23 +46,30 @@ class Supervisor:
             if (status := part.ended()) is not None and (status or part is not plan.submit):
                 self._mourn(part, status)
         self._start(*self._servers)
-        if not self._has_kafka and self._kafka_answers():
+        if not self._has_kafka and answers(self._kafka):
             self._has_kafka = True
             self._say("Kafka is up.")
         if self._has_kafka:
             self._start(plan.gateway)
-            self._keep_job()
-        if self._job_id and not self._is_ready and self._gateway_is_healthy():
+        with suppress(UserError):  # The JobManager is starting, or busy.
+            self._follow_job()
+        if not self._job_id:
+            self._start(plan.submit)
+        if self._job_id and not self._is_ready and self._is_healthy():
             self._is_ready = True
-            self._say("All is running again.") if self._was_ready else self._on_ready()
+            if self._was_ready:
+                self._say("All is running again.")
+            else:
+                self._on_ready()
             self._was_ready = True
-        if self._is_ready:
+        if self._was_ready and self._has_kafka and self._has_flink:
             self._start(*self._clients)
+        if self._is_ready:
             self._trim()
 
-    def _start(self, *parts: Part | None) -> None:
+    def _start(self, *parts: Part) -> None:
         for part in parts:
-            if part and part.is_due:
+            if part.is_due:
                 part.start()
 
     def _mourn(self, part: Part, status: int) -> None:
@@ -72,50 +78,46 @@ class Supervisor:
         if not self._was_ready and part.failures >= _TRIES_AT_FIRST:
             raise UserError(f"{part.name} {how}\nIt failed {part.failures} times. See {part.log}")
         self._say(f"{part.name} {how} Starting it again. Its log is {part.log}")
-        self._is_ready = False
+        if part not in (plan.watch, plan.demo):
+            self._is_ready, self._failed_at = False, time.time()
         if part is plan.kafka:
             self._has_kafka = False
         if part is plan.job_manager:
             # The next one knows nothing of the job, whose tasks must not go on writing.
             plan.task_manager.kill()
             plan.submit.kill()
-            self._job_id = None
+            self._job_id, self._has_flink = None, False
 
-    def _keep_job(self) -> None:
-        plan, cluster = self._plan, self._cluster
-        try:
-            job = cluster.job(self._kafka.prefix)
-            if job:
-                if job.id != self._job_id and cluster.completed_checkpoints(job.id):
-                    plan.saved.keep_only(job.id)
-                    self._job_id, self._trim_at = job.id, time.monotonic() + _FIRST_TRIM_S
-                    self._say("The job is running.")
-                return
-            if self._job_id and cluster.state(self._job_id) == "FINISHED":
-                latest = (cluster.checkpoints(self._job_id) or {})["latest"]
-                plan.saved.note(latest["savepoint"]["external_path"])
+    def _follow_job(self) -> None:
+        saved, cluster = self._plan.saved, self._cluster
+        job = cluster.job(self._kafka.prefix)
+        if not self._has_flink:
+            self._has_flink = True
+            self._say("Flink is up. Starting the job.")
+        if job:
+            if job.id != self._job_id and cluster.completed_checkpoints(job.id):
+                saved.keep_only(job.id)
+                self._job_id, self._trim_at = job.id, time.monotonic() + _FIRST_TRIM_S
+                self._say("The job is running.")
+        elif self._job_id:
+            states = {ended.id: ended.state for ended in cluster.jobs(self._kafka.prefix)}
+            if states.get(self._job_id) == "FINISHED":
+                saved.note((cluster.checkpoints(self._job_id) or {})["latest"]["savepoint"]["external_path"])
                 self._say("The job was stopped with a savepoint, so the rest stops too.")
                 self.stop_requests += 1
-                return
-            self._job_id, self._is_ready = None, False
-            if not (plan.submit.is_due and cluster.free_slots()):
-                return
-        except UserError:
-            return  # The JobManager is starting, or busy.
-        newest = plan.saved.newest()
-        self._say(f"Flink is up. Starting the job{f' from {newest.name}' if newest else ''}.")
-        # A first start that was cut short may have left output, of which none was committed.
-        origin = ["--from-savepoint", str(newest)] if newest else ["--start-empty"]
-        plan.submit.command = [*STEADFENCE, "submit", *origin]
-        plan.submit.start()
+            else:
+                self._say("The job has ended. Starting it again.")
+                self._job_id, self._is_ready = None, False
 
-    def _kafka_answers(self) -> bool:
-        host, _, port = self._kafka.brokers.partition(":")
-        with suppress(OSError, UserError):
-            # Kafka's own client would wait for seconds at a closed port.
-            socket.create_connection((host, int(port)), 1).close()
-            connect(self._kafka)
-            return True
+    def _is_healthy(self) -> bool:
+        """The gateway's word alone would not do: it takes some seconds to notice a failure."""
+        with suppress(UserError):
+            saved = ((self._cluster.checkpoints(self._job_id or "") or {}).get("latest") or {}).get(
+                "completed"
+            )
+            return bool(
+                saved and saved["trigger_timestamp"] / 1000 > self._failed_at and self._gateway_is_healthy()
+            )
         return False
 
     def _gateway_is_healthy(self) -> bool:

@@ -1,5 +1,6 @@
 """What can be checked of the Docker files without an engine."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -30,6 +31,7 @@ def test_compose_accepts_the_file():
         ):
             subprocess.run([*client, "config", "--quiet"], cwd=PACKAGES, check=True)
             return
+    assert not os.environ.get("CI"), ".ci/run installs Docker Compose"
     pytest.skip("Docker Compose is not installed")
 
 
@@ -38,6 +40,17 @@ def test_ports_are_published_on_loopback_alone():
     assert published
     assert all(port.startswith("127.0.0.1:") for port in published)
     assert not any("network_mode" in service for service in SERVICES.values())
+
+
+def test_the_gateway_has_no_token_but_the_users_and_keeps_its_view():
+    gateway = SERVICES["gateway"]
+    assert gateway["environment"] == SERVICES["watch"]["environment"] | {
+        "STEADFENCE_TOKEN": "${STEADFENCE_TOKEN:-}"
+    }
+    view = gateway["command"].partition("--data ")[2]
+    assert gateway["volumes"] == [f"view:{view}"]
+    # A new volume takes the owner of the image's folder.
+    assert re.search(f"install -d -o flink .* {view}$", DOCKERFILE, re.MULTILINE)
 
 
 def test_the_files_that_the_services_name_reach_them():

@@ -12,3 +12,8 @@ def session(page):
     """Each command of a page's `console` blocks, with the output that is shown for it."""
     shown = "".join(body for language, body in BLOCK.findall(page.read_text()) if language == "console")
     return [tuple(step.split("\n", 1)) for step in re.split(r"^\$ ", shown, flags=re.MULTILINE)[1:]]
+
+
+def shows(shown, printed):
+    """`...` in a page stands for any text."""
+    return re.fullmatch(".*".join(map(re.escape, shown.strip().split("..."))), printed.strip(), re.DOTALL)

@@ -1,7 +1,6 @@
 """The README's, the tutorial's and the guides' commands, run as they are written, print what the pages show."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.docs.pages import ROOT, session
+from tests.docs.pages import ROOT, session, shows
 
 pytestmark = pytest.mark.flink
 
@@ -46,7 +45,6 @@ def test_the_commands_print_what_the_page_shows(shell, page):
     assert any(command.startswith("steadfence run ") for command, _ in steps)
     for command, shown in steps:
         printed = shell(command, folder)
-        pattern = ".*".join(map(re.escape, shown.strip().split("...")))
-        assert re.fullmatch(pattern, printed.strip(), re.DOTALL), f"$ {command}\n{printed}"
+        assert shows(shown, printed), f"$ {command}\n{printed}"
         if command.startswith("cd "):
             folder /= command.removeprefix("cd ")
