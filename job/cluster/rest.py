@@ -191,6 +191,9 @@ class Cluster:
         except Refused as refusal:
             if refusal.status in (HTTPStatus.NOT_FOUND, HTTPStatus.SERVICE_UNAVAILABLE):
                 return None
+            # Asked while the job initialises, Flink answers 500, and caches that answer for everyone.
+            if "UnavailableDispatcherOperationException" in str(refusal):
+                return None
             raise
 
     def _ask(self, path: str, method: str = "GET", body: dict[str, Any] | None = None) -> Any:
@@ -218,6 +221,6 @@ def root_cause(trace: str) -> str:
 
 def _reason(error: HTTPError) -> str:
     try:
-        return root_cause(json.load(error)["errors"][-1])
+        return root_cause(json.load(error)["errors"][-1].removeprefix("<Exception on server side:"))
     except (ValueError, LookupError, TypeError):
         return f"{error.reason}. Is flink.url the address of a JobManager?"

@@ -95,7 +95,7 @@ class Supervisor:
             self._has_flink = True
             self._say("Flink is up. Starting the job.")
         if job:
-            if job.id != self._job_id and cluster.completed_checkpoints(job.id):
+            if job.id != self._job_id and job.state == "RUNNING" and cluster.completed_checkpoints(job.id):
                 saved.keep_only(job.id)
                 self._job_id, self._trim_at = job.id, time.monotonic() + _FIRST_TRIM_S
                 self._say("The job is running.")

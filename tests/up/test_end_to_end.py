@@ -89,6 +89,7 @@ def committed_events(up):
 def test_it_says_where_it_is_and_keeps_the_token_out_of_a_log(up):
     assert f"Console: {up.url}/ (the token is in {up.data / 'token'})" in up.said()
     assert up.token not in up.said()
+    assert "Starting it again" not in up.said()
     assert (up.data / "token").stat().st_mode & 0o777 == 0o600
     assert up.client("another").get("/v1/fences").status_code == 401
 
