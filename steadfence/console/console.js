@@ -19,7 +19,7 @@ import { tryPanel } from "./panels/try.js";
 import { visitPanel, visitsPanel } from "./panels/visits.js";
 import "./pointing.js";
 import { byId, element, frame } from "./shared.js";
-import { link, quiet, repeat, stack, title } from "./widgets.js";
+import { link, pause, quiet, repeat, stack, title } from "./widgets.js";
 import { ZONE } from "./words.js";
 
 // Each takes what is selected, and a signal that aborts when the panel is left.
@@ -81,6 +81,8 @@ function draw() {
     isFramed = true;
     if (!isPlaced()) showAll();
   }
+  const isBare = live.isLoaded && fences.isLoaded && !isFramed && !isPlaced();
+  byId("blank").hidden = !isBare || byId("background").ariaPressed === "true";
   drawFences();
   drawDevices();
   const [className, words] = verdict();
@@ -114,7 +116,10 @@ addEventListener("hashchange", showPanel);
 const refreshFences = () => loadFences(map.getBounds()).catch(() => {});
 map.on("moveend", () => fences.isPartial && refreshFences());
 follow();
-repeat(always, 20_000, refreshFences);
+repeat(always, 2000, async () => {
+  await refreshFences();
+  if (fences.isCostly) await pause(18_000);
+});
 repeat(always, 8000, checkHealth);
 repeat(always, 250, draw);
 showPanel();

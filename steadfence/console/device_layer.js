@@ -1,16 +1,21 @@
 // Draws each device at its last real fix, and apart from that, where it is estimated to be.
 import { live } from "./live.js";
-import { map } from "./map.js";
+import { TOWN_ZOOM, map } from "./map.js";
 import { colour } from "./shared.js";
 import { SIGNALS } from "./words.js";
 
 const REACH_PX = 12;
+const CROWD = 500;
 const base = { renderer: L.canvas({ pane: "devices" }), interactive: false };
 const FILLS = { active: colour("ours"), degraded: colour("raw"), lost: colour("track") };
 const guess = { ...base, color: colour("estimate") };
 const drawn = new Map();
+let radius;
 
 export function drawDevices() {
+  const fitting = live.devices.size > CROWD && map.getZoom() < TOWN_ZOOM - 1 ? 2.5 : 5.5;
+  if (radius !== fitting) for (const id of drawn.keys()) live.changed.add(id);
+  radius = fitting;
   for (const id of live.changed) {
     const device = live.devices.get(id);
     const shown = drawn.get(id) ?? {};
@@ -20,8 +25,8 @@ export function drawDevices() {
       drawn.delete(id);
       continue;
     }
-    shown.dot ??= L.circleMarker(device.position, { ...base, radius: 5.5, color: "white", weight: 1.5, fillOpacity: 1 }).addTo(map);
-    shown.dot.setLatLng(device.position).setStyle({ fillColor: FILLS[SIGNALS[device.signal][0]] });
+    shown.dot ??= L.circleMarker(device.position, { ...base, color: "white", fillOpacity: 1 }).addTo(map);
+    shown.dot.setLatLng(device.position).setStyle({ radius, weight: radius / 4, fillColor: FILLS[SIGNALS[device.signal][0]] });
     shown.estimate = device.estimate && estimateOf(device).addTo(map);
     if (shown.estimate) shown.dot.bringToFront();
     drawn.set(id, shown);
@@ -31,7 +36,7 @@ export function drawDevices() {
 
 function estimateOf({ position, estimate }) {
   return L.layerGroup([
-    L.circle(estimate, { ...guess, radius: estimate.radius_95_m, stroke: false, fillOpacity: 0.1 }),
+    L.circle(estimate, { ...guess, radius: estimate.radius_95_m, stroke: false, fillOpacity: 0.05 }),
     L.polyline([position, estimate], { ...guess, weight: 2, dashArray: "3 5" }),
     L.circleMarker(estimate, { ...guess, radius: 5, weight: 2, fillColor: "white", fillOpacity: 1 }),
   ]);

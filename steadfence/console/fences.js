@@ -4,8 +4,9 @@ import { boundsOf, covers, piecesOf, settingOf } from "./shapes.js";
 
 const MOST_FENCES = 5000;
 const PAGE = 1000;
+const COSTLY_CHARS = 100_000;
 
-export const fences = { byKey: new Map(), isLoaded: false, isPartial: false, version: 0 };
+export const fences = { byKey: new Map(), isLoaded: false, isPartial: false, isCostly: false, version: 0 };
 // By key, what the gateway said of each fence that was saved here.
 export const remarks = new Map();
 export const keyOf = (id, owner) => JSON.stringify([id, owner || ""]);
@@ -40,10 +41,12 @@ export async function loadFences(view) {
     after = page.next;
   }
   if (asked !== latest) return;
-  fences.byKey = new Map(fencesIn(features).map((fence) => [fence.key, fence]));
+  const found = fencesIn(features);
+  if (found.length !== fences.byKey.size || found.some((fence) => fences.byKey.get(fence.key) !== fence)) fences.version++;
+  fences.byKey = new Map(found.map((fence) => [fence.key, fence]));
+  fences.isCostly = found.reduce((chars, { text }) => chars + text.length, 0) > COSTLY_CHARS;
   fences.isPartial ||= after !== null;
   fences.isLoaded = true;
-  fences.version++;
 }
 
 function boxOf(view) {

@@ -21,7 +21,12 @@ export const live = {
 
 export const insideCount = (fence) => live.visits.get(fence.key)?.size ?? 0;
 
-export function dropDevice(id) {
+export function forgetDevice(id) {
+  dropDevice(id);
+  live.events = live.events.filter(({ device_id }) => device_id !== id);
+}
+
+function dropDevice(id) {
   live.devices.delete(id);
   live.changed.add(id);
 }
@@ -66,8 +71,8 @@ const TAKE = {
   events(event) {
     if (event.type in OPENS) noteVisit(event, OPENS[event.type]);
     if (event.device_name) change(event.device_id, { name: event.device_name });
-    if (event.cause === "forgotten") dropDevice(event.device_id);
-    if (!live.events.some(({ id }) => id === event.id)) live.events = [event, ...live.events.slice(0, MOST_EVENTS - 1)];
+    if (event.cause === "forgotten") forgetDevice(event.device_id);
+    else if (!live.events.some(({ id }) => id === event.id)) live.events = [event, ...live.events.slice(0, MOST_EVENTS - 1)];
     for (const watcher of live.watchers) watcher(event);
   },
 };

@@ -1,6 +1,6 @@
 // A made-up device that drives to a spot, waits there, and is then forgotten. Its fixes go to the real job.
 import { request } from "./api.js";
-import { dropDevice, live } from "./live.js";
+import { forgetDevice, live } from "./live.js";
 import { covers, moved } from "./shapes.js";
 import { pause } from "./widgets.js";
 
@@ -60,7 +60,7 @@ export async function endTrial() {
   await Promise.allSettled([own.sending]);
   try {
     if (own.hasSent) await forget(own);
-    dropDevice(own.id);
+    forgetDevice(own.id);
     own.stage = "ended";
   } catch (error) {
     Object.assign(own, { stage: "left", problem: error.message });

@@ -188,6 +188,8 @@ def test_a_fence_is_drawn_and_removed(page, served):
     page.get_by_role("button", name="Draw an outline").click()
     for corner in [(400, -100), (700, -100), (550, -300), (400, -100)]:
         click_map(page, *corner)
+    page.get_by_role("link", name="Visits").click()
+    page.go_back()
     expect(page.get_by_label("Corners")).to_be_visible()
     page.get_by_role("button", name="Save the fence").click()
     expect(page.get_by_role("alert")).to_contain_text("already a fence called “yard”")

@@ -8,7 +8,16 @@ import { map } from "../map.js";
 import { takeClicks } from "../pointing.js";
 import { ruleFields } from "../rules.js";
 import { setProperty } from "../shapes.js";
-import { field, form, heading, link, make, notice, stack, title } from "../widgets.js";
+import { field, form, heading, link, make, notice, title } from "../widgets.js";
+
+// A new fence outlasts a look at another panel, such as a search for where to draw it.
+let unsaved = null;
+
+const draftOf = (features) => ({
+  features: structuredClone(features),
+  name: make("input", { required: true, maxLength: 256, placeholder: "Main depot" }),
+  rules: ruleFields(features),
+});
 
 async function requireFree(id) {
   const taken = await fetchFence(id).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
@@ -18,9 +27,10 @@ async function requireFree(id) {
 export async function editorPanel({ id, owner }, signal) {
   const fence = id ? await fetchFence(id, owner) : null;
   signal.throwIfAborted();
-  const features = structuredClone(fence?.features ?? []);
-  const name = make("input", { required: true, maxLength: 256, placeholder: "Main depot" });
-  const rules = ruleFields(features);
+  const { features, name, rules } = fence ? draftOf(fence.features) : (unsaved ??= draftOf([]));
+  const discard = () => {
+    if (!fence) unsaved = null;
+  };
   // Removing a part must not remove the settings that only it carried.
   const common = Object.assign({}, ...features.map(({ properties }) => properties));
   const isOwn = (key) => ["radius_m", "width_m"].includes(key.toLowerCase());
@@ -43,6 +53,7 @@ export async function editorPanel({ id, owner }, signal) {
       if (owner) setProperty(part, "owner", owner);
     }
     const answer = await request("PUT", pathOf(savedId, owner), { body: { type: "FeatureCollection", features: parts } });
+    discard();
     remarks.set(keyOf(savedId, owner), (await answer.json()).remarks);
     await loadFences(map.getBounds());
     notice(`${savedId} is saved, and in force.`);
@@ -50,5 +61,6 @@ export async function editorPanel({ id, owner }, signal) {
   }
   const fields = [!fence && field("Name", name), heading("Shape"), shapeFields(features, signal), heading("Rules, all optional"), rules.node];
   const cancel = link("Cancel", fence ? addressOf("fence", id, { owner }) : "#", "button");
-  return stack(title(fence ? `Edit ${id}` : "New fence"), form(fields, "Save the fence", save, cancel));
+  cancel.onclick = discard;
+  return make("div", { className: "stack editor" }, title(fence ? `Edit ${id}` : "New fence"), form(fields, "Save the fence", save, cancel));
 }

@@ -38,7 +38,7 @@ const loopbackNote = () =>
     bold("A phone cannot reach this address. "),
     `${location.hostname} means “this computer”. Start Steadfence with `,
     element("code", "", "steadfence up --host 0.0.0.0"),
-    ", put the phone on the same network, and give this computer’s address on that network below.",
+    ", put the phone on the same network, and give this computer’s address on that network below. From further away, it needs an https proxy.",
   );
 
 export function phonePanel(_, signal) {

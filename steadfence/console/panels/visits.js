@@ -37,7 +37,7 @@ export function visitPanel({ id, device, fence, owner }) {
     explanation.replaceChildren(quiet("Reading the fixes behind this visit. It takes some seconds."));
     try {
       const { text } = await get(path, { tz: ZONE });
-      explanation.replaceChildren(element("pre", "", text), buttons(button("Save as a page for a customer", page, { problem })));
+      explanation.replaceChildren(make("pre", { tabIndex: 0 }, text), buttons(button("Save as a page for a customer", page, { problem })));
     } catch (error) {
       explanation.replaceChildren(element("p", "problem", error.message), buttons(button("Try again", explain)));
     }
