@@ -77,6 +77,7 @@ def app_of(settings: SettingsFile, folder: Path, admin_token: str, is_local: boo
     )
     app.state.gateway = gateway
     answer_in_json(app)
+    app.add_middleware(fixes.shortcut)
     app.add_middleware(Guard, gateway, is_local)
     for router in ROUTERS:
         app.include_router(router, responses=refusals(400, 401, 403, 413, 429, 503))

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl
 import msgspec
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from steadfence.gateway.access import grant_of, query_of
 from steadfence.gateway.bodies import body_of, takes
@@ -70,6 +71,16 @@ async def fixes(request: Request) -> Response:
         raise Refusal(status, word, f"No fix can be used: {first['detail']}.", sifted.reasons[:MOST_REASONS])
     await gateway.writer.write(sifted.records)
     return _json(sifted.receipt(), 202)
+
+
+def shortcut(app: ASGIApp) -> ASGIApp:
+    """Takes the busiest route straight to its function, which saves the cost of FastAPI's routing."""
+
+    async def routed(scope: Scope, receive: Receive, send: Send) -> None:
+        is_fixes = scope.get("method") == "POST" and scope["path"] == "/v1/fixes"
+        await (await fixes(Request(scope, receive)) if is_fixes else app)(scope, receive, send)
+
+    return routed
 
 
 @router.get("/v1/osmand", response_model=Receipt, openapi_extra=_OSMAND, operation_id="osmand_get")
