@@ -6,6 +6,7 @@ config ────┴──────────┘
 """
 
 from operator import itemgetter
+from pathlib import Path
 
 from pyflink.common import Types
 from pyflink.datastream import DataStream
@@ -41,26 +42,28 @@ def build(
     ends_at: int,
     links: bool = True,
     topic: str = "",
+    carried: Path | None = None,
 ) -> DataStream:
     """From rows of `keyed_bytes` and a `ConfigInput`'s output to every stream's tagged records."""
 
     def stage(name: StageName, logic: type[Logic], *senders: DataStream) -> DataStream:
         first, *others = (sender.get_side_output(stage_tag(name)) for sender in senders)
         keyed = (first.union(*others) if others else first).key_by(itemgetter(0), key_type=Types.STRING())
-        return keyed.process(Stage(logic, ends_at), Types.STRING()).name(name).uid(name)
+        return keyed.process(Stage(logic, ends_at, carried), Types.STRING()).name(name).uid(name)
 
     owners = keyed_by_first_field(claims.union(sent_to_owner(config)))
-    own = owners.process(OwnerFunction(), keyed_bytes()).name("owner").uid("owner")
+    own = owners.process(OwnerFunction(ends_at, carried), keyed_bytes()).name("owner").uid("owner")
     tracked = (
         keyed_by_first_field(deliveries.union(own))
         .connect(config.broadcast(config_descriptor()))
-        .process(TrackFunction(ends_at, topic))
+        .process(TrackFunction(ends_at, topic, carried))
         .name("track")
         .uid("track")
         .process(SendToStages(), Types.STRING())
         .name("route")
     )
-    near = [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config))] if links else []
+    wakes = [config] if carried else []  # It also wakes the keys that an earlier run left.
+    near = [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config), *wakes)] if links else []
     alerts = stage("cooldown", Cooldown, tracked, *near, config)
     return tracked.union(*near, alerts, config.get_side_output(tag_of(TAGGED)))
 

@@ -1,5 +1,6 @@
 """The folder `inputs` beside a run's results: what was judged, kept so that it can be shown and explained."""
 
+import shutil
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -24,12 +25,17 @@ class Inputs:
     def __init__(self, results: Path) -> None:
         self.folder = results / "inputs"
         self.fixes_path = self.folder / "fixes.parquet"
-        """`device_id` and `FIX_FIELDS`, with times in epoch milliseconds, in no particular order."""
+        """`device_id` and `FIX_FIELDS`, with times in epoch milliseconds, in no particular order.
+        Once a run has resumed, it is a folder of Parquet files."""
+        self.state_path = self.folder / "state.sqlite"
+        """What `run --resume` goes on from."""
         self._config_path, self._end_path = self.folder / "config.txt", self.folder / "ends_at.txt"
         self._releases_path = self.folder / "releases.jsonl"
+        self.logs = self._config_path, self._releases_path
+        """A run that resumes adds to these."""
 
     def exist(self) -> bool:
-        return all(path.is_file() for path in (self.fixes_path, self._config_path, self._end_path))
+        return self.fixes_path.exists() and self._config_path.is_file() and self._end_path.is_file()
 
     def save(
         self, config: Iterable[Logged], ends_at: int, releases: Iterable[Release] = _THIS_RELEASE
@@ -37,6 +43,9 @@ class Inputs:
         """Links are left out: nothing that reads this folder needs to know who is linked to whom."""
         kept = [edit for edit in config if not isinstance(edit, Link)]
         self.folder.mkdir(exist_ok=True)
+        self.state_path.unlink(missing_ok=True)
+        if self.fixes_path.is_dir():
+            shutil.rmtree(self.fixes_path)
         self._config_path.write_bytes(config_lines(kept))
         self._end_path.write_text(to_iso(ends_at) + "\n")
         self._releases_path.write_bytes(msgspec.json.Encoder().encode_lines(releases))

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 from typer import Option
 
 from job.errors import UserError
@@ -40,6 +39,9 @@ def run(
     parallelism: ParallelismOption = 1,
     raw: Annotated[bool, Option("--raw", help="Also write plain containment's transitions.")] = False,
     overwrite: ReplaceResultsOption = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the last run in --out, and add to its results.")
+    ] = False,
     maps: MapOption = None,
     speed_unit: SpeedUnitOption = None,
     tz: TzOption = None,
@@ -58,17 +60,21 @@ def run(
         dates,
         not_fixes=[*(fences or ()), links, devices, appointments, roads, config, out],
     )
+    if resume and (overwrite or config):
+        raise UserError("--resume adds to a run on your own files. Leave out --overwrite and --config.")
     if config and not (fences or links or devices or appointments or roads or raw):
         records = from_archive(config)
-    elif (fences or links) and not config:
-        tracking = read_settings(settings).tracking
+    elif (fences or links or resume) and not config:
+        loaded = read_settings(settings)
         records = from_files(
-            msgspec.structs.replace(tracking, raw=raw or tracking.raw),
+            loaded.tracking,
             fences or [],
             links,
             roads,
             devices,
             AppointmentSheet(appointments, reading) if appointments else None,
+            has_settings=loaded.path is not None,
+            raw=raw,
         )
     else:
         raise UserError(
@@ -76,6 +82,6 @@ def run(
             "with no --fences, --links, --devices, --appointments, --roads or --raw."
         )
     show(records.notes, err=True)
-    summary = run_to_folder(fixes, records, out, parallelism, overwrite, reading)
-    show(summary.lines())
-    summary.require_success()
+    with run_to_folder(fixes, records, out, parallelism, overwrite, reading, resume) as summary:
+        show(summary.lines())
+        summary.require_success()

@@ -18,6 +18,7 @@ from duckdb import DuckDBPyConnection
 
 from state_schemas.codec import encode
 from state_schemas.fixes import Delivery, Fix
+from steadfence.readers.overlap import Earlier
 
 WINDOW_ROWS = 20_000
 WINDOW_ROWS_PER_DEVICE = 200
@@ -25,10 +26,22 @@ DELIVERY_FIXES = 500
 _BATCH_ROWS = 50_000
 
 
-def write_deliveries(database: DuckDBPyConnection, names: list[str], last_receipt: int, target: Path) -> None:
+def write_deliveries(
+    database: DuckDBPyConnection,
+    names: list[str],
+    last_receipt: int,
+    target: Path,
+    earlier: Earlier | None = None,
+) -> None:
     starts = _window_starts(database)
     ends = {start: following - 1 for start, following in pairwise([*starts, last_receipt + 1])}
     with target.open("wb") as index, target.with_suffix(".bin").open("wb") as contents:
+        for device_id in earlier.devices if earlier else ():
+            assert earlier
+            size = contents.write(encode(Delivery(device_id, [])))
+            index.write(
+                msgspec.json.encode((earlier.ends_at + 1, device_id, contents.tell() - size, size)) + b"\n"
+            )
         for start, device_id, fixes, following in _device_runs(database, starts, names):
             complete_until = following.received_at - 1 if following else ends[start]
             size = contents.write(encode(Delivery(device_id, fixes, complete_until)))

@@ -20,6 +20,7 @@ from steadfence.readers.layout import NAMED_AFTER_FILE, NotFixes
 from steadfence.readers.lines import suffix_of
 from steadfence.readers.mingled import refuse_mingled
 from steadfence.readers.nmea import is_nmea, read_nmea
+from steadfence.readers.overlap import Earlier, drop_overlap
 from steadfence.readers.parquet import read_parquet
 from steadfence.readers.reading import ReadOptions
 from udfs.admission.messages import as_text
@@ -49,32 +50,62 @@ class Staged:
     """Both are 0 when nothing is usable."""
     notes: list[str]
     """How each file was read; files read alike share a note. They quote the files, so print them as plain text."""
+    judged_before: int = 0
+    """The rows that an earlier run had. They are not among the usable."""
 
 
-def stage_fixes(paths: list[Path], folder: Path, now_ms: int, reading: ReadOptions | None = None) -> Staged:
+def stage_fixes(
+    paths: list[Path],
+    folder: Path,
+    now_ms: int,
+    reading: ReadOptions | None = None,
+    earlier: Earlier | None = None,
+) -> Staged:
     """`paths` are files and folders."""
     return stage(
-        lambda database, intake: read_all(paths, database, intake, reading or ReadOptions()), folder, now_ms
+        lambda database, intake: read_all(paths, database, intake, reading or ReadOptions()),
+        folder,
+        now_ms,
+        earlier,
     )
 
 
-def stage(fill: Callable[[DuckDBPyConnection, Intake], list[str]], folder: Path, now_ms: int) -> Staged:
+def stage(
+    fill: Callable[[DuckDBPyConnection, Intake], list[str]],
+    folder: Path,
+    now_ms: int,
+    earlier: Earlier | None = None,
+) -> Staged:
     """`fill` gives the intake its rows, and returns the notes."""
     deliveries, rejected = folder / "deliveries.jsonl", folder / "rejected.jsonl"
     fixes = folder / "fixes.parquet"
     with scratch_database(folder) as database, rejected.open("wb") as rejections:
         intake = Intake(database, rejections, now_ms)
         notes = fill(database, intake)
+        judged_before, late = drop_overlap(database, earlier) if earlier else (0, 0)
+        if late:
+            notes.append(f"{late:,} new rows are from before the last run's end, and are judged as a backlog")
         [(devices, first, last)] = database.execute(
             "SELECT count(DISTINCT device_id), coalesce(min(received_at), 0), coalesce(max(received_at), 0) "
             "FROM fixes"
         ).fetchall()
-        write_deliveries(database, intake.names, last, deliveries)
+        write_deliveries(database, intake.names, last, deliveries, earlier)
         database.table("fixes").select("device_id", *(f'"{name}"' for name in FIX_FIELDS)).to_parquet(
             str(fixes)
         )
     rows = intake.usable + intake.rejected
-    return Staged(deliveries, fixes, rejected, rows, intake.usable, devices, first, last, notes)
+    return Staged(
+        deliveries,
+        fixes,
+        rejected,
+        rows,
+        intake.usable - judged_before,
+        devices,
+        first,
+        last,
+        notes,
+        judged_before,
+    )
 
 
 def read_all(

@@ -2,11 +2,13 @@
 
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
+
+from msgspec.structs import replace
 
 from job.errors import UserError
 from job.kafka.logged_config import edits_in, releases_in
-from state_schemas.config import Fence, Listing, Logged, Retune, Roads
+from state_schemas.config import Appointment, Fence, Link, Listing, Logged, Retune, Roads
 from state_schemas.outputs import Rejected
 from state_schemas.release import VERSION
 from state_schemas.settings import Settings
@@ -20,6 +22,7 @@ from steadfence.readers.links import LinkFile, read_links
 from steadfence.readers.roads import read_roads
 from steadfence.readers.roster import read_roster
 from steadfence.releases import Releases
+from steadfence.run.edits import carried_over
 from udfs.dropout.tiers.lines import wkb_of
 
 
@@ -31,6 +34,21 @@ class RunConfig(NamedTuple):
     notes: list[str]
     appointments: AppointmentSheet | None = None
     """They join the records once the fixes have shown whose each device is."""
+    given: frozenset[type] = frozenset()
+    """The kinds of record that the user gave a file of."""
+    is_logged: bool = False
+    """It is an archive's, whose records have their own times."""
+    raw: bool = False
+
+    def after(self, known: list[Logged]) -> "RunConfig":
+        """With whatever an earlier run had, of the kinds that were not given."""
+        records = [record for record in self.records if not known or type(record) in self.given]
+        records = _in_order([*carried_over(known, self.given | {Appointment}), *records])
+        if self.raw:
+            last = max(place for place, one in enumerate(records) if isinstance(one, Retune))
+            retune = cast(Retune, records[last])
+            records[last] = replace(retune, settings=replace(retune.settings, raw=True))
+        return self._replace(records=records)
 
     def fleet(self, fixes: Path) -> Fleet:
         return Fleet((record for record in self.records if isinstance(record, Listing)), fixes)
@@ -42,7 +60,7 @@ class RunConfig(NamedTuple):
         fences = {one.key: one for one in self.records if isinstance(one, Fence) and one.parts}
         found = self.appointments.read(partial(self.fleet(fixes).fence_for, fences))
         _require_usable(found.refused)
-        records = [*self.records, *(one for one in found.appointments if not one.removed)]
+        records = [*self.records, *found.appointments]
         return self._replace(records=_in_order(records), notes=found.notes, appointments=None)
 
 
@@ -53,6 +71,8 @@ def from_files(
     roads: Path | None,
     devices: Path | None = None,
     appointments: AppointmentSheet | None = None,
+    has_settings: bool = False,
+    raw: bool = False,
 ) -> RunConfig:
     drawn, linked = read_fence_files(fences, settings.defaults), read_links(links) if links else None
     records: list[Logged] = [Retune(settings), *(parsed.fence for parsed in drawn.fences)]
@@ -66,7 +86,9 @@ def from_files(
         roster = read_roster(devices)
         _require_usable(roster.refused)
         records += [row for row in roster.listings if not row.removed]
-    return RunConfig(_in_order(records), drawn, linked, notes, appointments)
+    kinds = {Fence: fences, Link: links, Roads: roads, Listing: devices, Retune: has_settings}
+    given = frozenset(kind for kind, file in kinds.items() if file)
+    return RunConfig(_in_order(records), drawn, linked, notes, appointments, given, raw=raw)
 
 
 def from_archive(path: Path) -> RunConfig:
@@ -75,7 +97,7 @@ def from_archive(path: Path) -> RunConfig:
         f"{term}. This is {VERSION}, so its results may differ from production's."
         for term in Releases(releases_in(entries)).others(ALWAYS, NEVER)
     ]
-    return RunConfig(edits_in(entries), FenceFile(), None, notes)
+    return RunConfig(edits_in(entries), FenceFile(), None, notes, is_logged=True)
 
 
 def _in_order(records: list[Logged]) -> list[Logged]:

@@ -37,18 +37,18 @@ def prepare(out: Path, overwrite: bool) -> None:
     except OSError as error:
         why = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise UserError(f"Cannot write results in {out}: {why}. Choose another --out folder.") from None
-    earlier = _earlier(out)
-    for path in earlier:
+    found = earlier(out)
+    for path in found:
         if path.is_dir():
             raise UserError(f"Cannot write {path}: it is a folder. Move it, or choose another --out folder.")
-    if earlier and not overwrite:
+    if found and not overwrite:
         raise UserError(
-            f"{out} already holds results ({', '.join(path.name for path in earlier)}). "
+            f"{out} already holds results ({', '.join(path.name for path in found)}). "
             "Choose another --out folder, or add --overwrite to replace them."
         )
 
 
-def _earlier(out: Path) -> list[Path]:
+def earlier(out: Path) -> list[Path]:
     return [path for stream in STREAMS if (path := out / f"{stream}.jsonl").exists()]
 
 
@@ -66,7 +66,7 @@ def collect(parts: Path, out: Path, extra_rejected: list[Path], until: int | Non
                 database.execute("DELETE FROM lines WHERE line->>'issued_at' > ?", [to_iso(until)])
             counts[stream] = _write(database, query, drafts / f"{stream}.jsonl")
         # It would show results that are gone. With none to replace, a file of that name is the user's own.
-        if _earlier(out) and (out / REPORT).is_file():
+        if earlier(out) and (out / REPORT).is_file():
             (out / REPORT).unlink()
     return counts
 

@@ -14,7 +14,6 @@ from state_schemas.outputs import DeviceWarning, Rejected
 from state_schemas.times import ALWAYS, to_iso
 from steadfence.editing.remarks import name_of, remarks_on
 from steadfence.editing.report import abridged
-from steadfence.inputs import Inputs
 from steadfence.readers.staging import Staged
 from steadfence.run.config import RunConfig
 from steadfence.visits.folder import BY_THE_TRACKER
@@ -28,7 +27,10 @@ _Record = TypeVar("_Record", DeviceWarning, Rejected)
 
 
 class Summary:
-    def __init__(self, staged: Staged, config: RunConfig, out: Path) -> None:
+    def __init__(self, staged: Staged, config: RunConfig, out: Path, written_to: Path) -> None:
+        """`written_to` holds this run's results alone."""
+        self.written_to, self.held = written_to, (0, 0)
+        self._resumed: list[str] = []
         fences, links = config.fences, config.links
         self.versions = [record for record in config.records if isinstance(record, Fence)]
         self.fence_ids = {fence.key for fence in self.versions}
@@ -39,7 +41,23 @@ class Summary:
         self.near_a_fence = False
         self.written: dict[str, int] = {}
 
+    def resumes(self, since: int, edits: int, held: tuple[int, int]) -> None:
+        """The last run has counted the fixes that it still `held`."""
+        self.repeated = self.staged.judged_before
+        if self.staged.usable:
+            self.used, self.repeated = -held[0], self.repeated - held[1]
+            self._resumed = [
+                f"Resumed:  from {to_iso(since)}{_listed(Counter(edits=edits))}. These figures are this run's."
+            ]
+        else:
+            waiting = f" Edits wait for the next fixes: {edits:,}." if edits else ""
+            self._resumed = [
+                f"No fix is new, so the results stay as they were, up to {to_iso(since)}.{waiting}"
+            ]
+
     def add(self, tally: Tally) -> None:
+        if tally.past_the_end:
+            self.held = self.held[0] + tally.used, self.held[1] + tally.repeated
         self.used += tally.used
         self.repeated += tally.repeated
         self.near_a_fence |= tally.near_a_fence
@@ -48,7 +66,7 @@ class Summary:
         staged = self.staged
         reasons = self._count("rejected", "reason")
         reasons -= Counter(refusal.reason for refusal in self.refused)
-        yield from staged.notes + self.config.notes
+        yield from staged.notes + self.config.notes + self._resumed
         yield (
             f"Rows:     {staged.rows:,} read = {self.used:,} used + {self.repeated:,} repeated"
             f" + {reasons.total():,} rejected{_listed(reasons)}"
@@ -69,7 +87,7 @@ class Summary:
         yield from self._expectations(events)
         yield f"Events:   {self.written['events']:,}{_listed(events)}"
         yield f"Results:  {self.out}{_listed(Counter(self.written))}"
-        if self.used and not self.near_a_fence and (self.fence_ids or not self.links):
+        if self.used and not (self.near_a_fence or self._resumed) and (self.fence_ids or not self.links):
             yield (
                 "No fix came near any fence that applies to it. Check that the files cover the same place "
                 "and time, that latitude and longitude are not swapped, and whom the fences are for."
@@ -85,7 +103,7 @@ class Summary:
                 f"devices may be incomplete. The rest are whole. {rejected} has them, with the reason "
                 f"internal_error; please report it. The first: {faults[0].detail}"
             )
-        if not self.used:
+        if not (self.used or (self._resumed and (self.repeated or not self.staged.rows))):
             raise UserError(f"No fix was usable. {rejected} gives the reason for each row.")
 
     def _expectations(self, events: Counter[str]) -> Iterator[str]:
@@ -103,7 +121,7 @@ class Summary:
     def _doubtful_fences(self) -> Iterator[str]:
         """All the shared ones, however many: each is a place from which the user expects events."""
         limited = self.staged.usable and any(one.owner or not one.is_for_everyone for one in self.versions)
-        fleet = self.config.fleet(Inputs(self.out).fixes_path).names() if limited else None
+        fleet = self.config.fleet(self.staged.fixes).names() if limited else None
         since: dict[tuple[str, str], int] = {}
         for fence in self.versions:
             for remark in remarks_on(fence, fleet):
@@ -135,7 +153,7 @@ class Summary:
         if not refused:
             return
         read = Counter[str]()
-        with pq.ParquetFile(Inputs(self.out).fixes_path) as file:
+        with pq.ParquetFile(self.staged.fixes) as file:
             for batch in file.iter_batches(columns=["device_id"]):
                 read.update({one["values"]: one["counts"] for one in batch[0].value_counts().to_pylist()})
         for name, reasons in refused.items():
@@ -154,11 +172,11 @@ class Summary:
 
     def _read(self, kind: type[_Record], holding: bytes = b"") -> Iterator[_Record]:
         decode = msgspec.json.Decoder(kind).decode
-        with (self.out / f"{kind.stream}.jsonl").open("rb") as lines:
+        with (self.written_to / f"{kind.stream}.jsonl").open("rb") as lines:
             yield from (decode(line) for line in lines if holding in line)
 
     def _count(self, stream: str, field: str) -> Counter[str]:
-        with (self.out / f"{stream}.jsonl").open("rb") as lines:
+        with (self.written_to / f"{stream}.jsonl").open("rb") as lines:
             return Counter(msgspec.json.decode(line)[field] for line in lines)
 
 

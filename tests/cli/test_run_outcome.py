@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import contextmanager
 
 import msgspec
 import pytest
@@ -37,13 +38,16 @@ def test_every_file_of_fences_is_read_and_each_fence_for_nobody_is_named(run):
 
 
 def test_a_fault_in_the_logic_fails_the_run_once_its_results_are_written(run, monkeypatch, tmp_path):
+    @contextmanager
     def with_a_fault(*arguments):
-        summary = run_to_folder(*arguments)
-        summary.used = 1
-        fault = Rejected(reason="internal_error", detail="KeyError: 'bay'", origin="fixes.csv:2", record="")
-        with (summary.out / "rejected.jsonl").open("ab") as file:
-            file.write(msgspec.json.encode(fault) + b"\n")
-        return summary
+        with run_to_folder(*arguments) as summary:
+            summary.used = 1
+            fault = Rejected(
+                reason="internal_error", detail="KeyError: 'bay'", origin="fixes.csv:2", record=""
+            )
+            with (summary.out / "rejected.jsonl").open("ab") as file:
+                file.write(msgspec.json.encode(fault) + b"\n")
+            yield summary
 
     run_to_folder = file_run.run_to_folder
     monkeypatch.setattr(file_run, "run_to_folder", with_a_fault)

@@ -19,6 +19,8 @@ class Tally(Struct):
     used: int = 0
     repeated: int = 0
     near_a_fence: bool = False
+    past_the_end: bool = False
+    """They were still held when a file's input ended, so a run that resumes counts them again."""
 
     def add(self, other: "Tally") -> None:
         self.used += other.used

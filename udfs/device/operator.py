@@ -74,7 +74,7 @@ class Operator:
 
     def on_fixes(self, delivery: Delivery, timers: Timers) -> Out:
         fixes, arrivals = delivery.fixes, self._arrivals.take(delivery.device_id)
-        if delivery.own:
+        if not fixes:
             return self._advance(delivery, arrivals, timers, None)
         if fixes[0].received_at <= self._watermark:
             self._watcher.behind_watermark(len(fixes))
@@ -85,6 +85,9 @@ class Operator:
             arrivals.wake_at = move_timer(timers, arrivals.wake_at, wake_at)
         self._arrivals.put(delivery.device_id, arrivals)
         return []
+
+    def wake_at(self, device_id: str) -> int:
+        return self._arrivals.take(device_id).wake_at
 
     def on_timer(self, device_id: str, fired: int, timers: Timers) -> Out:
         return self._advance(Delivery(device_id, []), self._arrivals.take(device_id), timers, fired)

@@ -65,7 +65,7 @@ class Scheduler:
 
     def advance(self, horizon: int, fixes: list[Fix]) -> Out:
         """Takes new fixes. All records received by `horizon`, config included, must now be in."""
-        horizon = self._horizon = NEVER - 1 if horizon >= self._ends_at else horizon
+        horizon = self._horizon = NEVER - 1 if horizon > self._ends_at else horizon
         waiting, enough = self._waiting, _LOADED
         waiting.held += fixes
         if self._ends_at == NEVER:

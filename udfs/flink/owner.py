@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from pyflink.common import Row, Types
@@ -10,12 +11,13 @@ from pyflink.datastream import DataStream, KeyedProcessFunction, OutputTag, Runt
 from state_schemas.codec import FORMAT, Decoder, encode
 from state_schemas.own import Claim, ForOwner, Holding, Owner
 from state_schemas.times import NEVER
+from udfs.flink.carry import Carry
 from udfs.flink.keys import current_name, key_for
 from udfs.flink.release import RELEASE, require_release
 from udfs.flink.state import value_state
 from udfs.flink.wrapping import FRAME, keyed_bytes, wrap
 from udfs.people import owner as logic
-from udfs.storage.store import keep_timer
+from udfs.storage.store import Timers, keep_timer
 
 _decode_owner = Decoder[Owner](Owner)
 _decode_records = Decoder[list[ForOwner]](list[ForOwner])
@@ -38,26 +40,35 @@ def owner_row(owner: str, records: list[ForOwner]) -> Row:
 class OwnerFunction(KeyedProcessFunction):
     """Takes an `owner_row`, or a claim from `steadfence.Keys`: the fix's frame, and then the device's id."""
 
-    def __init__(self) -> None:
-        self._release = RELEASE
+    def __init__(self, ends_at: int, carried: Path | None = None) -> None:
+        self._ends_at, self._carried, self._release = ends_at, carried, RELEASE
 
     def open(self, runtime_context: RuntimeContext) -> None:
         require_release(self._release)
         self._owner, self._current_name = value_state(runtime_context, "owner"), current_name(runtime_context)
+        self._carry = Carry(self._carried, "owner", self._ends_at, [self._owner])
 
     def process_element(self, value: bytes, ctx: Any) -> Iterator[Row]:
+        timers = ctx.timer_service()
+        if self._carried:
+            self._carry.restore(self._current_name(), timers)
         if value[0] == FORMAT:
-            yield from self._advance(ctx, _decode_records(value), None)
+            yield from self._advance(timers, _decode_records(value), None)
         else:
             yield from self._advance(
-                ctx, [Claim(value[FRAME.size :].decode(), FRAME.unpack_from(value)[0])], None
+                timers, [Claim(value[FRAME.size :].decode(), FRAME.unpack_from(value)[0])], None
             )
 
     def on_timer(self, timestamp: int, ctx: Any) -> Iterator[Row]:
-        yield from self._advance(ctx, [], timestamp)
+        key, timers = self._current_name(), ctx.timer_service()
+        if self._carry.is_due(key, timers):
+            yield from self._advance(self._carry.at_the_end(timers), [], timestamp)
+            self._carry.save(key, NEVER)
+        else:
+            yield from self._advance(timers, [], timestamp)
 
-    def _advance(self, ctx: Any, records: list[ForOwner], fired: int | None) -> Iterator[Row]:
-        stored, timers = self._owner.value(), ctx.timer_service()
+    def _advance(self, timers: Timers, records: list[ForOwner], fired: int | None) -> Iterator[Row]:
+        stored = self._owner.value()
         owner = _decode_owner(stored) if stored else Owner(Holding(self._current_name()))
         products = logic.take(owner, records)
         # The end of a file, or a drain, is not the end of time.

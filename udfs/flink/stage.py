@@ -1,8 +1,10 @@
 """Gives a stage after TRACK its state and its timer."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
 from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
 from state_schemas.codec import Decoder, encode
@@ -10,6 +12,7 @@ from state_schemas.outputs import Alert, Presence, Proximity, Rejected
 from state_schemas.people import Inbox, Item
 from state_schemas.times import NEVER
 from udfs.device.addressed import Addressed
+from udfs.flink.carry import Carry
 from udfs.flink.keys import current_name, name_in
 from udfs.flink.metrics import Counters
 from udfs.flink.release import RELEASE, require_release
@@ -18,7 +21,7 @@ from udfs.flink.state import keyed_pages, value_state
 from udfs.naming import INTERNAL_ERROR
 from udfs.people.ordering import Logic, Ordered, Wanted
 from udfs.storage.pages import Draft
-from udfs.storage.store import keep_timer
+from udfs.storage.store import Timers, keep_timer
 
 _decode_inbox = Decoder[Inbox](Inbox)
 _decode_items = Decoder[list[Item]](list[Item])
@@ -27,26 +30,35 @@ _decode_items = Decoder[list[Item]](list[Item])
 class Stage(KeyedProcessFunction):
     """Takes `(key, encoded items)`."""
 
-    def __init__(self, logic: type[Logic], ends_at: int) -> None:
+    def __init__(self, logic: type[Logic], ends_at: int, carried: Path | None = None) -> None:
+        self._carried = carried
         self._logic, self._ends_at, self._release = logic, ends_at, RELEASE
 
     def open(self, runtime_context: RuntimeContext) -> None:
         require_release(self._release)
         self._inbox = value_state(runtime_context, "inbox")
-        self._pages = Draft(keyed_pages(runtime_context, "pages"))
+        self._pages = Draft(pages := keyed_pages(runtime_context, "pages"))
+        self._carry = Carry(self._carried, self._logic.stage, self._ends_at, [self._inbox], pages)
         self._counters, self._current_name = Counters(runtime_context), current_name(runtime_context)
         self._count(Wanted(False, 0), 0)
         self._count_sent(0)
         self._count_rejected(0)
 
     def process_element(self, value: tuple[str, bytes], ctx: Any) -> Iterator[object]:
-        yield from self._advance(ctx, name_in(value[0]), _decode_items(value[1]), None)
+        self._carry.restore(key := name_in(value[0]), timers := ctx.timer_service())
+        yield from self._advance(timers, key, _decode_items(value[1]), None)
 
     def on_timer(self, timestamp: int, ctx: Any) -> Iterator[object]:
-        yield from self._advance(ctx, self._current_name(), [], timestamp)
+        key, timers = self._current_name(), ctx.timer_service()
+        if self._carry.is_due(key, timers):
+            yield from self._advance(self._carry.at_the_end(timers), key, [], timestamp)
+            # What still waits is dated after the end. TRACK will send it again.
+            inbox = _decode_inbox(stored) if (stored := self._inbox.value()) else Inbox()
+            kept = encode(replace(inbox, waiting=[], spilled=[])) if inbox.state else None
+            self._carry.save(key, inbox.wake_at, [kept], but=[page for _, page in inbox.spilled])
+        yield from self._advance(timers, key, [], timestamp)
 
-    def _advance(self, ctx: Any, key: str, items: list[Item], fired: int | None) -> Iterator[object]:
-        timers = ctx.timer_service()
+    def _advance(self, timers: Timers, key: str, items: list[Item], fired: int | None) -> Iterator[object]:
         watermark = timers.current_watermark()
         stored = self._inbox.value()
         inbox = _decode_inbox(stored) if stored else Inbox()

@@ -1,19 +1,26 @@
 """Decodes the lines that a file run prepares for Flink."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from pyflink.common import Row
 from pyflink.common.watermark_strategy import TimestampAssigner
 from pyflink.datastream import ProcessFunction
 
+from state_schemas.codec import encode
 from state_schemas.config_lines import config_in
 from state_schemas.own import Claim
+from udfs.device.addressed import StageName
 from udfs.flink.config_input import ConfigInput
 from udfs.flink.keys import key_for
 from udfs.flink.owner import owner_row
+from udfs.flink.split import stage_tag
+from udfs.storage.carried import Carried
+
+KNOWN, WAKE = "known: ", "wake!"
 
 _decode_line = msgspec.json.Decoder(tuple[int, str, int, int]).decode
 _decode_claims = msgspec.json.Decoder(list[tuple[str, str, int]]).decode
@@ -43,8 +50,19 @@ class FetchClaims(ProcessFunction):
 
 
 class DecodeConfig(ConfigInput):
-    def __init__(self, begins_at: int) -> None:
-        self._begins_at = begins_at
+    """A line that begins with `KNOWN` holds records that the keyed state already has. `WAKE` wakes that state."""
+
+    def __init__(self, begins_at: int, ends_at: int, carried: Path | None) -> None:
+        self._begins_at, self._ends_at, self._carried = begins_at, ends_at, carried
 
     def process_element(self, value: str, ctx: Any) -> Iterator[object]:
-        yield from self._distribute(config_in(value))
+        if value.startswith(KNOWN):
+            yield [encode(record) for record in config_in(value.removeprefix(KNOWN))]
+        elif value == WAKE and self._carried:
+            with closing(Carried(self._carried)) as carried:
+                for stage in get_args(StageName):
+                    idle = [(key, encode([])) for key in carried.keys_of(stage)]
+                    for key, items in [*idle, *carried.take_later(stage, self._ends_at)]:
+                        yield stage_tag(stage), (key_for(key), items)
+        else:
+            yield from self._distribute(config_in(value))

@@ -40,6 +40,9 @@ class _MapPages:
     def __setitem__(self, number: int, page: bytes) -> None:
         _access(self._state.put, number, page)
 
+    def numbers(self) -> list[int]:
+        return list(self._state.keys())
+
     def __delitem__(self, number: int) -> None:
         _access(self._state.remove, number)
 
