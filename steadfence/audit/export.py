@@ -15,7 +15,7 @@ from job.kafka.logged_config import edits_in, releases_in
 from job.kafka.reading import committed_offsets, earliest_offsets, offsets_after, records_of
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
-from state_schemas.config import Fence
+from state_schemas.config import Fence, Listing
 from state_schemas.outputs import Event, Overdue, Rejected
 from state_schemas.times import ALWAYS, NEVER, from_iso
 from steadfence.audit.segments import copy_segment
@@ -30,9 +30,16 @@ _LEAD_IN_MS = 3_600_000
 """Fixes are copied from this long before they are wanted, for the way in and the device's usual rate."""
 
 
-def export(kafka: KafkaSettings, folder: Path, since: int = ALWAYS, wanted: str | None = None) -> None:
+def export(
+    kafka: KafkaSettings,
+    folder: Path,
+    since: int = ALWAYS,
+    wanted: str | None = None,
+    device_id: str | None = None,
+) -> None:
     """It has the fixes from `since` on or, given the id of an event or visit, just those of that visit.
 
+    Given a device, it has only that one's fixes, and from the start of any visit that went on at `since`.
     Of private places, it has only those of the people whom these visits are about.
     """
     began_s, committed, until = time.monotonic(), _committed_until(kafka), NEVER
@@ -41,11 +48,15 @@ def export(kafka: KafkaSettings, folder: Path, since: int = ALWAYS, wanted: str 
             file.writelines(
                 msgspec.json.encode(record) + b"\n" for record in _published(kafka, stream, decode)
             )
-    events, device_id = folder / "events.jsonl", None
+    events = folder / "events.jsonl"
     people: set[str | None]
-    if wanted is None:
-        visits = visits_of(records_in(events, Event, '"owner"'), NEVER)
-        people = {visit.owner for visit in visits if visit.ends_at >= since}
+    is_asked = device_id is not None
+    if is_asked:
+        visits = visits_of((one for one in records_in(events, Event) if one.device_id == device_id), NEVER)
+        since = min([since, *(one.enter.earliest for one in visits if one.enter and one.ends_at >= since)])
+        people = {device_id, *(visit.person_id for visit in visits)}
+    elif wanted is None:
+        people = _owners_since(events, since)
     elif own := _events_of(events, wanted):
         device_id, since = own[0].device_id, from_iso(min(event.ts_earliest for event in own))
         people = {device_id, *(event.person_id for event in own)}
@@ -59,16 +70,10 @@ def export(kafka: KafkaSettings, folder: Path, since: int = ALWAYS, wanted: str 
             f"No event or visit in {kafka.topic('events')} has the id {wanted!r}. Give a whole `id` or "
             "`visit_id`. If it has expired, `steadfence replay` can make a folder that holds it."
         )
-    log, owners, inputs = ConfigLog(kafka), {*filter(None, people)}, Inputs(folder)
-    entries = list(_entries(log, owners, device_id))
+    log, inputs = ConfigLog(kafka), Inputs(folder)
+    inputs.folder.mkdir(exist_ok=True)
     # The events are as they were when the copy began.
     ends_at = min(committed, log.now() - round((time.monotonic() - began_s) * 1000))
-    edits = (
-        one
-        for one in edits_in(entries)
-        if not (isinstance(one, Fence) and one.owner and one.owner not in owners)
-    )
-    inputs.save(edits, ends_at, releases_in(entries))
     starts, stops = (
         offsets_after(kafka, "fixes", since - _LEAD_IN_MS),
         offsets_after(kafka, "fixes", min(until, ends_at)),
@@ -81,6 +86,36 @@ def export(kafka: KafkaSettings, folder: Path, since: int = ALWAYS, wanted: str 
             for rows in segment.rows(start, ends_at):
                 writer.write_table(rows.select(columns))
             segment.path.unlink()
+    if is_asked:
+        # A place that the device never entered is named by none of its events.
+        people.update(
+            pq.read_table(inputs.fixes_path, columns=["person_id"])["person_id"].unique().to_pylist()
+        )
+        rows_of_roster = (
+            one for one in edits_in(_entries(log, set(), device_id)) if isinstance(one, Listing)
+        )
+        people.update(one.person_id for one in rows_of_roster if one.device_id == device_id)
+    owners = {*filter(None, people)}
+    entries = list(_entries(log, owners, device_id))
+    edits = (
+        one
+        for one in edits_in(entries)
+        if not (isinstance(one, Fence) and one.owner and one.owner not in owners)
+    )
+    inputs.save(edits, ends_at, releases_in(entries))
+
+
+def _owners_since(events: Path, since: int) -> set[str | None]:
+    """Those whose private places may have had a visit since then. It holds only the visits that go on."""
+    owners: set[str | None] = set()
+    going_on: dict[str, str | None] = {}
+    for event in records_in(events, Event, '"owner"'):
+        going_on[event.visit_id] = event.owner
+        if from_iso(event.ts_latest) >= since:
+            owners.add(event.owner)
+        if event.type in ("geofence_exit", "geofence_exit_confirmed", "geofence_enter_corrected"):
+            del going_on[event.visit_id]
+    return owners.union(going_on.values())
 
 
 def _entries(log: ConfigLog, owners: set[str], device_id: str | None) -> Iterator[Entry]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import tzinfo
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -23,7 +24,11 @@ OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the file i
 
 @contextmanager
 def results_in(
-    folder: Path | None, settings: Path | None, since: int = ALWAYS, wanted: str | None = None
+    folder: Path | None,
+    settings: Path | None,
+    since: int = ALWAYS,
+    wanted: str | None = None,
+    device_id: str | None = None,
 ) -> Iterator[Path]:
     """The folder that was given, or else a passing copy of what is needed from the live job's topics."""
     if folder:
@@ -32,7 +37,7 @@ def results_in(
     from steadfence.audit.export import export
 
     with TemporaryDirectory(prefix="steadfence-") as scratch:
-        export(load_settings(settings).kafka, Path(scratch), since, wanted)
+        export(load_settings(settings).kafka, Path(scratch), since, wanted, device_id)
         yield Path(scratch)
 
 
@@ -48,3 +53,15 @@ def draft_of(path: Path, overwrite: bool) -> Iterator[Path]:
             yield drafts / path.name
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def moment_in(option: str, text: str, zone: tzinfo) -> int:
+    from steadfence.visits.period import local, moment_of
+
+    try:
+        local(moment := moment_of(text, zone), zone)
+    except ValueError as error:
+        raise UserError(f"{option} {text!r} {error}.") from None
+    except OverflowError:
+        raise UserError(f"{option} {text!r} is off the calendar.") from None
+    return moment

@@ -1,4 +1,4 @@
-"""`steadfence explain`: why a visit began and ended when it did."""
+"""`steadfence explain`: why a visit began and ended when it did, or why there was none."""
 
 from contextlib import nullcontext
 from pathlib import Path
@@ -7,11 +7,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from job.errors import UserError
+from state_schemas.times import ALWAYS
 from steadfence.cli.audit_options import (
     FolderArgument,
     OverwriteOption,
     ZoneOption,
     draft_of,
+    moment_in,
     results_in,
 )
 from steadfence.cli.options import SettingsOption
@@ -20,8 +22,14 @@ from steadfence.zones import zone_of
 
 
 def explain(
-    wanted: Annotated[str, Argument(metavar="ID", help="An event's id, or a visit's.", show_default=False)],
+    wanted: Annotated[str | None, Argument(metavar="[ID]", help="An event's id, or a visit's.")] = None,
     folder: FolderArgument = None,
+    device: Annotated[str | None, Option(help="In place of an id: the device to ask about.")] = None,
+    fence: Annotated[str | None, Option(help="The fence, or one person's place: 'home (ann)'.")] = None,
+    at: Annotated[str | None, Option(help="The time, such as 2024-05-01T08:30.")] = None,
+    within_minutes: Annotated[
+        int, Option(min=1, max=1440, help="How far to look on each side of --at.")
+    ] = 15,
     html: Annotated[Path | None, Option(help="Write it to this file, as a page for the customer.")] = None,
     tz: ZoneOption = "UTC",
     every_fix: Annotated[
@@ -30,27 +38,41 @@ def explain(
     overwrite: OverwriteOption = False,
     settings: SettingsOption = None,
 ) -> None:
-    """Say in plain words how a visit was decided, or why a device was overdue."""
+    """Say in plain words how a visit was decided, why there was none, or why a device was overdue."""
+    from steadfence.explain.absence import account_at
     from steadfence.explain.account import Account
     from steadfence.explain.case import case_of
     from steadfence.explain.overdue import overdue_account
     from steadfence.explain.page import page_of
     from steadfence.explain.picture import picture_of
+    from steadfence.explain.question import Question
     from steadfence.visits.folder import Folder, FolderError
 
+    zone, asked = zone_of(tz), None
+    if device is not None and fence is not None and at is not None and not (wanted and folder):
+        asked = Question(device, fence, moment_in("--at", at, zone), within_minutes * 60_000)
+        # With no id, the only argument is the folder.
+        wanted, folder = None, Path(wanted) if wanted else None
+    elif wanted is None or (device, fence, at) != (None, None, None):
+        raise UserError("Give either the id of an event or visit, or all of --device, --fence and --at.")
     # A visit's id may have been copied from a cell that marks it as text.
-    zone, wanted = zone_of(tz), wanted.removeprefix("'")
+    wanted = wanted and wanted.removeprefix("'")
+    since = asked.at - asked.within_ms if asked else ALWAYS
     with (
         draft_of(html, overwrite) if html else nullcontext() as draft,
-        results_in(folder, settings, wanted=wanted) as path,
+        results_in(folder, settings, since, wanted, device) as path,
     ):
         try:
-            results, picture = Folder(path), None
-            if not (account := overdue_account(results, wanted, zone)):
-                case = case_of(results, wanted)
-                account, picture = Account(case, zone, every_fix), picture_of(case) if draft else None
+            results, case = Folder(path), None
+            if asked:
+                account, case = account_at(results, asked, zone, every_fix)
+            elif overdue := overdue_account(results, wanted or "", zone):
+                account = overdue
+            else:
+                case = case_of(results, wanted or "")
+                account = Account(case, zone, every_fix)
         except FolderError as error:
             raise UserError(str(error)) from None
         if draft:
-            draft.write_text(page_of(account, picture), encoding="utf-8")
+            draft.write_text(page_of(account, picture_of(case) if case else None), encoding="utf-8")
     show([f"Wrote {html}"] if html else account.lines())

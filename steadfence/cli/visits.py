@@ -1,12 +1,11 @@
 """`steadfence visits`: one row for each visit."""
 
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
@@ -18,6 +17,7 @@ from steadfence.cli.audit_options import (
     OverwriteOption,
     ZoneOption,
     draft_of,
+    moment_in,
     results_in,
 )
 from steadfence.cli.options import SettingsOption
@@ -42,17 +42,32 @@ def visits(
     split: Annotated[
         bool, Option("--split", help="Cut visits at the period's edges, rather than place them by arrival.")
     ] = False,
+    device: Annotated[list[str] | None, Option(help="Only this device. Repeat it for several.")] = None,
+    fence: Annotated[
+        list[str] | None,
+        Option(help="Only this fence, or one person's place: 'home (ann)'. Repeat it for several."),
+    ] = None,
+    total_by: Annotated[
+        Literal["device", "fence"] | None,
+        Option(help="Give a row of totals for each, in place of the visits."),
+    ] = None,
     overwrite: OverwriteOption = False,
     settings: SettingsOption = None,
 ) -> None:
     """List each visit, with corrections applied."""
+    from steadfence.visits.choice import Choice
     from steadfence.visits.files import write_csv, write_parquet
     from steadfence.visits.folder import Folder, FolderError
     from steadfence.visits.period import Period
     from steadfence.visits.table import Table
+    from steadfence.visits.totals import Totals
 
     zone = zone_of(tz)
-    period = Period(_moment("--from", start, zone, ALWAYS), _moment("--to", end, zone, NEVER), split)
+    period = Period(
+        ALWAYS if start is None else moment_in("--from", start, zone),
+        NEVER if end is None else moment_in("--to", end, zone),
+        split,
+    )
     if period.end <= period.start:
         raise UserError(
             "--to must be later than --from. The period stops short of it: for one day, give the next."
@@ -65,47 +80,33 @@ def visits(
     ):
         try:
             results = Folder(path)
-            table = Table(results, period)
+            table = Table(results, period, Choice(device or (), fence or ()))
         except FolderError as error:
             raise UserError(str(error)) from None
+        written = Totals(table, total_by) if total_by else table
         if draft is None:
-            write_csv(table, zone, _Terminal() if sys.stdout.isatty() else sys.stdout)
+            write_csv(written, zone, _Terminal() if sys.stdout.isatty() else sys.stdout)
         elif draft.suffix.lower() == ".parquet":
-            write_parquet(table, zone, draft)
+            write_parquet(written, zone, draft)
         else:
             # Without the byte order mark, Excel misreads every letter beyond ASCII.
             with draft.open("w", encoding="utf-8-sig", newline="") as file:
-                write_csv(table, zone, file)
+                write_csv(written, zone, file)
     typer.echo("\n".join(_summary(table, results.ends_at, zone)), err=True)
-
-
-def _moment(option: str, text: str | None, zone: tzinfo, otherwise: int) -> int:
-    from steadfence.visits.period import local, moment_of
-
-    if text is None:
-        return otherwise
-    try:
-        local(moment := moment_of(text, zone), zone)
-    except ValueError as error:
-        raise UserError(f"{option} {text!r} {error}.") from None
-    except OverflowError:
-        raise UserError(f"{option} {text!r} is off the calendar. Leave it out for no limit.") from None
-    return moment
 
 
 def _summary(table: "Table", ends_at: int, zone: tzinfo) -> Iterator[str]:
     from steadfence.visits.period import local_iso
 
-    period, count = table.period, Counter(visit.status for visit in table.visits)
+    period, count = table.period, table.statuses
     yield f"Visits: {count['final']:,} final, {count['revisable']:,} revisable, {count['open']:,} open."
-    if table.billing.has_terms:
-        bills = [bill for bill in table.bills if bill]
-        in_hours_s, billable_s = (
-            sum(bill.in_hours_s for bill in bills),
-            sum(bill.billable_s for bill in bills),
+    for kind, names in (("device", table.choice.unseen_devices), ("fence", table.choice.unseen_fences)):
+        yield from (
+            f"No event in the data is of the {kind} {name!r}. Check its id." for name in sorted(names)
         )
-        yield f"In hours: {in_hours_s / 3600:,.2f} h. Billable: {billable_s / 3600:,.2f} h."
-    if unknown := sum(not table.billing.knows(visit) for visit in table.visits):
+    if table.has_terms:
+        yield f"In hours: {table.in_hours_s / 3600:,.2f} h. Billable: {table.billable_s / 3600:,.2f} h."
+    if unknown := table.without_fence:
         yield f"With no billable time, as their fence is not in the data: {unknown:,}."
     if period.start > ALWAYS:
         yield f"The period begins at {local_iso(period.start, zone)}."

@@ -11,7 +11,8 @@ from steadfence.explain.case import Case
 from steadfence.explain.event_words import event_words
 from steadfence.explain.fence_words import fence_words
 from steadfence.explain.rows import Row, rows_of
-from steadfence.explain.spelling import counted, lasting, when
+from steadfence.explain.spelling import counted, to_the_second, when
+from steadfence.explain.stay_words import stay_words
 from steadfence.explain.terms_words import appointment_words, billing_words
 
 HEADINGS = Row("", "time", "vote", "depth, m", "band, m", "accuracy, m")
@@ -28,12 +29,10 @@ _COLUMNS = 110
 class Telling:
     """The parts of an explanation. Only the terminal names the person."""
 
-    def __init__(self, first: Event | Overdue, subject: str) -> None:
-        name = first.metadata.get("name")
-        named = isinstance(name, str) and name != first.fence_id
-        fence = f"{name} ({first.fence_id})" if named else first.fence_id
-        device = f"{first.device_name} ({first.device_id})" if first.device_name else first.device_id
-        self.title, self.subject, self._owner = f"{device} at {fence}", subject, first.owner
+    def __init__(self, title: str, subject: str, owner: str | None) -> None:
+        self.title, self.subject = title, subject
+        self.asides = [f"A private place of {owner}"] if owner else []
+        """What is no business of the customer's, and so is left off the page."""
         self.summary: list[str] = []
         self.fence: list[str] = []
         self.events: list[tuple[str, str, str]] = []
@@ -41,12 +40,13 @@ class Telling:
 
     def lines(self) -> Iterator[str]:
         yield f"{self.title}, {self.subject}"
-        if self._owner:
-            yield f"  A private place of {self._owner}"
+        yield from (f"  {aside}" for aside in self.asides)
         yield from _paragraph(" ".join(self.summary), 2)
-        yield from ("", "The fence")
-        yield from _paragraph(" ".join(self.fence), 2)
-        yield from ("", "Events and corrections")
+        if self.fence:
+            yield from ("", "The fence")
+            yield from _paragraph(" ".join(self.fence), 2)
+        if self.events:
+            yield from ("", "Events and corrections")
         for event_id, issued_at, words in self.events:
             yield f"  {event_id}, issued {issued_at}"
             yield from _paragraph(words, 4)
@@ -61,7 +61,8 @@ class Telling:
 
 class Account(Telling):
     def __init__(self, case: Case, zone: tzinfo, every_fix: bool = False) -> None:
-        super().__init__(case.events[0], f"visit {case.events[0].visit_id}")
+        first = case.events[0]
+        super().__init__(title_of(first), f"visit {first.visit_id}", first.owner)
         self.summary = list(_summary(case, zone))
         self.fence = list(fence_words(case, zone))
         self.events = [
@@ -69,6 +70,15 @@ class Account(Telling):
             for event in case.events
         ]
         self.rows = rows_of(case, zone, every_fix)
+
+
+def title_of(event: Event | Overdue) -> str:
+    name = event.metadata.get("name")
+    fence = (
+        f"{name} ({event.fence_id})" if isinstance(name, str) and name != event.fence_id else event.fence_id
+    )
+    device = f"{event.device_name} ({event.device_id})" if event.device_name else event.device_id
+    return f"{device} at {fence}"
 
 
 def _paragraph(text: str, indent: int) -> list[str]:
@@ -93,16 +103,9 @@ def _summary(case: Case, zone: tzinfo) -> Iterator[str]:
     if visit is None:
         yield "This visit was withdrawn, and does not count."
         for other in case.instead:
-            yield f"Visit {other.visit_id}, from {when(other.starts_at, zone)}, stands in its place."
+            yield f"Visit {other.visit_id}, from {to_the_second(other.starts_at, zone)}, stands in its place."
     else:
-        arrived = "before the data begins" if visit.arrival is None else f"at {when(visit.arrival, zone)}"
-        left = "left at" if visit.exit else "had not been seen to leave by"
-        yield f"The device arrived {arrived}, and {left} {when(visit.ends_at, zone)}."
-        if visit.length_s is not None:
-            unobserved = (
-                "" if case.unobserved_s is None else f", of which {lasting(case.unobserved_s)} unobserved"
-            )
-            yield f"That is {lasting(visit.length_s)}{unobserved}."
+        yield from stay_words(visit, case.unobserved_s, zone)
         yield from billing_words(case, visit, zone)
         yield from appointment_words(case, visit, zone)
         if visit.provisional:

@@ -1,20 +1,20 @@
-"""All that a folder holds about one visit."""
+"""All that a folder holds about one visit, or about a time without one."""
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 
 import numpy as np
-import pyarrow as pa
 from msgspec.structs import replace
 
 from state_schemas.config import Fence
 from state_schemas.crossing import Finding
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Event
+from state_schemas.settings import Rules
 from state_schemas.times import NEVER, from_iso
 from steadfence.carried import carried
 from steadfence.explain.appointments import Expectation, around
-from steadfence.explain.ballots import trace_of
+from steadfence.explain.ballots import Recount, trace_of
 from steadfence.explain.device_config import config_for
 from steadfence.fence_names import key_in
 from steadfence.releases import Releases
@@ -24,7 +24,8 @@ from steadfence.visits.folder import Folder, FolderError
 from steadfence.visits.gaps import Gaps
 from steadfence.visits.judged import judged
 from udfs.config.in_force import InForce
-from udfs.crossing.trace import Ballot, Trace
+from udfs.crossing.pair import Abandoned
+from udfs.crossing.trace import Ballot
 from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import distance_m
 
@@ -35,8 +36,10 @@ _REST_M = 400
 
 @dataclass
 class Case:
+    device_id: str
+    fence_key: str
     events: list[Event]
-    """In the order in which they were issued."""
+    """In the order in which they were issued. There are none if it is of a time without a visit."""
     visit: Visit | None
     """None if it was withdrawn."""
     start: int
@@ -56,6 +59,8 @@ class Case:
     """Those of the stretch, after a lead-in that is never shown."""
     ballots: list[Ballot] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    abandoned: list[Abandoned] = field(default_factory=list)
+    held_by: dict[int, str] = field(default_factory=dict)
     gaps: list[tuple[int, int]] = field(default_factory=list)
     unobserved_s: float | None = None
     refused: int = 0
@@ -67,17 +72,17 @@ class Case:
         return [term.version for term in terms]
 
     @property
-    def fence_key(self) -> str:
-        return key_in(self.events[0])
-
-    @property
     def catalog(self) -> Catalog:
         return self.config.catalog
 
-    def recount(self, until: int, received_by: int = NEVER) -> Trace:
-        first, inside_since = self.events[0], self.start if self.visit and not self.reaches_back else None
+    def rules_at(self, at: int) -> Rules:
+        defaults = self.catalog.settings_at(at).defaults
+        return self.catalog.drawn_at(self.fence_key, at).rules(defaults)
+
+    def recount(self, until: int, received_by: int = NEVER) -> Recount:
+        inside_since = self.start if self.visit and not self.reaches_back else None
         fixes = [fix for fix in self.fixes if fix.ts <= until and fix.received_at <= received_by]
-        return trace_of(first.device_id, self.fence_key, fixes, self.config, until, inside_since)
+        return trace_of(self.device_id, self.fence_key, fixes, self.config, until, inside_since)
 
 
 def case_of(folder: Folder, wanted: str) -> Case:
@@ -100,21 +105,26 @@ def case_of(folder: Folder, wanted: str) -> Case:
     config = folder.inputs.config
     versions = [record for record in config if isinstance(record, Fence) and record.key == key]
     has_fence = {event.fence_version for event in events} <= {fence.version for fence in versions}
-    try:
-        logged = folder.inputs.fixes_of(named.device_id)
-    except (OSError, pa.ArrowException) as error:
-        raise folder.damaged(folder.inputs.fixes_path, error) from None
+    logged = folder.fixes_of(named.device_id)
     # The other fences count too, since a device is in one place.
     in_force = config_for(named.device_id, {named.owner, *(fix.person_id for fix in logged)}, config)
-    try:
-        releases = folder.inputs.releases
-    except (OSError, ValueError) as error:
-        raise folder.damaged(folder.inputs.folder, error) from None
     billing, expected = Billing(versions, visits), around(visit, visits, folder) if visit else []
     case = Case(
-        events, visit, start, end, instead, in_force, folder.ends_at, has_fence, releases, billing, expected
+        named.device_id,
+        key,
+        events,
+        visit,
+        start,
+        end,
+        instead,
+        in_force,
+        folder.ends_at,
+        has_fence,
+        folder.releases,
+        billing,
+        expected,
     )
-    _hear(case, folder, logged)
+    hear(case, folder, logged)
     return case
 
 
@@ -132,8 +142,9 @@ def _overlaps(visit: Visit, start: int, end: int) -> bool:
     return first <= end and last >= start
 
 
-def _hear(case: Case, folder: Folder, logged: list[Fix]) -> None:
-    refused = folder.refused.get(case.events[0].device_id, set())
+def hear(case: Case, folder: Folder, logged: list[Fix], ahead_ms: int = 0) -> None:
+    """Fills in the fixes and their votes. The judging goes on for `ahead_ms`, to see what came of the last ones."""
+    refused = folder.refused.get(case.device_id, set())
     heard = judged(
         np.array([fix.ts for fix in logged], np.int64),
         np.array([fix.received_at for fix in logged], np.int64),
@@ -151,11 +162,13 @@ def _hear(case: Case, folder: Folder, logged: list[Fix]) -> None:
     first, stop = max(bisect_right(times, case.start) - 1, 0), bisect_right(times, case.end)
     if case.visit is None:
         stop = bisect_left(times, case.end) + 1  # Often it is the fix after a gap that shows the mistake.
-    fixes = list(carried(logged[row] for row in heard.rows[:stop]))
+    until = max([case.end, *times[:stop][-1:], min(case.end + ahead_ms, folder.ends_at)])
+    fixes = list(carried(logged[row] for row in heard.rows[: bisect_right(times, until)]))
     lead_in = max(_arrival(fixes, first) - _LEAD_IN_FIXES, 0)
     case.fixes = [replace(fixes[place], ts=times[place]) for place in range(lead_in, len(fixes))]
-    recount = case.recount(max([case.end, *times[:stop][-1:]]))
-    case.ballots, case.findings = [*recount.ballots.values()][first - lead_in :], recount.findings
+    recount = case.recount(until)
+    case.ballots = [*recount.ballots.values()][first - lead_in : stop - lead_in]
+    case.findings, case.abandoned, case.held_by = recount.findings, recount.abandoned, recount.held_by
 
 
 def _arrival(fixes: list[Fix], place: int) -> int:

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from datetime import tzinfo
 
 from state_schemas.outputs import Event
+from state_schemas.settings import Rules
 from state_schemas.times import from_iso
 from steadfence.explain.case import Case
 from steadfence.explain.check import check_words
+from steadfence.explain.rule_words import rule_words
 from steadfence.explain.spelling import deep, when
 from steadfence.visits.fold import kind_of
 from udfs.crossing.rest import REST_MS
@@ -20,7 +22,7 @@ _CAUSES = {
     "fence_removed": "The fence was removed.",
     "forgotten": "The device was forgotten on request, which ends its visits.",
 }
-_REASONS = {
+REASONS = {
     "recovered": "the real fixes after the gap showed otherwise",
     "lost": "the device stayed silent for too long to go on estimating",
     "backlog": "fixes that came late showed otherwise",
@@ -37,11 +39,13 @@ def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
 
     noun = NOUNS[kind_of(event)]
     if event.retracts:
-        yield f"The {noun} at {at(event.ts)} was withdrawn: {_REASONS.get(event.reason or '', event.reason)}."
+        yield f"The {noun} at {at(event.ts)} was withdrawn: {REASONS.get(event.reason or '', event.reason)}."
     elif event.confirms:
         yield f"Real fixes confirmed the {noun}, and put it at {at(event.ts)}."
     elif event.provisional:
         yield f"While the device was silent, an estimate of its path put the {noun} at {at(event.ts)}."
+    elif event.cause == "initial":
+        yield f"The visit is counted from {at(event.ts)}."
     else:
         yield f"The {noun} was put at {at(event.ts)}."
     if event.drift_m is not None:
@@ -61,21 +65,17 @@ def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
         yield f"The line was crossed between {at(event.ts_earliest)} and {at(event.ts_latest)}."
     if from_iso(event.ts_latest) - from_iso(event.ts_earliest) >= REST_MS:
         yield "In so long a gap, the device is taken to have stood still but for the time that the distance needs."
-    yield from _evidence(event, at(event.decided_at))
+    rules = case.rules_at(from_iso(event.decided_at)) if case.has_fence else None
+    yield from _evidence(event, rules, at(event.decided_at))
     if case.visit and not any(later.retracts == (event.confirms or event.id) for later in case.events):
         yield check_words(case, event, zone)
 
 
-def _evidence(event: Event, decided_at: str) -> Iterator[str]:
-    evidence, votes = event.evidence, event.evidence.votes or ""
-    how = {
-        "votes": f"{votes.count('1')} of the last {len(votes)} fixes had voted for it",
-        "silence": "a fix well clear of the band was followed by none that said otherwise in time",
-        "rest": "the device had stopped, and its fixes there agreed on that side of the line",
-        "path": "the path between the fixes left no doubt",
-        "edit": "the device's last fix was all there was to go by",
-    }
-    yield f"It was settled by {decided_at}: {how[evidence.settled_by]}."
+def _evidence(event: Event, rules: Rules | None, decided_at: str) -> Iterator[str]:
+    evidence, votes = event.evidence, event.evidence.votes
+    count = f", when {votes.count('1')} of the last {len(votes)} fixes had voted for it" if votes else ""
+    yield f"It was settled by {decided_at}{count}."
+    yield f"The rule that decided: {rule_words(evidence, rules)}."
     if evidence.depth_m is not None and evidence.threshold_m is not None:
         yield f"The deciding fix was {deep(evidence.depth_m)}, where the band ended {deep(evidence.threshold_m)}."
     elif evidence.depth_m is not None:

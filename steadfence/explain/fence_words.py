@@ -9,7 +9,8 @@ from state_schemas.config import Part, Terms
 from state_schemas.settings import Rules
 from state_schemas.times import ALWAYS
 from steadfence.explain.case import Case
-from steadfence.explain.spelling import counted, lasting, when
+from steadfence.explain.rule_words import vote_words
+from steadfence.explain.spelling import lasting, when
 from steadfence.explain.terms_words import audience_words, hours_words
 
 _POLICIES = {
@@ -30,10 +31,13 @@ def fence_words(case: Case, zone: tzinfo) -> Iterator[str]:
     since = "" if version.starts_at == ALWAYS else f", in force from {when(version.starts_at, zone)},"
     yield f"Version {version.fence.version}{since} was {shape_words(version.fence.parts)}."
     fence = version.fence
-    yield from audience_words(case, case.visit.enter.decided_at if case.visit and case.visit.enter else at)
+    if case.events:
+        yield from audience_words(
+            case, case.visit.enter.decided_at if case.visit and case.visit.enter else at
+        )
     if fence.terms.hours:
         yield hours_words(fence.terms)
-    said = list(_rules(rules, fence.terms))
+    said = list(_rules(rules, fence.terms, bool(case.events)))
     yield from said
     while (at := catalog.next_edit(at)) <= case.end:
         if (now := catalog.at(key, at)) and now.fence.version != fence.version:
@@ -50,7 +54,7 @@ def fence_words(case: Case, zone: tzinfo) -> Iterator[str]:
                     yield "Its free time changed, but a visit keeps that of its arrival."
             fence = now.fence
         rules = catalog.drawn_at(key, at).rules(catalog.settings_at(at).defaults)
-        before, said = said, list(_rules(rules, fence.terms))
+        before, said = said, list(_rules(rules, fence.terms, bool(case.events)))
         if fence.parts and (changed := [line for line in said if line not in before]):
             yield f"From {when(at, zone)}: {' '.join(changed)}"
 
@@ -69,7 +73,7 @@ def shape_words(parts: list[Part]) -> str:
     return f"an area with {corners:,} corners around {point.y:.5f}, {point.x:.5f}"
 
 
-def _rules(rules: Rules, terms: Terms) -> Iterator[str]:
+def _rules(rules: Rules, terms: Terms, has_events: bool) -> Iterator[str]:
     width = (
         "that is wider for a less accurate fix"
         if rules.band_m is None
@@ -77,10 +81,11 @@ def _rules(rules: Rules, terms: Terms) -> Iterator[str]:
     )
     yield f"A fix votes only if it is clear of a band of doubt along the line, one {width}."
     yield _POLICIES[rules.policy]
-    yield (
-        f"A crossing needs {counted(rules.confirm_n, 'vote', 'votes')} among the last {rules.confirm_m} fixes, "
-        "or one well clear of the band that nothing contradicts, or a stop on the other side of the line."
-    )
+    if not has_events:  # Each event states the one rule that decided it.
+        yield (
+            f"A crossing needs {vote_words(rules)}, "
+            "or one well clear of the band that nothing contradicts, or a stop on the other side of the line."
+        )
     if rules.min_stay_s:
         yield f"A stay of under {lasting(rules.min_stay_s)} is no visit."
     if rules.dwell_s is not None:

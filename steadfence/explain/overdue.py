@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from datetime import tzinfo
+from math import ceil
 
 from state_schemas.config import Fence
 from state_schemas.outputs import Overdue
 from state_schemas.times import from_iso
-from steadfence.explain.account import Telling
+from steadfence.explain.account import Telling, title_of
 from steadfence.explain.appointments import Expectation, expectations
 from steadfence.explain.fence_words import shape_words
-from steadfence.explain.spelling import lasting, when
+from steadfence.explain.spelling import lasting, to_the_second, when
 from steadfence.explain.terms_words import expected_words
 from steadfence.fence_names import key_in
 from steadfence.visits import Visit, visits_of
@@ -26,7 +27,7 @@ def overdue_account(folder: Folder, wanted: str, zone: tzinfo) -> Telling | None
         one for one in expectations(folder, device_id, named.fence_id, key) if named in one.events
     )
     pair = (event for event in folder.events() if event.device_id == device_id and key_in(event) == key)
-    telling = Telling(named, f"overdue event {named.retracts or named.id}")
+    telling = Telling(title_of(named), f"overdue event {named.retracts or named.id}", named.owner)
     telling.summary = list(_summary(expected, visits_of(pair, folder.ends_at), folder.ends_at, zone))
     telling.fence = list(_fence(folder, named))
     telling.events = [
@@ -43,13 +44,14 @@ def _summary(expected: Expectation, visits: list[Visit], ends_at: int, zone: tzi
         yield "The device was not seen inside in time, so it was overdue."
     before = [visit for visit in visits if visit.starts_at <= expected.due_at]
     if met := next(filter(expected.is_met_by, before), None):
-        yield f"Visit {met.visit_id} began at {when(met.starts_at, zone)}."
+        yield f"Visit {met.visit_id} began at {to_the_second(met.starts_at, zone)}."
         return
     for visit in before[-1:]:
-        yield f"It had last left at {when(visit.ends_at, zone)}, in visit {visit.visit_id}."
+        yield f"It had last left at {to_the_second(visit.ends_at, zone)}, in visit {visit.visit_id}."
     if after := next((visit for visit in visits if visit.starts_at > expected.due_at), None):
-        late = lasting((after.starts_at - expected.due_at) / 1000)
-        yield f"It arrived {late} late, at {when(after.starts_at, zone)}, in visit {after.visit_id}."
+        late = lasting(ceil((after.starts_at - expected.due_at) / 1000))
+        came = "was first seen inside" if after.enter and after.enter.cause == "initial" else "arrived"
+        yield f"It {came} {late} late, at {to_the_second(after.starts_at, zone)}, in visit {after.visit_id}."
     elif not expected.events[-1].retracts:
         yield f"It had not arrived by {when(ends_at, zone)}, when the data ends."
 

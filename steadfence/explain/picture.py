@@ -90,7 +90,7 @@ def picture_of(case: Case) -> Picture | None:
         gaps=_path(gaps),
         dots=sorted((dot for dot in dots if 0 <= dot[0] <= WIDTH and 0 <= dot[1] <= HEIGHT), key=_votes_last),
         crossings=[
-            (round(x), round(y), kind_of(event))
+            (round(x), round(y), "initial" if event.cause == "initial" else kind_of(event))
             for (x, y), event in zip(pixels(crossings)[1:].tolist(), ends, strict=True)
         ],
         scale_px=round(scale_m * per_m),

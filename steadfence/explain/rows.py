@@ -39,7 +39,9 @@ def rows_of(case: Case, zone: tzinfo, every_fix: bool) -> list[Row]:
     """Unless `every_fix`, a run of fixes that changed nothing is one row."""
     marks = [(start, 1, _gap(case, start, end, zone)) for start, end in case.gaps]
     if case.visit:
-        for edge, words in ((case.visit.enter, "ARRIVAL"), (case.visit.exit, "DEPARTURE")):
+        enter = case.visit.enter
+        began = "FIRST SEEN INSIDE" if enter and enter.cause == "initial" else "ARRIVAL"
+        for edge, words in ((enter, began), (case.visit.exit, "DEPARTURE")):
             marks += [(edge.ts, 2, Row("crossing", when(edge.ts, zone), words))] if edge else []
     times, shown = [ballot.fix.ts for ballot in case.ballots], {0, len(case.ballots) - 1}
     for ts, *_ in marks:

@@ -11,6 +11,10 @@ def when(ms: int, zone: tzinfo) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S}{fraction} {moment:%Z}"
 
 
+def to_the_second(ms: int, zone: tzinfo) -> str:
+    return when((ms + 500) // 1000 * 1000, zone)
+
+
 def lasting(seconds: float) -> str:
     minutes, rest_ms = divmod(round(seconds * 1000), 60_000)
     hours, minutes = divmod(minutes, 60)

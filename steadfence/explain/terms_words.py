@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from datetime import tzinfo
+from math import ceil
 
 from state_schemas.config import Terms
 from steadfence.explain.appointments import Expectation
 from steadfence.explain.case import Case
-from steadfence.explain.spelling import lasting, when
+from steadfence.explain.spelling import lasting, to_the_second, when
 from steadfence.visits import Visit
 from udfs.fences.hours import Span
 
@@ -18,7 +19,7 @@ def hours_words(terms: Terms) -> str:
 
 
 def audience_words(case: Case, at: int) -> Iterator[str]:
-    fence, device_id = case.catalog.drawn_at(case.fence_key, at).fence, case.events[0].device_id
+    fence, device_id = case.catalog.drawn_at(case.fence_key, at).fence, case.device_id
     fix = next((fix for fix in reversed(case.fixes) if fix.ts <= at), None)
     listing = case.catalog.listing_at(at)
     source = ""
@@ -49,11 +50,14 @@ def billing_words(case: Case, visit: Visit, zone: tzinfo) -> Iterator[str]:
     elif spans == [(visit.starts_at, visit.ends_at)]:
         yield "All of it was within the fence's hours."
     else:
-        shown = [f"from {when(start, zone)} to {when(end, zone)}" for start, end in spans[:_SPANS_SHOWN]]
+        shown = [
+            f"from {to_the_second(start, zone)} to {to_the_second(end, zone)}"
+            for start, end in spans[:_SPANS_SHOWN]
+        ]
         more = f", and {len(spans) - len(shown):,} more" if len(spans) > len(shown) else ""
-        yield f"Within the fence's hours it lasted {lasting(bill.in_hours_s)}: {', '.join(shown)}{more}."
+        yield f"Within the fence's hours it lasted {lasting(round(bill.in_hours_s))}: {', '.join(shown)}{more}."
     free = f"The first {lasting(free_s)} of that is free. " if (free_s := case.billing.free_s(visit)) else ""
-    yield f"{free if spans else ''}Billable{'' if visit.exit else ' so far'}: {lasting(bill.billable_s)}."
+    yield f"{free if spans else ''}Billable{'' if visit.exit else ' so far'}: {lasting(round(bill.billable_s))}."
 
 
 def expected_words(expected: Expectation, zone: tzinfo) -> str:
@@ -71,7 +75,7 @@ def appointment_words(case: Case, visit: Visit, zone: tzinfo) -> Iterator[str]:
         if expected.is_met_by(visit):
             yield "This visit was in time."
         else:
-            yield f"This visit began {lasting((visit.starts_at - expected.due_at) / 1000)} late."
+            yield f"This visit began {lasting(ceil((visit.starts_at - expected.due_at) / 1000))} late."
         if expected.events:
             last = expected.events[-1]
             withdrawn = ", which was withdrawn" if last.retracts else ""

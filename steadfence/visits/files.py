@@ -14,15 +14,16 @@ import pyarrow.parquet as pq
 from steadfence.visits.cells import as_cell
 from steadfence.visits.period import local_iso
 from steadfence.visits.table import Kind, Table
+from steadfence.visits.totals import Totals
 
-_BATCH_ROWS = 50_000
+_BATCH_ROWS = 20_000
 
 
 class Writable(Protocol):
     def write(self, text: str, /) -> object: ...
 
 
-def write_csv(table: Table, zone: tzinfo, file: Writable) -> None:
+def write_csv(table: Table | Totals, zone: tzinfo, file: Writable) -> None:
     csv.writer(file).writerow(map(as_cell, table.columns))
     write_rows(table.columns, table.rows(), zone, file)
 
@@ -44,7 +45,7 @@ def write_rows(
     )
 
 
-def write_parquet(table: Table, zone: tzinfo, path: Path) -> None:
+def write_parquet(table: Table | Totals, zone: tzinfo, path: Path) -> None:
     types = {
         "text": pa.string(),
         "time": pa.timestamp("ms", pa.lib.tzinfo_to_string(zone)),

@@ -5,12 +5,15 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import pyarrow as pa
 
 from state_schemas.config import Retune
+from state_schemas.fixes import Fix
 from state_schemas.outputs import Event, Overdue, Rejected
 from state_schemas.settings import Settings
 from state_schemas.times import DAY_MS, from_iso
 from steadfence.inputs import Inputs
+from steadfence.releases import Releases
 from steadfence.streams import DamagedError, Record, records_in
 from udfs.fences.catalog import Catalog
 
@@ -52,6 +55,22 @@ class Folder:
     def overdues(self) -> Iterator[Overdue]:
         return self._records(Overdue, "geofence_overdue")
 
+    def rejected(self) -> Iterator[Rejected]:
+        return self._records(Rejected, "")
+
+    def fixes_of(self, device_id: str) -> list[Fix]:
+        try:
+            return self.inputs.fixes_of(device_id)
+        except (OSError, pa.ArrowException) as error:
+            raise self.damaged(self.inputs.fixes_path, error) from None
+
+    @property
+    def releases(self) -> Releases:
+        try:
+            return self.inputs.releases
+        except (OSError, ValueError) as error:
+            raise self.damaged(self.inputs.folder, error) from None
+
     @property
     def recent_settings(self) -> list[Settings]:
         """Those under which a backlog may have begun, or is due to."""
@@ -62,7 +81,7 @@ class Folder:
     def refused(self) -> dict[str, set[tuple[int, int]]]:
         """By device, the `ts` and `received_at` of each fix that is among the inputs but was never judged."""
         refused: dict[str, set[tuple[int, int]]] = {}
-        for rejected in self._records(Rejected, ""):
+        for rejected in self.rejected():
             if rejected.reason in BY_THE_TRACKER and rejected.device_id:
                 try:
                     times = msgspec.json.decode(rejected.record, type=_Times)

@@ -1,18 +1,26 @@
 """Which of a device's logged fixes the job judged, and as of what time."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
+from pyarrow.dataset import dataset
 
 from steadfence.visits.folder import Folder
+from steadfence.visits.sorting import Sorted
 from udfs.device.hearing import lead_after
 from udfs.geometry.line import Floats
 
 Ints = NDArray[np.int64]
+
+_FIELDS = {"ts": pa.int64(), "received_at": pa.int64(), "accuracy_m": pa.float64()}
+_SCHEMA = pa.schema({"device": pa.int32(), **_FIELDS})
 
 
 class Judged(NamedTuple):
@@ -56,25 +64,34 @@ def _leads(ts: Ints, received_at: Ints) -> Ints:
 
 
 def by_device(folder: Folder, device_ids: list[str]) -> Iterator[tuple[str, Judged]]:
-    numbers = {device_id: number for number, device_id in enumerate(device_ids)}
-    pieces: dict[str, list[NDArray[np.generic]]] = {"ts": [], "received_at": [], "accuracy_m": []}
-    owners = [np.empty(0, np.int32)]
+    """In the order of the ids. Only one device's fixes are in memory at a time."""
+    fixes = Sorted(_numbered(folder, pa.array(device_ids, pa.string())), _SCHEMA, "device")
+    groups = groupby(_pieces(fixes), itemgetter(0))
+    ahead = next(groups, None)
+    for number, device_id in enumerate(device_ids):
+        pieces = []
+        if ahead and ahead[0] == number:
+            pieces, ahead = [piece for _, piece in ahead[1]], next(groups, None)
+        own = pa.Table.from_batches(pieces, _SCHEMA)
+        ts, received_at, accuracy_m = (own[name].to_numpy() for name in _FIELDS)
+        yield device_id, judged(ts, received_at, accuracy_m, folder.refused.get(device_id, set()))
+
+
+def _numbered(folder: Folder, device_ids: pa.Array) -> Iterator[pa.RecordBatch]:
     try:
-        with pq.ParquetFile(folder.inputs.fixes_path, read_dictionary=["device_id"]) as file:
-            for batch in file.iter_batches(columns=["device_id", *pieces]):
-                ids = batch["device_id"]
-                known = [numbers.get(device_id, -1) for device_id in ids.dictionary.to_pylist()]
-                owner = np.array(known, np.int32)[ids.indices.to_numpy()]
-                owners.append(owner[owner >= 0])
-                for name, column in pieces.items():
-                    column.append(batch[name].to_numpy(zero_copy_only=False)[owner >= 0])
+        # A dataset's own scan reads far ahead, and so takes memory in proportion to the file.
+        for path in dataset(folder.inputs.fixes_path).files:
+            with pq.ParquetFile(path, pre_buffer=False) as file:
+                for batch in file.iter_batches(columns=["device_id", *_FIELDS]):
+                    numbers = pc.index_in(batch["device_id"], device_ids)
+                    columns = [numbers, *(batch[name] for name in _FIELDS)]
+                    yield pa.record_batch(columns, schema=_SCHEMA).filter(numbers.is_valid())
     except (OSError, pa.ArrowException) as error:
         raise folder.damaged(folder.inputs.fixes_path, error) from None
-    ts, received_at = (
-        np.concatenate([np.empty(0, np.int64), *pieces.pop(name)]) for name in ("ts", "received_at")
-    )
-    accuracy_m, owner = np.concatenate([np.empty(0), *pieces.pop("accuracy_m")]), np.concatenate(owners)
-    ends = np.cumsum(np.bincount(owner, minlength=len(device_ids)))
-    for device_id, rows in zip(device_ids, np.split(np.argsort(owner), ends), strict=False):
-        refused = folder.refused.get(device_id, set())
-        yield device_id, judged(ts[rows], received_at[rows], accuracy_m[rows], refused)
+
+
+def _pieces(fixes: Sorted) -> Iterator[tuple[int, pa.RecordBatch]]:
+    for batch in fixes.batches():
+        runs = np.unique(batch["device"].to_numpy(), return_index=True, return_counts=True)
+        for number, first, count in zip(*runs, strict=True):
+            yield number, batch.slice(first, count)

@@ -1,16 +1,24 @@
 """One row for each visit of a period."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal
 
 import msgspec
+import pyarrow as pa
 
+from state_schemas.config import Fence
+from state_schemas.outputs import Event
 from steadfence.visits.billing import Bill, Billing
+from steadfence.visits.choice import Choice
 from steadfence.visits.fold import visits_of
 from steadfence.visits.folder import Folder
 from steadfence.visits.gaps import Gaps
 from steadfence.visits.judged import by_device
 from steadfence.visits.period import Period
+from steadfence.visits.sorting import Sorted, in_batches
 from steadfence.visits.visit import Visit
 
 Kind = Literal["text", "time", "seconds", "count", "flag"]
@@ -43,12 +51,28 @@ _AFTER_METADATA: dict[str, Kind] = {
     "billable_s": "seconds",
     "owner": "text",
     "device_name": "text",
+    "last_heard": "time",
 }
 COLUMNS = _COLUMNS | _AFTER_METADATA
 
+_FIRST_SEEN_INSIDE = "first seen inside: it may have arrived earlier"
+_EVENTS = pa.schema({"device": pa.int32(), "visit_id": pa.string(), "event": pa.binary()})
+_ROWS = pa.schema(
+    {
+        "starts_at": pa.int64(),
+        **dict.fromkeys(("device_id", "fence_id", "visit_id", "fence_version"), pa.string()),
+        "cells": pa.binary(),
+    }
+)
+
 
 def row_of(
-    visit: Visit, share: tuple[int, int], bill: Bill | None, unobserved_s: float | None, note: str | None
+    visit: Visit,
+    share: tuple[int, int],
+    bill: Bill | None,
+    unobserved_s: float | None,
+    note: str | None,
+    last_heard: int | None = None,
 ) -> tuple[Any, ...]:
     """The values of `COLUMNS`."""
     (start, end), enter, leaving = share, visit.enter, visit.exit
@@ -71,65 +95,87 @@ def row_of(
         leaving and leaving.cause,
         visit.dwell and visit.dwell.ts,
         visit.corrections,
-        note,
+        _joined(_FIRST_SEEN_INSIDE if enter and enter.cause == "initial" else None, note),
         visit.fence_version,
         *(bill or (None, None)),
         visit.owner,
         visit.device_name,
+        None if leaving else last_heard,
     )
 
 
 class Table:
-    def __init__(self, folder: Folder, period: Period) -> None:
-        self.period = period
-        overlapping = list(
-            filter(period.overlaps, visits_of(folder.events(), folder.ends_at, folder.recent_settings))
-        )
-        self.visits = [visit for visit in overlapping if period.share(visit)]
-        self.carried_in = len(overlapping) - len(self.visits)
+    """The events, and then the rows, are sorted on disk. Memory holds one visit, and one device's fixes."""
+
+    def __init__(self, folder: Folder, period: Period, choice: Choice | None = None) -> None:
+        self.period, self.choice = period, choice or Choice()
+        self.statuses = Counter[str]()
+        self.in_hours_s = self.billable_s = 0.0
+        self.has_terms = False
+        self.carried_in = 0
         """How many visits ran into the period, but belong to an earlier one."""
-        self._unobserved_s = self._measure(folder)
-        self.billing = Billing(folder.inputs.config, self.visits)
-        self.bills = [self.billing.of(visit, *self._share(visit)) for visit in self.visits]
-        self._metadata = {visit.fence_version: visit.metadata for visit in self.visits}
+        self.incomplete = 0
+        """How many visits reach back beyond the folder's events or fixes."""
+        self.without_fence = 0
+        self._metadata: dict[str, dict[str, Any]] = {}
+        self._billings: dict[str, Billing] = {}
+        self._fences = defaultdict[str, list[Fence]](list)
+        for record in folder.inputs.config:
+            if isinstance(record, Fence):
+                self._fences[record.key].append(record)
+        order = "starts_at, device_id, fence_id, visit_id"
+        self._rows = Sorted(in_batches(self._unsorted(folder), _ROWS), _ROWS, order)
         keys = sorted({key for metadata in self._metadata.values() for key in metadata})
         self._keys = keys if len(keys) <= MAX_METADATA_COLUMNS else None
         names = ["metadata"] if self._keys is None else [f"metadata.{key}" for key in keys]
         self.columns: dict[str, Kind] = {name: _COLUMNS.get(name, "text") for name in [*_COLUMNS, *names]}
         self.columns |= _AFTER_METADATA
 
-    @property
-    def incomplete(self) -> int:
-        """How many visits reach back beyond the folder's events or fixes."""
-        return sum(bool(_note(*pair)) for pair in zip(self.visits, self._unobserved_s, strict=True))
-
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """Times are epoch milliseconds. A number in a fence's metadata stays one."""
         described = {version: self._cells(metadata) for version, metadata in self._metadata.items()}
-        for visit, unobserved_s, bill in zip(self.visits, self._unobserved_s, self.bills, strict=True):
-            row = row_of(visit, self._share(visit), bill, unobserved_s, self._remarks(visit, unobserved_s))
-            yield *row[: len(_COLUMNS)], *described[visit.fence_version], *row[len(_COLUMNS) :]
+        for version, cells in self._rows.rows("fence_version", "cells"):
+            row = msgspec.msgpack.decode(cells)
+            yield *row[: len(_COLUMNS)], *described[version], *row[len(_COLUMNS) :]
 
-    def _remarks(self, visit: Visit, unobserved_s: float | None) -> str | None:
-        unknown = None if self.billing.knows(visit) else "its fence is not in the data, so nor are its hours"
-        return ", and ".join(filter(None, [_note(visit, unobserved_s), unknown])) or None
+    def _unsorted(self, folder: Folder) -> Iterator[tuple[Any, ...]]:
+        numbers: dict[str, int] = {}
+        chosen = (
+            (numbers.setdefault(event.device_id, len(numbers)), event.visit_id, msgspec.json.encode(event))
+            for event in filter(self.choice.takes, folder.events())
+        )
+        events = Sorted(in_batches(chosen, _EVENTS), _EVENTS, "device, visit_id")
+        decode, settings = msgspec.json.Decoder(Event).decode, folder.recent_settings
+        devices = groupby(events.rows(*_EVENTS.names), itemgetter(0))
+        for (_, own), (_, fixes) in zip(devices, by_device(folder, list(numbers)), strict=True):
+            gaps, last_heard = Gaps(fixes, folder), int(fixes.ts[-1]) if len(fixes.ts) else None
+            for _, lines in groupby(own, itemgetter(1)):
+                for visit in visits_of((decode(line) for *_, line in lines), folder.ends_at, settings):
+                    if share := self.period.share(visit):
+                        cells = msgspec.msgpack.encode(self._count_in(visit, share, gaps, last_heard))
+                        names = visit.device_id, visit.fence_id, visit.visit_id, visit.fence_version
+                        yield visit.starts_at, *names, cells
+                    else:
+                        self.carried_in += self.period.overlaps(visit)
 
-    def _share(self, visit: Visit) -> tuple[int, int]:
-        share = self.period.share(visit)
-        assert share
-        return share
-
-    def _measure(self, folder: Folder) -> list[float | None]:
-        places: dict[str, list[int]] = {}
-        for place, visit in enumerate(self.visits):
-            if visit.arrival is not None:
-                places.setdefault(visit.device_id, []).append(place)
-        seconds: list[float | None] = [None] * len(self.visits)
-        for device_id, fixes in by_device(folder, list(places)):
-            gaps = Gaps(fixes, folder)
-            for place in places[device_id]:
-                seconds[place] = gaps.seconds_within(*self._share(self.visits[place]))
-        return seconds
+    def _count_in(
+        self, visit: Visit, share: tuple[int, int], gaps: Gaps, last_heard: int | None
+    ) -> tuple[Any, ...]:
+        """Adds the visit to the table's figures, and gives its row."""
+        if not (billing := self._billings.get(key := visit.fence_key)):
+            billing = self._billings[key] = Billing(self._fences[key], [visit])
+        unobserved_s = None if visit.arrival is None else gaps.seconds_within(*share)
+        lacking = _note(visit, unobserved_s)
+        unknown = None if billing.knows(visit) else "its fence is not in the data, so nor are its hours"
+        self._metadata.setdefault(visit.fence_version, visit.metadata)
+        self.statuses[visit.status] += 1
+        self.has_terms |= billing.has_terms
+        self.incomplete += bool(lacking)
+        self.without_fence += bool(unknown)
+        if bill := billing.of(visit, *share):
+            self.in_hours_s += bill.in_hours_s
+            self.billable_s += bill.billable_s
+        return row_of(visit, share, bill, unobserved_s, _joined(lacking, unknown), last_heard)
 
     def _cells(self, metadata: dict[str, Any]) -> list[object]:
         values = [metadata] if self._keys is None else [metadata.get(key) for key in self._keys]
@@ -145,3 +191,7 @@ def _note(visit: Visit, unobserved_s: float | None) -> str | None:
     notes = [] if visit.enter else ["its ENTER is before the data: the arrival is as a later event states it"]
     notes += ["its fixes begin before the data"] if unobserved_s is None else []
     return ", and ".join(notes) or None
+
+
+def _joined(*notes: str | None) -> str | None:
+    return ", and ".join(filter(None, notes)) or None

@@ -55,3 +55,33 @@ def test_fixes_are_drawn_on_the_side_of_the_line_that_they_were_on(page, tmp_pat
         )
         < 730
     )
+
+
+@pytest.fixture
+def asleep(page, tmp_path, capsys):
+    """First seen inside, and next heard hours later and a kilometre away."""
+    trip = Trip().park(0, seconds=300, every=60).fix(1234, after=9000.25, late=4000)
+    fence = circle(name="the-long-unbroken-id-of-a-customer-" + "0" * 30)
+    explained(page, capsys, results(tmp_path, [trip], [fence]), fence["id"])
+    return page
+
+
+def test_the_page_claims_no_more_than_is_known_and_states_the_rule_that_decided(asleep):
+    summary, text = asleep.inner_text("#summary"), asleep.inner_text("body")
+    assert "already inside when it was first seen" in summary and "device arrived" not in summary
+    assert "left between 2024-05-06 08:05:00 UTC and 2024-05-06 10:35:01 UTC" in summary
+    assert "at least 4 min." in summary
+    assert not re.search(r"\d\.\d", summary)
+    assert "1 of the last 5" in text and "3 votes" not in text
+    assert text.count("The rule that decided") == 2
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 390), ("screen", 720), ("print", 680)])
+def test_nothing_is_off_a_phone_or_the_180_mm_of_an_a4_sheet(asleep, media, width):
+    asleep.emulate_media(media=media)
+    asleep.set_viewport_size({"width": width, "height": 844})
+    right = "all => Math.max(...all.map(one => one.getBoundingClientRect().left + one.scrollWidth))"
+    assert asleep.locator("h1, p, li, td, th, figure").evaluate_all(right) <= width
+    marks = asleep.locator("tr.crossing td:last-child")
+    assert marks.all_inner_texts() == ["FIRST SEEN INSIDE", "DEPARTURE"]
+    assert min(label.bounding_box()["height"] for label in asleep.locator("svg text").all()) >= 11

@@ -1,5 +1,6 @@
 """`visits` and `explain` on the live topics."""
 
+from datetime import UTC
 from uuid import uuid4
 
 import msgspec
@@ -11,6 +12,8 @@ from job.kafka.topics import ensure_topics
 from job.live_settings import KafkaSettings
 from state_schemas.config import Appointment, Fence, Listing
 from steadfence.audit.export import export
+from steadfence.explain.absence import account_at
+from steadfence.explain.question import Question
 from steadfence.visits.folder import Folder
 from steadfence.visits.period import Period
 from steadfence.visits.table import Table
@@ -46,5 +49,10 @@ def test_only_the_places_and_rows_that_bear_on_the_answer_are_copied(broker, tmp
     assert copied(van.events[0].visit_id) == (["ann", None], ["van", "van"])
     assert copied(van.overdues[0].id) == ([None], ["van", "van"])
     assert list(Folder(tmp_path / "None").overdues()) == van.overdues
-    [bill] = Table(Folder(tmp_path / "None"), Period()).bills
-    assert bill == pytest.approx((320, 220), abs=1)
+    table = Table(Folder(tmp_path / "None"), Period())
+    assert (table.in_hours_s, table.billable_s) == pytest.approx((320, 220), abs=1)
+    (path := tmp_path / "asked").mkdir()
+    export(kafka, path, ms(0), device_id="van")
+    told = account_at(Folder(path), Question("van", "home", ms(200), 60_000), UTC)[0]
+    assert "already inside" in " ".join(told.summary) and "A private place of ann" in told.asides
+    assert "bob" not in [one.owner for one in Folder(path).inputs.config if isinstance(one, Fence)]

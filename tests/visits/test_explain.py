@@ -80,7 +80,7 @@ def test_a_stop_just_inside_and_the_strays_in_it_are_told_as_such(tmp_path):
     folder = results(tmp_path, [trip], [circle()])
     assert_agrees(folder)
     account = told(folder)
-    assert "the device had stopped, and its fixes there agreed" in account
+    assert "The rule that decided: a device that has stopped" in account
     assert "a leap that the device never made" in account
 
 
@@ -139,7 +139,7 @@ def test_the_fence_is_as_it_was_then(tmp_path):
     square = polygon(box(-90, -90, 90, 90), at=100, confirm_n=2)
     words = told(results(tmp_path, [errand()], [circle(), square, removal(200), circle(777, at=HOUR)]))
     assert "was a circle of radius 100 m" in words and "777 m" not in words
-    assert "an area with 4 corners" in words and "08:01:40 UTC: A crossing needs 2 votes" in words
+    assert "an area with 4 corners" in words and "a crossing stands with 3 votes" in words
     assert "At 2024-05-06 08:03:20 UTC the fence was removed" in words
 
 

@@ -57,11 +57,17 @@ def page_of(database: Database, asked: Asked, after: Place | None, limit: int, n
             or _eventless(view, row, now)
             for row in found[:limit]
         ]
+        heard = {
+            visit.device_id: ts
+            for visit in visits
+            if visit.exit is None
+            for (ts,) in view.execute("SELECT ts FROM devices WHERE device_id = ?", [visit.device_id])
+        }
     billing, rows = Billing(fences, visits), []
     for visit in visits:
         note = None if visit.enter else "its ENTER has expired, and only its time is known"
         share = visit.starts_at, visit.ends_at
-        rows.append(row_of(visit, share, billing.of(visit, *share), None, note))
+        rows.append(row_of(visit, share, billing.of(visit, *share), None, note, heard.get(visit.device_id)))
     last = (found[limit - 1]["starts_at"], found[limit - 1]["visit_id"]) if len(found) > limit else None
     return Page(rows, [visit.metadata for visit in visits], last)
 
