@@ -232,6 +232,8 @@ def test_a_forget_erases_the_view_and_a_rebuild_brings_nothing_back(served):
             and device["position"]
         )
     )
+    [visit] = soon(lambda: served.http.get("/v1/visits?device=secret-phone").json()["visits"])
+    assert visit["last_heard"] == served.http.get("/v1/devices/secret-phone").json()["position"]["ts"]
     ConfigLog(served.kafka).append([forget_message("person", "secret-person")])
     for _ in range(2):
         soon(lambda: served.http.get("/v1/devices/secret-phone").status_code == 404)
