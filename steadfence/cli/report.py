@@ -17,6 +17,10 @@ def report(
         Option(help="A background map, as https://HOST/{z}/{x}/{y}.png. That host sees where you look."),
     ] = None,
     tiles_credit: Annotated[str, Option(help="The attribution that the background map asks for.")] = "",
+    tz: Annotated[
+        str | None,
+        Option(help="The time zone, such as Europe/Berlin or +05:30.", show_default="the reader's"),
+    ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier page.")] = False,
 ) -> None:
     """Draw a run's fences, tracks, events and histograms on one page that works offline."""
@@ -29,7 +33,9 @@ def report(
     from steadfence.report.run import Run
     from steadfence.run.results import REPORT
     from steadfence.streams import DamagedError
+    from steadfence.zones import zone_of
 
+    zone = None if tz is None else zone_of(tz)
     try:
         background = Tiles(tiles, tiles_credit) if tiles else None
     except ValueError as error:
@@ -49,5 +55,5 @@ def report(
             contents = contents_of(Run(results, database), Limits())
         except (DamagedError, OSError, ValueError) as error:
             raise UserError(f"Cannot read the results in {results}: {error}. Make them again.") from None
-        size = (drafts / out.name).write_bytes(page_of(contents, background).encode(errors="replace"))
+        size = (drafts / out.name).write_bytes(page_of(contents, background, zone).encode(errors="replace"))
     show([*contents.notes, f"Wrote the report ({size / 1e6:.1f} MB). Open {out.resolve().as_uri()}"])

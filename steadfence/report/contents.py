@@ -3,12 +3,12 @@
 from msgspec import Struct
 
 from state_schemas.config import Fence
-from steadfence.fence_names import label_of
 from steadfence.report import histograms
+from steadfence.report.counts import FenceCounts, add_counts, fence_counts
 from steadfence.report.devices import FenceNumbers, ShownDevice, add_events, add_raw, choose_devices
 from steadfence.report.limits import Limits
 from steadfence.report.overdue import OverdueRow, overdue_rows
-from steadfence.report.places import Place, fences_of, roads_of
+from steadfence.report.places import Place, places_of, roads_of
 from steadfence.report.run import Run
 from steadfence.report.tracks import add_estimates, add_tracks
 
@@ -18,10 +18,11 @@ class ScriptData(Struct):
 
     start_ms: int
     span_s: float
-    fence_ids: list[str]
-    fences: list[Place]
+    fences: list[FenceCounts]
+    places: list[Place]
     roads: list[list[list[float]]]
     devices: list[ShownDevice]
+    overdue: list[OverdueRow]
 
 
 class Contents(Struct):
@@ -33,27 +34,28 @@ class Contents(Struct):
     drawing: ScriptData
     notes: list[str]
     """What was left out of the drawing."""
-    overdue: list[OverdueRow]
 
 
 def contents_of(run: Run, limits: Limits) -> Contents:
     notes: list[str] = []
-    devices, fence_ids = choose_devices(run, limits, notes), FenceNumbers()
-    add_events(run, devices, fence_ids, limits, notes)
-    add_raw(run, devices, fence_ids, limits, notes)
+    devices, fences = choose_devices(run, limits, notes), FenceNumbers()
+    add_events(run, devices, fences, limits, notes)
+    add_raw(run, devices, fences, limits, notes)
     add_tracks(run, devices, limits, notes)
     add_estimates(run, devices, limits, notes)
+    add_counts(run, devices, fences, limits, notes)
+    places, overdue = places_of(run, fences, limits, notes), overdue_rows(run, fences, limits, notes)
     drawing = ScriptData(
         run.starts_at,
         max(1, run.seconds(run.inputs.ends_at)),
-        list(map(label_of, fence_ids)),
-        fences_of(run, limits, notes),
+        fence_counts(run, fences),
+        places,
         roads_of(run, limits, notes),
         list(devices.values()),
+        overdue,
     )
-    overdue = overdue_rows(run, limits, notes)
     if notes:
-        notes.append("The totals and histograms count everything.")
+        notes.append("The totals, the histograms and the list of fences count everything.")
     totals = {
         "Devices": len(run.fixes),
         "Fences": len({record.key for record in run.inputs.config if isinstance(record, Fence)}),
@@ -64,4 +66,4 @@ def contents_of(run: Run, limits: Limits) -> Contents:
         **({"Overdue": sum(not withdrawn for _, withdrawn in run.overdues)} if run.overdues else {}),
     }
     charts = histograms.flapping(run), histograms.delay(run)
-    return Contents(run.folder.resolve().name, run.has_raw, totals, *charts, drawing, notes, overdue)
+    return Contents(run.folder.resolve().name, run.has_raw, totals, *charts, drawing, notes)

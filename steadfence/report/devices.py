@@ -9,7 +9,13 @@ from state_schemas.times import from_iso
 from steadfence.fence_names import key_in
 from steadfence.report.limits import Limits, step_for
 from steadfence.report.run import Run
+from steadfence.visits import Edge, Visit
 from steadfence.visits.fold import kind_of
+
+EXACT_WITHIN_MS = 60_000
+"""A time between fixes that are further apart is shown as a guess, with its range."""
+
+Between = tuple[float, float] | None
 
 
 class Mark(Struct, array_like=True):
@@ -26,19 +32,39 @@ class Mark(Struct, array_like=True):
     duration_s: float | None
     reason: str | None
     drift_m: float | None
+    between: Between
+    observed: bool | None
+
+
+class End(Struct, array_like=True):
+    """A visit's arrival or departure."""
+
+    t: float
+    between: Between
+    cause: str
+    provisional: bool
+
+
+class ShownVisit(Struct, array_like=True):
+    fence: int
+    arrival: End
+    departure: End | None
 
 
 class ShownDevice(Struct):
     id: str
     corrections: int
     busiest_hour: int
+    last_heard: float
     transitions: int = 0
     raw_transitions: int = 0
     track: list[int] = []
     estimates: list[list[int]] = []
     events: list[Mark] = []
-    visits: list[tuple[int, float, float | None]] = []
+    visits: list[ShownVisit] = []
     raw: list[tuple[int, float]] = []
+    counts: list[tuple[int, int, int]] = []
+    """A fence, with our transitions there and plain containment's."""
 
 
 class FenceNumbers(dict[str, int]):
@@ -50,7 +76,12 @@ class FenceNumbers(dict[str, int]):
 
 def choose_devices(run: Run, limits: Limits, notes: list[str]) -> dict[str, ShownDevice]:
     """As many as the limits allow, of those with the busiest hours."""
-    devices = {name: ShownDevice(name, run.corrections[name], run.busiest_hour[name]) for name in run.fixes}
+    devices = {
+        name: ShownDevice(
+            name, run.corrections[name], run.busiest_hour[name], run.seconds(run.last_heard[name])
+        )
+        for name in run.fixes
+    }
     chosen, room = {}, limits.events
     for device in sorted(devices.values(), key=lambda one: (-one.busiest_hour, one.id))[: limits.devices]:
         room -= min(run.events[device.id], limits.events_per_device)
@@ -79,10 +110,7 @@ def add_events(
     for visit in run.visits:
         edge = visit.enter or visit.exit or visit.dwell
         if edge and edge.event_id in marks.get(visit.device_id, ()):
-            ends = None if visit.exit is None else run.seconds(visit.ends_at)
-            devices[visit.device_id].visits.append(
-                (fences[visit.fence_key], run.seconds(visit.starts_at), ends)
-            )
+            devices[visit.device_id].visits.append(_visit(run, visit, fences[visit.fence_key]))
     for (name, _, _), edges in run.transitions.items():
         if name in devices:
             devices[name].transitions += len(edges)
@@ -121,4 +149,20 @@ def _mark(run: Run, event: Event, fence: int) -> Mark:
         event.duration_s,
         event.reason,
         event.drift_m,
+        _between(run, from_iso(event.ts_earliest), from_iso(event.ts_latest)),
+        event.observed,
     )
+
+
+def _visit(run: Run, visit: Visit, fence: int) -> ShownVisit:
+    def end(ts: int, edge: Edge | None) -> End:
+        if edge is None:
+            return End(run.seconds(ts), None, "initial", False)
+        return End(run.seconds(ts), _between(run, edge.earliest, edge.latest), edge.cause, edge.provisional)
+
+    departure = end(visit.ends_at, visit.exit) if visit.exit else None
+    return ShownVisit(fence, end(visit.starts_at, visit.enter), departure)
+
+
+def _between(run: Run, earliest: int, latest: int) -> Between:
+    return (run.seconds(earliest), run.seconds(latest)) if latest - earliest > EXACT_WITHIN_MS else None

@@ -10,6 +10,8 @@ class Limits(Struct, frozen=True):
     fixes: int = 300_000
     estimates: int = 50_000
     raw: int = 100_000
+    pairs: int = 50_000
+    """Of a device and a fence, for their counts."""
     overdue: int = 1000
     fences: int = 2000
     corners: int = 300_000

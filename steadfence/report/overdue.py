@@ -2,30 +2,35 @@
 
 from msgspec import Struct
 
-from steadfence.fence_names import key_in, label_of
+from state_schemas.times import from_iso
+from steadfence.fence_names import key_in
+from steadfence.report.devices import FenceNumbers
 from steadfence.report.limits import Limits
 from steadfence.report.run import Run
 
 
 class OverdueRow(Struct):
-    due: str
+    due: float
     device: str
-    fence: str
-    details: str
+    device_name: str | None
+    fence: int
+    appointment: str | None
+    last_heard: float | None
+    withdrawn: bool
 
 
-def overdue_rows(run: Run, limits: Limits, notes: list[str]) -> list[OverdueRow]:
+def overdue_rows(run: Run, fences: FenceNumbers, limits: Limits, notes: list[str]) -> list[OverdueRow]:
     if len(run.overdues) > limits.overdue:
         notes.append(f"Only the first {limits.overdue:,} of {len(run.overdues):,} overdue events are listed.")
-    rows = []
-    for event, withdrawn in sorted(run.overdues, key=lambda one: (one[0].ts, one[0].id))[: limits.overdue]:
-        why = f"Appointment {event.appointment_id}." if event.appointment_id else "Expected hours."
-        rows.append(
-            OverdueRow(
-                event.ts[:19].replace("T", " "),
-                f"{event.device_name} ({event.device_id})" if event.device_name else event.device_id,
-                label_of(key_in(event)),
-                why + " Withdrawn: it had arrived." * withdrawn,
-            )
+    return [
+        OverdueRow(
+            run.seconds(from_iso(event.ts)),
+            event.device_id,
+            event.device_name,
+            fences[key_in(event)],
+            event.appointment_id,
+            run.seconds(from_iso(event.last_heard_at)) if event.last_heard_at else None,
+            withdrawn,
         )
-    return rows
+        for event, withdrawn in sorted(run.overdues, key=lambda one: (one[0].ts, one[0].id))[: limits.overdue]
+    ]

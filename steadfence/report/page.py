@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from datetime import tzinfo
 from hashlib import sha256
 from importlib.resources import files
 
@@ -12,7 +13,7 @@ from steadfence.report.contents import Contents
 
 _ASSETS = files("steadfence.report") / "assets"
 _LEAFLET = files("xstatic.pkg.leaflet") / "data"
-_SCRIPTS = ("run.js", "words.js", "map.js", "timeline.js", "start.js")
+_SCRIPTS = ("run.js", "clock.js", "words.js", "map.js", "timeline.js", "tables.js", "views.js", "start.js")
 _TILE_URL = re.compile(r"(https?://[a-zA-Z0-9.-]+(?::\d+)?)/(?:[^{}\s]|\{[zxyr]\})+")
 
 
@@ -29,7 +30,8 @@ class Tiles(msgspec.Struct, frozen=True):
         return _TILE_URL.sub(r"\1", self.url)
 
 
-def page_of(contents: Contents, tiles: Tiles | None = None) -> str:
+def page_of(contents: Contents, tiles: Tiles | None = None, zone: tzinfo | None = None) -> str:
+    """With no zone, the page opens in its reader's."""
     leaflet = (_LEAFLET / "leaflet.js").read_text("utf-8").partition("//# sourceMappingURL")[0]
     # The console imports it as a module. Here it is part of one script.
     shared = re.sub(r"(?m)^export ", "", (_ASSETS / "shared.js").read_text("utf-8"))
@@ -44,6 +46,7 @@ def page_of(contents: Contents, tiles: Tiles | None = None) -> str:
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     jinja.filters.update(grouped="{:,}".format, brief=_brief)
     data = msgspec.structs.asdict(contents.drawing) | {"has_raw": contents.has_raw, "tiles": tiles}
+    data["zone"] = str(zone) if zone else None
     return jinja.from_string((_ASSETS / "report.html").read_text("utf-8")).render(
         msgspec.structs.asdict(contents),
         data=msgspec.to_builtins(data),

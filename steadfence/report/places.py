@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from state_schemas.config import Fence, Roads
 from state_schemas.times import NEVER
-from steadfence.fence_names import label_of
+from steadfence.report.devices import FenceNumbers
 from steadfence.report.limits import Limits
 from steadfence.report.run import Run
 from steadfence.report.shapes import Rings, draw, near, points_of
@@ -19,10 +19,9 @@ from udfs.fences.versions import Version
 class Place(Struct):
     """A fence version. `since` and `until` are None where they lie outside the run."""
 
-    id: str
+    fence: int
     since: float | None
     until: float | None
-    visits: int
     sigma_m: float
     enter_m: float
     exit_m: float
@@ -30,7 +29,7 @@ class Place(Struct):
     band: Rings
 
 
-def fences_of(run: Run, limits: Limits, notes: list[str]) -> list[Place]:
+def places_of(run: Run, fences: FenceNumbers, limits: Limits, notes: list[str]) -> list[Place]:
     """Each version that was in force during the run, the most visited first."""
     visits = Counter((visit.fence_key, visit.fence_version) for visit in run.visits)
     spans = sorted(_in_force(run), key=lambda span: -visits[span[0].key, span[0].version])
@@ -38,7 +37,7 @@ def fences_of(run: Run, limits: Limits, notes: list[str]) -> list[Place]:
     for fence, until in spans[: limits.fences]:
         if room <= 0:
             break
-        place = _place(run, fence, until, visits[fence.key, fence.version])
+        place = _place(run, fence, until, fences[fence.key])
         room -= sum(len(ring) for polygon in place.outline + place.band for ring in polygon)
         places.append(place)
     if len(places) < len(spans):
@@ -70,16 +69,15 @@ def _in_force(run: Run) -> list[tuple[Fence, int]]:
     return spans[::-1]
 
 
-def _place(run: Run, fence: Fence, until: int, visits: int) -> Place:
+def _place(run: Run, fence: Fence, until: int, number: int) -> Place:
     settings = run.inputs.catalog.settings_at(min(until - 1, run.inputs.ends_at))
     version = Version(fence)
     rules = version.rules(settings.defaults)
     sigma_m = median(run.sigmas_m.get(fence.version) or [sigma_of(None, settings)])
     return Place(
-        label_of(fence.key),
+        number,
         run.seconds(fence.starts_at) if fence.starts_at > run.starts_at else None,
         run.seconds(until) if until < NEVER else None,
-        visits,
         sigma_m,
         *thresholds(half_width(sigma_m, rules), version.shape.inradius_m, rules),
         *draw(version, rules, sigma_m, run.middle_lon),

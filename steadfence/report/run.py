@@ -77,10 +77,14 @@ class Run:
 
     def _count_fixes(self) -> None:
         self.database.register("fixes", dataset(self.inputs.fixes_path))
-        hours = self.database.execute(f"SELECT device_id, ts // {HOUR_MS}, count(*) FROM fixes GROUP BY ALL")
+        hours = self.database.execute(
+            f"SELECT device_id, ts // {HOUR_MS}, count(*), max(ts) FROM fixes GROUP BY ALL"
+        )
         self.fixes = Counter[str]()
         self._hours: dict[str, list[int]] = defaultdict(list)
-        for device_id, hour, count in hours.fetchall():
+        self.last_heard: dict[str, int] = {}
+        for device_id, hour, count, last in hours.fetchall():
+            self.last_heard[device_id] = max(last, self.last_heard.get(device_id, last))
             self.fixes[device_id] += count
             self._hours[device_id].append(hour * HOUR_MS)
         [(first, middle_lon)] = self.database.execute(

@@ -7,10 +7,10 @@ import shapely
 from PIL import Image
 from playwright.sync_api import expect
 
-from state_schemas.config import Roads
+from state_schemas.config import Appointment, Roads
 from steadfence.cli.report import report
 from tests.report.folders import FENCES, NASTY, fleet, write_report, write_results
-from tests.story import HOME, Trip
+from tests.story import DAY, HOME, HOUR, Trip, circle, ms
 
 pytestmark = pytest.mark.browser
 
@@ -27,6 +27,25 @@ _PIXELS_OF = """([r, g, b]) => {
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
     return write_report(tmp_path_factory.mktemp("results"), fleet(), FENCES).as_uri()
+
+
+IMEIS = ["356938035643809", "356938035643817"]
+
+
+@pytest.fixture(scope="module")
+def night(tmp_path_factory):
+    """One sleeps in the depot and is next heard far away. One is there from the start, and falls silent."""
+    sleeper = Trip(IMEIS[0]).fix(-305).drive(-5).park(-5, seconds=60).wait(7 * HOUR).park(2000)
+    trips = [sleeper, Trip(IMEIS[1]).park(0), Trip("ann").park(5000), Trip("ghost")]
+    fences = [circle(), circle(x=5000, name="home", owner="ann")]
+    booked = [Appointment(NASTY, "ghost", "depot", ms(0), ms(60))]
+    folder = write_results(tmp_path_factory.mktemp("night"), trips, fences, config=booked, until_s=8 * HOUR)
+    report(folder, tz="+05:30")
+    return (folder / "report.html").as_uri()
+
+
+def cells(page, rows):
+    return [row.locator("> :not(svg)").all_inner_texts() for row in page.locator(rows).all()]
 
 
 def pixels(page, colour):
@@ -47,14 +66,16 @@ def test_names_stay_text_wherever_they_appear(page, address):
     page.goto(address)
     names(page).get_by_text(NASTY).click()
     expect(page.locator("#device-name")).to_have_text(NASTY)
-    expect(page.locator("#lanes .row > :first-child")).to_have_text(["Signal", NASTY])
+    expect(page.locator("#lanes .row > :first-child")).to_have_text([NASTY])
     expect(page.locator("#events td:nth-child(3)")).to_have_text([NASTY, NASTY])
     expect(page.locator(".leaflet-tooltip.name")).to_have_text([NASTY])
-    click_map(page, 0, 50)
-    expect(page.locator(".leaflet-popup").last).to_contain_text(f"{NASTY}1 visit.")
-    assert page.locator("b").count() == 0
-    page.click("#events tr")
+    page.click("#events button")
     expect(page.locator(".leaflet-popup").last).to_contain_text(f"Enter: {NASTY}{NASTY}, 6 May 2024")
+    assert page.locator("b").count() == 0
+    page.click("#lanes .row")
+    page.reload()
+    expect(page.locator("#fence-name")).to_have_text(NASTY)
+    expect(page.locator("#visits td:first-child")).to_have_text([NASTY])
     assert page.locator("b").count() == 0
 
 
@@ -91,8 +112,8 @@ def test_devices_are_ordered_and_found_and_a_correction_is_explained(page, addre
     page.fill("#search", "YARD")
     expect(names(page)).to_have_text(["tunnel"])
     names(page).click()
-    expect(page.locator("#events")).to_contain_text("Withdrawn: the signal came back. The estimate was")
-    page.click("#back")
+    expect(page.locator("#events")).to_contain_text("the device did not enter at this time. The estimate was")
+    page.go_back()
     expect(names(page)).to_be_visible()
 
 
@@ -147,3 +168,126 @@ def test_tiles_load_when_they_are_asked_for(page, tmp_path):
         expect(page.locator(".leaflet-control-attribution")).to_have_text(NASTY)
         page.close()
         server.shutdown()
+
+
+def test_a_search_for_a_fence_shows_that_fence_alone_and_who_flaps_there(page, tmp_path):
+    through_both = Trip().fix(-305).drive(905)
+    fences = [circle(name="site-1"), circle(x=600, name="site-12")]
+    page.goto(write_report(tmp_path, [through_both, fleet()[1]], fences).as_uri())
+    assert cells(page, "#devices .row") == [["parked", "0", "60"], ["van", "4", "4"]]
+    page.fill("#search", "site-1")
+    assert cells(page, "#devices .row") == [["parked", "0", "60"], ["van", "2", "2"]]
+    assert page.get_attribute("#devices path.ours", "d").count("M") == 1
+    expect(page.locator(".head:visible .count")).to_have_text(["Enters + exits", "Plain count"])
+
+
+def test_fences_are_listed_with_both_counts_and_a_key_opens_one(page, address):
+    page.goto(address)
+    page.press("[data-list=fences]", "Enter")
+    assert cells(page, "#fences .row") == [[NASTY, "2", "62"], ["yard", "0", "0"]]
+    page.press("#fences .row", "Enter")
+    expect(page.locator("#fence-name")).to_be_focused()
+    assert cells(page, "#visitors .row") == [["parked", "0", "60"], [NASTY, "2", "2"]]
+    expect(page.locator("#visits td:last-child")).to_have_text(["80 s"])
+    page.go_back()
+    expect(page.locator("#fences .row").first).to_be_focused()
+
+
+@pytest.mark.parametrize("x", [-50, -99], ids=["on a track", "on an event"])
+def test_a_click_on_a_fence_opens_it_whatever_is_drawn_there(page, address, x):
+    page.goto(address)
+    click_map(page, x, 0)
+    expect(page.locator("#fence-name")).to_have_text(NASTY)
+
+
+def test_who_was_inside_is_told_with_how_sure_that_is(page, night):
+    page.goto(night + "#fence=depot")
+    for time, inside in [
+        ("13:30:05", [f"{IMEIS[1]}Inside"]),
+        ("13:31", [f"{IMEIS[1]}Inside", f"{IMEIS[0]}Inside"]),
+        ("17:00", [f"{IMEIS[1]}Perhaps inside", f"{IMEIS[0]}Perhaps inside"]),
+        ("21:00", [f"{IMEIS[1]}Perhaps inside"]),
+        ("09:00", []),
+    ]:
+        page.fill("#moment", f"2024-05-06T{time}")
+        expect(page.locator("#visits td:first-child")).to_have_text(inside)
+    page.press("#slider", "ArrowRight")
+    expect(page.locator("#visits-title")).to_have_text("Inside at 6 May 2024, 13:30:02")
+    page.click("#any-time")
+    expect(page.locator("#visits tr")).to_have_count(2)
+
+
+def test_a_time_guessed_in_a_gap_says_so_wherever_it_shows(page, night):
+    gap = "Not seen: some time between 13:31:31 and 20:31:32."
+    page.goto(night + "#fence=depot")
+    first_seen, slept = cells(page, "#visits tr")
+    assert first_seen[1:3] == ["13:30:01\nInside when first seen.", "Not yet\nLast heard at 13:30:20."]
+    assert slept[1].strip() == "13:30:21"
+    assert slept[2].startswith("about 20:") and slept[2].endswith(gap)
+    assert slept[3].startswith("about ") and slept[3].endswith("It lasted 70 s to 7 h 1 min.")
+    page.click("#visits tr:last-child button")
+    expect(page.locator("#events tr").last).to_contain_text(gap)
+    sure, perhaps = (page.locator(f"#lanes path.{one}").first.bounding_box() for one in ("ours", "perhaps"))
+    assert sure["width"] < perhaps["width"] / 4
+
+
+def test_overdue_events_and_private_places_show_in_the_pages_zone(page, night):
+    page.goto(night)
+    expect(page.locator("#zone")).to_have_value("UTC+05:30")
+    assert cells(page, "#overdues tr") == [
+        ["13:31:00", "ghost", "depot", f"Appointment {NASTY}. Not heard from by then."]
+    ]
+    page.click("[data-list=fences]")
+    page.locator("#fences").get_by_text("home (ann)").click()
+    expect(page.locator("#visits td:first-child")).to_have_text(["ann"])
+    expect(page.locator("#overdue")).to_be_hidden()
+
+
+def test_after_back_and_forward_the_controls_say_what_is_shown(page, address, night):
+    page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Tokyo"})
+    page.goto(night)
+    page.goto(address)
+    page.select_option("#zone", "UTC")
+    page.fill("#search", "tunnel")
+    page.go_back()
+    page.go_forward()
+    page.wait_for_timeout(200)  # The browser restores controls after the page has loaded.
+    hour = {"UTC": "08", "Asia/Tokyo": "17"}[page.input_value("#zone")]
+    expect(page.locator("#period")).to_contain_text(f"{hour}:00:01")
+    expect(names(page)).to_have_count(1 if page.input_value("#search") else 3)
+
+
+def test_times_carry_the_zones_name_across_a_change_of_clocks(page, tmp_path):
+    # New York's clocks go back at 06:00 UTC on 3 November, so 01:30 comes twice.
+    start_s = 181 * DAY - 2.5 * HOUR
+    trip = Trip().wait(start_s - 1).park(0, seconds=HOUR, every=30).drive(300)
+    report(write_results(tmp_path, [trip], [circle()], until_s=start_s + 2 * HOUR), tz="america/new_york")
+    page.goto((tmp_path / "report.html").as_uri() + "#fence=depot")
+    expect(page.locator("#visits td")).to_contain_text(["van", "01:30:29 GMT-4", "01:30:09 GMT-5"])
+    page.fill("#moment", "2024-11-03T01:45")
+    expect(page.locator("#visits-title")).to_have_text("Inside at 3 Nov 2024, 01:45:00 GMT-4")
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.parametrize("view", ["", "list=fences", "fence=depot", f"device={IMEIS[0]}"])
+def test_no_id_or_column_is_cut_off(page, night, width, view):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(f"{night}#{view}")
+    parts = page.locator("html, td:visible, .row > :first-child:visible")
+    assert parts.evaluate_all("all => all.filter(one => one.scrollWidth > one.clientWidth).length") == 0
+
+
+def test_events_are_in_no_scroll_box_and_print_has_every_row(page, tmp_path):
+    trip = Trip().fix(-300)
+    for _ in range(260):
+        trip.drive(-trip.x, every=10)
+    report(write_results(tmp_path, [trip], [circle()], until_s=trip.t))
+    page.goto((tmp_path / "report.html").as_uri() + "#device=van")
+    expect(page.locator("#events tr")).to_have_count(500)
+    assert page.locator(".scroll #events").count() == 0
+    page.pdf()
+    expect(page.locator("#events tr")).to_have_count(520)
+    page.emulate_media(media="print")
+    assert page.evaluate(
+        "[...document.querySelectorAll('.scroll, .card')].every(one => getComputedStyle(one).overflowY === 'visible')"
+    )

@@ -30,13 +30,13 @@ def fleet():
     return [visitor, flapper, vanisher]
 
 
-def write_results(folder, trips, fences, raw=True, config=()):
+def write_results(folder, trips, fences, raw=True, config=(), until_s=UNTIL_S):
     settings, inputs = Settings(raw=raw), Inputs(folder)
-    replays = [Replay(trip, fences, UNTIL_S, settings, config) for trip in trips]
+    replays = [Replay(trip, fences, until_s, settings, config) for trip in trips]
     for stream in STREAMS:
         records = [record for replay in replays for record in replay.stream(stream)]
         (folder / f"{stream}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(records))
-    inputs.save([*config_of(fences, settings), *config], ms(UNTIL_S))
+    inputs.save([*config_of(fences, settings), *config], ms(until_s))
     rows = [
         msgspec.structs.asdict(fix) | {"device_id": trip.device_id} for trip in trips for fix in trip.fixes
     ]

@@ -60,3 +60,8 @@ def test_a_damaged_file_is_named(results, name, text, named):
 def test_a_bad_address_of_tiles_is_refused(results, url):
     with pytest.raises(UserError, match="--tiles"):
         report(results, tiles=url)
+
+
+def test_a_zone_that_does_not_exist_is_refused(results):
+    with pytest.raises(UserError, match="--tz"):
+        report(results, tz="Mars/Olympus")

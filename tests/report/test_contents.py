@@ -4,8 +4,8 @@ from pytest import approx
 
 from state_schemas.config import Appointment
 from steadfence.report.contents import contents_of
+from steadfence.report.counts import FenceCounts
 from steadfence.report.limits import Limits
-from steadfence.report.page import page_of
 from steadfence.report.run import Run
 from tests.report.folders import FENCES, NASTY, fleet, write_results
 from tests.story import Place, Trip, circle, ms, removal
@@ -66,8 +66,10 @@ def test_a_withdrawn_enter_is_marked_once_and_is_no_visit(contents):
 
 def test_a_visit_runs_from_line_to_line_and_an_open_one_has_no_end(contents):
     found = devices(contents([*fleet(), Trip("home").park(0)]))
-    assert [visit[1:] for visit in found[NASTY].visits] == [approx((20.5, 100.5), abs=0.1)]
-    assert [visit[1:] for visit in found["home"].visits] == [(0, None)]
+    assert [(visit.arrival.t, visit.departure.t) for visit in found[NASTY].visits] == [
+        approx((20.5, 100.5), abs=0.1)
+    ]
+    assert [(visit.arrival.t, visit.departure) for visit in found["home"].visits] == [(0, None)]
 
 
 @pytest.mark.parametrize(
@@ -84,8 +86,19 @@ def test_a_visit_runs_from_line_to_line_and_an_open_one_has_no_end(contents):
         ({"fixes": 100}, "One fix in 3", lambda d: len(d.devices[0].track) // 3, 20),
         ({"estimates": 1}, "One estimate in", lambda d: len(d.devices[2].estimates[0]) // 3, 2),
         ({"raw": 31}, "One in 2 of plain", lambda d: sum(len(one.raw) for one in d.devices), 31),
-        ({"fences": 1}, "1 most visited of 2", lambda d: [one.id for one in d.fences], [NASTY]),
-        ({"corners": 10}, "1 most visited of 2", lambda d: [one.id for one in d.fences], [NASTY]),
+        ({"pairs": 1}, "1 busiest pairs", lambda d: [len(one.counts) for one in d.devices], [1, 0, 0]),
+        (
+            {"fences": 1},
+            "1 most visited of 2",
+            lambda d: [d.fences[one.fence].id for one in d.places],
+            [NASTY],
+        ),
+        (
+            {"corners": 10},
+            "1 most visited of 2",
+            lambda d: [d.fences[one.fence].id for one in d.places],
+            [NASTY],
+        ),
     ],
 )
 def test_past_a_limit_less_is_drawn_it_is_said_and_the_figures_stay_whole(contents, limit, note, drawn, left):
@@ -93,18 +106,19 @@ def test_past_a_limit_less_is_drawn_it_is_said_and_the_figures_stay_whole(conten
     assert drawn(cut.drawing) == left
     assert note in cut.notes[0]
     assert (cut.totals, cut.flapping, cut.delay) == (whole.totals, whole.flapping, whole.delay)
+    assert FenceCounts(NASTY, 1, 2, 62) in cut.drawing.fences
 
 
 def test_only_the_versions_in_force_during_the_run_are_drawn(contents):
     versions = [circle(50, at=-900), circle(60, at=-5), circle(70, at=101), removal(201), circle(80, at=9000)]
-    drawn = contents([Trip().park(900)], versions).drawing.fences
+    drawn = contents([Trip().park(900)], versions).drawing.places
     assert [(place.since, place.until) for place in drawn] == [(None, 100), (100, 200)]
 
 
 def test_the_antimeridian_parts_neither_a_track_nor_its_fence(contents):
     fiji = Place(-17, 180)
     drawing = contents([Trip(place=fiji).fix(-500).drive(600)], [circle(place=fiji)]).drawing
-    (van,), (fence,) = drawing.devices, drawing.fences
+    (van,), (fence,) = drawing.devices, drawing.places
     first, *steps = van.track[2::3]
     lons = [first / 1e6, *(mark.lon for mark in van.events), *(lon for _, lon in fence.outline[0][0])]
     assert max(steps) < 100
@@ -117,9 +131,7 @@ def test_homes_are_told_apart_by_their_owners_and_overdue_devices_are_listed(tmp
     booked = [Appointment(NASTY, "ghost", "depot", ms(0), ms(60))]
     write_results(tmp_path, trips, homes, config=booked)
     found = contents_of(Run(tmp_path, duckdb.connect()), Limits())
-    drawn = {place.id: place.visits for place in found.drawing.fences}
+    drawn = {fence.id: fence.visits for fence in found.drawing.fences}
     assert drawn == {"home (ann)": 1, "home (bob)": 1, "depot": 0}
-    assert sorted(found.drawing.fence_ids) == ["home (ann)", "home (bob)"]
     assert (found.totals["Fences"], found.totals["Overdue"]) == (3, 1)
-    row = "<td>2024-05-06 08:01:00</td><td>ghost</td><td>depot</td><td>Appointment &lt;/script&gt;&lt;b&gt;.</td>"
-    assert row in page_of(found)
+    assert [(row.due, row.device) for row in found.drawing.overdue] == [(59, "ghost")]

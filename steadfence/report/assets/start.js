@@ -1,68 +1,79 @@
-const collator = new Intl.Collator("en", { numeric: true });
-const ORDERS = {
-  busiest: (a, b) => b.busiest_hour - a.busiest_hour,
-  corrections: (a, b) => b.corrections - a.corrections,
-  name: (a, b) => collator.compare(a.id, b.id),
+const byName = {
+  device: new Map(run.devices.map((device) => [device.id, device])),
+  fence: new Map(run.fences.map((fence) => [fence.id, fence])),
 };
 
 let clock;
-let chosen = null;
+let view = {};
+let moment = null;
 
-function found() {
-  const wanted = byId("search").value.trim().toLowerCase();
-  const fits = (name) => name.toLowerCase().includes(wanted);
-  const devices = run.devices.filter((device) => fits(device.id) || device.events.some((event) => fits(event.fence)));
-  return devices.sort(ORDERS[byId("order").value]);
+// The address holds the view, so that Back, Forward and a bookmark all work.
+function go(to) {
+  const address = `#${new URLSearchParams(to)}`;
+  if (address !== location.hash) history.pushState(null, "", address);
+  showView();
 }
 
-function listDevices() {
-  const rows = found().map((device) => (device.row ??= deviceRow(device)));
-  byId("devices").replaceChildren(...(rows.length ? rows : [element("p", "quiet", "No device matches.")]));
+function showView() {
+  const asked = new URLSearchParams(location.hash.slice(1));
+  const device = byName.device.get(asked.get("device"));
+  const fence = device ? undefined : byName.fence.get(asked.get("fence"));
+  const before = view.device ?? view.fence;
+  const name = device ? "device" : fence ? "fence" : asked.get("list") === "fences" ? "fences" : "devices";
+  view = { name, device, fence };
+  for (const part of document.querySelectorAll("[data-views]")) part.hidden = !part.dataset.views.split(" ").includes(name);
+  for (const tab of document.querySelectorAll("[data-list]")) tab.ariaPressed = tab.dataset.list === name;
+  showText();
+  showMap();
+  for (const box of document.querySelectorAll(".scroll")) box.scrollTop = 0;
+  if (device || fence) byId(`${name}-name`).focus();
+  else [...byId(name).children].find((one) => one.firstChild.textContent === before?.id)?.focus();
 }
 
-function showTimes() {
-  byId("period").textContent = `${clock.full(0)} to ${clock.moment(run.span_s)}`;
-  byId("events").replaceChildren(...(chosen?.events ?? []).map(eventRow));
-  document.querySelectorAll(".axis").forEach(drawAxis);
-}
-
-function choose(device) {
-  const before = chosen;
-  chosen = device;
-  byId("fleet").hidden = device !== null;
-  byId("device").hidden = device === null;
-  if (device) {
-    byId("device-name").textContent = device.id;
-    byId("lanes").replaceChildren(...lanesOf(device));
-    byId("lanes").parentNode.scrollTop = 0;
-    byId("back").focus({ preventScroll: true });
-  } else {
-    before?.row?.focus();
-  }
-  showTimes();
-  showOnMap(device ? [device] : found());
-}
-
-function setZone() {
-  clock = clockIn(byId("zone").value);
-  map.closePopup();
-  showTimes();
+function setMoment(t) {
+  moment = t;
+  byId("slider").value = t ?? 0;
+  listVisits(view.fence);
 }
 
 let typing;
 byId("search").oninput = () => {
-  listDevices();
+  showText();
   clearTimeout(typing);
-  typing = setTimeout(() => chosen || !found().length || showOnMap(found()), 300);
+  typing = setTimeout(() => view.device || view.fence || showMap(), 300);
 };
 byId("order").onchange = listDevices;
 byId("layers").onchange = redraw;
-byId("zone").onchange = setZone;
-byId("back").onclick = () => choose(null);
-window.onresize = () => document.querySelectorAll(".axis").forEach(drawAxis);
+byId("zone").onchange = () => {
+  clock = clockIn(byId("zone").value);
+  map.closePopup();
+  showText();
+};
+byId("moment").oninput = ({ target }) => setMoment(target.value ? clock.fromField(target.value) : null);
+byId("slider").max = Math.floor(run.span_s);
+byId("slider").oninput = ({ target }) => {
+  setMoment(target.valueAsNumber);
+  byId("moment").value = clock.toField(moment);
+};
+byId("any-time").onclick = () => {
+  setMoment(null);
+  byId("moment").value = clock.toField(0);
+};
+for (const tab of document.querySelectorAll("[data-list]")) tab.onclick = () => go({ list: tab.dataset.list });
+window.onpopstate = showView;
+window.onresize = drawAxes;
+window.onbeforeprint = () => document.querySelectorAll(".more").forEach((more) => more.offsetParent && more.click());
+matchMedia("print").onchange = () => {
+  refit();
+  drawAxes();
+};
 
-for (const zone of new Set([Intl.DateTimeFormat().resolvedOptions().timeZone, "UTC"])) byId("zone").add(new Option(zone));
-setZone();
+const longest = [...run.devices, ...run.fences].reduce((most, { id }) => Math.max(most, id.length), 6);
+document.body.style.setProperty("--name", `${8.5 * Math.min(longest, 18)}px`);
+
+const zones = [run.zone, Intl.DateTimeFormat().resolvedOptions().timeZone, "UTC"].filter(Boolean);
+for (const zone of new Set(zones)) byId("zone").add(new Option(zone));
+clock = clockIn(zones[0]);
 startMap();
-listDevices();
-choose(null);
+map.fitWorld();
+showView();
