@@ -129,6 +129,14 @@ def _entries_in(path: Path) -> Iterable[ReadFeature]:
             from steadfence.readers.fence_formats.table import read_table
 
             return read_table(path)
+        case ".xlsx" | ".xlsm":
+            from steadfence.readers.fence_formats.table import read_sheets
+
+            return read_sheets(path)
+        case ".xls" | ".xlsb" | ".ods" | ".numbers":
+            raise UserError(f"{path} is a workbook of another kind than xlsx. Save it as xlsx or CSV.")
+        case ".gpx" | ".nmea" | ".parquet":
+            raise UserError(f"{path} is in a format of fixes, not of fences. Give GeoJSON, KML or CSV.")
         case ".kml":
             from steadfence.readers.fence_formats.kml import read_kml
 

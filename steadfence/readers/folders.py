@@ -10,9 +10,9 @@ from steadfence.inputs import Inputs
 from steadfence.readers.lines import require_file, suffix_of
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
-VAGUE_SUFFIXES = (".txt", ".log", ".json")
+VAGUE_SUFFIXES = (".txt", ".log", ".json", ".geojson", ".xlsx", ".xlsm")
 """In a folder, such a file may as well be a note or a program's settings."""
-_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".gpx", ".nmea", ".nma", *PARQUET_SUFFIXES)
+_SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".rec", ".gpx", ".nmea", ".nma", *PARQUET_SUFFIXES)
 
 
 class Found(NamedTuple):

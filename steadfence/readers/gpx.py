@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyogrio
@@ -27,13 +28,22 @@ def read_gpx(path: Path, intake: Intake, reading: ReadOptions) -> list[str]:
     device = {column: name for column, name in reading.columns.items() if column == "device_id"}
     by_track = device.get("device_id", "").lower() == "track"
     fixed = ReadOptions(device if by_track else {}, zone=reading.zone)
-    names = ["ts", "lat", "lon", "speed_mps", "heading_deg", "valid", *(["track"] if by_track else [])]
+    names = [
+        "ts",
+        "lat",
+        "lon",
+        "accuracy_m",
+        "speed_mps",
+        "heading_deg",
+        "valid",
+        *(["track"] if by_track else []),
+    ]
     before = intake.usable + intake.rejected
     with unpacked(path) as plain, warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's, about fields that are not used
         try:
-            require_gpx(path, plain)
-            remarks = read_batches(path, names, lambda _: _points(plain, by_track), intake, fixed)
+            accuracies = pa.array(np.array(require_gpx(path, plain)), from_pandas=True)
+            remarks = read_batches(path, names, lambda _: _points(plain, accuracies, by_track), intake, fixed)
         except (DataSourceError, DataLayerError, ExpatError, OSError, ValueError, LookupError) as error:
             raise UserError(f"Cannot read {path} as GPX: {error}. Export it again.") from None
     if intake.usable + intake.rejected == before:
@@ -41,7 +51,7 @@ def read_gpx(path: Path, intake: Intake, reading: ReadOptions) -> list[str]:
     return ["GPX track points", *remarks]
 
 
-def _points(plain: Path, by_track: bool) -> Iterator[pa.RecordBatch]:
+def _points(plain: Path, accuracies: pa.Array, by_track: bool) -> Iterator[pa.RecordBatch]:
     if by_track:
         tracks = pyogrio.read_arrow(plain, layer="tracks", columns=["name"], read_geometry=False)[1]["name"]
     with pyogrio.open_arrow(plain, layer="track_points", use_pyarrow=True, datetime_as_string=True) as opened:
@@ -54,6 +64,7 @@ def _points(plain: Path, by_track: bool) -> Iterator[pa.RecordBatch]:
             }
             columns["lat"] = pa.array(shapely.get_y(points), from_pandas=True)
             columns["lon"] = pa.array(shapely.get_x(points), from_pandas=True)
+            columns["accuracy_m"], accuracies = accuracies[: len(batch)], accuracies[len(batch) :]
             columns["valid"] = pc.not_equal(batch["fix"], "none")
             if by_track:
                 columns["track"] = tracks.take(batch["track_fid"]).combine_chunks()

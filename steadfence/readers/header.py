@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from job.errors import UserError
-from steadfence.readers.lines import as_bytes, numbered_lines
+from steadfence.readers.lines import OtherContent, as_bytes, numbered_lines
 
 MAX_TITLE_LINES = 100
 _MAX_HEADER_CHARS = 65_536
@@ -55,7 +55,7 @@ def find_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Column
         if (column := columns.column_for(name)) and places.setdefault(column, place) != place:
             raise UserError(f"{path}:{line} has two columns for {column}. Remove or rename one of them.")
     if missing := [column for column in columns.required if column not in places]:
-        raise UserError(
+        raise OtherContent(
             f"{path}:{line} has no column {', '.join(missing)}: it has {names!r:.300}. Name the columns "
             f"{', '.join(columns.required)} in a header, with commas, semicolons, tabs or bars between them."
         )
@@ -70,6 +70,11 @@ def locate_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Colu
         raise UserError(f"{path} is empty. It needs a header with {required}, and a row a {columns.row_is}.")
     if "\0" in top[0][1]:
         raise UserError(f"{path} is not UTF-8 text (is it UTF-16, or a workbook?). Save it as CSV in UTF-8.")
+    if root := re.match(r"\s*<(\?xml|!doctype|html|table|kml|gpx)\b", top[0][1], re.I):
+        kind = "XML" if root[1].lower() in ("?xml", "kml", "gpx") else "a web page"
+        raise OtherContent(
+            f"{path} is {kind}, not a table. Export CSV, or end a GPX's or KML's name as such."
+        )
     line, text = max(top, key=lambda numbered: _columns_named(numbered[1], columns))
     text = as_bytes(text[:_MAX_HEADER_CHARS]).decode(errors="replace")
     separator, quote = _sniff(text, database)

@@ -1,5 +1,6 @@
-"""Fixes from JSON Lines. Each line is a message, read by the same code as a live one."""
+"""Fixes from JSON Lines or a JSON document. Each record is read by the same code as a live message."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -12,17 +13,20 @@ import pyarrow as pa
 
 from steadfence.readers.columns import admit_columns
 from steadfence.readers.intake import Intake
+from steadfence.readers.json_records import RECORDER_STAMP, Records
 from steadfence.readers.keys import Keys, choose_keys
 from steadfence.readers.layout import NotFixes
-from steadfence.readers.lines import as_bytes, blocks, numbered_lines, suffix_of
+from steadfence.readers.lines import leading_bytes, suffix_of
 from steadfence.readers.reading import ReadOptions
 from steadfence.readers.spelling import FileSpelling
-from udfs.admission.messages import fields_of, split_message
+from udfs.admission.messages import fields_of
 from udfs.admission.rules import REQUIRED
 from udfs.admission.trackers import tracker_of
 from udfs.admission.values import Refusal
 
-_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_SUFFIXES = (".jsonl", ".ndjson", ".json", ".geojson", ".rec")
+_BLOCK_RECORDS = 20_000
+_OPENING = re.compile(r"\{|\[\s*\{").match
 _ARROW_TYPES: dict[frozenset[type], pa.DataType] = {
     frozenset(): pa.string(),
     frozenset({str}): pa.string(),
@@ -34,39 +38,35 @@ _ARROW_TYPES: dict[frozenset[type], pa.DataType] = {
 
 
 def is_json_lines(path: Path) -> bool:
-    first = next((text.lstrip() for _, text in islice(numbered_lines(path), 100) if text.strip()), "")
-    return suffix_of(path) in _SUFFIXES or first.startswith(("{", "[{"))
+    first = leading_bytes(path, 4096).decode(errors="replace").lstrip()
+    return suffix_of(path) in _SUFFIXES or bool(_OPENING(first) or RECORDER_STAMP(first))
 
 
 def read_json_lines(path: Path, intake: Intake, reading: ReadOptions) -> list[str]:
     """Gives the file's records to `intake`, and says how it was read."""
-    keys = choose_keys(path, reading)
+    source = Records(path, reading)
+    keys = choose_keys(source, reading)
     if not keys:
-        _require_keys(path)
+        _require_keys(source)
     read, zone = (keys.fields_of, keys.layout.zone) if keys else (fields_of, reading.zone)
-    spelling = FileSpelling(path, lambda: _times(path, keys), zone, reading.day_first)
+    spelling = FileSpelling(path, lambda: _times(source, keys), zone, reading.day_first)
     trackers: set[str | None] = set()
-    for first, block in blocks(path):
+    unread = iter(source)
+    while block := list(islice(unread, _BLOCK_RECORDS)):
         lines, records, objects = [], [], []
-        for line, message in enumerate(as_bytes(block).split(b"\n"), first):
-            if not message or message.isspace():
-                continue
+        for line, record, value in block:
             try:
-                parts = split_message(message)
+                if isinstance(value, Refusal):
+                    raise value
+                fields = read(value)
             except Refusal as refusal:
-                intake.reject(line, message, refusal)
+                intake.reject(line, record, refusal)
                 continue
-            for record, value in parts:
-                try:
-                    fields = read(value)
-                except Refusal as refusal:
-                    intake.reject(line, record, refusal)
-                    continue
-                if fields is not value and type(value) is dict:
-                    trackers.add(tracker_of(value))
-                objects.append(fields)
-                lines.append(line)
-                records.append(record)
+            if fields is not value and type(value) is dict:
+                trackers.add(tracker_of(value))
+            objects.append(fields)
+            lines.append(line)
+            records.append(record)
 
         doubtful: Iterable[int] = range(len(objects))
         if cells := _columns(objects):
@@ -76,7 +76,7 @@ def read_json_lines(path: Path, intake: Intake, reading: ReadOptions) -> list[st
         for place in doubtful:
             intake.offer(lines[place], records[place], objects[place], spelling)
     return [
-        "JSON Lines",
+        "JSON Lines" if source.document is None else "JSON",
         *sorted(f"{name} messages" for name in trackers if name),
         *(keys.layout.remarks if keys else []),
         *spelling.remarks,
@@ -98,38 +98,41 @@ def _columns(objects: list[dict[str, Any]]) -> dict[str, pa.Array] | None:
     return cells
 
 
-def _require_keys(path: Path) -> None:
+def _require_keys(source: Records) -> None:
     missing, objects = set(REQUIRED), False
-    for _, fields in _objects(path):
+    for _, fields in _objects(source):
         missing, objects = missing - fields.keys(), True
         if not missing:
             return
     absent = ", ".join(key for key in REQUIRED if key in missing)
-    fault = f"no object has the key {absent}" if objects else f"no line holds a fix{_first_fault(path)}"
+    fault = (
+        f"no object has the key {absent}"
+        if objects
+        else f"no {'line' if source.document is None else 'record'} holds a fix{_first_fault(source)}"
+    )
     raise NotFixes(
-        f"{path}: {fault}. Write one object a line, as JSON in UTF-8, with the keys {', '.join(REQUIRED)} "
+        f"{source.path}: {fault}. Write one object a line, as JSON in UTF-8, with the keys {', '.join(REQUIRED)} "
         "or as Traccar, OwnTracks, Overland or Amazon Location sends it."
     )
 
 
-def _first_fault(path: Path) -> str:
-    for line, text in numbered_lines(path):
+def _first_fault(source: Records) -> str:
+    for line, _, value in source:
         try:
-            for _, value in split_message(as_bytes(text)) if text.strip() else ():
-                fields_of(value)
+            if isinstance(value, Refusal):
+                raise value
+            fields_of(value)
         except Refusal as refusal:
-            return f" (line {line}: {refusal.detail})"
+            return f" ({'line' if source.document is None else 'record'} {line}: {refusal.detail})"
     return ""
 
 
-def _objects(path: Path, keys: Keys | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in numbered_lines(path):
+def _objects(source: Records, keys: Keys | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
+    for line, _, value in source:
         with suppress(Refusal):
-            for _, value in split_message(as_bytes(text)):
-                with suppress(Refusal):
-                    yield line, keys.fields_of(value) if keys else fields_of(value)
+            yield line, keys.fields_of(value) if keys else fields_of(value)
 
 
-def _times(path: Path, keys: Keys | None) -> Iterator[tuple[int, str]]:
-    for line, fields in _objects(path, keys):
+def _times(source: Records, keys: Keys | None) -> Iterator[tuple[int, str]]:
+    for line, fields in _objects(source, keys):
         yield from ((line, fields[key]) for key in ("ts", "received_at") if type(fields.get(key)) is str)

@@ -1,16 +1,14 @@
 """The keys of a file's JSON objects, taken as the columns of a table are."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from steadfence.readers.json_records import Records, flattened
 from steadfence.readers.layout import SAMPLE_ROWS, NotFixes, lay_out, unit_of
-from steadfence.readers.lines import as_bytes, numbered_lines
 from steadfence.readers.reading import ReadOptions
-from udfs.admission.messages import fields_of, split_message
+from udfs.admission.messages import fields_of
 from udfs.admission.names import DATE, UNITS, meaning_of, squashed
 from udfs.admission.rules import COLUMNS
 from udfs.admission.trackers import tracker_of
@@ -25,7 +23,7 @@ class Keys:
     def __init__(self, path: Path, first_objects: list[dict[str, Any]], reading: ReadOptions) -> None:
         self._reading = reading
         self._column_for = lru_cache(_MAX_KEYS)(self._find_column)
-        objects = list(map(_flattened, first_objects))
+        objects = list(map(flattened, first_objects))
         spellings: dict[str, list[str]] = {}
         for key in dict.fromkeys(key for found in objects for key in found):
             spellings.setdefault(squashed(key), []).append(key)
@@ -51,7 +49,7 @@ class Keys:
         if type(value) is not dict or (self._as_written and COLUMNS.issuperset(value)) or tracker_of(value):
             return fields_of(value)
         fields = {}
-        for key, field in _flattened(value).items():
+        for key, field in flattened(value).items():
             if column := self._column_for(key):
                 if column in fields:
                     raise Refusal("unreadable", f"two keys stand for {column}")
@@ -75,32 +73,18 @@ class Keys:
         return column
 
 
-def choose_keys(path: Path, reading: ReadOptions) -> Keys | None:
+def choose_keys(records: Records, reading: ReadOptions) -> Keys | None:
     """None for a file that has only trackers' messages, whose keys are fixed, or no object at all."""
-    objects = list(islice(_objects(path), SAMPLE_ROWS))
+    objects = list(islice((value for _, _, value in records if type(value) is dict), SAMPLE_ROWS))
     plain = [value for value in objects if not tracker_of(value)]
     try:
-        return Keys(path, plain, reading) if plain else None
+        return Keys(records.path, plain, reading) if plain else None
     except NotFixes:
+        if any(value.get("geometry") in ("Polygon", "MultiPolygon", "LineString") for value in plain):
+            raise NotFixes(
+                f"{records.path} is GeoJSON of shapes, not of points with times. "
+                "If they are fences, name it after --fences."
+            ) from None
         if len(plain) == len(objects):
             raise
         return None
-
-
-def _objects(path: Path) -> Iterator[dict[str, Any]]:
-    for _, text in numbered_lines(path):
-        with suppress(Refusal):
-            yield from (value for _, value in split_message(as_bytes(text)) if type(value) is dict)
-
-
-def _flattened(value: dict[str, Any]) -> dict[str, Any]:
-    """`{"position": {"lat": 1}}` has the key `position.lat`."""
-    if dict not in map(type, value.values()):
-        return value
-    flat: dict[str, Any] = {}
-    for key, field in value.items():
-        if type(field) is dict and key not in COLUMNS:
-            flat |= {f"{key:.100}.{inner}": item for inner, item in field.items()}
-        else:
-            flat[key] = field
-    return flat

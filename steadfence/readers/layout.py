@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 
 from job.errors import UserError
 from steadfence.readers.endings import Ending, ending_of
-from steadfence.readers.lines import stem_of
+from steadfence.readers.lines import OtherContent, stem_of
 from steadfence.readers.reading import ReadOptions
+from udfs.admission.degrees import SIDES
 from udfs.admission.names import DATE, UNITS, UNSTATED_UNITS, Unit, meaning_of, squashed
 from udfs.admission.rules import REQUIRED
-from udfs.admission.values import Refusal, read_number
+from udfs.admission.values import NO_FIX, Refusal, read_number
 
 NAMED_AFTER_FILE = "the device is the file's name"
 SAMPLE_ROWS = 10_000
@@ -25,11 +26,28 @@ Sample = Callable[[int], Sequence[object]]
 """The values at one place in the first rows."""
 
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d").match
+_HAS_DIGIT = re.compile(r"^[^\[{]*\d").match
 _ZONED = re.compile(r"(?:z|utc|gmt|:\d\d(?:[.,]\d+)?\s*[+-]\d\d(?::?\d\d)?|^[\d.,]+)\s*$", re.I).search
 
 
-class NotFixes(UserError):
-    """The file holds something else."""
+SIDE_NAMES = {
+    axis: re.compile(
+        rf"(gps)?(({names})?({sides})(indicator)?|({names})(dir|direction|ref|hem|hemi)|({names})?hemisphere)"
+    ).fullmatch
+    for axis, names, sides in (
+        ("lat", "lat|latitude", "ns|northsouth"),
+        ("lon", "lon|lng|long|longitude", "ew|eastwest"),
+    )
+}
+_KIND = "kind of fix"
+_KIND_NAME = re.compile(
+    r"(gps|gnss)?(fix(type|quality|status|mode|valid)?|validity|isvalid)|(gps|gnss)(valid|status)"
+).fullmatch
+_NO_FIX = (*NO_FIX, "none", "no", "false", "0", "0.0")
+
+
+class NotFixes(OtherContent):
+    """The file holds something other than fixes."""
 
 
 @dataclass
@@ -40,6 +58,7 @@ class Layout:
     endings: dict[str, Ending] = field(default_factory=dict)
     device: str | None = None
     """The device of every row, if no column names one."""
+    named_after_file: bool = False
     zone: tzinfo | None = None
     passed_over: dict[int, str] = field(default_factory=dict)
     """Why a likely column is not used."""
@@ -47,6 +66,12 @@ class Layout:
     def cells(self, column_at: Callable[[int], pa.Array]) -> dict[str, pa.Array]:
         cells = {column: column_at(place) for column, place in self.places.items()}
         cells |= {column: ending.off_cells(cells[column]) for column, ending in self.endings.items()}
+        for axis in SIDES:
+            if (sides := cells.pop(f"{axis} hemisphere", None)) is not None:
+                cells[axis] = pa.nulls(len(sides), pa.float64())  # which leaves each row to `completed`
+        if _KIND in cells:
+            kinds = pc.utf8_lower(pc.utf8_trim_whitespace(cells.pop(_KIND).cast(pa.string())))
+            cells["valid"] = pc.invert(pc.is_in(kinds, pa.array(_NO_FIX)))
         if DATE in cells:
             parts = (
                 pc.utf8_trim_whitespace(part.cast(pa.string())) for part in (cells.pop(DATE), cells["ts"])
@@ -65,6 +90,14 @@ class Layout:
             fields.setdefault("device_id", self.device)
         for column, ending in self.endings.items():
             fields[column] = ending.off(fields.get(column))
+        for axis in SIDES:
+            side = fields.pop(f"{axis} hemisphere", None)
+            if f"{axis} hemisphere" in self.places and fields.get(axis) not in (None, ""):
+                fields[axis] = f"{fields[axis]} {str(side or '').strip() or '(no hemisphere)'}"
+        if _KIND in fields:
+            fields["valid"] = (
+                str(fields.pop(_KIND) if fields[_KIND] is not None else "").strip().lower() not in _NO_FIX
+            )
         for column, unit in self.units.items():
             with suppress(Refusal):  # admission refuses the same value, in its turn
                 if (number := read_number(column, fields.get(column), grouping)) is not None:
@@ -73,7 +106,7 @@ class Layout:
 
     @property
     def remarks(self) -> list[str]:
-        remarks = [NAMED_AFTER_FILE] if self.device is not None else []
+        remarks = [NAMED_AFTER_FILE] if self.named_after_file else []
         for column, place in self.places.items():
             name, unit = self.names[place], self.units.get(column)
             converted = f" in {unit.name}" if unit and (unit.factor != 1 or column == "speed_mps") else ""
@@ -107,14 +140,22 @@ def lay_out(
             places[DATE] = date
         places.setdefault("ts", date)
     if missing := [column for column in REQUIRED[1:] if column not in places]:
-        raise NotFixes(
-            f"{where} has no {noun} {', '.join(missing)}: it has {names!r:.300}. "
-            f"Say which it is with --map {missing[0]}=NAME, or name it so in the file."
-        )
+        free = [place for place in range(len(names)) if place not in places.values()]
+        remedy = f"Say which it is with --map {missing[0]}=NAME, or name it so in the file."
+        if sum(any(map(_HAS_DIGIT, filled(place))) for place in free) < len(missing) and (
+            len(free) < len(missing) or any(map(filled, free))
+        ):
+            remedy = (
+                f"A fix needs a time, a latitude and a longitude, each in a {noun} of its own. Export those."
+            )
+        raise NotFixes(f"{where} has no {noun} {', '.join(missing)}: it has {names!r:.300}. {remedy}")
+    _place_hemispheres(layout, filled)
+    if "valid" not in places and "valid" not in reading.columns:
+        _place_kind_of_fix(layout, filled)
     if "device_id" not in places and "device_id" not in reading.columns:
         _place_bare_id(layout, where, filled)
     if "device_id" not in places:
-        layout.device = stem_of(path)
+        layout.device, layout.named_after_file = reading.device or stem_of(path), not reading.device
     for column in [column for column in ("lat", "lon", *UNITS) if column in places]:
         if ending := ending_of(column, filled(places[column])):
             layout.endings[column] = ending
@@ -175,6 +216,33 @@ def _place_usual_names(
             layout.passed_over[place] = f"is not used, as it holds {values[0]!r:.30} and no plain number"
         else:
             places[column] = place
+
+
+def _place_hemispheres(layout: Layout, filled: Callable[[int], list[str]]) -> None:
+    """Known by their names or, if each stands beside its coordinate, by their letters."""
+    free = [place for place in range(len(layout.names)) if place not in layout.places.values()]
+
+    def holds_sides(axis: str, place: int) -> bool:
+        values = filled(place) if place in free else []
+        return 2 * sum(value.lower() in SIDES[axis] for value in values) > len(values)
+
+    for step in 1, -1:
+        if all(holds_sides(axis, layout.places[axis] + step) for axis in SIDES):
+            layout.places |= {f"{axis} hemisphere": layout.places[axis] + step for axis in SIDES}
+            return
+    for axis, is_named in SIDE_NAMES.items():
+        for place in free:
+            if is_named(squashed(layout.names[place])) and holds_sides(axis, place):
+                layout.places.setdefault(f"{axis} hemisphere", place)
+
+
+def _place_kind_of_fix(layout: Layout, filled: Callable[[int], list[str]]) -> None:
+    """A bare `status` is the receiver's only if it holds NMEA's two letters."""
+    for place, name in enumerate(map(squashed, layout.names)):
+        if place not in layout.places.values() and (
+            _KIND_NAME(name) or (name == "status" and {"A", "V"} >= set(filled(place)) != set())
+        ):
+            layout.places.setdefault(_KIND, place)
 
 
 def _are_numbers(column: str, values: list[str]) -> bool:

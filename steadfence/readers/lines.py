@@ -6,6 +6,7 @@ import shutil
 import stat
 import unicodedata
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,10 @@ from job.errors import UserError
 
 BLOCK_CHARS = 4 << 20
 MAX_LINE_CHARS = 4 << 20
+
+
+class OtherContent(UserError):
+    """A file or a sheet does not hold what is looked for."""
 
 
 def require_file(path: Path) -> None:
@@ -68,6 +73,11 @@ def unpacked(path: Path) -> Iterator[Path]:
             else:
                 plain.symlink_to(path.absolute())
         yield plain
+
+
+def leading_bytes(path: Path, size: int) -> bytes:
+    with _reading(path), (gzip.open if _is_gzip(path) else open)(path, "rb") as file:
+        return bytes(file.read(size)).removeprefix(BOM_UTF8)
 
 
 def blocks(path: Path) -> Iterator[tuple[int, str]]:

@@ -21,6 +21,7 @@ from udfs.admission.values import Refusal, Spelling, read_number
 SUFFIXES = (".nmea", ".nma")
 # Loggers put their own stamps before and after a sentence.
 _SENTENCE = re.compile(r"[$!](?P<name>[A-Z][A-Z0-9]{2,9}),[^*]{0,300}(?:\*\w{0,2})?").search
+_OPENING = re.compile(r"(NMEA,|[^,;|\t$]{0,60})\$(G[A-Z]{4}|[A-Z]{2}(RMC|GGA|GLL|GNS|ZDA)),").match
 _USED = frozenset({"RMC", "GGA", "GLL", "GNS", "ZDA", "GST", "VTG"})
 _MAX_SENTENCES = 100
 
@@ -34,8 +35,8 @@ class _Moment:
 
 
 def is_nmea(path: Path) -> bool:
-    top = (text.lstrip() for _, text in islice(numbered_lines(path), 20))
-    return suffix_of(path) in SUFFIXES or any(re.match(r"(NMEA,)?\$G[A-Z]{4},", text) for text in top)
+    top = (text.lstrip() for _, text in islice(numbered_lines(path), 100))
+    return suffix_of(path) in SUFFIXES or any(map(_OPENING, top))
 
 
 def read_nmea(path: Path, intake: Intake) -> list[str]:
@@ -123,7 +124,8 @@ def _typed(value: object, kind: type) -> Any:
 def _is_valid(sentence: Any) -> bool:
     """Not pynmea2's `is_valid`, which refuses the GGA qualities past 5 that phones give to good fixes."""
     if sentence.sentence_type == "GGA":
-        return bool(sentence.gps_qual != 0)
+        return bool(sentence.gps_qual not in (0, None))
     if sentence.sentence_type == "GNS":
         return set(sentence.mode_indicator) != {"N"}
-    return bool(sentence.status != "V")
+    mode = sentence.data[11:12] if sentence.sentence_type == "RMC" else sentence.data[6:7]
+    return sentence.status in ("A", "D", "", None) and mode not in (["N"], ["V"])

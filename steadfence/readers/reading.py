@@ -23,6 +23,8 @@ class ReadOptions:
     day_first: bool | None = None
     not_fixes: tuple[Path, ...] = ()
     """The command's other files, which may lie in a folder of fixes."""
+    device: str | None = None
+    """In place of the file's name, for fixes that name no device."""
 
 
 def parse_reading(

@@ -1,6 +1,7 @@
-"""The rows of a small table, such as links or a roster, from CSV, JSON or JSON Lines."""
+"""The rows of a small table, such as links or a roster, from CSV, xlsx, JSON or JSON Lines."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import gettempdir
@@ -11,10 +12,12 @@ import msgspec
 from job.errors import UserError
 from state_schemas.outputs import Rejected
 from steadfence.readers.database import scratch_database
+from steadfence.readers.documents import document_in, records_in
 from steadfence.readers.header import Columns, find_header
 from steadfence.readers.json_lines import is_json_lines
-from steadfence.readers.lines import as_bytes, blocks, numbered_lines, require_file
+from steadfence.readers.lines import as_bytes, numbered_lines, require_file
 from steadfence.readers.rows import fault_in, typed_rows
+from steadfence.readers.workbook import is_workbook, read_workbook
 from udfs.admission.messages import as_text
 from udfs.admission.values import Refusal
 
@@ -51,10 +54,16 @@ Complaint = Callable[[str], str | None]
 def read_sheet(path: Path, columns: Columns, complaint: Complaint = lambda _: None) -> Iterator[Row]:
     require_file(path)
     file = as_text(os.fsencode(path.name))
+    if is_workbook(path):
+        sheets = read_workbook(
+            path, lambda table, title: list(_cells(table, f"{file}[{title}]", columns, complaint))
+        )
+        yield from (row for rows in sheets.values() for row in rows or ())
+        return
     if not is_json_lines(path):
         yield from _cells(path, file, columns, complaint)
         return
-    for line, text in _objects(path):
+    for line, text in _objects(path, columns):
         try:
             yield Row(file, line, text, *_sorted_keys(text, columns, complaint))
         except Refusal as refusal:
@@ -82,22 +91,17 @@ def _cells(path: Path, file: str, columns: Columns, complaint: Complaint) -> Ite
             yield Row(file, line, text, fields, rest, None, groupings)
 
 
-def _objects(path: Path) -> Iterator[tuple[int, str]]:
-    """The text of each: a line of JSON Lines, or an item of a list, or the whole file."""
-    lines = ((line, text) for line, text in numbered_lines(path) if text.strip())
-    line, first = next(lines, (0, ""))
-    if first.lstrip().startswith("[") or first.strip() == "{":
-        whole = as_bytes("\n".join(block for _, block in blocks(path)))
-        try:
-            items = msgspec.json.decode(whole if "[" in first else b"[%b]" % whole, type=list[msgspec.Raw])
-        except _UNREADABLE as error:
-            raise UserError(
-                f"{path} is not a JSON list: {error}. Mend it, or write one object a line."
-            ) from None
-        yield from enumerate((bytes(item).decode(errors="surrogateescape") for item in items), 1)
-    elif first:
-        yield line, first
-        yield from lines
+def _objects(path: Path, columns: Columns) -> Iterator[tuple[int, str]]:
+    """The text of each: a line of JSON Lines, or a record of a document."""
+    if (document := document_in(path)) is None:
+        yield from ((line, text) for line, text in numbered_lines(path) if text.strip())
+        return
+
+    def is_row(value: dict[str, Any]) -> bool:
+        return set(columns.required) <= set(map(columns.column_for, value))
+
+    records = records_in(path, document, is_row, re.compile(columns.required[0].encode(), re.I))
+    yield from enumerate((text.decode(errors="surrogateescape") for text, _ in records), 1)
 
 
 def _sorted_keys(text: str, columns: Columns, complaint: Complaint) -> tuple[dict[str, Any], dict[str, Any]]:

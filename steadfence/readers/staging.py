@@ -16,21 +16,25 @@ from steadfence.readers.deliveries import write_deliveries
 from steadfence.readers.folders import PARQUET_SUFFIXES, VAGUE_SUFFIXES, find_files
 from steadfence.readers.intake import Intake
 from steadfence.readers.json_lines import is_json_lines, read_json_lines
-from steadfence.readers.layout import NAMED_AFTER_FILE, NotFixes
-from steadfence.readers.lines import suffix_of
+from steadfence.readers.layout import NAMED_AFTER_FILE
+from steadfence.readers.lines import OtherContent, suffix_of
 from steadfence.readers.mingled import refuse_mingled
 from steadfence.readers.nmea import is_nmea, read_nmea
 from steadfence.readers.overlap import Earlier, drop_overlap
 from steadfence.readers.parquet import read_parquet
 from steadfence.readers.reading import ReadOptions
+from steadfence.readers.workbook import is_workbook
+from steadfence.readers.workbook_fixes import read_sheets_of_fixes
 from udfs.admission.messages import as_text
 
 _NAMES_LISTED = 3
 _REMEDIES = dict.fromkeys(
-    (".xlsx", ".xls", ".ods", ".numbers"), "is a workbook. Save its sheet as CSV in UTF-8"
+    (".xls", ".xlsb", ".ods", ".numbers"), "is a workbook of another kind than xlsx. Save it as xlsx or CSV"
 )
 _REMEDIES |= dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".bz2", ".xz", ".zst"), "is an archive. Unpack it")
-_REMEDIES |= dict.fromkeys((".kml", ".kmz", ".fit", ".tcx"), "is not a format of fixes. Export GPX or CSV")
+_REMEDIES |= dict.fromkeys(
+    (".kml", ".kmz", ".fit", ".tcx", ".shp", ".gpkg", ".pdf"), "is not a format of fixes. Export GPX or CSV"
+)
 
 
 @dataclass(frozen=True)
@@ -114,17 +118,17 @@ def read_all(
     files, passed_over = find_files(paths, reading.not_fixes)
     alike: dict[str, list[str]] = {}
     nameless = []
-    for source, (path, name) in enumerate(zip(files, _short_names(files), strict=True)):
+    for path, name in zip(files, _short_names(files), strict=True):
         intake.begin(name)
         try:
             remarks = _read(path, database, intake, reading)
-        except NotFixes as error:
+        except OtherContent as error:
             if path in paths or suffix_of(path) not in VAGUE_SUFFIXES:
                 raise
             remarks = [f"not read, as {error}"]
         alike.setdefault("; ".join(remarks), []).append(name)
         if NAMED_AFTER_FILE in remarks and reading.columns.get("device_id") != "":
-            nameless.append(source)
+            nameless.append(len(intake.names) - 1)
     intake.flush()
     refuse_mingled(database, nameless, intake.names)
     if passed_over:
@@ -136,6 +140,8 @@ def _read(path: Path, database: DuckDBPyConnection, intake: Intake, reading: Rea
     suffix = suffix_of(path)
     if suffix in _REMEDIES:
         raise UserError(f"{path} {_REMEDIES[suffix]}.")
+    if is_workbook(path):
+        return read_sheets_of_fixes(path, database, intake, reading)
     if suffix in PARQUET_SUFFIXES:
         return read_parquet(path, intake, reading)
     if suffix == ".gpx":

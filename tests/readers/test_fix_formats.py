@@ -93,7 +93,7 @@ def parquet(**columns):
         ("a.gpx", "<kml/>", "is not GPX"),
         ("a.gpx", gpx('<wpt lat="1" lon="2"/>'), "no track points"),
         ("a.nmea", "$GPGGA,140500,4800.0,N,01100.0,E,1,,,,,,,,", "no RMC or ZDA sentence"),
-        ("a.xlsx", "PK", "is a workbook"),
+        ("a.xls", "PK", "is a workbook"),
     ],
     ids=lambda value: str(value)[:12],
 )

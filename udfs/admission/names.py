@@ -66,7 +66,7 @@ _NAMES = {
     DATE: "date utcdate localdate datum fecha",
     "lat": "lat latitude latitud breitengrad",
     "lon": "lon longitude lng long longitud längengrad",
-    "accuracy_m": "accuracy horizontalaccuracy haccuracy genauigkeit",
+    "accuracy_m": "accuracy horizontalaccuracy haccuracy hacc genauigkeit",
     "speed_mps": "speed groundspeed speedoverground sog velocity geschwindigkeit vitesse velocidad",
     "heading_deg": "course courseoverground cog bearing heading",
 }

@@ -6,6 +6,7 @@ from math import inf
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected
 from state_schemas.times import to_iso
+from udfs.admission.degrees import read_position
 from udfs.admission.values import Refusal, Spelling, read_flag, read_id, read_number
 
 REQUIRED = ("device_id", "ts", "lat", "lon")
@@ -29,7 +30,7 @@ def admit(
     if "valid" in fields and read_flag("valid", fields["valid"]) is False:
         raise Refusal("flagged_invalid", "the device marked this fix as not valid")
 
-    lat, lon = read_number("lat", get("lat")), read_number("lon", get("lon"))
+    lat, lon = read_position(get("lat"), get("lon"))
     if lat is None or lon is None:
         raise Refusal("no_position", f"{'lat' if lat is None else 'lon'} is missing")
     if not (-90 <= lat <= 90 and -180 <= lon <= 180):

@@ -17,6 +17,13 @@ _FINE_EPOCHS_MS = (3 * 10**11, 10**13)
 _ABSENT = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none", "\\n"})
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+NO_FIX = ("no fix", "nofix", "no_fix", "no-fix", "not fixed", "invalid", "void", "v")
+"""A logger may give the kind of fix in place of a flag."""
+_FLAGS |= dict.fromkeys(NO_FIX, False)
+_FLAGS |= dict.fromkeys(
+    ("a", "valid", "ok", "fix", "fixed", "gps", "sps", "dgps", "pps", "rtk", "frtk"), True
+)
+_FLAGS |= dict.fromkeys(("2d", "3d", "2d fix", "3d fix", "float rtk", "estimated", "estimated mode"), True)
 _EPOCH = re.compile(r"-?\d{1,20}(?:[.,]\d+)?").fullmatch
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d|\d{8}T\d{4}").match
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)").fullmatch

@@ -39,6 +39,8 @@ def read_geodata(name: str, files: Mapping[str, bytes]) -> list[ReadFeature]:
         try:
             if ".shp" in files:
                 _check_shapefile(name, files)
+                if ".cpg" not in files and (encoding := _encoding_of(files[".dbf"])):
+                    Path(folder, "fences.cpg").write_text(encoding)
                 return list(_layer(f"{folder}/fences.shp", None, _CUT_SETTINGS))
             return list(_geopackage(name, f"{folder}/fences.gpkg"))
         except (DataSourceError, DataLayerError, sqlite3.Error, ValueError, LookupError) as error:
@@ -57,6 +59,15 @@ def _check_shapefile(name: str, files: Mapping[str, bytes]) -> None:
     if 2 * int(np.frombuffer(files[".shx"][100:], ">u4")[1::2].sum()) > len(files[".shp"]):
         raise UserError(f"{name} is shorter than its .shx says. Copy or export it again.")
     _check_definition(name, files.get(".prj", b"").decode(errors="replace"))
+
+
+def _encoding_of(table: bytes) -> str | None:
+    """Text in another encoding is hardly ever valid UTF-8. None if the table's header names a code page."""
+    try:
+        table[int.from_bytes(table[8:10], "little") :].decode()
+    except UnicodeDecodeError:
+        return "1252" if table[29:30] in (b"\0", b"W") else None
+    return "UTF-8"
 
 
 def _check_definition(name: str, definition: str) -> None:

@@ -1,4 +1,4 @@
-"""Fences in JSON: GeoJSON, or the list that Traccar's /api/geofences gives."""
+"""Fences in JSON: GeoJSON, Esri's, Traccar's or a table's rows, alone or wrapped as a feed has them."""
 
 import json
 import re
@@ -10,11 +10,13 @@ import shapely
 
 from job.errors import UserError
 from steadfence.readers.fence_formats.entries import ReadFeature, content_of, feature_of
+from steadfence.readers.fence_formats.esri import esri_feature
 from steadfence.readers.fence_formats.projection import geometry_of
 from steadfence.readers.fence_formats.wkt import NAME_TRACCAR, named_traccar, traccar_feature
 from udfs.admission.nesting import MAX_NESTING, too_deep
 from udfs.fences.errors import FenceError
 
+_SHAPE_KEYS = {"geometry", "area", "wkt", "lat", "latitude"}
 _EPSG = re.compile(r"EPSG\b.{0,20}?[:/](\d{4,6})$", re.I).search
 
 
@@ -23,16 +25,37 @@ def read_json(path: Path) -> Iterator[ReadFeature]:
 
 
 def features_in(path: Path, document: Any) -> Iterator[ReadFeature]:
-    crs = _crs_of(document)
-    for feature in _features(path, document):
-        try:
-            yield ReadFeature(_converted(path, feature, crs))
-        except FenceError as error:
-            yield ReadFeature(feature, fault=str(error))
+    layers = {"": document} if _features(document) is not None else dict(_wrapped(document, ""))
+    if not layers:
+        raise UserError(f"{path} is JSON but not GeoJSON. Give a FeatureCollection, a Feature or a geometry.")
+    for name, content in layers.items():
+        crs, layer = _crs_of(content), name if len(layers) > 1 else ""
+        reference = content.get("spatialReference") if isinstance(content, dict) else None
+        for feature in _features(content) or ():
+            try:
+                yield ReadFeature(_converted(path, feature, crs, reference), layer=layer)
+            except FenceError as error:
+                yield ReadFeature(feature, layer=layer, fault=str(error))
 
 
-def _converted(path: Path, feature: Any, crs: str | None) -> Any:
+def _wrapped(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Each collection of shapes under a wrapper's keys, as GBFS has one at `data.geofencing_zones`."""
+    match value:
+        case {"features": list()}:
+            yield name, value
+        case [dict(first), *_] if {key.lower() for key in first} & _SHAPE_KEYS:
+            yield name, value
+        case dict() | list():
+            for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from _wrapped(inner, f"{name}.{key}" if name else str(key))
+
+
+def _converted(path: Path, feature: Any, crs: str | None, reference: Any) -> Any:
     match feature:
+        case {"properties": {"name": [{"text": str(name)}, *_]} as properties}:  # GBFS 3, in each language
+            return _converted(path, feature | {"properties": properties | {"name": name}}, crs, reference)
+        case {"geometry": {"rings": _} | {"paths": _} | {"x": _} as geometry} if "type" not in geometry:
+            return esri_feature(geometry, feature.get("attributes"), reference)
         case {"geometry": dict(geometry)} if crs:
             shape = shapely.from_geojson(json.dumps(geometry), on_invalid="ignore")
             if shape is None:
@@ -42,6 +65,14 @@ def _converted(path: Path, feature: Any, crs: str | None) -> Any:
             if not named_traccar(path):
                 raise FenceError(f"It has an area in place of a geometry. {NAME_TRACCAR}")
             return traccar_feature(area, {str(key): value for key, value in fields.items()})
+        case dict() if "type" not in feature or not feature.keys() & {
+            "geometry",
+            "properties",
+            "coordinates",
+        }:
+            from steadfence.readers.fence_formats.table import row_feature  # DuckDB is slow to load
+
+            return row_feature(feature) or feature
     return feature
 
 
@@ -51,17 +82,19 @@ def _document(path: Path) -> Any:
         document = json.loads(content)
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save the fences as GeoJSON, in UTF-8.") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise UserError(f"{path} is nested more than {MAX_NESTING} deep. Flatten its properties.") from None
+    except ValueError as error:
         raise UserError(
             f"{path} is not valid JSON: {error}. Mend it or, if it is in another format, "
-            "end its name with .csv, .kml, .kmz, .shp, .zip or .gpkg."
+            "end its name with .csv, .xlsx, .kml, .kmz, .shp, .zip or .gpkg."
         ) from None
     if too_deep(content, document):
         raise UserError(f"{path} is nested more than {MAX_NESTING} deep. Flatten its properties.")
     return document
 
 
-def _features(path: Path, document: Any) -> list[Any]:
+def _features(document: Any) -> list[Any] | None:
     match document:
         case {"features": list(features)} | list(features):
             return features
@@ -69,7 +102,7 @@ def _features(path: Path, document: Any) -> list[Any]:
             return [document]
         case {"coordinates": _} | {"geometries": _}:
             return [feature_of(document, {})]
-    raise UserError(f"{path} is JSON but not GeoJSON. Give a FeatureCollection, a Feature or a geometry.")
+    return None
 
 
 def _crs_of(document: Any) -> str | None:

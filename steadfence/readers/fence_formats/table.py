@@ -14,12 +14,16 @@ from steadfence.readers.database import scratch_database
 from steadfence.readers.fence_formats.entries import ReadFeature, feature_of, require_size
 from steadfence.readers.fence_formats.wkt import NAME_TRACCAR, named_traccar, traccar_feature, wkt_feature
 from steadfence.readers.header import Columns, Header, find_header
-from steadfence.readers.lines import MAX_LINE_CHARS, numbered_lines, require_file
+from steadfence.readers.layout import SIDE_NAMES
+from steadfence.readers.lines import MAX_LINE_CHARS, OtherContent, numbered_lines, require_file
 from steadfence.readers.rows import fault_in, typed_rows
+from steadfence.readers.workbook import read_workbook
+from udfs.admission.degrees import SIDES, read_position
+from udfs.admission.names import squashed
 from udfs.admission.values import Refusal, read_number
 from udfs.fences.errors import FenceError
 from udfs.fences.parse import id_of
-from udfs.fences.properties import SETTINGS, SIZES
+from udfs.fences.properties import SETTINGS, SIZES, number_of
 
 _UNITS_M = {"m": 1, "metres": 1, "meters": 1, "km": 1000, "ft": 0.3048, "feet": 0.3048}
 _UNITS_M |= {"mi": 1609.344, "miles": 1609.344}
@@ -41,6 +45,23 @@ def read_table(path: Path) -> list[ReadFeature]:
         return _without_total(list(_entries(path, header)))
     finally:
         csv.field_size_limit(usual)
+
+
+def read_sheets(path: Path) -> list[ReadFeature]:
+    require_file(path)
+    sheets = read_workbook(path, lambda table, _: read_table(table))
+    return [entry._replace(layer=title) for title, entries in sheets.items() for entry in entries or ()]
+
+
+def row_feature(row: dict[str, Any]) -> dict[str, Any] | None:
+    """A JSON object whose keys are a table's columns, or None if they are not."""
+    fields = {_NAMES.get(_word(key), key): value for key, value in row.items()}
+    if not isinstance(fields.get("wkt"), str) and ("wkt" in fields or not fields.keys() >= {"lat", "lon"}):
+        return None
+    for key, value in row.items():
+        if _NAMES.get(_word(key)) in SIZES and type(size := number_of(value)) in (int, float):
+            fields[_NAMES[_word(key)]] = size * _UNITS_M[_word(key).rpartition("_")[2]]
+    return _feature(fields)
 
 
 def _without_total(entries: list[ReadFeature]) -> list[ReadFeature]:
@@ -74,7 +95,7 @@ def _header(path: Path) -> Header:
     if not places & {"wkt", "traccar_area"} and not places >= {"lat", "lon", "radius_m"}:
         missing = ", ".join(name for name in ("lat", "lon", "radius_m") if name not in places)
         hint = f" {NAME_TRACCAR}" if "area" in map(_word, header.names) else ""
-        raise UserError(
+        raise OtherContent(
             f"{where} has no column {missing}: it has {header.names!r:.300}. Name the columns lat, lon and "
             f"radius_m (or radius_km, radius_ft, radius_mi) for circles, or wkt for shapes.{hint}"
         )
@@ -87,9 +108,15 @@ def _entries(path: Path, header: Header) -> Iterator[ReadFeature]:
     needed = (
         max(place for place, name in columns.items() if name in ("lat", "lon", "wkt", "traccar_area")) + 1
     )
+    sides = {
+        axis: place for axis in SIDES for place, name in enumerate(names) if SIDE_NAMES[axis](squashed(name))
+    }
     for line, text, row in typed_rows(path, header, needed):
         cells = (cell.replace("\xa0", " ").strip() for cell in row)
         fields = {name: cell for name, cell in zip(names, cells, strict=False) if name and cell}
+        for axis, place in sides.items():
+            if axis in fields and fields.get(names[place], "").lower() in SIDES[axis]:
+                fields[axis] += " " + fields.pop(names[place])
         try:
             if fault := fault_in(text, row, header):
                 raise FenceError(f"{fault[0].upper()}{fault[1:]}.")
@@ -121,7 +148,7 @@ def _feature(fields: dict[str, Any]) -> dict[str, Any]:
     if "traccar_area" in fields:
         return traccar_feature(fields.pop("traccar_area"), fields)
     try:
-        centre = [read_number("lon", lon), read_number("lat", lat)]
+        centre = list(read_position(lat, lon))[::-1]
     except Refusal as refusal:
         raise FenceError(f"Its {refusal.detail}. Give decimal degrees.") from None
     if centre.count(None) == 1:
