@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from types import NoneType
 from typing import Any
@@ -13,7 +12,7 @@ import pyarrow as pa
 
 from steadfence.readers.columns import admit_columns
 from steadfence.readers.intake import Intake
-from steadfence.readers.json_records import RECORDER_STAMP, Records
+from steadfence.readers.json_records import RECORDER_STAMP, Record, Records
 from steadfence.readers.keys import Keys, choose_keys
 from steadfence.readers.layout import NotFixes
 from steadfence.readers.lines import leading_bytes, suffix_of
@@ -25,7 +24,7 @@ from udfs.admission.trackers import tracker_of
 from udfs.admission.values import Refusal
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".geojson", ".rec")
-_BLOCK_RECORDS = 20_000
+_BLOCK_BYTES = 4 << 20
 _OPENING = re.compile(r"\{|\[\s*\{").match
 _ARROW_TYPES: dict[frozenset[type], pa.DataType] = {
     frozenset(): pa.string(),
@@ -51,8 +50,7 @@ def read_json_lines(path: Path, intake: Intake, reading: ReadOptions) -> list[st
     read, zone = (keys.fields_of, keys.layout.zone) if keys else (fields_of, reading.zone)
     spelling = FileSpelling(path, lambda: _times(source, keys), zone, reading.day_first)
     trackers: set[str | None] = set()
-    unread = iter(source)
-    while block := list(islice(unread, _BLOCK_RECORDS)):
+    for block in _blocks(source):
         lines, records, objects = [], [], []
         for line, record, value in block:
             try:
@@ -81,6 +79,17 @@ def read_json_lines(path: Path, intake: Intake, reading: ReadOptions) -> list[st
         *(keys.layout.remarks if keys else []),
         *spelling.remarks,
     ]
+
+
+def _blocks(source: Records) -> Iterator[list[Record]]:
+    block: list[Record] = []
+    size = 0
+    for record in source:
+        block.append(record)
+        if (size := size + len(record[1])) >= _BLOCK_BYTES:
+            yield block
+            block, size = [], 0
+    yield block
 
 
 def _columns(objects: list[dict[str, Any]]) -> dict[str, pa.Array] | None:

@@ -7,6 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from msgspec.json import encode
+
 from steadfence.readers.documents import document_in, records_in
 from steadfence.readers.lines import as_bytes, numbered_lines, stem_of, suffix_of
 from steadfence.readers.reading import ReadOptions
@@ -46,9 +48,10 @@ class Records:
                 continue
             for text, value in parts:
                 usual = type(value) is not dict or (not around and COLUMNS.issuperset(value))
-                for plain in (value,) if usual else self._plain(value, around):
+                plains = [value] if usual else list(self._plain(value, around))
+                for plain in plains:
                     number += 1
-                    yield line or number, text, plain
+                    yield line or number, text if len(plains) == 1 else encode(plain), plain
 
     def _messages(self) -> Iterator[tuple[int, bytes, dict[str, Any]]]:
         if self.document is None:
@@ -74,11 +77,21 @@ class Records:
     def _is_fix(self, value: dict[str, Any]) -> bool:
         if tracker_of(value):
             return True
-        return {"lat", "ts"} <= set(map(self._column_for, _with_degrees(flattened(value))))
+        # A vehicle may have its last position beside its history.
+        firsts = (items[0] for items in value.values() if type(items) is list and items)
+        wraps = any(type(first) is dict and self._has_fix(first) for first in firsts)
+        return not wraps and self._has_fix(_with_degrees(flattened(value)))
+
+    def _has_fix(self, value: dict[str, Any]) -> bool:
+        return {"lat", "ts"} <= set(map(self._column_for, value))
 
     def _inherited(self, around: dict[str, Any]) -> dict[str, Any]:
         """A wrapper may name the device of its fixes. Its other values are there for `--map`."""
-        plain = ((key, value) for key, value in flattened(around).items() if type(value) in (str, int))
+        plain = (
+            (key, value)
+            for key, value in flattened(around).items()
+            if type(value) in (str, int) and key != "type"
+        )
         return {
             key if self._column_for(key) in ("device_id", "person_id", "group") else f"parent.{key}": value
             for key, value in islice(plain, _MAX_WRAPPER_KEYS)

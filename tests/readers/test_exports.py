@@ -106,6 +106,7 @@ def feature(kind, coordinates, **properties):
     [
         ([FIX], "a"),
         (FIX, "a"),
+        ({"time": AT, "lat": 1, "lon": 1, "history": [FIX]}, "a"),
         ({"links": [{"next": 2}], "data": {"points": [FIX]}}, "a"),
         ([{"vehicle": "van", "history": [FIX]}], "van"),
         (

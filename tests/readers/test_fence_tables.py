@@ -59,7 +59,7 @@ def test_a_table_as_people_save_it_gives_the_same_fences(read, text):
     ("row", "said"),
     [
         ("bad,-122.4,37.8,50", "axes look swapped"),
-        ("bad,48°08'N,11.5,50", "not a number"),
+        ("bad,48°68'N,11.5,50", "not a number"),
         ("bad,48.1,,50", "lon is missing"),
         ("bad,48.1,11.5,", "radius_m"),
         ("bad,48.1,11.5,0", "radius_m cannot be 0"),

@@ -47,7 +47,7 @@ def test_a_pin_named_after_its_zone_is_refused_whole_and_the_zone_loads(path):
         (None, "Cannot read"),
         ("", "not valid JSON"),
         ('{\n"type": }', "line 2"),
-        ("[" * 100_000, "not valid JSON"),
+        ("[" * 100_000, "nested more than"),
         ('{"a": 1}', "not GeoJSON"),
         (json.dumps(collection()), "no usable fence"),
         (json.dumps(collection(PIN, PIN)), "(?s)no usable fence.*feature 2.*radius_m"),

@@ -44,7 +44,8 @@ def quoted(text):
         (CLEAN.replace("4.5", "4.5 m"), 2),
         (OBJECT, 1),
         (OBJECT.replace("48.125", '" 48,125"').replace("2024-03-21T14:05:00Z", "21.03.2024 14:05"), 1),
-        ("\ufeff\r\n" + OBJECT.upper(), 2),
+        ("\ufeff\r\n" + OBJECT.upper(), 1),
+        (json.dumps(json.loads(OBJECT), indent=2), 1),
     ],
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(stage, text, line):
@@ -92,7 +93,7 @@ def test_one_date_anywhere_in_the_file_settles_the_order_of_day_and_month(stage,
         (CLEAN.replace("accuracy_m", "LAT"), "two columns for lat"),
         (ROW, "has no column ts, lat, lon"),
         (OBJECT.replace("lon", "x"), "has no key lon"),
-        (json.dumps(json.loads(OBJECT), indent=2), "one object a line"),
+        (json.dumps(json.loads(OBJECT), indent=2)[:-1], "not valid JSON"),
         (CLEAN.encode("utf-16"), "UTF-16"),
         ("\n", "is empty"),
     ],
@@ -102,7 +103,7 @@ def test_a_file_that_cannot_be_read_safely_is_refused_with_the_cause(stage, text
         stage(text)
 
 
-@pytest.mark.parametrize("lat", ["(48.125)", "48.125-", "48.125 S", "#DIV/0!", "４８．１２５", "48 m"])
+@pytest.mark.parametrize("lat", ["(48.125)", "48.125-", "48.125 W", "#DIV/0!", "４８．１２５", "48 m"])
 def test_a_number_in_a_spelling_that_is_not_known_is_named(stage, lat):
     [rejected] = stage(CLEAN.replace("48.125", lat)).rejected
     assert rejected.detail == f"lat is {lat!r}, which is not a number"

@@ -17,8 +17,8 @@ def test_each_example_holds_the_same_two_fixes(stage, tracker):
 
 
 def test_a_file_whose_messages_are_all_refused_says_why(stage):
-    with pytest.raises(UserError, match=r"line 2: OwnTracks names the device in topic"):
-        stage('\n{"_type":"location","tid":"v7","tst":1711029900,"lat":48,"lon":11}', "phone.jsonl")
+    with pytest.raises(UserError, match=r"line 2: its OwnTracks _type is .lwt"):
+        stage('\n{"_type":"lwt","tst":1711029900}' * 2, "phone.jsonl")
 
 
 def test_the_user_in_an_owntracks_topic_is_the_person_in_a_file_too(stage):

@@ -34,8 +34,10 @@ def _angle(name: str, value: object) -> tuple[float | None, bool]:
             raise
     side = found["before"] + found["after"]
     sign = SIDES[name].get(side) if side else -1 if found["sign"] == "-" else 1
-    if sign is None or (sign > 0 and found["sign"] == "-"):
-        raise unreadable(name, value, "is not a number, or does not suit its hemisphere")
+    if sign is None:
+        raise unreadable(name, value, "is not a number")
+    if sign > 0 and found["sign"] == "-":
+        raise unreadable(name, value, "has a minus that its hemisphere contradicts")
     parts = [part for part in found.group("degrees", "minutes", "seconds") if part]
     digits = len(parts[0].partition(".")[0])
     if packed := bool(side) and len(parts) == 1 and digits >= 4:
