@@ -22,6 +22,8 @@ NAMES = [
     "portal.csv",
     "van-7.tsv",
     "fixes.jsonl",
+    "fixes.json",
+    "fixes.xlsx",
     "fixes.parquet",
     "van-7.gpx",
     "van-7.nmea",

@@ -38,16 +38,16 @@ def features_in(path: Path, document: Any) -> Iterator[ReadFeature]:
                 yield ReadFeature(feature, layer=layer, fault=str(error))
 
 
-def _wrapped(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+def _wrapped(value: Any, name: str, depth: int = 0) -> Iterator[tuple[str, Any]]:
     """Each collection of shapes under a wrapper's keys, as GBFS has one at `data.geofencing_zones`."""
     match value:
         case {"features": list()}:
             yield name, value
         case [dict(first), *_] if {key.lower() for key in first} & _SHAPE_KEYS:
             yield name, value
-        case dict() | list():
+        case dict() | list() if depth < MAX_NESTING:
             for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from _wrapped(inner, f"{name}.{key}" if name else str(key))
+                yield from _wrapped(inner, f"{name}.{key}" if name else str(key), depth + 1)
 
 
 def _converted(path: Path, feature: Any, crs: str | None, reference: Any) -> Any:
