@@ -1,6 +1,7 @@
 """A file that is one JSON document, indented or not, and the records that it wraps."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ _LIST_OF_OBJECTS = re.compile(rb"\[\s*\{").search
 def document_in(path: Path) -> msgspec.Raw | None:
     """None for JSON Lines, of which any may be spoilt."""
     lines = leading_bytes(path, _TOP_BYTES).strip().splitlines()[:100]
+    if lines and lines[0].startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        raise OtherContent(f"{path} is UTF-16 text. Save it in UTF-8.")
     if not lines or not lines[0].startswith((b"{", b"[")) or (len(lines) > 1 and _is_json(lines[0])):
         return None
     content = leading_bytes(path, MAX_DOCUMENT_BYTES + 1)

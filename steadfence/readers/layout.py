@@ -154,6 +154,8 @@ def lay_out(
         _place_kind_of_fix(layout, filled)
     if "device_id" not in places and "device_id" not in reading.columns:
         _place_bare_id(layout, where, filled)
+    if "device_id" not in places and "device_id" not in reading.columns:
+        _refuse_several_lists(names, where, filled)
     if "device_id" not in places:
         layout.device, layout.named_after_file = reading.device or stem_of(path), not reading.device
     for column in [column for column in ("lat", "lon", *UNITS) if column in places]:
@@ -255,6 +257,16 @@ def _is_number(text: str) -> bool:
     except Refusal:
         return False
     return True
+
+
+def _refuse_several_lists(names: list[str], where: str, filled: Callable[[int], list[str]]) -> None:
+    """A JSON document may have a list for each device, or for each trip. Google's timeline is of one phone."""
+    for name in "parent.name", "parent.id", "parent.key":
+        if name in names and len(set(filled(names.index(name))) - {"rawSignals"}) > 1:
+            raise UserError(
+                f"{where} has several lists of fixes that name no device. Give --map device_id={name} if each "
+                "is a device, or --map device_id= if all are one."
+            )
 
 
 def _place_bare_id(layout: Layout, where: str, filled: Callable[[int], list[str]]) -> None:

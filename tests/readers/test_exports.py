@@ -46,7 +46,7 @@ def saved(path, content):
         ("lat,N/S,lon,E/W", "33.5,S,70.25,W"),
         ("lat,a,lon,b", "3330.000,S,07015.000,W"),
         ("lat,lon,lon_dir,lat_dir", "-33.5,70.25,West,South"),
-        ("lat,lon", "33.500000S,070.250000W"),
+        ("LATITUDE N/S,LONGITUDE E/W", "33.500000S,070.250000W"),
         ("lat,lon", "S 33° 30.0',W 70° 15' 0″"),
     ],
 )
@@ -132,6 +132,14 @@ def test_a_json_document_gives_its_fixes(stage, document, device, indent):
     assert (seen(result), result.rejected) == ([(device, TS, 48.5, 11.25)], [])
 
 
+def test_lists_that_name_no_device_are_not_guessed_at(stage):
+    document = json.dumps({"van": [FIX], "car": [FIX]})
+    with pytest.raises(UserError, match=r"device_id=parent\.key"):
+        stage(document, "a.json")
+    result = stage(document, "a.json", maps=["device_id=parent.key"])
+    assert sorted(device for device, _ in result.fixes) == ["car", "van"]
+
+
 def test_a_document_may_be_larger_than_a_message(stage):
     fixes = [FIX | {"time": TS + n, "note": "x" * 400} for n in range(10_001)]
     assert stage(json.dumps({"locations": fixes}), "a.json").staged.usable == 10_001
@@ -173,6 +181,7 @@ def test_sheets_that_name_no_device_are_not_guessed_at(stage):
         ("a.json", json.dumps([FIX, FIX], indent=1)[:-9], "not valid JSON"),
         ("a.json", json.dumps({"theme": "dark"}, indent=1), "A fix needs a time"),
         ("a.json", '{"a":' * 12 + "[{}]" + "}" * 12, "levels down"),
+        ("a.json", json.dumps([FIX]).encode("utf-16"), "UTF-16"),
         ("a.csv", "<html><table>", "a web page"),
         ("a.xlsx", "PK", "not a whole xlsx"),
     ],

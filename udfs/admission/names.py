@@ -64,8 +64,8 @@ _NAMES = {
         time unixtime unixtimestamp epochtime epoch utctime utcdatetime utc localtime localdatetime tst
         zeitstempel zeit uhrzeit dateheure heure fechahora hora""",
     DATE: "date utcdate localdate datum fecha",
-    "lat": "lat latitude latitud breitengrad",
-    "lon": "lon longitude lng long longitud längengrad",
+    "lat": "lat latitude latitudens latitud breitengrad",
+    "lon": "lon longitude longitudeew lng long longitud längengrad",
     "accuracy_m": "accuracy horizontalaccuracy haccuracy hacc genauigkeit",
     "speed_mps": "speed groundspeed speedoverground sog velocity geschwindigkeit vitesse velocidad",
     "heading_deg": "course courseoverground cog bearing heading",
