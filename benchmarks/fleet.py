@@ -37,6 +37,8 @@ class Fleet:
     """More fences, each of which covers the whole town."""
     outage: range = range(0)
     """Seconds in which 30% of the fleet, all driving, is dark."""
+    every_s: int = 1
+    """Between a device's fixes."""
 
     @property
     def side(self):
@@ -80,6 +82,7 @@ class Fleet:
             )
             dark = driving & ((second + dark_from) % cycle_s < DROPOUT_S * bool(self.dark_share))
             heard = ~(dark | ((kind < 0.3) & (second in self.outage)))
+            heard &= numbers % self.every_s == second % self.every_s
             ts = start_ms + second * 1000 + numbers * 1000 // count
             yield numbers[heard], ts[heard], lat[heard].round(7), lon[heard].round(7)
 

@@ -17,8 +17,8 @@ from fleet import Fleet
 from rig import Rig
 from stack import a_broker
 
-JOBS = ("do_nothing", "textbook", "live", "backfill")
-ORDER = ("textbook", "do_nothing", "live", "do_nothing", "backfill", "do_nothing")
+JOBS = ("do_nothing", "textbook", "live", "live_slow", "backfill")
+ORDER = ("textbook", "do_nothing", "live", "live_slow", "do_nothing", "backfill", "do_nothing")
 """A shared machine's speed drifts, so the ceiling is measured on both sides of what is set against it."""
 
 
@@ -30,7 +30,9 @@ def measure(name, broker):
         build = partial(jobs.textbook, features=fleet.features())
         return Rig(broker, replace(fleet, seconds=60)).baseline(build, "process", longest_s=30)
     if name == "live":
-        return Rig(broker, replace(fleet, seconds=500)).live(longest_s=90)
+        return Rig(broker, replace(fleet, seconds=700)).live(longest_s=60)
+    if name == "live_slow":
+        return Rig(broker, replace(fleet, devices=20_000, every_s=10, seconds=400)).live(longest_s=75)
     return backfill_rate(replace(fleet, seconds=1000))
 
 

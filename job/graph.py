@@ -5,19 +5,20 @@ claims ──► OWNER ─────┤ └────── notices ──�
 config ────┴──────────┘
 """
 
+import pickle
 from operator import itemgetter
 from pathlib import Path
 
 from pyflink.common import Types
 from pyflink.datastream import DataStream
 
-from job.private_api import keyed_by_first_field
+from job.jars import track_jar
+from job.private_api import java_stream, jvm, keyed_by_first_field
 from udfs.device.addressed import StageName
 from udfs.flink.owner import OwnerFunction, sent_to_owner
-from udfs.flink.split import TAGGED, SendToStages, Split, stage_tag, tag_of
+from udfs.flink.split import TAGGED, Split, stage_tag, tag_of
 from udfs.flink.stage import Stage
-from udfs.flink.state import config_descriptor
-from udfs.flink.track import TrackFunction
+from udfs.flink.track import Tracking
 from udfs.flink.wrapping import keyed_bytes
 from udfs.people.cooldown import Cooldown
 from udfs.people.fusion import Fusion
@@ -31,6 +32,8 @@ JOB_OPTIONS = {
     # A key has one timer, which moves often.
     "state.backend.rocksdb.timer-service.factory": "HEAP",
     "pipeline.max-parallelism": "720",
+    # A checkpoint waits for whatever is still in memory to be written.
+    "state.backend.rocksdb.writebuffer.size": "8m",
 }
 """What the job needs wherever it runs."""
 
@@ -53,14 +56,13 @@ def build(
 
     owners = keyed_by_first_field(claims.union(sent_to_owner(config)))
     own = owners.process(OwnerFunction(ends_at, carried), keyed_bytes()).name("owner").uid("owner")
-    tracked = (
-        keyed_by_first_field(deliveries.union(own))
-        .connect(config.broadcast(config_descriptor()))
-        .process(TrackFunction(ends_at, topic, carried))
-        .name("track")
-        .uid("track")
-        .process(SendToStages(), Types.STRING())
-        .name("route")
+    deliveries.get_execution_environment().add_jars(track_jar().as_uri())
+    keyed, python = (
+        keyed_by_first_field(deliveries.union(own)),
+        pickle.dumps(Tracking(ends_at, topic, carried)),
+    )
+    tracked = DataStream(jvm().steadfence.Track.connect(java_stream(keyed), java_stream(config), python)).uid(
+        "track"
     )
     wakes = [config] if carried else []  # It also wakes the keys that an earlier run left.
     near = [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config), *wakes)] if links else []

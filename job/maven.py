@@ -13,9 +13,19 @@ _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencie
 _TIMEOUT_S = 900
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "steadfence/jars"
+
+
+def no_cache(error: OSError) -> UserError:
+    return UserError(
+        f"Cannot keep jars in {cache_folder()}: {error.strerror}. Set XDG_CACHE_HOME to a writable folder."
+    )
+
+
 def fetch(pom: Path) -> Path:
     """The folder that holds the pom's runtime jars, and nothing else."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "steadfence/jars"
+    cache = cache_folder()
     folder = cache / sha256(pom.read_bytes()).hexdigest()[:16]
     if folder.is_dir():
         return folder
@@ -28,9 +38,7 @@ def fetch(pom: Path) -> Path:
             jars.rename(folder)
     except OSError as error:
         if not folder.is_dir():  # or another process got there first
-            raise UserError(
-                f"Cannot keep jars in {cache}: {error.strerror}. Set XDG_CACHE_HOME to a writable folder."
-            ) from None
+            raise no_cache(error) from None
     return folder
 
 

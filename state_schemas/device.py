@@ -88,6 +88,16 @@ class Lull(Struct, array_like=True, gc=False):
     """The newest fix's place in the clearing, and its step from the one before, in metres east and north."""
 
 
+class Nap(Struct, array_like=True, gc=False):
+    """A device that has nothing to do for a while has no timer, and is woken by an index of these."""
+
+    until: int
+    topics: list[int | str]
+    """What an edit must touch to concern it."""
+    counted: tuple[int, int] = (0, 0)
+    """For the metrics."""
+
+
 class Arrivals(Struct, array_like=True, gc=False):
     """Fixes that the scheduler has yet to see. They are kept apart, so that a record touches little."""
 
@@ -96,6 +106,7 @@ class Arrivals(Struct, array_like=True, gc=False):
     lull: Lull | None = None
     log: bytes = b""
     count: int = 0
+    nap: Nap | None = None
 
 
 class Counted(Struct, array_like=True, gc=False):

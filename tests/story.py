@@ -146,8 +146,10 @@ class Driver:
 
     def restore(self):
         """As after a crash: all that is not stored is gone."""
-        self.config = stored_config(self.broadcast)
+        self.config = stored_config(self.broadcast.values())
         self.operator = Operator(self._arrivals, self._slot, self.pages, self.config, self, self.ends_at)
+        if self._arrivals.stored:
+            self.operator.restore(self.device_id, self._arrivals.stored)
 
     def drop_caches(self):
         """As an upgrade may."""
@@ -193,8 +195,9 @@ class Driver:
         passed, self.horizon, had = self.horizon, max(self.horizon, horizon), len(self.outputs)
         for key in [key for key, due in self._owners_due.items() if due <= horizon]:
             self._to_owner(key)
-        if self.wake_at <= self.horizon:
-            fired, self.wake_at, self.wakes = self.wake_at, NEVER, self.wakes + 1
+        if self.operator.woken(self.horizon) or self.wake_at <= self.horizon:
+            fired, self.wakes = self.wake_at if self.wake_at <= self.horizon else NEVER, self.wakes + 1
+            self.wake_at = NEVER if fired == self.wake_at else self.wake_at
             self._note(self.operator.on_timer(self.device_id, fired, self))
             assert self.wake_at > min(self.horizon, NEVER - 1), (
                 "a timer in the past would never let time move on"
@@ -234,7 +237,7 @@ class Driver:
     def behind_watermark(self, count):
         raise AssertionError("a fix came behind the watermark")
 
-    check_out = check_in = tick = lambda *_: None
+    check_out = check_in = tick = falls_asleep = count_nap = lambda *_: None
 
     # What came out
 
@@ -283,7 +286,7 @@ class Replay(Driver):
         for received_at, fixes in deliveries(trip):
             self.pass_time(horizons(received_at) if horizons else received_at - 1)
             self.deliver(fixes)
-        # A live job never stops looking for edits, so it is given long enough for all that is due.
+        # A live job has no end, so it is given long enough for all that is due.
         self.pass_time(NEVER - 1 if until else ms(trip.t + 30 * DAY))
 
 

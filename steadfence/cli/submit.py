@@ -64,6 +64,6 @@ def submit(
 
 def jars() -> None:
     """Fetch and build the live job's jars ahead of time, and print their paths."""
-    from job.jars import job_jars
+    from job.jars import job_jars, track_jar
 
-    typer.echo("\n".join(map(str, job_jars())))
+    typer.echo("\n".join(map(str, [*job_jars(), track_jar()])))

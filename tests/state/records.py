@@ -19,7 +19,7 @@ from state_schemas.config import (
     Valve,
 )
 from state_schemas.crossing import Clearing, Crossing, Finding, Leap, Pair, Rest, Touch, Track, Witness
-from state_schemas.device import Arrivals, Counted, Device, Heard, Lull, Slot, Waiting
+from state_schemas.device import Arrivals, Counted, Device, Heard, Lull, Nap, Slot, Waiting
 from state_schemas.episode import Episode, Ramp, Reception
 from state_schemas.estimate import Seed
 from state_schemas.faults import Faults, Offset, Tracks
@@ -170,7 +170,7 @@ EDITS = [Appointment("job", "van", "depot", T, T + 1, True, T + 2, 5), Expected(
 
 CURRENT = RECORDS | {
     "device": (Slot, Slot(LATER, Counted(1, 2, 3, 4))),
-    "arrivals": (Arrivals, Arrivals(T, LULL, as_log([FIX]), 1)),
+    "arrivals": (Arrivals, Arrivals(T, LULL, as_log([FIX]), 1, Nap(T + 1, [7, "depot"], (2, 3)))),
     "topic": (
         Topic,
         Topic(T, [Sent(T, "depot", "geofence_enter", "e1", T - 1, T + 9, ["mum"])], [SILENT], [(T, "c")]),

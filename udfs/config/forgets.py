@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 
 from state_schemas.config import Forget
-from state_schemas.times import DAY_MS, NEVER
+from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.fences.catalog import RECENT_MS
 
 
 class Forgets:
     def __init__(self, records: Iterable[Forget] = ()) -> None:
         self._records: dict[tuple[str, str], list[Forget]] = {}
+        self.latest = ALWAYS
         for record in records:
             self.add(record)
 
@@ -18,6 +19,7 @@ class Forgets:
 
     def add(self, record: Forget) -> None:
         self._records.setdefault((record.kind, record.id), []).append(record)
+        self.latest = max(self.latest, record.starts_at)
 
     def times(self, kind: str, forgotten_id: str) -> list[int]:
         return [forget.starts_at for forget in self._records.get((kind, forgotten_id), ())]

@@ -19,7 +19,9 @@ from udfs.device.logic import DeviceLogic
 from udfs.geometry.earth import LONGEST_DEGREE_M
 from udfs.history.rejudge import bare
 
-_LONGEST_WAIT_MS = 5000
+_USUAL_WAIT_MS = 5000
+LONGEST_WAIT_MS = 30_000
+"""Within `POLL_MS`, so that an edit after its last fix is met in time."""
 _LONGEST_RUN = 16
 _SWERVE_M = 20
 """A step that differs from the one before by more may be jitter, which the signal should tell of at once."""
@@ -103,9 +105,9 @@ def stride(logic: DeviceLogic, lull: Lull, given: list[Fix], settings: Settings)
     return taken
 
 
-def wait_ms(settings: Settings) -> int:
+def wait_ms(lull: Lull, settings: Settings) -> int:
     """How long past its release a fix may wait in a lull: were it the last, no estimate would be due yet."""
-    return min(_LONGEST_WAIT_MS, round(settings.fallback_s * 1000))
+    return max(min(_USUAL_WAIT_MS, round(settings.fallback_s * 1000)), min(lull.longest_ms, LONGEST_WAIT_MS))
 
 
 def may_wait(lull: Lull, fix: Fix, patience_ms: int) -> bool:
@@ -130,7 +132,7 @@ def receive(arrivals: Arrivals, fixes: list[Fix], config: InForce) -> int:
     release_at = received_at + round(settings.reorder_s * 1000)
     if lull is None:
         return min(wake_at, release_at)
-    before, patience_ms = lull.newest_ts, wait_ms(settings)
+    before, patience_ms = lull.newest_ts, wait_ms(lull, settings)
     interval_ms = fix.ts - lull.ahead_ms - before
     if len(fixes) > 1 or interval_ms <= 0:
         return min(wake_at, received_at)  # It may be released with one that was left waiting.
@@ -138,6 +140,7 @@ def receive(arrivals: Arrivals, fixes: list[Fix], config: InForce) -> int:
     if not (
         may_wait(lull, fix, patience_ms)
         and config.catalog.next_edit_near(lull.clearing, before, received_at) > received_at
+        and config.forgets.latest <= before
     ):
         return min(wake_at, release_at)
     arrivals.lull, latest = lull, release_at + patience_ms

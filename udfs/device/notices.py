@@ -12,7 +12,7 @@ from state_schemas.times import NEVER, from_iso
 from udfs.fences.hours import hours_of
 
 POLL_MS = 45_000
-"""PyFlink cannot reach keyed state from the broadcast side, so live, a silent device wakes to look for edits."""
+"""Live, a device that is not asleep looks for edits at least this often."""
 
 TRANSITIONS = ("geofence_enter", "geofence_exit")
 DEVICE_FORGOTTEN = "device_forgotten"

@@ -3,11 +3,12 @@
 Flink's adapter and the tests drive this same class. It decides when work is done, never what comes out.
 """
 
+from collections.abc import Iterable
 from typing import Protocol
 
 from state_schemas.codec import Decoder
 from state_schemas.config import Clock, Config
-from state_schemas.device import Arrivals, Slot
+from state_schemas.device import Arrivals, Nap, Slot
 from state_schemas.fixes import Delivery, from_log
 from state_schemas.times import ALWAYS, NEVER
 from udfs.config.in_force import InForce, key_of
@@ -16,12 +17,15 @@ from udfs.device.lull import receive
 from udfs.device.notices import POLL_MS
 from udfs.device.own import OwnConfig
 from udfs.device.scheduler import HOT_HELD, Scheduler
+from udfs.device.sleepers import Sleepers, nap_of
 from udfs.storage.pages import Draft, Pages, is_logic_fault
 from udfs.storage.store import Broadcast, Cached, Cell, Timers, keep_timer, move_timer
 
 _PRUNE_EVERY_MS = 3_600_000
+_CACHED_DEVICES = 30_000
 
 _decode_config = Decoder[Config](Config)
+_decode_arrivals = Decoder[Arrivals](Arrivals)
 
 
 class Watcher(Protocol):
@@ -35,11 +39,15 @@ class Watcher(Protocol):
 
     def check_in(self, slot: Slot, horizon: int) -> None: ...
 
+    def falls_asleep(self, slot: Slot, nap: Nap) -> None: ...
+
+    def count_nap(self, nap: Nap, sign: int) -> None: ...
+
     def tick(self, config: InForce, clock: Clock) -> None: ...
 
 
-def stored_config(stored: Broadcast) -> InForce:
-    return InForce(_decode_config(value) for _, value in stored.items())
+def stored_config(stored: Iterable[bytes]) -> InForce:
+    return InForce(map(_decode_config, stored))
 
 
 class Operator:
@@ -49,11 +57,30 @@ class Operator:
         self, arrivals: Cell, slot: Cell, pages: Pages, config: InForce, watcher: Watcher, ends_at: int
     ) -> None:
         """`ends_at` is where a file's input ends, and NEVER for a live job."""
-        self._arrivals, self._slot = Cached(arrivals, Arrivals, 20_000), Cached(slot, Slot, 2000)
+        self._arrivals, self._slot = (
+            Cached(arrivals, Arrivals, _CACHED_DEVICES),
+            Cached(slot, Slot, _CACHED_DEVICES),
+        )
         self._pages, self.config, self._watcher = Draft(pages), config, watcher
         self._own = OwnConfig(config, self._pages)
         self._ends_at, self._live = ends_at, ends_at == NEVER
         self._watermark = self._pruned_at = ALWAYS
+        self._sleepers = Sleepers()
+
+    def restore(self, device_id: str, arrivals: bytes) -> None:
+        """Call it for each stored device, before all else."""
+        if nap := _decode_arrivals(arrivals).nap:
+            self._sleepers.add(device_id, nap)
+            self._watcher.count_nap(nap, 1)
+            if not self._live:
+                self._sleepers.rouse(device_id)  # In a replay, its deadlines stop at the end.
+
+    def woken(self, watermark: int) -> set[str]:
+        """Ask after each watermark and each edit, and call `on_timer` for them all before a checkpoint."""
+        if self._live and watermark >= NEVER:
+            return set()
+        self._watermark = watermark
+        return self._sleepers.woken(watermark)
 
     def on_config(self, values: list[bytes], stored: Broadcast) -> None:
         for value in values:
@@ -64,6 +91,7 @@ class Operator:
                 self._prune(stored)
             elif self.config.add(record):
                 stored.put(key_of(record), value)
+                self._sleepers.hear_of(record)
 
     def _prune(self, stored: Broadcast) -> None:
         """Config comes between watermarks, so every device has done what was due by the last one."""
@@ -96,7 +124,7 @@ class Operator:
         device_id, watermark = delivery.device_id, timers.current_watermark()
         if self._live and watermark >= NEVER:
             # A drain is not the end of time, but it has used up the timer.
-            self._arrivals.put(device_id, Arrivals(log=arrivals.log, count=arrivals.count))
+            self._arrivals.put(device_id, Arrivals(log=arrivals.log, count=arrivals.count, nap=arrivals.nap))
             return []
         self._watermark = watermark
         # A file's config has no times of receipt, so only the first watermark says that all of it is in.
@@ -104,6 +132,9 @@ class Operator:
         fixes = from_log(arrivals.log, arrivals.count) + delivery.fixes
         slot = self._slot.take(device_id)
         self._watcher.check_out(slot)
+        if arrivals.nap:
+            self._sleepers.remove(device_id, arrivals.nap)
+            self._watcher.count_nap(arrivals.nap, -1)
         for careful in (False, True):
             tally = Tally()
             try:
@@ -134,11 +165,21 @@ class Operator:
             self._slot.clear()
             self._arrivals.clear()
             return outputs
-        if self._live:
-            is_polled = horizon > ALWAYS and slot.device.heard.born_at < NEVER
-            wake_at = min(wake_at, horizon + POLL_MS if is_polled else NEVER, slot.device.tidy_own_at)
-        wake_at = keep_timer(timers, arrivals.wake_at, fired, wake_at)
         self._watcher.check_in(slot, horizon)
-        self._slot.put(device_id, slot, needed_soon=self._live and lull is None)
-        self._arrivals.put(device_id, Arrivals(wake_at, lull))
+        nap, waiting = None, slot.device.waiting
+        if self._live:
+            wake_at, polls_at = min(wake_at, slot.device.tidy_own_at), horizon + POLL_MS
+            if wake_at > polls_at and not (waiting.held or waiting.spilled):
+                nap = nap_of(device_id, slot.device, wake_at, horizon)
+                self._watcher.falls_asleep(slot, nap)
+                self._watcher.count_nap(nap, 1)
+                self._sleepers.add(device_id, nap)
+            elif horizon > ALWAYS:
+                wake_at = min(wake_at, polls_at)
+        elif watermark <= ALWAYS:
+            wake_at = ALWAYS + 1  # Edits may still be on their way, and a file run does not poll.
+        wake_at = keep_timer(timers, arrivals.wake_at, fired, None if nap else wake_at)
+        is_about = horizon - slot.device.heard.heard_at < POLL_MS
+        self._slot.put(device_id, slot, needed_soon=self._live and is_about)
+        self._arrivals.put(device_id, Arrivals(wake_at, lull, nap=nap), needed_soon=is_about or not nap)
         return outputs

@@ -22,7 +22,7 @@ from udfs.device.context import Context, Out, Tally
 from udfs.device.hearing import latest_believed, on_receipt_clock
 from udfs.device.hold import MAX_HELD_FIXES, Hold
 from udfs.device.logic import DeviceLogic
-from udfs.device.lull import lull_of, may_wait, stride, wait_ms
+from udfs.device.lull import LONGEST_WAIT_MS, lull_of, may_wait, stride, wait_ms
 from udfs.device.records import rejection
 from udfs.device.salvage import set_aside
 from udfs.history.page_file import put_fixes, take_fixes
@@ -93,9 +93,9 @@ class Scheduler:
             release_at = max(held[0].received_at, horizon + 1)  # Its hold is not yet known.
         intervals = self.device.track.intervals_ms
         # The fixes of a slow device could not wait long enough to be taken together.
-        lull = None if spilled or (intervals and intervals[-1] > wait_ms(settings)) else self._lull(settings)
+        lull = None if spilled or (intervals and intervals[-1] > LONGEST_WAIT_MS) else self._lull(settings)
         if lull and held:
-            patience_ms, known = wait_ms(settings), held[-1].received_at <= self._config.complete_until
+            patience_ms, known = wait_ms(lull, settings), held[-1].received_at <= self._config.complete_until
             if known and all(may_wait(lull, fix, patience_ms) for fix in held):
                 return release_at + patience_ms, lull
             lull = None

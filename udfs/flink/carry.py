@@ -49,11 +49,8 @@ class Carry:
     ) -> None:
         """`values` stand in for the cells', and the pages `but` are left out."""
         assert self.carried
-        pages = (
-            {number: self._pages[number] for number in self._pages.numbers() if number not in but}
-            if self._pages
-            else {}
-        )
+        stored = self._pages.whole() if self._pages is not None else {}
+        pages = {number: page for number, page in stored.items() if number not in but}
         self.carried.put(self._stage, key, wake_at, (values or [cell.value() for cell in self._cells], pages))
         self._is_saved[key] = True
 

@@ -56,7 +56,7 @@ class ValidateConfig(ConfigInput):
 
     def open(self, runtime_context: RuntimeContext) -> None:
         require_release(self._release)
-        self._counters = Counters(runtime_context)
+        self._counters = Counters(runtime_context.get_metrics_group())
 
     def process_element(self, value: bytes, ctx: Any) -> Iterator[object]:
         payload, logged_at, origin, offset, is_heartbeat = unframe(value, self._topic)

@@ -7,10 +7,8 @@ from itertools import chain
 from math import inf
 from typing import Any, get_args
 
-from pyflink.datastream import RuntimeContext
-
 from state_schemas.config import Clock
-from state_schemas.device import Device, Slot
+from state_schemas.device import Device, Nap, Slot
 from state_schemas.outputs import (
     Correction,
     DeadLetter,
@@ -27,6 +25,7 @@ from state_schemas.times import from_iso
 from udfs.config.in_force import InForce
 from udfs.device.addressed import Addressed
 from udfs.device.context import Tally
+from udfs.device.sleepers import RECENTLY_LOST_MS
 from udfs.dropout.signal import is_moving
 from udfs.naming import INTERNAL_ERROR
 
@@ -58,12 +57,24 @@ _COUNTED_AS = (
     ("moving_devices", "devices_recently_lost"),
 )
 _GAUGES = ("devices", "held_fixes", "live_pairs", "accuracy_limited_fences", "breaker_open")
-_RECENTLY_MS = 900_000
+
+
+class JavaGroup:
+    """Flink's own group of metrics, under the names that PyFlink's has."""
+
+    def __init__(self, group: Any) -> None:
+        self._group = group
+
+    def add_group(self, *names: str) -> "JavaGroup":
+        return JavaGroup(self._group.addGroup(*names))
+
+    def counter(self, name: str) -> Any:
+        return self._group.counter(name)
 
 
 class Counters:
-    def __init__(self, context: RuntimeContext) -> None:
-        self._group = context.get_metrics_group().add_group("steadfence")
+    def __init__(self, group: Any) -> None:
+        self._group = group.add_group("steadfence")
         self._unflushed: Counter[tuple[str, Label | None]] = Counter()
         self._observed: Counter[tuple[str, int]] = Counter()
         self._counters: dict[tuple[str, Label | None], Any] = {}
@@ -90,11 +101,11 @@ class Counters:
 
 
 class TrackMetrics:
-    """Keyed state cannot be iterated, so gauges follow each device's changes. Every device wakes within a
-    minute, and `Counted.by` says whether this run of this subtask has counted it yet."""
+    """Keyed state cannot be iterated, so gauges follow each device's changes. A device that does not sleep wakes
+    within a minute, and `Counted.by` says whether this run of this subtask has counted it yet."""
 
-    def __init__(self, context: RuntimeContext, live: bool) -> None:
-        self.counters, self._tally, self._live = Counters(context), Tally(), live
+    def __init__(self, group: JavaGroup, live: bool) -> None:
+        self.counters, self._tally, self._live = Counters(group), Tally(), live
         self._run = time.time_ns() // 1000
         self.levels = dict.fromkeys([*_GAUGES, *chain(*_COUNTED_AS)], 0)
         self._reported = self.levels.copy()
@@ -134,6 +145,17 @@ class TrackMetrics:
             if slot.device.heard.heard_at >= slot.counted.hour * _HOUR_MS > 0:
                 self.counters.observe("transitions_per_device_hour", slot.counted.transitions)
             slot.counted.hour, slot.counted.transitions = hour, 0
+
+    def falls_asleep(self, slot: Slot, nap: Nap) -> None:
+        """From now on it is counted by its nap, which a restore finds without waking it."""
+        self.check_out(slot)
+        slot.counted.by, nap.counted = 0, (slot.counted.kind, len(slot.device.track.pairs))
+
+    def count_nap(self, nap: Nap, sign: int) -> None:
+        kind, pairs = nap.counted
+        self.levels["live_pairs"] += sign * pairs
+        for name in ("devices", *_COUNTED_AS[kind]):
+            self.levels[name] += sign
 
     def _level(self, slot: Slot, sign: int) -> None:
         device, levels = slot.device, self.levels
@@ -191,5 +213,5 @@ class TrackMetrics:
 def _kind_of(device: Device, horizon: int) -> int:
     """Its place in `_COUNTED_AS`."""
     if (episode := device.reception.episode) and episode.state == "lost":
-        return 3 if horizon - device.heard.heard_at < _RECENTLY_MS else 0
+        return 3 if horizon - device.heard.heard_at < RECENTLY_LOST_MS else 0
     return 2 if episode and episode.state == "fallback" else int(is_moving(device))

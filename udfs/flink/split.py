@@ -1,8 +1,6 @@
 """Tagged records, and their way into side outputs.
 
-In thread mode, a side output from a keyed broadcast function's `on_timer` lands in the main output as
-garbage. So functions yield text of three lines, which are the stream, the JSON and the key, and what
-follows them does the splitting.
+A record is text of three lines, which are the stream, the JSON and the key. What follows does the splitting.
 """
 
 from collections.abc import Iterable, Iterator
@@ -63,13 +61,6 @@ def packed(addressed: Iterable[Addressed]) -> Iterator[tuple[StageName, tuple[st
 
 def to_stages(addressed: Iterable[Addressed]) -> Iterator[tuple[OutputTag, tuple[str, bytes]]]:
     return ((stage_tag(stage), record) for stage, record in packed(addressed))
-
-
-class SendToStages(ProcessFunction):
-    """Follows TRACK: passes tagged text on, and sends what is `packed` to its stage."""
-
-    def process_element(self, value: str | tuple[StageName, object], ctx: Any) -> Iterator[object]:
-        yield value if isinstance(value, str) else (stage_tag(value[0]), value[1])
 
 
 class Split(ProcessFunction):

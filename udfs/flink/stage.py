@@ -39,7 +39,10 @@ class Stage(KeyedProcessFunction):
         self._inbox = value_state(runtime_context, "inbox")
         self._pages = Draft(pages := keyed_pages(runtime_context, "pages"))
         self._carry = Carry(self._carried, self._logic.stage, self._ends_at, [self._inbox], pages)
-        self._counters, self._current_name = Counters(runtime_context), current_name(runtime_context)
+        self._counters, self._current_name = (
+            Counters(runtime_context.get_metrics_group()),
+            current_name(runtime_context),
+        )
         self._count(Wanted(False, 0), 0)
         self._count_sent(0)
         self._count_rejected(0)

@@ -20,10 +20,6 @@ def value_state(context: RuntimeContext, name: str) -> Any:
     return java_state(context.get_state(ValueStateDescriptor(name, _bytes())))
 
 
-def config_descriptor() -> MapStateDescriptor:
-    return MapStateDescriptor("config", Types.STRING(), _bytes())
-
-
 def keyed_pages(context: RuntimeContext, name: str) -> Pages:
     """Those of whichever key is current."""
     return _MapPages(context.get_map_state(MapStateDescriptor(name, Types.LONG(), _bytes())))
@@ -34,20 +30,20 @@ class _MapPages:
         self._state = state
 
     def __getitem__(self, number: int) -> bytes:
-        page: bytes = _access(self._state.get, number)
+        page: bytes = accessed(self._state.get, number)
         return page
 
     def __setitem__(self, number: int, page: bytes) -> None:
-        _access(self._state.put, number, page)
+        accessed(self._state.put, number, page)
 
-    def numbers(self) -> list[int]:
-        return list(self._state.keys())
+    def whole(self) -> dict[int, bytes]:
+        return {number: self[number] for number in list(self._state.keys())}
 
     def __delitem__(self, number: int) -> None:
-        _access(self._state.remove, number)
+        accessed(self._state.remove, number)
 
 
-def _access(method: Callable[..., Any], *arguments: object) -> Any:
+def accessed(method: Callable[..., Any], *arguments: object) -> Any:
     """Java's failures reach Python as its most ordinary errors, and must not pass for the logic's."""
     try:
         return method(*arguments)

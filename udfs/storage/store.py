@@ -1,7 +1,6 @@
 """What an operator needs of its runtime: the current key's stored bytes, and its one timer."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
 from typing import Generic, Protocol, TypeVar
 
 from state_schemas.codec import Decoder, encode
@@ -24,8 +23,6 @@ class Cell(Protocol):
 
 class Broadcast(Protocol):
     """The config records, which all keys share."""
-
-    def items(self) -> Iterable[tuple[str, bytes]]: ...
 
     def put(self, key: str, stored: bytes, /) -> None: ...
 

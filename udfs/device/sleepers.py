@@ -1,0 +1,109 @@
+"""The devices that have nothing to do for a while. They cost nothing until their time comes, or an edit concerns them.
+
+The index is in memory, and a restore builds it again from each device's `Nap`. It may wake a device for nothing.
+"""
+
+from collections.abc import Iterable, Iterator
+from heapq import heappop, heappush
+from math import floor
+from zlib import crc32
+
+from state_schemas.config import Box, Edit, Fence, Forget, Retune
+from state_schemas.device import Device, Nap
+from state_schemas.times import NEVER
+from udfs.geometry.earth import boxes_around
+
+RECENTLY_LOST_MS = 900_000
+"""The metrics count a lost device for this long."""
+SLOT_MS = 30_000
+"""Sleepers are woken together, up to this long before their time."""
+_CELLS_A_DEGREE = 128
+_ROW = 361 * _CELLS_A_DEGREE
+_PEOPLE_TOPICS = 2**16
+
+Topic = int | str
+"""A cell of the map, a fence's key, or below zero a share of all people."""
+
+
+def nap_of(device_id: str, device: Device, wake_at: int, horizon: int) -> Nap:
+    """The topics are those of `Judge`'s edits, and of `Lifetime`'s forgets."""
+    track, heard = device.track, device.heard
+    boxes = [box for fix in (track.last, track.sharp) if fix for box in boxes_around(fix.lat, fix.lon, 2)]
+    topics: list[Topic] = [*{cell for box in boxes for cell in _cells(box)}, *track.pairs]
+    topics += {_topic_of(name) for name in (device_id, heard.person_id) if name and heard.born_at < NEVER}
+    counted_until = heard.heard_at + RECENTLY_LOST_MS + SLOT_MS
+    is_counted = device.reception.episode and counted_until - SLOT_MS > horizon
+    return Nap(min(wake_at, counted_until) if is_counted else wake_at, topics)
+
+
+class Sleepers:
+    def __init__(self) -> None:
+        self._by_topic: dict[Topic, set[str]] = {}
+        self._by_slot: dict[int, set[str]] = {}
+        self._slots: list[int] = []
+        """A heap of the keys above."""
+        self._roused: set[str] = set()
+
+    def add(self, device_id: str, nap: Nap) -> None:
+        for topic in nap.topics:
+            self._by_topic.setdefault(topic, set()).add(device_id)
+        if (slot := nap.until // SLOT_MS) not in self._by_slot:
+            self._by_slot[slot] = set()
+            heappush(self._slots, slot)
+        self._by_slot[slot].add(device_id)
+
+    def remove(self, device_id: str, nap: Nap) -> None:
+        for topic in nap.topics:
+            (sleepers := self._by_topic[topic]).remove(device_id)
+            if not sleepers:
+                del self._by_topic[topic]
+        self._by_slot.get(nap.until // SLOT_MS, set()).discard(device_id)
+        self._roused.discard(device_id)
+
+    def rouse(self, device_id: str) -> None:
+        self._roused.add(device_id)
+
+    def hear_of(self, edit: Edit) -> None:
+        topics: Iterable[Topic] = ()
+        if isinstance(edit, Fence):
+            topics = [edit.key, *(cell for box in edit.boxes for cell in self._occupied(box))]
+        elif isinstance(edit, Forget):
+            topics = [_topic_of(edit.id)]
+        elif isinstance(edit, Retune):
+            self._roused.update(*self._by_slot.values())
+        for topic in topics:
+            self._roused.update(self._by_topic.get(topic, ()))
+
+    def woken(self, watermark: int) -> set[str]:
+        """Each must now be removed, though it may be added again."""
+        woken, self._roused = self._roused, set()
+        while self._slots and self._slots[0] * SLOT_MS <= watermark:
+            woken |= self._by_slot.pop(heappop(self._slots))
+        return woken
+
+    def _occupied(self, box: Box) -> Iterator[Topic]:
+        west, south, east, north = _bounds(box)
+        if (east - west + 1) * (north - south + 1) <= len(self._by_topic):
+            return _cells(box)
+        cells = (topic for topic in self._by_topic if isinstance(topic, int))
+        return (cell for cell in cells if south <= cell // _ROW <= north and west <= cell % _ROW <= east)
+
+
+def _bounds(box: Box) -> tuple[int, int, int, int]:
+    west, south, east, north = box
+    size = _CELLS_A_DEGREE
+    return (
+        floor((west + 180) * size),
+        floor((south + 90) * size),
+        floor((east + 180) * size),
+        floor((north + 90) * size),
+    )
+
+
+def _cells(box: Box) -> Iterator[int]:
+    west, south, east, north = _bounds(box)
+    return (row * _ROW + column for row in range(south, north + 1) for column in range(west, east + 1))
+
+
+def _topic_of(name: str) -> int:
+    return -1 - crc32(name.encode()) % _PEOPLE_TOPICS
