@@ -1,4 +1,4 @@
-"""The fleet that the speed benchmarks use: a town of 500 m blocks with a fence in each, and devices at 1 Hz.
+"""The fleet that the speed benchmarks use, in a town of 500 m blocks with a fence in each.
 
 A tenth of the devices wander to and fro across a fence's line, three tenths are parked in a fence, and the rest
 drive the streets. At any moment 2% are in a dropout of 20 s. Every fix has 3 m of noise, which drifts.
@@ -18,7 +18,6 @@ from state_schemas.times import to_iso
 
 BLOCK_M, RADIUS_M, SPEED_MPS, DROPOUT_S = 500, 80, 12, 20
 LAT, LON, DEGREE_M = 20.0, 5.0, 111_000
-DRIVING = 0.6
 
 
 def degrees(x, y):
@@ -36,13 +35,19 @@ class Fleet:
     zones: int = 0
     """More fences, each of which covers the whole town."""
     outage: range = range(0)
-    """Seconds in which 30% of the fleet, all driving, is dark."""
+    outage_share: float = 0.3
+    """In those seconds so much of the fleet is dark, drivers first."""
+    driving: float = 0.6
     every_s: int = 1
     """Between a device's fixes."""
 
     @property
     def side(self):
         return isqrt(self.fences - 1) + 1
+
+    def crowd(self):
+        """How many devices report just now."""
+        return self.devices
 
     def feature(self, block, radius_m=RADIUS_M):
         x, y = (block % self.side + 0.5) * BLOCK_M, (block // self.side + 0.5) * BLOCK_M
@@ -61,14 +66,15 @@ class Fleet:
         """Each second's device numbers, times, latitudes and longitudes, in order of time."""
         random, count = np.random.default_rng(1), self.devices
         kind, phase = random.permutation(count) / count, random.random(count)
-        driving, wandering = kind < DRIVING, kind >= 0.9
+        driving, wandering = kind < self.driving, kind >= max(0.9, self.driving)
         block = random.integers(self.fences, size=count)
         home_x, home_y = (block % self.side + 0.5) * BLOCK_M, (block // self.side + 0.5) * BLOCK_M
         heading = random.integers(4, size=count) * np.pi / 2
         east, north = np.cos(heading), np.sin(heading)
-        cycle_s = DROPOUT_S * DRIVING / self.dark_share if self.dark_share else np.inf
+        cycle_s = DROPOUT_S * self.driving / self.dark_share if self.dark_share else np.inf
         dark_from = random.random(count) * min(cycle_s, 1e9)
         noise, numbers = random.normal(0, 3, (2, count)), np.arange(count)
+        rank = np.random.default_rng(2).permutation(count)
         for second in range(self.seconds):
             noise = 0.95 * noise + random.normal(0, 3 * (1 - 0.95**2) ** 0.5, (2, count))
             swing = np.sin(2 * np.pi * (second / 120 + phase))
@@ -81,8 +87,8 @@ class Fleet:
                 home_y + north * along + east * aside + noise[1],
             )
             dark = driving & ((second + dark_from) % cycle_s < DROPOUT_S * bool(self.dark_share))
-            heard = ~(dark | ((kind < 0.3) & (second in self.outage)))
-            heard &= numbers % self.every_s == second % self.every_s
+            heard = ~(dark | ((kind < self.outage_share) & (second in self.outage)))
+            heard &= (numbers % self.every_s == second % self.every_s) & (rank < self.crowd())
             ts = start_ms + second * 1000 + numbers * 1000 // count
             yield numbers[heard], ts[heard], lat[heard].round(7), lon[heard].round(7)
 

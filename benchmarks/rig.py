@@ -46,7 +46,7 @@ class Rig:
     def __init__(self, broker, fleet, partitions=1, ahead_s=900):
         self.kafka = KafkaSettings(brokers=broker.address, prefix=f"bench-{uuid4().hex[:8]}", partitions=1)
         self.fleet, self.partitions, self.start_ms = fleet, partitions, now_ms() + ahead_s * 1000
-        self.times = []
+        self.times, self._rejections = [], self.published("rejected", prompt=True)
         topics = [NewTopic(self.kafka.topic("fixes"), partitions, config=AHEAD)]
         admin = connect(self.kafka)
         for answer in admin.create_topics(topics).values():
@@ -67,11 +67,11 @@ class Rig:
         admin.alter_configs([topic])[topic].result()
         time.sleep(1)
 
-    def log_config(self, message):
+    def log_config(self, message, stamp=0):
         owner = message["features"][0]["properties"].get("owner") if "features" in message else None
-        self.log("config", encode_config(message), new_key(message["type"], owner))
+        self.log("config", encode_config(message), new_key(message["type"], owner), timestamp=stamp)
 
-    def load_fences(self, *settings):
+    def load_fences(self, *settings, config_until=None):
         """Waits until the job has them, by the rejection of a last bad record."""
         for one in settings:
             self.log_config(one)
@@ -80,12 +80,14 @@ class Rig:
         self.log("config", b"the last", "last")
         self._producer.flush()
         self.records = self.prepared()
-        next(self.published("rejected"))
+        next(self._rejections)
         self.set_config_topic(best_config("config") | AHEAD)
-        # The config's time must pass the fixes'. A reader goes by its latest record, and the job's own
-        # heartbeat may follow any one of these before it counts.
+        self.config_reaches(config_until or self.start_ms + 86_400_000)
+
+    def config_reaches(self, stamp):
+        """A reader goes by its latest record, and the job's own heartbeat may follow any one of these."""
         for _ in range(5):
-            self.log("config", b"{}", HEARTBEAT_KEY, timestamp=self.start_ms + 86_400_000)
+            self.log("config", b"{}", HEARTBEAT_KEY, timestamp=stamp)
             self._producer.flush()
             time.sleep(0.15)
 
@@ -105,6 +107,26 @@ class Rig:
         for ts, value in records:
             self.log("fixes", value, partition=hash(value[14:27]) % self.partitions, timestamp=ts)
         self._producer.flush()
+
+    def reach(self, stamp):
+        """Moves the job's time there, and waits until it has done all that was due."""
+        for _ in range(3):
+            self.pass_time(stamp, 0.3)
+            self.log("fixes", b"a bad record", timestamp=stamp + 300)
+            next(self._rejections)
+
+    def pass_time(self, stamp, seconds):
+        """From that stamp on, the job's time goes as fast as the clock's."""
+        began = time.monotonic()
+        while (passed_s := time.monotonic() - began) < seconds:
+            self.log("fixes", b"{}", HEARTBEAT_KEY, timestamp=stamp + round(passed_s * 1000))
+            self._producer.flush()
+            time.sleep(0.02)
+
+    def written(self, stream):
+        own = {"group.id": "bench", "isolation.level": "read_uncommitted"}
+        with closing(Consumer(client_config(self.kafka, own))) as consumer:
+            return consumer.get_watermark_offsets(TopicPartition(self.kafka.topic(stream), 0))[1]
 
     def rate(self, progress, longest_s):
         """Fixes a second, from a job's `(wall clock, time of the data)` as it goes."""
@@ -141,23 +163,44 @@ class Rig:
         reached = ((wall_s, from_iso(json.loads(value)["issued_at"])) for wall_s, value in progress)
         return (one for one in reached if one[1] >= self.start_ms + SETTLED_MS)
 
-    def live(self, longest_s):
+    @contextmanager
+    def product(self):
         with flink(LIVE_OPTIONS) as env:
             add_live_job(env, self.kafka, self.partitions)
             with running(env):
-                return self.feed_product(longest_s)
+                yield
+
+    def live(self, longest_s):
+        with self.product():
+            return self.feed_product(longest_s)
+
+    def estimates(self, seconds):
+        """Synthetic fixes a second, once the fleet has fallen silent. Time goes on, whether or not the job keeps up."""
+        with self.product():
+            self.load_fences()
+            self.log_fixes(self.records)
+            self.reach(dark_ms := self.times[-1])
+            self.pass_time(dark_ms, warm_s := WARM_UP * seconds)
+            before, began = self.written("synthetic"), time.monotonic()
+            self.pass_time(dark_ms + round(warm_s * 1000), seconds - warm_s)
+            return (self.written("synthetic") - before) / (time.monotonic() - began)
 
     def baseline(self, build, mode, longest_s):
         self.log_fixes(self.prepared())
         with flink({"python.execution-mode": mode, "python.state.cache-size": "10000"}) as env:
-            env.add_jars(*(jar.as_uri() for jar in job_jars()))
-            out = KafkaRecordSerializationSchema.builder().set_topic(self.kafka.topic("events"))
-            schema = out.set_value_serialization_schema(SimpleStringSchema()).build()
-            sink = KafkaSink.builder().set_bootstrap_servers(self.kafka.brokers).set_record_serializer(schema)
-            build(env, self.kafka).sink_to(sink.build())
+            add_baseline(env, self.kafka, build)
             with running(env):
                 marks = (json.loads(value) for _, value in self.published("events"))
                 return self.rate((mark for mark in marks if isinstance(mark, list)), longest_s)
+
+
+def add_baseline(env, kafka, build):
+    """One of `jobs`, from the fixes topic to that of events."""
+    env.add_jars(*(jar.as_uri() for jar in job_jars()))
+    out = KafkaRecordSerializationSchema.builder().set_topic(kafka.topic("events"))
+    schema = out.set_value_serialization_schema(SimpleStringSchema()).build()
+    sink = KafkaSink.builder().set_bootstrap_servers(kafka.brokers).set_record_serializer(schema)
+    build(env, kafka).sink_to(sink.set_property("linger.ms", "0").build())
 
 
 @contextmanager

@@ -9,8 +9,9 @@ sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
 
 from job.cluster.rest import Cluster
 from job.kafka_sources import PREPARED_LOG
-from job.live import launch
+from job.live import launch, live_configuration, remote_options
 from job.live_settings import FlinkSettings
+from job.private_api import remote_environment
 from job.settings import SettingsFile
 from tests.cluster.broker import Broker
 from tests.cluster.flink_cluster import FlinkCluster
@@ -49,5 +50,20 @@ def a_job(cluster, kafka, parallelism=1, checkpoint_s=10, origin=PREPARED_LOG):
     )
     try:
         yield job_id
+    finally:
+        rest.cancel(job_id)
+
+
+@contextmanager
+def a_plain_job(cluster, checkpoint_s, add):
+    """Some other job, with the live job's options. `add` puts it in an environment."""
+    rest, settings = (
+        Cluster(cluster.url),
+        SettingsFile(_flink=FlinkSettings(cluster.url, checkpoint_s=checkpoint_s)),
+    )
+    add(env := remote_environment(live_configuration(settings, remote_options(rest, parallelism=1))))
+    job_id = str(env.execute_async("plain").get_job_id())
+    try:
+        yield
     finally:
         rest.cancel(job_id)

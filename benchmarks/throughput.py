@@ -1,28 +1,41 @@
 """Fixes a second at parallelism 1, beside the engine's ceiling and a plain job. See benchmarks/README.md.
 
-python benchmarks/throughput.py [--json]
+python benchmarks/throughput.py [--json] [--tile38 BINARY]
 """
 
 import argparse
 import json
+import shutil
 import sys
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from statistics import harmonic_mean
 
 import jobs
+import tile38
 from backfill import backfill_rate
 from cloudpickle import register_pickle_by_value
 from fleet import Fleet
 from rig import Rig
 from stack import a_broker
 
-JOBS = ("do_nothing", "textbook", "live", "live_slow", "backfill")
-ORDER = ("textbook", "do_nothing", "live", "live_slow", "do_nothing", "backfill", "do_nothing")
+JOBS = ("do_nothing", "textbook", "live", "live_slow", "backfill", "synthetic", "tile38")
+ORDER = (
+    "textbook",
+    "tile38",
+    "do_nothing",
+    "live",
+    "live_slow",
+    "do_nothing",
+    "backfill",
+    "synthetic",
+    "do_nothing",
+)
 """A shared machine's speed drifts, so the ceiling is measured on both sides of what is set against it."""
 
 
-def measure(name, broker):
+def measure(name, broker, peer):
     fleet = Fleet()
     if name == "do_nothing":
         return Rig(broker, replace(fleet, seconds=400)).baseline(jobs.do_nothing, "thread", longest_s=40)
@@ -33,6 +46,10 @@ def measure(name, broker):
         return Rig(broker, replace(fleet, seconds=700)).live(longest_s=60)
     if name == "live_slow":
         return Rig(broker, replace(fleet, devices=20_000, every_s=10, seconds=400)).live(longest_s=75)
+    if name == "synthetic":
+        return Rig(broker, replace(fleet, devices=20_000, seconds=8, driving=1, dark_share=0)).estimates(60)
+    if name == "tile38":
+        return tile38.rate(peer, replace(fleet, seconds=400))
     return backfill_rate(replace(fleet, seconds=1000))
 
 
@@ -40,11 +57,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--json", action="store_true", help="End with the figures as one JSON object.")
     parser.add_argument("--only", nargs="+", choices=JOBS, default=JOBS)
+    parser.add_argument("--tile38", metavar="BINARY", type=Path, help="Also measure this tile38-server.")
     options, runs = parser.parse_args(), {}
+    if options.tile38 and not shutil.which(options.tile38.absolute()):
+        parser.error(f"{options.tile38} is no program")
+    wanted = {*options.only, "tile38"} if options.tile38 else {*options.only} - {"tile38"}
     register_pickle_by_value(jobs)
     with a_broker() as broker:
-        for name in (name for name in ORDER if name in options.only):
-            runs.setdefault(name, []).append(measure(name, broker))
+        for name in (name for name in ORDER if name in wanted):
+            runs.setdefault(name, []).append(measure(name, broker, options.tile38))
             print(f"{name}: {runs[name][-1]:,.0f}", file=sys.stderr)
     rates = {name: round(harmonic_mean(runs[name])) for name in JOBS if name in runs}
     for name, rate in rates.items():

@@ -107,16 +107,9 @@ def start_under_flink_run(settings: SettingsFile, start_empty: bool, accepted: d
         start(env, settings, origin)
 
 
-def launch(
-    settings: SettingsFile,
-    savepoint: str | None,
-    parallelism: int,
-    accepted: dict[str, int] | None = None,
-    origin: Origin | None = None,
-) -> str:
-    cluster = Cluster(settings.flink.url)
+def remote_options(cluster: Cluster, parallelism: int) -> dict[str, str]:
     address, own = urlsplit(cluster.url), cluster.config()
-    options = {
+    return {
         "execution.target": "remote",
         "execution.attached": "false",
         "rest.address": address.hostname or "",
@@ -125,8 +118,20 @@ def launch(
         "parallelism.default": str(parallelism),
         # The job's options are the client's, and it is the cluster that knows where its Python is.
         **{key: own[key] for key in ("python.executable", "python.pythonpath") if key in own},
-        **({"execution.state-recovery.path": savepoint} if savepoint else {}),
     }
+
+
+def launch(
+    settings: SettingsFile,
+    savepoint: str | None,
+    parallelism: int,
+    accepted: dict[str, int] | None = None,
+    origin: Origin | None = None,
+) -> str:
+    cluster = Cluster(settings.flink.url)
+    options = remote_options(cluster, parallelism)
+    if savepoint:
+        options["execution.state-recovery.path"] = savepoint
     with TemporaryDirectory(prefix="steadfence-") as folder:
         prepare_jvm(Path(folder))
         try:

@@ -122,6 +122,10 @@ class SettingsFile:
             ) from None
         return replace(written, url=url, secret=secret)
 
+    def lend_job(self, other: "SettingsFile") -> "SettingsFile":
+        """The other, with this one's `[kafka]` and `[flink]`."""
+        return dataclasses.replace(other, _kafka=self._kafka, _flink=self._flink)
+
     def _filled(self, key: str, text: str) -> str:
         def value_of(found: re.Match[str]) -> str:
             if found[0] == "$${":
@@ -153,7 +157,7 @@ def load_settings(path: Path | None) -> SettingsFile:
     if (path and has_own_job(path)) or not (found := running_settings()):
         return written
     up = read_settings(found)
-    return dataclasses.replace(written, _kafka=up._kafka, _flink=up._flink) if path else up
+    return up.lend_job(written) if path else up
 
 
 def has_own_job(path: Path) -> bool:

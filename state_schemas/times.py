@@ -9,16 +9,17 @@ DAY_MS = 86_400_000
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+_SECONDS = [f":{second:02}" for second in range(60)]
+_THOUSANDTHS = [f".{thousandth:03}Z" for thousandth in range(1000)]
 
 
 def to_iso(ms: int) -> str:
-    minutes, rest = divmod(ms, 60_000)
-    return f"{_minute(minutes)}{rest // 1000:02}.{rest % 1000:03}Z"
+    return _minute(ms // 60_000) + _SECONDS[ms // 1000 % 60] + _THOUSANDTHS[ms % 1000]
 
 
 @lru_cache(maxsize=256)
 def _minute(minutes: int) -> str:
-    return (_EPOCH + timedelta(minutes=minutes)).isoformat(timespec="minutes")[:-6] + ":"
+    return (_EPOCH + timedelta(minutes=minutes)).isoformat(timespec="minutes")[:-6]
 
 
 def to_ms(moment: datetime) -> int:

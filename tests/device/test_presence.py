@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.device import Slot
+from state_schemas.device import Arrivals, Slot
 from tests.device.test_own_config import owned_world
 from tests.device.test_weeks import WEEKS_S, logged
 from tests.story import DAY, HOUR, Live, Replay, Trip, circle, ms, standing
@@ -41,6 +41,9 @@ def test_a_visit_that_an_earlier_release_left_open_is_told_of_without_a_fix():
     [told], slot = run.stream("open"), Decoder(Slot)(run.stored)
     slot.device.numbering = replace(slot.device.numbering, has_presence=False)
     run._slot.update(encode(slot))
+    # No device slept then.
+    run.wake_at = ms(HOUR + 45)
+    run._arrivals.update(encode(Arrivals(run.wake_at)))
     run.restore()
     run.pass_time(ms(HOUR + 60))
     assert [one.visits for one in run.stream("open")] == [told.visits] * 2

@@ -29,7 +29,7 @@ def calm_world(seed):
     rng, trip, x = random.Random(seed), Trip(), -400.0
     for _ in range(12):
         every, speed, late = (
-            rng.choice([0.2, 1, 1, 1, 4, 30]),
+            rng.choice([0.2, 1, 1, 1, 4, 10, 10, 30]),
             rng.choice([0, 0, 1, 8]),
             rng.choice([0, 0.4, 0.4, -15 * (seed % 5 == 0), 12]),
         )
@@ -56,7 +56,7 @@ def states(trip, fences, settings, step_ms):
     """All that is kept and put out, at every horizon."""
     pages = {}
     one = Scheduler("van", Device(), pages, InForce(config_of(fences, settings)), Tally())
-    for horizon in range(ms(0), ms(trip.t + 60), step_ms):
+    for horizon in range(ms(0), ms(trip.t + 60) + step_ms, step_ms):
         fixes = [replace(fix) for fix in trip.fixes if 0 <= horizon - fix.received_at < step_ms]
         yield one.advance(horizon, fixes), encode(one.device), dict(pages)
 
@@ -69,6 +69,42 @@ def test_a_stride_leaves_the_very_bytes_that_single_steps_would(seed, monkeypatc
     monkeypatch.setattr(scheduler, "stride", lambda *_: [])
     assert quick == list(states(*world, step_ms))
     assert any(strode)
+
+
+def dark_world(seed):
+    """Drives that end in a silence, during which fences, dwells and edits have their moments too."""
+    rng = random.Random(seed)
+    trip = Trip(seed=seed, scatter_m=1).park(-500, seconds=5, late=rng.choice([0, 0.4, 4]))
+    for _ in range(3):
+        late, every = rng.choice([0, 0.4, 12]), rng.choice([1, 1, 3])
+        trip.drive(trip.x + rng.uniform(150, 300), speed=rng.choice([6, 15]), every=every, late=late)
+        trip.wait(rng.choice([12, 40, 150]))
+    fences = [
+        circle(rng.choice([40, 150]), rng.uniform(-400, 500), name=f"f{n}", dwell_s=9) for n in range(4)
+    ]
+    fences += [circle(2000, name="town", dwell_s=rng.uniform(20, 200), at=at) for at in (None, 70)]
+    return trip, fences, Settings(reorder_s=rng.choice([0, 2]), step_s=rng.choice([0.5, 3]))
+
+
+@seeded
+def test_estimates_in_a_row_leave_the_very_bytes_that_single_steps_would(seed, monkeypatch):
+    world, step_ms = dark_world(seed), (1700, 20_000, 500_000)[seed % 3]
+    quick = list(states(*world, step_ms))
+    monkeypatch.setattr(Scheduler, "_coast", lambda *_: None)
+    assert quick == list(states(*world, step_ms))
+    assert any(getattr(output, "stream", "") == "synthetic" for outputs, _, _ in quick for output in outputs)
+
+
+@seeded
+def test_a_clearing_changes_nothing_for_vague_fixes_and_estimates(seed, monkeypatch):
+    (trip, fences, settings), rng = dark_world(seed), random.Random(seed)
+    for start in rng.sample(range(len(trip.fixes)), 5):
+        for fix in trip.fixes[start : start + rng.randrange(1, 12)]:
+            fix.accuracy_m = rng.choice([90.0, 400.0])
+    quick = Replay(trip, fences, settings=settings).outputs
+    monkeypatch.setattr(judge.Judge, "is_quiet", lambda *_: False)
+    monkeypatch.setattr(scheduler, "lull_of", lambda *_: None)
+    assert Replay(trip, fences, settings=settings).outputs == quick
 
 
 @seeded

@@ -110,13 +110,19 @@ def test_a_drain_fires_no_deadline():
     assert live.kinds == ["enter:initial"]
 
 
+@pytest.mark.parametrize("is_asleep", [True, False])
 @pytest.mark.parametrize("shorter", [{"dwell_s": 60}, {"min_stay_s": 60}])
-def test_an_edit_that_brings_a_silent_devices_deadline_forward_alerts_as_a_replay_does(shorter):
+def test_an_edit_that_brings_a_silent_devices_deadline_forward_alerts_as_a_replay_does(shorter, is_asleep):
     trip, longer = Trip().park(300).drive(0).park(0), dict.fromkeys(shorter, HOUR)
-    fences = [circle(**longer), circle(at=500, **shorter)]
+    between = (
+        [] if is_asleep else [circle(dwell_s, name=str(dwell_s), dwell_s=dwell_s) for dwell_s in (480, 520)]
+    )
+    fences = [circle(**longer), circle(at=500, **shorter), *between]
     live = Live(trip, logged(fences), 900, step_s=1)
     notices = [output.item for output in live.outputs if isinstance(output, Addressed)]
-    assert live.overdue, "the device was to learn of the edit late"
+    assert bool(live.overdue) != is_asleep, "one that has a timer learns of the edit when that fires"
     assert not [output for output in live.overdue if isinstance(output, Addressed)]
-    assert People([trip], fences).stream("alerts")[-1].issued_at == to_iso(notices[-1].at)
+    assert People([trip], fences).stream("alerts")[-1].issued_at == to_iso(
+        max(notice.at for notice in notices)
+    )
     assert live.events == Replay(trip, fences).events

@@ -97,13 +97,15 @@ class Judge:
     def is_quiet(self, fix: Fix) -> bool:
         """True if the fix is sure to touch no pair."""
         clearing, last = self.track.clearing, self.track.last
+        if clearing is None or last is None:
+            return False
+        # After vague fixes, a fence that is near the last leg is also asked about the way from the last sharp one.
+        leg_m = distance_m(last.lat, last.lon, fix.lat, fix.lon) if self.track.sharp else 0
         return (
-            clearing is not None
-            and last is not None
-            and fix.group == last.group
+            fix.group == last.group
             and fix.person_id == last.person_id
             and clearing.at <= fix.ts
-            and distance_m(clearing.lat, clearing.lon, fix.lat, fix.lon) < clearing.radius_m
+            and distance_m(clearing.lat, clearing.lon, fix.lat, fix.lon) + leg_m < clearing.radius_m
             and fix.ts < self.catalog.next_edit_near(clearing, clearing.at, fix.ts)
         )
 
@@ -250,7 +252,7 @@ class Judge:
         self._drop_idle()
         # A little is held back for the difference between two ways of measuring distance.
         clear_m = clear_m * 0.99 - 0.1
-        track.clearing = Clearing(fix.lat, fix.lon, clear_m, now) if clear_m > 0 and not track.sharp else None
+        track.clearing = Clearing(fix.lat, fix.lon, clear_m, now) if clear_m > 0 else None
         return self._found(results)
 
     def _wake(self, rested: Rest, leg: Leg, settings: Settings, out: _Found) -> None:

@@ -145,7 +145,7 @@ class EventWriter:
 
     def _episode_id(self) -> str | None:
         episode = self.device.reception.episode
-        return episode_id(self.device_id, episode) if episode else None
+        return episode_id(self.device_id, episode.began_at) if episode else None
 
     def _explain(self, event: Event, reason: str) -> None:
         event.reason = reason

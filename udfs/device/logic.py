@@ -62,6 +62,9 @@ class DeviceLogic:
                 due = own
         return due
 
+    def deadline_besides(self, one: Timed, limit: int, settings: Settings) -> int:
+        return min(other.deadline(limit, settings) for other in self._timed if other is not one)
+
     def expire(self, due: int, settings: Settings) -> None:
         """Does one thing that is due."""
         next(one for one in self._timed if one.deadline(due, settings) <= due).expire(due, settings)

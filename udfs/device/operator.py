@@ -179,7 +179,7 @@ class Operator:
         elif watermark <= ALWAYS:
             wake_at = ALWAYS + 1  # Edits may still be on their way, and a file run does not poll.
         wake_at = keep_timer(timers, arrivals.wake_at, fired, None if nap else wake_at)
-        is_about = horizon - slot.device.heard.heard_at < POLL_MS
+        is_about = not nap or horizon - slot.device.heard.heard_at < POLL_MS
         self._slot.put(device_id, slot, needed_soon=self._live and is_about)
-        self._arrivals.put(device_id, Arrivals(wake_at, lull, nap=nap), needed_soon=is_about or not nap)
+        self._arrivals.put(device_id, Arrivals(wake_at, lull, nap=nap), needed_soon=is_about)
         return outputs

@@ -134,6 +134,8 @@ class Scheduler:
                 self._attempt(partial(logic.backlog.take, self._settings()))
             else:
                 self._attempt(partial(logic.expire, deadline, self._settings()))
+                if not (first or self._careful) and self._logic.signal.is_estimating():
+                    self._coast(min(horizon, self._ends_at, logic.backlog.ends_at() - 1))
         waiting.held = hold.remaining()
 
     def _attempt(self, step: Callable[[], None], released: list[Fix] | None = None) -> None:
@@ -189,6 +191,21 @@ class Scheduler:
         logic.take_quiet(last, taken, settings)
         hold.drop(len(taken))
         return len(taken)
+
+    def _coast(self, until: int) -> None:
+        """Estimates in a row, for as long as they trigger nothing. So long, no other deadline can move."""
+        logic, waiting, settings = self._logic, self._waiting, self._settings()
+        signal, heard, hold_ms = logic.signal, self.device.heard, round(settings.reorder_s * 1000)
+        if (due := signal.deadline(until, settings)) + hold_ms > until:
+            return
+        before = min(logic.deadline_besides(signal, until, settings), until + 1)
+        silent_ms = silence_ms(self.device.track, settings)
+        while due < before and (now := on_receipt_clock(heard, due, silent_ms) + hold_ms) <= until:
+            waiting.now = max(waiting.now, now)
+            if not signal.estimate(due, settings):
+                break
+            due = signal.deadline(until, settings)
+        logic.end_step(self._ends_at == NEVER)
 
     def _spill(self) -> None:
         """While the horizon lags, the fixes past it are paged out, so that each new one costs the same."""

@@ -1,5 +1,7 @@
 """Spells out signal changes and synthetic fixes."""
 
+from functools import lru_cache
+
 from state_schemas.episode import Episode
 from state_schemas.outputs import DeadLetter, SignalChange, SignalState, Synthetic
 from state_schemas.times import to_iso
@@ -7,8 +9,9 @@ from udfs.dropout.tiers import RADIUS_95_SIGMAS, Estimate
 from udfs.naming import name_of, rounded
 
 
-def episode_id(device_id: str, episode: Episode) -> str:
-    return name_of(device_id, "episode", episode.began_at)
+@lru_cache(maxsize=64)
+def episode_id(device_id: str, began_at: int) -> str:
+    return name_of(device_id, "episode", began_at)
 
 
 def signal_change(
@@ -17,7 +20,7 @@ def signal_change(
     return SignalChange(
         type="signal_changed",
         device_id=device_id,
-        episode_id=episode_id(device_id, episode),
+        episode_id=episode_id(device_id, episode.began_at),
         seq=episode.changes,
         state=state,
         previous=episode.state,
@@ -37,7 +40,7 @@ def synthetic_fix(
         lat=round(estimate.lat, 7),
         lon=round(estimate.lon, 7),
         tier=estimate.tier,
-        episode_id=episode_id(device_id, episode),
+        episode_id=episode_id(device_id, episode.began_at),
         sigma_m=round(estimate.sigma_m, 1),
         radius_95_m=round(estimate.sigma_m * RADIUS_95_SIGMAS, 1),
         source_ts=to_iso(episode.anchor.ts),

@@ -120,7 +120,7 @@ class Signal:
         elif episode.state == "degraded":
             self._fall_back(episode, due, settings)
         elif episode.state == "fallback":
-            self._estimate(episode, due, settings)
+            self.estimate(due, settings)
         else:
             if episode.ramp:
                 self._ramp(episode, episode.ramp, due, settings)
@@ -152,29 +152,37 @@ class Signal:
         episode.shadow.is_shadow, episode.shadow.leap = True, None
         # A slow device may be beyond estimating by the time that it is missed.
         if self._estimate_at(episode, due, settings) is None:
-            self._estimate(episode, due, settings)
+            self.estimate(due, settings)
 
-    def _estimate(self, episode: Episode, ts: int, settings: Settings) -> None:
+    def is_estimating(self) -> bool:
+        return self.state.episode is not None and self.state.episode.state == "fallback"
+
+    def estimate(self, ts: int, settings: Settings) -> bool:
+        """Makes the one that is due. True if that is all that came of it."""
+        episode = self.state.episode
+        assert episode
         estimate = self._estimate_at(episode, ts, settings)
         if estimate is None:
             self._change(episode, "lost", "too_long", ts)
             episode.shadow = None
             self._settle(episode, self._unsettled(), "lost", ts)
-            return
+            return False
         episode.estimated_until = ts
         if not self._emit(episode, estimate, ts):
             episode.shadow = None
-        if episode.shadow and episode.shadow.last and ts > episode.shadow.last.ts:
-            accuracy_m = estimate.sigma_m * SIGMAS_PER_ACCURACY
-            last = episode.shadow.last
-            fix = Fix(ts, estimate.lat, estimate.lon, accuracy_m, group=last.group, person_id=last.person_id)
-            for found in Judge(self.device_id, episode.shadow, self.catalog).step(fix):
-                if (
-                    isinstance(found, Finding)
-                    and self._may_propose(episode, found)
-                    and not self.ledger.propose(found)
-                ):
-                    episode.muted.append(found.fence_id)
+        if not (episode.shadow and (last := episode.shadow.last) and ts > last.ts):
+            return True
+        accuracy_m = estimate.sigma_m * SIGMAS_PER_ACCURACY
+        fix = Fix(ts, estimate.lat, estimate.lon, accuracy_m, group=last.group, person_id=last.person_id)
+        results = Judge(self.device_id, episode.shadow, self.catalog).step(fix)
+        for found in results:
+            if (
+                isinstance(found, Finding)
+                and self._may_propose(episode, found)
+                and not self.ledger.propose(found)
+            ):
+                episode.muted.append(found.fence_id)
+        return not results
 
     def _estimate_at(self, episode: Episode, ts: int, settings: Settings) -> Estimate | None:
         age_ms = ts - episode.anchor.ts

@@ -49,7 +49,8 @@ public final class Track extends AbstractEmbeddedPythonFunctionOperator<String>
     private transient BroadcastState<String, byte[]> broadcast;
     private transient InternalTimerService<VoidNamespace> timers;
     private transient Packer records, edits, fired;
-    private transient long watermark;
+    private transient long watermark, worked;
+    private transient boolean isWorkPlanned;
 
     private Track(byte[] pickled) {
         super(new Configuration());
@@ -81,7 +82,7 @@ public final class Track extends AbstractEmbeddedPythonFunctionOperator<String>
         records = new Packer();
         edits = new Packer();
         fired = new Packer();
-        watermark = Long.MIN_VALUE;
+        watermark = worked = Long.MIN_VALUE;
         super.open();
         restore();
     }
@@ -127,12 +128,26 @@ public final class Track extends AbstractEmbeddedPythonFunctionOperator<String>
         }
     }
 
+    /**
+     * The work waits a millisecond for whatever is queued behind this watermark. So the further the job is behind, the
+     * more it does in one call, and the less often it wakes a device.
+     */
     @Override
     public void processWatermark(Watermark mark) throws Exception {
+        if (mark.getTimestamp() == Long.MAX_VALUE) {
+            work(false); // A drain does no work, so what was due before it comes first.
+            watermark = mark.getTimestamp();
+            work(false);
+            return;
+        }
         watermark = mark.getTimestamp();
-        getTimeServiceManager().orElseThrow().advanceWatermark(mark);
-        work(false);
-        output.emitWatermark(mark);
+        if (!isWorkPlanned) {
+            isWorkPlanned = true;
+            getProcessingTimeService().registerTimer(getProcessingTimeService().getCurrentProcessingTime(), at -> {
+                isWorkPlanned = false;
+                work(false);
+            });
+        }
     }
 
     @Override
@@ -157,10 +172,14 @@ public final class Track extends AbstractEmbeddedPythonFunctionOperator<String>
     private void work(boolean isSnapshot) throws Exception {
         elementCount = 0;
         lastFinishBundleTime = getProcessingTimeService().getCurrentProcessingTime();
+        getTimeServiceManager().orElseThrow().advanceWatermark(new Watermark(watermark));
         Object orders = interpreter.invokeMethod(
                 "track", "begin", edits.take(), records.take(), fired.take(), watermark, isSnapshot);
         while (!carryOut(new Unpacker((byte[]) orders))) {
             orders = interpreter.invokeMethod("track", "go_on");
+        }
+        if (watermark > worked) {
+            output.emitWatermark(new Watermark(worked = watermark));
         }
     }
 

@@ -1,0 +1,66 @@
+"""Sends a fleet's fixes as their times come, and notes when each record of a stream can be read."""
+
+import multiprocessing
+import threading
+import time
+from contextlib import closing, contextmanager
+
+from confluent_kafka import Consumer, Producer, TopicPartition
+from fleet import Fleet, message
+
+from job.kafka.clients import client_config
+
+WITNESS_EVERY_MS = 10
+
+
+def _send(kafka, fences, devices, crowd, witnessed):
+    class Growing(Fleet):
+        def crowd(self):
+            return crowd.value
+
+    producer, topic, witness_at = Producer(client_config(kafka, {"linger.ms": 2})), kafka.topic("fixes"), 0
+    for ts, value in Growing(devices, fences, seconds=86_400).messages(round(time.time() * 1000)):
+        if ts >= witness_at:
+            time.sleep(max(ts / 1000 - time.time(), 0))
+            producer.poll(0)
+            witness_at = ts + WITNESS_EVERY_MS
+            if witnessed:
+                producer.produce(witnessed.topic("fixes"), message("witness", "", 0, 0))
+        producer.produce(topic, value)
+
+
+@contextmanager
+def sending(kafka, fences, devices, witnessed=None):
+    """Gives a value to set: how many of the devices report. It has a process of its own, so as to delay no reader."""
+    context = multiprocessing.get_context("spawn")
+    crowd = context.Value("i", 1)
+    sender = context.Process(target=_send, args=[kafka, fences, devices, crowd, witnessed])
+    sender.start()
+    try:
+        yield crowd
+        if not sender.is_alive():
+            raise RuntimeError("The sender failed.")
+    finally:
+        sender.kill()
+        sender.join()
+
+
+@contextmanager
+def reading(kafka, stream, isolation="read_uncommitted"):
+    """Gives a list that fills with the wall clock's milliseconds and a record."""
+    seen, done = [], threading.Event()
+
+    def read():
+        own = {"group.id": "bench", "isolation.level": isolation, "enable.auto.commit": False}
+        with closing(Consumer(client_config(kafka, own))) as consumer:
+            consumer.assign([TopicPartition(kafka.topic(stream), 0, 0)])
+            while not done.is_set():
+                if record := consumer.poll(0.2):
+                    seen.append((time.time() * 1000, record.value()))
+
+    (reader := threading.Thread(target=read)).start()
+    try:
+        yield seen
+    finally:
+        done.set()
+        reader.join()
