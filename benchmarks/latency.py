@@ -19,9 +19,8 @@ from real_time import reading, sending
 from rig import add_baseline, now_ms
 from stack import a_broker, a_cluster, a_job, a_plain_job
 
-from job.kafka.clients import write
+from job.kafka.clients import Record, write
 from job.kafka.config_log import ConfigLog
-from job.kafka.reading import Record
 from job.kafka.topics import ensure_topics
 from job.live_settings import KafkaSettings
 from state_schemas.settings import Settings
