@@ -159,7 +159,9 @@ class Rig:
     def fed_product(self):
         """Logs the fixes, and gives the live job's progress through them."""
         self.log_fixes(self.records)
-        progress = self.published("synthetic")
+        progress = self.published(
+            "synthetic" if self.fleet.every_s == 1 else "events"
+        )  # Slow devices have no estimates.
         reached = ((wall_s, from_iso(json.loads(value)["issued_at"])) for wall_s, value in progress)
         return (one for one in reached if one[1] >= self.start_ms + SETTLED_MS)
 
