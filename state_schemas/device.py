@@ -86,6 +86,9 @@ class Lull(Struct, array_like=True, gc=False):
     heard_at: int
     way: tuple[float, float, float, float]
     """The newest fix's place in the clearing, and its step from the one before, in metres east and north."""
+    hold_ms: int
+    patience_ms: int
+    """How long past its release a fix may wait."""
 
 
 class Nap(Struct, array_like=True, gc=False):

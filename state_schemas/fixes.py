@@ -39,7 +39,7 @@ _unpack = msgpack.Decoder(list[Fix]).decode
 
 def as_log(fixes: list[Fix]) -> bytes:
     """MessagePack fixes, end to end, to which more can be added without reading them."""
-    return b"".join(map(_pack, fixes))
+    return _pack(fixes[0]) if len(fixes) == 1 else b"".join(map(_pack, fixes))
 
 
 def from_log(log: bytes, count: int) -> list[Fix]:

@@ -158,7 +158,22 @@ LATER = replace(
     schedule=Schedule(T + 10, True),
 )
 LULL = Lull(
-    TRACK.clearing, 7e4, T, 1, 2500, 9000, 90.0, 75.5, 300, "vans", "ann", T + 1, T + 2, (1.0, 2.0, 3.0, 4.0)
+    TRACK.clearing,
+    7e4,
+    T,
+    1,
+    2500,
+    9000,
+    90.0,
+    75.5,
+    300,
+    "vans",
+    "ann",
+    T + 1,
+    T + 2,
+    (1.0, 2.0, 3.0, 4.0),
+    2000,
+    5000,
 )
 SILENT = replace(NOTICE, silent=True, to=["mum"])
 TERMS = Terms("Europe/London", "Mo", 7.0, frozenset({"exit"}), "Tu", frozenset({"mum"}), "We")

@@ -35,13 +35,16 @@ class _Plain(Struct, forbid_unknown_fields=True, gc=False):
 
 _decode = msgspec.json.Decoder(_Plain).decode
 _spelled = Spelling().time
-_USUAL = re.compile(r"(.{17})([0-5][0-9])(?:\.([0-9]{3}))?Z").fullmatch
+_SECONDS_MS = {f"{second:02}": second * 1000 for second in range(60)}
+_ENDINGS_MS = {"Z": 0} | {f".{ms:03}Z": ms for ms in range(1000)}
 
 
 def _time(value: float | str) -> int | None:
     """Fixes that arrive together share their minute, so that is read once."""
-    if type(value) is str and (parts := _USUAL(value)) and (minute := _minute_ms(parts[1])):
-        return minute + int(parts[2] + (parts[3] or "000"))
+    if type(value) is str:
+        seconds_ms, ms = _SECONDS_MS.get(value[17:19]), _ENDINGS_MS.get(value[19:])
+        if seconds_ms is not None and ms is not None and (minute := _minute_ms(value[:17])):
+            return minute + seconds_ms + ms
     return _spelled("ts", value)
 
 

@@ -15,7 +15,8 @@ _SHIFT = {"balanced": 0, "billing": 1, "safety": -1}
 def sigma_of(accuracy_m: float | None, settings: Settings, roughness_m: float = 0) -> float:
     """A rough track raises the floor: receivers among buildings claim far more accuracy than they have."""
     claimed_m = settings.sigma_unknown_m if accuracy_m is None else accuracy_m / SIGMAS_PER_ACCURACY
-    return max(claimed_m, settings.sigma_floor_m, min(roughness_m, settings.sigma_rough_m))
+    sigma_m = claimed_m if claimed_m >= settings.sigma_floor_m else settings.sigma_floor_m
+    return sigma_m if sigma_m >= roughness_m else max(sigma_m, min(roughness_m, settings.sigma_rough_m))
 
 
 def is_placed(sigma_m: float, settings: Settings) -> bool:

@@ -13,7 +13,7 @@ from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
 from udfs.crossing import rest
 from udfs.crossing.band import sigma_of
-from udfs.crossing.motion import NOISE_SIGMAS, note_jitter, usual_interval_ms
+from udfs.crossing.motion import NOISE_SIGMAS, Step, note_jitter, usual_interval_ms
 from udfs.crossing.path import STILL_MPS
 from udfs.geometry.earth import distance_m, offset_m
 
@@ -96,16 +96,16 @@ def _hold_course(first: Fix, second: Fix, third: Fix, settings: Settings) -> boo
 # Leaps
 
 
-def leap_to(track: Track, fix: Fix, sigma_m: float) -> Leap | None:
+def leap_to(track: Track, fix: Fix, step: Step, sigma_m: float) -> Leap | None:
     """If the fix is far from a device that stood still, or far off the course of one that travels."""
     last, velocity, here = track.last, track.velocity, track.rest
     if last is None or velocity is None or here is None:
         return None
-    seconds, speed_mps = (fix.ts - last.ts) / 1000, hypot(*velocity)
-    east_m, north_m = offset_m(last.lat, last.lon, fix.lat, fix.lon)
+    seconds, (east_m, north_m) = (fix.ts - last.ts) / 1000, step
     miss_m = hypot(east_m - velocity[0] * seconds, north_m - velocity[1] * seconds)
     if miss_m <= rest.LEAST_REACH_M or miss_m <= NOISE_SIGMAS * sigma_m or rest.holds(here, fix, sigma_m):
         return None
+    speed_mps = hypot(*velocity)
     pace_mps = max(speed_mps, track.pace_mps)
     if (last.speed_mps or 0) < STILL_MPS and (speed_mps < STILL_MPS or last.ts - here.since >= _STOPPED_MS):
         if (fix.speed_mps or 0) >= STILL_MPS:

@@ -5,6 +5,7 @@ fell due before the fix, whether or not a timer has already asked for that.
 """
 
 from math import hypot
+from operator import attrgetter
 
 from msgspec.structs import astuple
 
@@ -30,6 +31,7 @@ from udfs.geometry.earth import distance_m, least_distance_m
 _Found = list[Finding | Abandoned]
 
 _decode_track = Decoder[Track](Track)
+_is_inside, _is_withheld = attrgetter("inside"), attrgetter("withheld")
 
 _LOOK_AROUND_M = 300
 _WELL_AWAY_M = 30
@@ -48,7 +50,7 @@ class Judge:
             setattr(self.track, name, getattr(other, name))
 
     def is_inside_any(self) -> bool:
-        return any(pair.inside for pair in self.track.pairs.values())
+        return any(map(_is_inside, self.track.pairs.values()))
 
     def step(self, fix: Fix) -> list[Result]:
         """Takes a fix that is later than all before it."""
@@ -78,7 +80,7 @@ class Judge:
             or (track.suspects or track.leap or track.sharp)
             or sigma_of(None, settings) > settings.vague_sigma_m
             # The end of a minimum stay moves with each fix.
-            or any(pair.withheld for pair in track.pairs.values())
+            or any(map(_is_withheld, track.pairs.values()))
         ):
             return ALWAYS
         return min(
@@ -87,11 +89,12 @@ class Judge:
 
     def step_quietly(self, fix: Fix, settings: Settings) -> bool:
         """As `step`, for such a fix. False, with nothing done, if it is a leap."""
-        sigma_m = sigma_of(fix.accuracy_m, settings)
-        if belief.leap_to(self.track, fix, sigma_m):
+        track = self.track
+        step, sigma_m = motion.step_to(track, fix), sigma_of(fix.accuracy_m, settings)
+        if belief.leap_to(track, fix, step, sigma_m):
             return False
-        motion.follow(self.track, fix, sigma_m, settings)
-        self.track.edits_until = fix.ts
+        motion.follow(track, fix, step, sigma_m, settings)
+        track.edits_until = fix.ts
         return True
 
     def is_quiet(self, fix: Fix) -> bool:
@@ -182,7 +185,7 @@ class Judge:
                 version = self.catalog.drawn_at(fence_id, now)
                 if pending or version.rules(defaults).dwell_s is not None:
                     machines.append(self._machine(pair, version, now, out))
-        return sorted(machines, key=lambda machine: not machine.pair.inside)
+        return sorted(machines, key=lambda machine: not machine.pair.inside) if machines else machines
 
     def _version(self, fence_id: str, time: int, fix: Fix) -> Version | None:
         return self.catalog.applying(fence_id, time, self.device_id, fix)
@@ -193,15 +196,15 @@ class Judge:
         track = self.track
         last, sharp, rested, pace_mps = track.last, track.sharp, track.rest, track.pace_mps
         moving = track.velocity is not None and hypot(*track.velocity) >= STILL_MPS
-        sigma_m = sigma_of(fix.accuracy_m, settings)
+        step, sigma_m = motion.step_to(track, fix), sigma_of(fix.accuracy_m, settings)
         leg = Leg(last, fix, pace_mps, moving) if last else None
         results: _Found = []
-        self._note_leap(fix, sigma_m, settings)
+        self._note_leap(fix, step, sigma_m, settings)
         now = track.edits_until = max(fix.ts, track.decided_until)
         if leg and rested and leg.sets_off_at - leg.start.ts >= LONG_REST_MS:
             self._wake(rested, leg, settings, results)
         quiet = not self._trace and self.is_quiet(fix)
-        motion.follow(track, fix, sigma_m, settings, jumped)
+        motion.follow(track, fix, step, sigma_m, settings, jumped)
         track.sharp = (sharp or last) if sigma_m > settings.vague_sigma_m else None
         if track.suspects:
             track.suspects = []
@@ -282,12 +285,12 @@ class Judge:
 
     # Leaps
 
-    def _note_leap(self, fix: Fix, sigma_m: float, settings: Settings) -> None:
+    def _note_leap(self, fix: Fix, step: motion.Step, sigma_m: float, settings: Settings) -> None:
         track = self.track
         if track.leap and not belief.stays_on(track.leap, fix, settings):
             track.leap = None
         if not (track.leap or track.is_shadow):
-            track.leap = belief.leap_to(track, fix, sigma_m)
+            track.leap = belief.leap_to(track, fix, step, sigma_m)
 
     def _take_back(self, leap: Leap, now: int) -> list[Result]:
         track, before = self.track, _decode_track(leap.before)

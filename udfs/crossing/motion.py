@@ -22,7 +22,17 @@ _WANDER_M = 40
 _ROUGHNESS_RATE = 0.1
 
 
-def follow(track: Track, fix: Fix, sigma_m: float, settings: Settings, jumped: bool = False) -> None:
+Step = tuple[float, float]
+"""Metres east and north, from the track's last fix to the next."""
+
+
+def step_to(track: Track, fix: Fix) -> Step:
+    return offset_m(last.lat, last.lon, fix.lat, fix.lon) if (last := track.last) else (0, 0)
+
+
+def follow(
+    track: Track, fix: Fix, step: Step, sigma_m: float, settings: Settings, jumped: bool = False
+) -> None:
     """Makes `fix` the track's last, and notes how well it fits the motion before it.
 
     Every fix comes through here, so it does without `min` and `max`, which cost more than the arithmetic.
@@ -43,8 +53,7 @@ def follow(track: Track, fix: Fix, sigma_m: float, settings: Settings, jumped: b
     del intervals[:-_INTERVALS_KEPT]
     if jumped:
         return
-    seconds = interval_ms / 1000
-    east_m, north_m = offset_m(last.lat, last.lon, fix.lat, fix.lon)
+    seconds, (east_m, north_m) = interval_ms / 1000, step
     track.velocity = east_m / seconds, north_m / seconds
     if moved_on and (speed_mps := hypot(east_m, north_m) / seconds) >= STILL_MPS:
         track.pace_mps = (speed_mps + (track.pace_mps or speed_mps)) / 2
@@ -70,7 +79,8 @@ def _roughness_across_gap_m(moved_m: float) -> float:
 
 def note_jitter(track: Track, miss_m: float) -> None:
     # A miss holds the errors of three fixes, weighted 1, 2 and 1.
-    track.jitter_m2 = (track.jitter_m2[1], track.jitter_m2[2], miss_m * miss_m / 6)
+    _, second, third = track.jitter_m2
+    track.jitter_m2 = second, third, miss_m * miss_m / 6
 
 
 def jitter_m(track: Track) -> float:

@@ -22,7 +22,7 @@ from udfs.history.rejudge import bare
 _USUAL_WAIT_MS = 5000
 LONGEST_WAIT_MS = 30_000
 """Within `POLL_MS`, so that an edit after its last fix is met in time."""
-_LONGEST_RUN = 16
+_LONGEST_RUN = 32
 _SWERVE_M = 20
 """A step that differs from the one before by more may be jitter, which the signal should tell of at once."""
 _HIGHEST_LAT = 80
@@ -42,13 +42,14 @@ def lull_of(logic: DeviceLogic, settings: Settings) -> Lull | None:
     east_m = LONGEST_DEGREE_M * cos(radians(max(abs(clearing.lat) - 0.01, 0)))
     (east_mps, north_mps), seconds = track.velocity or (0, 0), track.intervals_ms[-1] / 1000
     place = (last.lon - clearing.lon) * east_m, (last.lat - clearing.lat) * LONGEST_DEGREE_M
+    # Short of the silence after which deadlines no longer wait for late fixes, and of a sleep.
+    longest_ms = min(longest_ms, max(shortest_ms * 5 // 2, SLACK_MS), LONG_REST_MS - 1)
     return Lull(
         clearing=clearing,
         east_degree_m=east_m,
         until=until,
         shortest_ms=shortest_ms,
-        # Short of the silence after which deadlines no longer wait for late fixes, and of a sleep.
-        longest_ms=min(longest_ms, max(shortest_ms * 5 // 2, SLACK_MS), LONG_REST_MS - 1),
+        longest_ms=longest_ms,
         oldest_ms=min(int(settings.max_age_s * 1000) - 1, SLACK_MS if heard.ahead_ms else LEAST_OFFSET_MS),
         fastest_mps=settings.max_speed_mps,
         vague_m=settings.vague_sigma_m * SIGMAS_PER_ACCURACY * 0.999,
@@ -58,6 +59,11 @@ def lull_of(logic: DeviceLogic, settings: Settings) -> Lull | None:
         newest_ts=last.ts,
         heard_at=heard.heard_at,
         way=(*place, east_mps * seconds, north_mps * seconds),
+        hold_ms=round(settings.reorder_s * 1000),
+        # Were the fix the last, no estimate would be due yet.
+        patience_ms=max(
+            min(_USUAL_WAIT_MS, round(settings.fallback_s * 1000)), min(longest_ms, LONGEST_WAIT_MS)
+        ),
     )
 
 
@@ -93,7 +99,7 @@ def admits(lull: Lull, fix: Fix) -> bool:
 
 def stride(logic: DeviceLogic, lull: Lull, given: list[Fix], settings: Settings) -> list[Fix]:
     """Has the judge take the first few of fixes that are due. `DeviceLogic.take_quiet` must follow."""
-    judge, taken = logic.crossings.judge, list[Fix]()
+    judge, taken, calm_m2 = logic.crossings.judge, list[Fix](), logic.signal.calm_jitter_m2(settings)
     for one in given:
         if not admits(lull, one):
             break
@@ -101,21 +107,16 @@ def stride(logic: DeviceLogic, lull: Lull, given: list[Fix], settings: Settings)
         if not judge.step_quietly(fix, settings):
             break
         taken.append(fix)
-        if logic.signal.may_be_jittery(settings):
+        if sum(judge.track.jitter_m2) > calm_m2:
             break
     return taken
 
 
-def wait_ms(lull: Lull, settings: Settings) -> int:
-    """How long past its release a fix may wait in a lull: were it the last, no estimate would be due yet."""
-    return max(min(_USUAL_WAIT_MS, round(settings.fallback_s * 1000)), min(lull.longest_ms, LONGEST_WAIT_MS))
-
-
-def may_wait(lull: Lull, fix: Fix, patience_ms: int) -> bool:
+def may_wait(lull: Lull, fix: Fix) -> bool:
     _, _, across_m, up_m = lull.way
     return (
         admits(lull, fix)
-        and fix.received_at < lull.until - patience_ms
+        and fix.received_at < lull.until - lull.patience_ms
         and -_SWERVE_M < lull.way[2] - across_m < _SWERVE_M
         and -_SWERVE_M < lull.way[3] - up_m < _SWERVE_M
     )
@@ -129,22 +130,18 @@ def receive(arrivals: Arrivals, fixes: list[Fix], config: InForce) -> int:
     received_at, arrivals.lull = fix.received_at, None
     if received_at > config.complete_until:
         return min(wake_at, received_at)
-    settings = config.catalog.settings_at(received_at)
-    release_at = received_at + round(settings.reorder_s * 1000)
-    if lull is None:
-        return min(wake_at, release_at)
-    before, patience_ms = lull.newest_ts, wait_ms(lull, settings)
-    interval_ms = fix.ts - lull.ahead_ms - before
-    if len(fixes) > 1 or interval_ms <= 0:
-        return min(wake_at, received_at)  # It may be released with one that was left waiting.
-    # Config may have come since the lull began.
-    if not (
-        may_wait(lull, fix, patience_ms)
-        and config.catalog.next_edit_near(lull.clearing, before, received_at) > received_at
-        and config.forgets.latest <= before
-    ):
-        return min(wake_at, release_at)
-    arrivals.lull, latest = lull, release_at + patience_ms
-    # A timer that would fire before the next fix is put off, which costs far less.
-    imminent = 0 <= wake_at - received_at < interval_ms * 3 // 2 and arrivals.count < _LONGEST_RUN
-    return latest if imminent or latest < wake_at else wake_at
+    if lull:
+        before = lull.newest_ts
+        if (interval_ms := fix.ts - lull.ahead_ms - before) <= 0 or len(fixes) > 1:
+            return min(wake_at, received_at)  # It may be released with one that was left waiting.
+        # Config may have come since the lull began.
+        if (
+            may_wait(lull, fix)
+            and config.catalog.next_edit_near(lull.clearing, before, received_at) > received_at
+            and config.forgets.latest <= before
+        ):
+            arrivals.lull, latest = lull, received_at + lull.hold_ms + lull.patience_ms
+            # A timer that would fire before the next fix is put off, which costs far less.
+            imminent = 0 <= wake_at - received_at < interval_ms * 3 // 2 and arrivals.count < _LONGEST_RUN
+            return latest if imminent or latest < wake_at else wake_at
+    return min(wake_at, received_at + round(config.catalog.settings_at(received_at).reorder_s * 1000))

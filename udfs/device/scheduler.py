@@ -22,7 +22,7 @@ from udfs.device.context import Context, Out, Tally
 from udfs.device.hearing import latest_believed, on_receipt_clock
 from udfs.device.hold import MAX_HELD_FIXES, Hold
 from udfs.device.logic import DeviceLogic
-from udfs.device.lull import LONGEST_WAIT_MS, lull_of, may_wait, stride, wait_ms
+from udfs.device.lull import LONGEST_WAIT_MS, lull_of, may_wait, stride
 from udfs.device.records import rejection
 from udfs.device.salvage import set_aside
 from udfs.history.page_file import put_fixes, take_fixes
@@ -95,9 +95,10 @@ class Scheduler:
         # The fixes of a slow device could not wait long enough to be taken together.
         lull = None if spilled or (intervals and intervals[-1] > LONGEST_WAIT_MS) else self._lull(settings)
         if lull and held:
-            patience_ms, known = wait_ms(lull, settings), held[-1].received_at <= self._config.complete_until
-            if known and all(may_wait(lull, fix, patience_ms) for fix in held):
-                return release_at + patience_ms, lull
+            if held[-1].received_at <= self._config.complete_until and all(
+                may_wait(lull, fix) for fix in held
+            ):
+                return release_at + lull.patience_ms, lull
             lull = None
         wake_at = self._deadline(NEVER)[0]
         if held:
@@ -106,17 +107,14 @@ class Scheduler:
         return min(wake_at, self._logic.backlog.ends_at(), spilled[0][0] if spilled else NEVER), lull
 
     def _run(self, horizon: int) -> None:
-        waiting, hold = self._waiting, Hold(self._waiting.held)
+        waiting, hold, stopped_at = self._waiting, Hold(self._waiting.held), None
         while True:
             logic, heard, release_at = self._logic, self.device.heard, NEVER
             if first := hold.first():
                 settings = self._settings_at(first.received_at)
                 release_at = max(first.received_at + round(settings.reorder_s * 1000), waiting.now)
-                if (
-                    release_at <= horizon
-                    and self.device.track.clearing
-                    and self._stride(hold, horizon, settings)
-                ):
+                if release_at <= horizon and self.device.track.clearing and first is not stopped_at:
+                    stopped_at = self._stride(hold, horizon, settings)
                     continue
             fire_at, deadline = self._deadline(min(release_at, horizon))
             if first and fire_at < release_at and hold.has_dated_by(deadline + heard.ahead_ms, fire_at):
@@ -181,16 +179,17 @@ class Scheduler:
     def _lull(self, settings: Settings) -> Lull | None:
         return None if self._careful or self._waiting.failures else lull_of(self._logic, settings)
 
-    def _stride(self, hold: Hold, horizon: int, settings: Settings) -> int:
+    def _stride(self, hold: Hold, horizon: int, settings: Settings) -> Fix | None:
+        """Returns the fix that must be taken in full, if it came to one."""
         logic, hold_ms = self._logic, round(settings.reorder_s * 1000)
         given = hold.orderly(horizon, self._waiting.now, hold_ms, logic.chapters.room())
         if not (given and (lull := self._lull(settings)) and (taken := stride(logic, lull, given, settings))):
-            return 0
+            return hold.first()
         last = given[len(taken) - 1]
         self._waiting.now = max(self._waiting.now, last.received_at + hold_ms)
         logic.take_quiet(last, taken, settings)
         hold.drop(len(taken))
-        return len(taken)
+        return hold.first() if len(taken) < len(given) else None
 
     def _coast(self, until: int) -> None:
         """Estimates in a row, for as long as they trigger nothing. So long, no other deadline can move."""

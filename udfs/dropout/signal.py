@@ -90,8 +90,9 @@ class Signal:
         least_ms = min(self.device.track.intervals_ms) * 7 // 10
         return least_ms if least_ms > 1000 else 1, int(settings.dropout_gap_s * max(least_ms, 1000))
 
-    def may_be_jittery(self, settings: Settings) -> bool:
-        return sum(self.device.track.jitter_m2) > 2.99 * settings.dropout_jitter_m**2
+    def calm_jitter_m2(self, settings: Settings) -> float:
+        """Up to this sum of the track's `jitter_m2`, there is surely none to tell of."""
+        return 2.99 * settings.dropout_jitter_m**2
 
     def is_gap(self, ts: int, settings: Settings) -> bool:
         """Whether one lies before a fix of this time. Until the device's rate is known, one may."""

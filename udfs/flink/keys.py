@@ -17,12 +17,12 @@ _ESCAPE = " "
 
 def key_for(name: str) -> str:
     """The name itself, unless pemja would raise at the record that carries it. No state was ever stored under those."""
-    if name.startswith(_SWAPPED):
+    if (first := name[:1]) == _SWAPPED:
         try:
             name.encode("utf-16-le").decode("utf-16")
         except UnicodeDecodeError:
             return _ESCAPE + name
-    return _ESCAPE + name if name.startswith(_ESCAPE) else name
+    return _ESCAPE + name if first == _ESCAPE else name
 
 
 def name_in(key: str) -> str:

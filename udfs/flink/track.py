@@ -1,6 +1,5 @@
 """TRACK: runs the operator over each batch that `steadfence.Track` brings, and spells out what it returns."""
 
-import gc
 import pickle
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +15,7 @@ from udfs.device.context import Out
 from udfs.device.operator import Operator, stored_config
 from udfs.flink.buffers import LINE, STAGE, Orders
 from udfs.flink.carry import Carry
+from udfs.flink.collector import Collector
 from udfs.flink.keys import key_for, name_in
 from udfs.flink.metrics import JavaGroup, TrackMetrics
 from udfs.flink.release import RELEASE, require_release
@@ -26,7 +26,6 @@ TALLY = "tally"
 
 _MOST_STEPS = 2000
 """A longer batch is carried out in parts, so that its orders take little memory."""
-_MOST_UNFROZEN = 30_000
 
 _decode_values = msgpack.Decoder(list[tuple[bytes]]).decode
 _decode_timers = msgpack.Decoder(list[tuple[str, int]]).decode
@@ -46,7 +45,7 @@ class Tracking:
         require_release(self._release)
         self._orders, self._metrics = Orders(java), TrackMetrics(JavaGroup(metrics), self._live)
         self._carry = Carry(self._carried, "track", self._ends_at, self._orders.cells, self._orders)
-        self._batches = 0
+        self._collector = Collector()
 
     def restore_config(self, stored: bytes) -> None:
         config, orders = (
@@ -69,9 +68,7 @@ class Tracking:
         """Some orders, and whether they are the batch's last."""
         is_done = all(count < _MOST_STEPS for count, _ in enumerate(self._steps))
         if is_done:
-            self._batches += 1
-            if not self._batches % 16:
-                _freeze_the_old()
+            self._collector.after_batch()
         return _pack((self._orders.take(is_done and self._is_snapshot), int(is_done)))
 
     def _work(self, edits: list[tuple[bytes]], records: list[tuple[bytes]]) -> Iterator[None]:
@@ -130,10 +127,3 @@ class Tracking:
         tally.past_the_end = past_the_end
         progress = [tagged(TALLY, tally, device_id)] if tally.used or tally.repeated else []
         given += [(LINE, line, 0, None) for line in (*tagged_together(published), *progress)]
-
-
-def _freeze_the_old() -> None:
-    """A full collection of 100,000 fences stops the job for 400 ms. What is frozen is still freed by its count."""
-    if len(gc.get_objects(2)) > _MOST_UNFROZEN:
-        gc.collect()
-        gc.freeze()

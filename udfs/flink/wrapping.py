@@ -33,8 +33,10 @@ def wrap(record: Delivery | Rejected) -> Row:
 
 
 def unwrap(value: bytes, topic: str) -> Sequence[Delivery | Rejected]:
-    if value[0] in (FORMAT, _JSON):
-        return [_decode_delivery(value) if value[0] == FORMAT else _decode_rejected(value)]
+    if (first := value[0]) == FORMAT:
+        return [_decode_delivery(value)]
+    if first == _JSON:
+        return [_decode_rejected(value)]
     payload, logged_at, origin, _, _ = unframe(value, topic)
     return decode_message(payload, logged_at, origin)
 
