@@ -10,7 +10,7 @@ from fleet import Fleet, message
 
 from job.kafka.clients import client_config
 
-WITNESS_EVERY_MS = 10
+SEND_EVERY_MS, WITNESS_EVERY_MS = 2, 10
 
 
 def _send(kafka, fences, devices, crowd, witnessed):
@@ -18,14 +18,16 @@ def _send(kafka, fences, devices, crowd, witnessed):
         def crowd(self):
             return crowd.value
 
-    producer, topic, witness_at = Producer(client_config(kafka, {"linger.ms": 2})), kafka.topic("fixes"), 0
+    producer, topic = Producer(client_config(kafka, {"linger.ms": 4})), kafka.topic("fixes")
+    sent_until = witness_at = 0
     for ts, value in Growing(devices, fences, seconds=86_400).messages(round(time.time() * 1000)):
-        if ts >= witness_at:
+        if ts >= sent_until:
             time.sleep(max(ts / 1000 - time.time(), 0))
             producer.poll(0)
+            sent_until = ts + SEND_EVERY_MS
+        if witnessed and ts >= witness_at:
+            producer.produce(witnessed.topic("fixes"), message("witness", "", 0, 0))
             witness_at = ts + WITNESS_EVERY_MS
-            if witnessed:
-                producer.produce(witnessed.topic("fixes"), message("witness", "", 0, 0))
         producer.produce(topic, value)
 
 

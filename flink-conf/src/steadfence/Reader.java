@@ -39,7 +39,7 @@ import org.slf4j.LoggerFactory;
  * after the answer can hold only later records.
  */
 final class Reader implements SourceReader<byte[], Split> {
-    private static final long ASK_EVERY_MS = 20, ASK_AT_LEAST_EVERY_MS = 1000;
+    private static final long ASK_EVERY_MS = 10, ASK_AT_LEAST_EVERY_MS = 1000;
     private static final int ANSWER_MS = 5000;
     /** A longer wait between two polls is back-pressure, and says nothing of how quiet a partition is. */
     private static final long LONGEST_LISTEN_MS = 200;

@@ -44,6 +44,7 @@ public final class Track extends AbstractEmbeddedPythonFunctionOperator<String>
 
     private final byte[] pickled;
 
+    private transient Python python;
     private transient List<ValueState<byte[]>> cells;
     private transient MapState<Long, byte[]> pages;
     private transient BroadcastState<String, byte[]> broadcast;
@@ -89,10 +90,8 @@ public final class Track extends AbstractEmbeddedPythonFunctionOperator<String>
 
     @Override
     public void openPythonInterpreter() {
-        interpreter.set("pickled", pickled);
-        interpreter.set("java", new Reads());
-        interpreter.set("metrics", getRuntimeContext().getMetricGroup());
-        interpreter.exec("import pickle; track = pickle.loads(pickled); track.open(java, metrics)");
+        python = new Python(this, pickled);
+        python.call("open", new Reads(), getRuntimeContext().getMetricGroup());
     }
 
     private void restore() throws Exception {
@@ -100,15 +99,15 @@ public final class Track extends AbstractEmbeddedPythonFunctionOperator<String>
         for (Map.Entry<String, byte[]> entry : broadcast.entries()) {
             stored.row(1).bytes(entry.getValue());
         }
-        interpreter.invokeMethod("track", "restore_config", (Object) stored.take());
+        python.call("restore_config", stored.take());
         ValueStateDescriptor<byte[]> arrivals = new ValueStateDescriptor<>("arrivals", BYTES);
         this.<Row>getKeyedStateBackend().applyToAllKeys(
                 VoidNamespace.INSTANCE, VoidNamespaceSerializer.INSTANCE, arrivals, (key, state) -> {
                     if (stored.row(2).text((String) key.getField(0)).bytes(state.value()).isFull(BATCH_ROWS)) {
-                        interpreter.invokeMethod("track", "restore_devices", (Object) stored.take());
+                        python.call("restore_devices", stored.take());
                     }
                 });
-        interpreter.invokeMethod("track", "restore_devices", (Object) stored.take());
+        python.call("restore_devices", stored.take());
     }
 
     @Override
@@ -173,10 +172,9 @@ public final class Track extends AbstractEmbeddedPythonFunctionOperator<String>
         elementCount = 0;
         lastFinishBundleTime = getProcessingTimeService().getCurrentProcessingTime();
         getTimeServiceManager().orElseThrow().advanceWatermark(new Watermark(watermark));
-        Object orders = interpreter.invokeMethod(
-                "track", "begin", edits.take(), records.take(), fired.take(), watermark, isSnapshot);
+        Object orders = python.call("begin", edits.take(), records.take(), fired.take(), watermark, isSnapshot);
         while (!carryOut(new Unpacker((byte[]) orders))) {
-            orders = interpreter.invokeMethod("track", "go_on");
+            orders = python.call("go_on");
         }
         if (watermark > worked) {
             output.emitWatermark(new Watermark(worked = watermark));
