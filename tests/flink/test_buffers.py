@@ -5,7 +5,6 @@ import random
 import pytest
 from msgspec import msgpack
 
-from udfs.flink import buffers
 from udfs.flink.buffers import ARRIVALS, DEVICE, PAGE, SET, UNSET, Orders
 
 
@@ -37,8 +36,7 @@ class Stored:
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_every_read_gives_the_last_write_and_a_checkpoint_lacks_none(seed, monkeypatch):
-    monkeypatch.setattr(buffers, "_UNWRITTEN", 3)
+def test_every_read_gives_the_last_write_and_a_checkpoint_lacks_none(seed):
     rng, stored, cells, pages = random.Random(seed), Stored(), {}, {}
     orders = Orders(stored)
     for _ in range(1500):
@@ -62,7 +60,7 @@ def test_every_read_gives_the_last_write_and_a_checkpoint_lacks_none(seed, monke
             orders.cells[kind].update(cells[key, kind])
             orders[number] = own[number]
         if (then := rng.random()) < 0.2:
-            stored.carry_out(orders.take(everything=then < 0.03))
+            stored.carry_out(orders.take(0 if then < 0.03 else 3))
         if then < 0.03:
             assert stored.cells == cells
             orders = Orders(stored)
@@ -84,5 +82,5 @@ def test_a_timer_fires_in_the_batch_whose_watermark_reaches_it_and_in_no_other(s
                 orders.register_event_time_timer(plain[orders.key])
         assert set(orders.due) == {timer for timer in plain.items() if timer[1] <= watermark}
         plain = {key: at for key, at in plain.items() if at > watermark}
-        stored.carry_out(orders.take(everything=False))
+        stored.carry_out(orders.take(0))
         assert stored.timers == set(plain.items())

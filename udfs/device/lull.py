@@ -22,7 +22,8 @@ from udfs.history.rejudge import bare
 _USUAL_WAIT_MS = 5000
 LONGEST_WAIT_MS = 30_000
 """Within `POLL_MS`, so that an edit after its last fix is met in time."""
-_LONGEST_RUN = 32
+_RUNS = range(8, 49)
+"""How many fixes may wait together. It goes by the place, or devices that began together would always wake together."""
 _SWERVE_M = 20
 """A step that differs from the one before by more may be jitter, which the signal should tell of at once."""
 _HIGHEST_LAT = 80
@@ -142,6 +143,9 @@ def receive(arrivals: Arrivals, fixes: list[Fix], config: InForce) -> int:
         ):
             arrivals.lull, latest = lull, received_at + lull.hold_ms + lull.patience_ms
             # A timer that would fire before the next fix is put off, which costs far less.
-            imminent = 0 <= wake_at - received_at < interval_ms * 3 // 2 and arrivals.count < _LONGEST_RUN
-            return latest if imminent or latest < wake_at else wake_at
+            if 0 <= wake_at - received_at < interval_ms * 3 // 2 and (
+                arrivals.count < _RUNS[hash(lull.clearing.lat) % len(_RUNS)]
+            ):
+                return latest
+            return latest if latest < wake_at else wake_at
     return min(wake_at, received_at + round(config.catalog.settings_at(received_at).reorder_s * 1000))

@@ -10,8 +10,6 @@ from udfs.flink.state import accessed
 ARRIVALS, DEVICE, PAGE, SET, UNSET, CONFIG, LINE, STAGE = range(8)
 Order = tuple[int, str, int, bytes | None]
 
-_UNWRITTEN = 4096
-"""Each checkpoint waits for so many to be written."""
 _decode_pages = msgpack.Decoder(list[tuple[int, bytes]]).decode
 
 
@@ -29,15 +27,18 @@ class Orders:
         self.cells = BufferedCell(self, ARRIVALS), BufferedCell(self, DEVICE)
         self._pages: dict[str, dict[int, bytes | None]] = {}
 
-    def take(self, everything: bool) -> list[Order]:
+    def take(self, most_unwritten: int) -> list[Order]:
         """Java must have carried them out before anything else is read."""
         for cell in self.cells:
-            cell.write(0 if everything else _UNWRITTEN)
+            cell.write(most_unwritten)
         orders, self.given = self.given, []
         for key, pages in self._pages.items():
             orders += [(PAGE, key, number, page and pickle.dumps(page)) for number, page in pages.items()]
         self._pages.clear()
         return orders
+
+    def unwritten(self) -> int:
+        return max(len(cell.unwritten) for cell in self.cells)
 
     # Timers
 
@@ -89,27 +90,27 @@ class Orders:
 
 
 class BufferedCell:
-    """A device that reports often is written once for each checkpoint."""
+    """While its value waits here, a device's next write replaces it."""
 
     def __init__(self, orders: Orders, kind: int) -> None:
         self._orders, self._kind = orders, kind
-        self._unwritten: dict[str, bytes | None] = {}
+        self.unwritten: dict[str, bytes | None] = {}
 
     def value(self) -> bytes | None:
-        if (key := self._orders.key) in self._unwritten:
-            return self._unwritten[key]
+        if (key := self._orders.key) in self.unwritten:
+            return self.unwritten[key]
         stored: bytes | None = accessed(self._orders.java.cell, key.encode(), self._kind)
         return stored
 
     def update(self, stored: bytes) -> None:
-        self._unwritten[self._orders.key] = stored
+        self.unwritten[self._orders.key] = stored
 
     def clear(self) -> None:
-        self._unwritten[self._orders.key] = None
+        self.unwritten[self._orders.key] = None
 
     def write(self, most_left: int) -> None:
         """The newest go first: devices report in turn, so if the oldest did, none would be found here again."""
-        unwritten, orders, kind = self._unwritten, self._orders.given, self._kind
+        unwritten, orders, kind = self.unwritten, self._orders.given, self._kind
         for _ in range(len(unwritten) - most_left):
             key, stored = unwritten.popitem()
             orders.append((kind, key, 0, stored))

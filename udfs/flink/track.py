@@ -26,6 +26,10 @@ TALLY = "tally"
 
 _MOST_STEPS = 2000
 """A longer batch is carried out in parts, so that its orders take little memory."""
+_BEHIND_RECORDS = 256
+"""A job that keeps up has smaller batches."""
+_MOST_UNWRITTEN, _WRITTEN_AT_LEISURE = 30_000, 64
+"""Writes that wait spare RocksDB, but a checkpoint stops for them all. So they wait only while the job is behind."""
 
 _decode_values = msgpack.Decoder(list[tuple[bytes]]).decode
 _decode_timers = msgpack.Decoder(list[tuple[str, int]]).decode
@@ -45,7 +49,7 @@ class Tracking:
         require_release(self._release)
         self._orders, self._metrics = Orders(java), TrackMetrics(JavaGroup(metrics), self._live)
         self._carry = Carry(self._carried, "track", self._ends_at, self._orders.cells, self._orders)
-        self._collector = Collector()
+        self._collector, self._unwritten = Collector(), 0
 
     def restore_config(self, stored: bytes) -> None:
         config, orders = (
@@ -59,9 +63,15 @@ class Tracking:
             self._operator.restore(name_in(key), arrivals)
 
     def begin(self, edits: bytes, records: bytes, fired: bytes, watermark: int, is_snapshot: bool) -> bytes:
-        self._orders.reaches, self._is_snapshot = watermark, is_snapshot
-        self._orders.due = dict.fromkeys(_decode_timers(fired))
-        self._steps = self._work(_decode_values(edits), _decode_values(records))
+        orders, values = self._orders, _decode_values(records)
+        orders.reaches, orders.due = watermark, dict.fromkeys(_decode_timers(fired))
+        if is_snapshot:
+            self._unwritten = 0
+        elif len(values) >= _BEHIND_RECORDS:
+            self._unwritten = _MOST_UNWRITTEN
+        else:
+            self._unwritten = max(orders.unwritten() - _WRITTEN_AT_LEISURE, 0)
+        self._steps = self._work(_decode_values(edits), values)
         return self.go_on()
 
     def go_on(self) -> bytes:
@@ -69,7 +79,7 @@ class Tracking:
         is_done = all(count < _MOST_STEPS for count, _ in enumerate(self._steps))
         if is_done:
             self._collector.after_batch()
-        return _pack((self._orders.take(is_done and self._is_snapshot), int(is_done)))
+        return _pack((self._orders.take(self._unwritten), int(is_done)))
 
     def _work(self, edits: list[tuple[bytes]], records: list[tuple[bytes]]) -> Iterator[None]:
         """The records came before the watermark, and are taken as of the one before it."""
