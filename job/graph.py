@@ -32,8 +32,6 @@ JOB_OPTIONS = {
     # A key has one timer, which moves often.
     "state.backend.rocksdb.timer-service.factory": "HEAP",
     "pipeline.max-parallelism": "720",
-    # A checkpoint waits for whatever is still in memory to be written.
-    "state.backend.rocksdb.writebuffer.size": "8m",
 }
 """What the job needs wherever it runs."""
 
