@@ -15,6 +15,7 @@ from stack import a_broker, a_cluster, a_job
 
 from job.cluster.rest import Cluster
 from job.live_settings import HEARTBEAT_KEY
+from tests.cluster.deployment import eventually
 from udfs.config.messages import fence_message
 
 HOUR_MS, SETTLE_S, MEASURED_S = 3_600_000, 20, 40
@@ -44,8 +45,10 @@ def idle(rig, cluster, stamp, seconds):
 def report(rig, cluster, job_id, stamp):
     idle(rig, cluster, stamp, SETTLE_S)
     task_manager, share = idle(rig, cluster, stamp + SETTLE_S * 1000, MEASURED_S)
-    name = "steadfence.devices"
-    devices = Cluster(cluster.url).operator_metrics(job_id, "track", [name], "sum")[name]
+    rest = Cluster(cluster.url)
+    [devices] = eventually(
+        lambda: rest.operator_metrics(job_id, "track", ["steadfence.devices"], "sum")
+    ).values()
     print(
         f"{devices:>11,.0f} devices: {share:5.1%} of a core, {resident_mb(task_manager):,.0f} MB", flush=True
     )
