@@ -97,6 +97,13 @@ class Judge:
         track.edits_until = fix.ts
         return True
 
+    def is_in_clearing(self, fix: Fix, margin_m: float = 0) -> bool:
+        clearing = self.track.clearing
+        return (
+            clearing is not None
+            and distance_m(clearing.lat, clearing.lon, fix.lat, fix.lon) + margin_m < clearing.radius_m
+        )
+
     def is_quiet(self, fix: Fix) -> bool:
         """True if the fix is sure to touch no pair."""
         clearing, last = self.track.clearing, self.track.last
@@ -108,7 +115,7 @@ class Judge:
             fix.group == last.group
             and fix.person_id == last.person_id
             and clearing.at <= fix.ts
-            and distance_m(clearing.lat, clearing.lon, fix.lat, fix.lon) + leg_m < clearing.radius_m
+            and self.is_in_clearing(fix, leg_m)
             and fix.ts < self.catalog.next_edit_near(clearing, clearing.at, fix.ts)
         )
 

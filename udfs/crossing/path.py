@@ -128,17 +128,21 @@ class Leg:
         """Neighbouring samples from end to end, close enough together to miss no stretch that matters."""
         samples = [PathPoint(0, start_m)]
         if self.duration_ms > GAP_MS or -self.length_m < start_m + end_m <= min(start_m, end_m):
-            coarse_m = max(min(shape.inradius_m / 8, self.length_m / 16), self.length_m / _MOST_SAMPLES, 0.5)
-            fine_m = min(_FINEST_M, shape.inradius_m)
             along_m, depth_m = 0.0, start_m
             while True:
-                least_m = fine_m if depth_m <= 0 and len(samples) < _MOST_SAMPLES else coarse_m
-                along_m += max(depth_m / 4, -depth_m, least_m)
+                along_m += self._step_m(shape, depth_m, len(samples) < _MOST_SAMPLES)
                 if along_m >= self.length_m:
                     break
                 depth_m = shape.depth(*self.position(along_m / self.length_m))
                 samples.append(PathPoint(along_m / self.length_m, depth_m))
         return pairwise([*samples, PathPoint(1, end_m)])
+
+    def _step_m(self, shape: Shape, depth_m: float, has_room: bool) -> float:
+        if depth_m <= 0 and has_room:
+            # The inradius is costly, and most paths only pass by.
+            return -depth_m if -depth_m >= _FINEST_M else max(-depth_m, min(_FINEST_M, shape.inradius_m))
+        coarse_m = max(min(shape.inradius_m / 8, self.length_m / 16), self.length_m / _MOST_SAMPLES, 0.5)
+        return max(depth_m / 4, -depth_m, coarse_m)
 
     def root(self, shape: Shape, before: PathPoint, after: PathPoint) -> float:
         """The fraction at which the line lies, between two samples on either side of it."""

@@ -113,7 +113,11 @@ class Scheduler:
             if first := hold.first():
                 settings = self._settings_at(first.received_at)
                 release_at = max(first.received_at + round(settings.reorder_s * 1000), waiting.now)
-                if release_at <= horizon and self.device.track.clearing and first is not stopped_at:
+                if (
+                    release_at <= horizon
+                    and first is not stopped_at
+                    and logic.crossings.judge.is_in_clearing(first)
+                ):
                     stopped_at = self._stride(hold, horizon, settings)
                     continue
             fire_at, deadline = self._deadline(min(release_at, horizon))

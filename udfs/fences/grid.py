@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from state_schemas.config import Box
 
-_FINEST_DEG = 1 / 64
+_FINEST_DEG = 1 / 128
 _COARSER = 8
 
 _Cells = dict[tuple[int, int], dict[str, tuple[Box, int]]]
