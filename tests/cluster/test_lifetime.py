@@ -16,7 +16,7 @@ from tests.story import circle
 
 pytestmark = pytest.mark.cluster
 
-YARD, GATE, BAY = 10_000, 20_000, 30_000
+YARD, GATE, BAY, FIELD = 10_000, 20_000, 30_000, 40_000
 BAD_FIXES = [None, b"{", b'{"device_id": "\xff"}', b"[" + b" " * 2**21 + b"]"]
 BAD_CONFIG = [None, b"\xff", json.dumps(circle(name="gate", confirm_n=99)).encode()]
 
@@ -30,10 +30,11 @@ def life(deploy, broker, cluster, pushed_metrics):
             job.send(f"van-{n}", 250 * math.sin(seconds / (6 + n) + n), 10 * n)
 
     job.push(circle(dwell_s=10), circle(x=YARD, name="yard"), circle(x=GATE, name="gate", band_m=40))
-    job.push(circle(10, x=BAY, name="bay", dwell_s=12))
+    job.push(circle(10, x=BAY, name="bay", dwell_s=12), circle(x=FIELD, name="field"))
     job.command("submit", "--parallelism", 2)
     seen.second_submit = job.attempt("submit")
     job.park("lone", 0)
+    job.park("left behind", FIELD)
     seen.lone_dwell = job.await_event("lone", "dwell")
 
     job.park("asleep", YARD)
@@ -76,6 +77,8 @@ def life(deploy, broker, cluster, pushed_metrics):
             time.sleep(1)
         job.await_event("dweller", "dwell")
         job.await_event("asleep", "exit")
+        job.remove("field")
+        job.await_event("left behind", "exit")
 
     seen.until = job.await_time()
     job.await_time()
@@ -114,8 +117,9 @@ def test_a_lone_silent_device_gets_its_dwell(life):
     assert (life.lone_dwell["duration_s"], life.lone_dwell["observed"]) == (10, False)
 
 
-def test_removing_a_fence_closes_a_silent_devices_visit(life):
-    assert [event["cause"] for event in life.job.stream("events", device_id="asleep")] == [
+@pytest.mark.parametrize("device_id", ["asleep", "left behind"], ids=["at once", "after a rescale"])
+def test_removing_a_fence_closes_a_silent_devices_visit(life, device_id):
+    assert [event["cause"] for event in life.job.stream("events", device_id=device_id)] == [
         "initial",
         "fence_removed",
     ]

@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from tests.device import wander
 from tests.story import Replay, Trip, Value, circle, config_of, ms
 from udfs.config.in_force import InForce
 from udfs.crossing import judge
+from udfs.crossing.path import Leg
 from udfs.device import hold, scheduler
 from udfs.device.context import Tally
 from udfs.device.scheduler import Scheduler
@@ -131,6 +133,16 @@ def test_passing_a_fence_by_its_box_changes_nothing(seed, monkeypatch):
     quick = Replay(trip, fences).outputs
     monkeypatch.setattr(judge, "least_distance_m", lambda *_: 0)
     assert Replay(trip, fences).outputs == quick
+
+
+def test_a_path_is_sampled_as_if_the_inradius_were_always_measured():
+    rng, leg = random.Random(1), Leg(*Trip().fix(0).fix(300, after=30).fixes)
+    for _ in range(2000):
+        inradius_m, depth_m = 10 ** rng.uniform(-2, 3), rng.choice([1, -1]) * 10 ** rng.uniform(-3, 3)
+        has_room, shape = rng.random() < 0.8, SimpleNamespace(inradius_m=inradius_m)
+        coarse_m = max(min(inradius_m / 8, leg.length_m / 16), leg.length_m / 200, 0.5)
+        least_m = min(0.25, inradius_m) if depth_m <= 0 and has_room else coarse_m
+        assert leg._step_m(shape, depth_m, has_room) == max(depth_m / 4, -depth_m, least_m)
 
 
 def test_no_point_of_a_box_is_nearer_than_its_least_distance():
