@@ -211,7 +211,7 @@ def test_the_jobs_signposts_lead_past_its_heartbeats_and_past_no_edit(story):
     for first, last, logged_at in stretches(records):
         assert last - first >= signposts.EVERY - 1 and records[last].timestamp()[1] == logged_at
         assert not [offset for offset in edits if first <= offset <= last]
-    assert [record.offset() for record in signposts.config_records(kafka)][:-1] == edits
+    assert [record.offset() for record in signposts.config_records(kafka, lambda key: True)][:-1] == edits
 
 
 def test_a_savepoint_of_format_1_restores_though_kafka_has_forgotten_its_transaction(deploy, tmp_path):
