@@ -60,9 +60,10 @@ def lag_ms(seen):
     return np.median(lags) if lags else inf
 
 
-def rate_held(broker, cluster, fleet, checkpoint_s):
+def rate_held(broker, fleet, checkpoint_s):
     """Devices join in steps, in real time, until the job falls behind and gains no ground."""
     with (
+        a_cluster() as cluster,
         our_job(broker, cluster, fleet, checkpoint_s) as (kafka, _),
         reading(kafka, "events") as seen,
         sending(kafka, fleet.fences, MOST) as crowd,
@@ -89,9 +90,9 @@ def spread(name, values):
     )
 
 
-def measure(broker, cluster, fleet, devices, checkpoint_s, seconds):
+def measure(broker, fleet, devices, checkpoint_s, seconds):
     """The do-nothing job has the other TaskManager, and a topic of its own with a hundred records a second."""
-    with ExitStack() as stack:
+    with a_cluster() as cluster, ExitStack() as stack:
         enter, plain = stack.enter_context, new_topics(broker)
         kafka, log = enter(our_job(broker, cluster, fleet, checkpoint_s))
         enter(a_plain_job(cluster, checkpoint_s, lambda env: add_baseline(env, plain, jobs.do_nothing)))
@@ -131,10 +132,10 @@ def main():
     options = parser.parse_args()
     fleet = Fleet(fences=options.fences)
     register_pickle_by_value(jobs)
-    with a_broker() as broker, a_cluster() as cluster:
-        devices = options.devices or rate_held(broker, cluster, fleet, options.checkpoint_s) // 2
+    with a_broker() as broker:
+        devices = options.devices or rate_held(broker, fleet, options.checkpoint_s) // 2
         print(f"At {devices:,} fixes/s among {fleet.fences:,} fences", flush=True)
-        measure(broker, cluster, fleet, devices, options.checkpoint_s, options.seconds)
+        measure(broker, fleet, devices, options.checkpoint_s, options.seconds)
 
 
 if __name__ == "__main__":
