@@ -3,6 +3,7 @@
 import random
 
 import pytest
+import shapely
 
 from state_schemas.config import Forget, Retune
 from state_schemas.crossing import Pair
@@ -13,7 +14,7 @@ from state_schemas.times import NEVER
 from tests.device.test_weeks import WEEKS_S, logged, world
 from tests.story import DAY, HOUR, Live, Place, Trip, circle, config_of, ms
 from udfs.device.sleepers import SLOT_MS, Sleepers, nap_of
-from udfs.fences.catalog import Catalog
+from udfs.geometry.earth import boxes_around
 
 seeded = pytest.mark.parametrize("seed", range(20))
 
@@ -61,11 +62,13 @@ def test_the_index_wakes_all_whom_a_search_of_the_fleet_would(seed):
         track, heard = fleet[name].track, fleet[name].heard
         if isinstance(edit, Forget):
             return edit.id in (name, heard.person_id)
-        near = (Catalog([edit]).near(fix.lat, fix.lon, 1) for fix in (track.last, track.sharp) if fix)
-        return isinstance(edit, Retune) or edit.key in track.pairs or any(near)
+        if isinstance(edit, Retune) or edit.key in track.pairs:
+            return True
+        spots = [box for fix in (track.last, track.sharp) if fix for box in boxes_around(fix.lat, fix.lon, 1)]
+        return any(shapely.box(*spot).intersects(shapely.box(*box)) for spot in spots for box in edit.boxes)
 
     for now in range(0, 40 * SLOT_MS, SLOT_MS // 2):
-        for name in fleet.keys() - naps.keys():
+        for name in sorted(fleet.keys() - naps.keys()):
             naps[name] = nap_of(name, fleet[name], rng.choice([NEVER, now + rng.randrange(10**6)]), now)
             sleepers.add(name, naps[name])
         spot = rng.uniform(-3000, 3000), rng.uniform(-3000, 3000)
