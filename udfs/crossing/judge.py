@@ -192,7 +192,7 @@ class Judge:
                 version = self.catalog.drawn_at(fence_id, now)
                 if pending or version.rules(defaults).dwell_s is not None:
                     machines.append(self._machine(pair, version, now, out))
-        return sorted(machines, key=lambda machine: not machine.pair.inside) if machines else machines
+        return sorted(machines, key=lambda machine: not machine.pair.inside)
 
     def _version(self, fence_id: str, time: int, fix: Fix) -> Version | None:
         return self.catalog.applying(fence_id, time, self.device_id, fix)

@@ -34,7 +34,6 @@ def lull_of(logic: DeviceLogic, settings: Settings) -> Lull | None:
     clearing, last = track.clearing, track.last
     if (
         not (clearing and last)
-        or logic.signal.quiet_until(settings) == ALWAYS
         or abs(clearing.lat) > _HIGHEST_LAT
         or (until := logic.quiet_until(settings)) == ALWAYS
     ):
