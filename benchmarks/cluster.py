@@ -4,13 +4,12 @@ python benchmarks/cluster.py
 """
 
 import json
-import re
 import threading
 from pathlib import Path
 
 from fleet import Fleet
 from rig import Rig
-from stack import a_broker, a_cluster, a_job
+from stack import a_broker, a_cluster, a_job, resident_mb
 
 from job.cluster.rest import Cluster
 from state_schemas.times import from_iso
@@ -29,11 +28,6 @@ def task_managers(broker, cluster):
         )
 
 
-def resident_mb(cluster):
-    statuses = (Path(f"/proc/{process.pid}/status").read_text() for process in cluster.task_managers)
-    return sum(int(re.search(r"RssAnon:\s*(\d+)", status)[1]) for status in statuses) / 1024
-
-
 def outage(broker, cluster):
     fleet = Fleet(seconds=OUTAGE.stop + 100, outage=OUTAGE)
     rig, rest = Rig(broker, fleet), Cluster(cluster.url)
@@ -44,7 +38,7 @@ def outage(broker, cluster):
         for wall_s, value in rig.published("signal", prompt=True):
             tens = (from_iso(json.loads(value)["issued_at"]) - rig.start_ms) // 10_000 * 10
             if tens not in marks:
-                marks[tens] = wall_s, resident_mb(cluster)
+                marks[tens] = wall_s, sum(map(resident_mb, cluster.task_managers))
             if tens >= fleet.seconds - 10:
                 break
         checkpoint = rest.checkpoints(job_id)["latest"]["completed"]

@@ -35,8 +35,7 @@ class Fleet:
     zones: int = 0
     """More fences, each of which covers the whole town."""
     outage: range = range(0)
-    outage_share: float = 0.3
-    """In those seconds so much of the fleet is dark, drivers first."""
+    """Seconds in which 30% of the fleet, all driving, is dark."""
     driving: float = 0.6
     every_s: int = 1
     """Between a device's fixes."""
@@ -87,7 +86,7 @@ class Fleet:
                 home_y + north * along + east * aside + noise[1],
             )
             dark = driving & ((second + dark_from) % cycle_s < DROPOUT_S * bool(self.dark_share))
-            heard = ~(dark | ((kind < self.outage_share) & (second in self.outage)))
+            heard = ~(dark | ((kind < 0.3) & (second in self.outage)))
             heard &= (numbers % self.every_s == second % self.every_s) & (rank < self.crowd())
             ts = start_ms + second * 1000 + numbers * 1000 // count
             yield numbers[heard], ts[heard], lat[heard].round(7), lon[heard].round(7)

@@ -3,10 +3,11 @@
 import multiprocessing
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Producer
 from fleet import Fleet, message
+from rig import consuming
 
 from job.kafka.clients import client_config
 
@@ -53,9 +54,7 @@ def reading(kafka, stream, isolation="read_uncommitted"):
     seen, done = [], threading.Event()
 
     def read():
-        own = {"group.id": "bench", "isolation.level": isolation, "enable.auto.commit": False}
-        with closing(Consumer(client_config(kafka, own))) as consumer:
-            consumer.assign([TopicPartition(kafka.topic(stream), 0, 0)])
+        with consuming(kafka, stream, {"isolation.level": isolation}) as consumer:
             while not done.is_set():
                 if record := consumer.poll(0.2):
                     seen.append((time.time() * 1000, record.value()))

@@ -42,6 +42,15 @@ def now_ms():
     return time.time_ns() // 1_000_000
 
 
+@contextmanager
+def consuming(kafka, stream, own=None):
+    """From the stream's start, and by default without the wait for commits."""
+    usual = {"group.id": "bench", "isolation.level": "read_uncommitted", "enable.auto.commit": False}
+    with closing(Consumer(client_config(kafka, usual | (own or {})))) as consumer:
+        consumer.assign([TopicPartition(kafka.topic(stream), 0, 0)])
+        yield consumer
+
+
 class Rig:
     def __init__(self, broker, fleet, partitions=1, ahead_s=900):
         self.kafka = KafkaSettings(brokers=broker.address, prefix=f"bench-{uuid4().hex[:8]}", partitions=1)
@@ -124,8 +133,7 @@ class Rig:
             time.sleep(0.02)
 
     def written(self, stream):
-        own = {"group.id": "bench", "isolation.level": "read_uncommitted"}
-        with closing(Consumer(client_config(self.kafka, own))) as consumer:
+        with consuming(self.kafka, stream) as consumer:
             return consumer.get_watermark_offsets(TopicPartition(self.kafka.topic(stream), 0))[1]
 
     def rate(self, progress, longest_s):
@@ -142,11 +150,7 @@ class Rig:
 
     def published(self, stream, prompt=False):
         """Records as they are written, without the wait for their commit."""
-        own = {"group.id": "bench", "isolation.level": "read_uncommitted", "enable.auto.commit": False}
-        with closing(
-            Consumer(client_config(self.kafka, own | {"fetch.min.bytes": 1 if prompt else 2**20}))
-        ) as consumer:
-            consumer.assign([TopicPartition(self.kafka.topic(stream), 0, 0)])
+        with consuming(self.kafka, stream, {"fetch.min.bytes": 1 if prompt else 2**20}) as consumer:
             while record := consumer.poll(900):
                 yield record.timestamp()[1] / 1000, record.value()
         raise RuntimeError("The job has stalled.")
@@ -159,9 +163,8 @@ class Rig:
     def fed_product(self):
         """Logs the fixes, and gives the live job's progress through them."""
         self.log_fixes(self.records)
-        progress = self.published(
-            "synthetic" if self.fleet.every_s == 1 else "events"
-        )  # Slow devices have no estimates.
+        # Slow devices have no estimates.
+        progress = self.published("synthetic" if self.fleet.every_s == 1 else "events")
         reached = ((wall_s, from_iso(json.loads(value)["issued_at"])) for wall_s, value in progress)
         return (one for one in reached if one[1] >= self.start_ms + SETTLED_MS)
 

@@ -5,13 +5,12 @@ python benchmarks/sleepers.py [--devices N]
 
 import argparse
 import os
-import re
 import time
 from pathlib import Path
 
 from fleet import Fleet
 from rig import Rig
-from stack import a_broker, a_cluster, a_job
+from stack import a_broker, a_cluster, a_job, resident_mb
 
 from job.cluster.rest import Cluster
 from job.live_settings import HEARTBEAT_KEY
@@ -24,10 +23,6 @@ HOUR_MS, SETTLE_S, MEASURED_S = 3_600_000, 20, 40
 def cpu_s(process):
     fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def resident_mb(process):
-    return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
 
 
 def idle(rig, cluster, stamp, seconds):

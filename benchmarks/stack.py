@@ -1,5 +1,6 @@
 """The tests' broker and cluster, started for a benchmark."""
 
+import re
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -67,3 +68,7 @@ def a_plain_job(cluster, checkpoint_s, add):
         yield
     finally:
         rest.cancel(job_id)
+
+
+def resident_mb(process):
+    return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
