@@ -1,13 +1,17 @@
 """What a user must be told of a fence that loads: that it can never fire, or may be two places."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from state_schemas.config import NO_TERMS, Box, Fence, fence_id_in, owner_in
+from state_schemas.times import DAY_MS
 from steadfence.editing.fleet import NamesHeard
+from udfs.fences.calendars import USUAL_REGIONS
 from udfs.fences.errors import quoted
-from udfs.fences.properties import AUDIENCE, TERMS
+from udfs.fences.hours import SEARCHED_MS, calendar_of, holidays_given, hours_of
+from udfs.fences.properties import AUDIENCE, HOURS, TERMS
 from udfs.geometry.earth import EQUATOR_RADIUS_M, distance_m
 
 FAR_APART_M = 5000
@@ -32,6 +36,21 @@ def remarks_on(fence: Fence, fleet: NamesHeard | None = None) -> Iterator[str]:
         yield from _unmatched(fence, fleet)
     if apart_m := _apart_m(fence.boxes):
         yield f"has parts {apart_m / 1000:,.0f} km apart. If they are different places, give each its own id"
+    yield from _on_hours(fence, time.time_ns() // 1_000_000)
+
+
+def _on_hours(fence: Fence, now: int) -> Iterator[str]:
+    for name in HOURS:
+        hours = hours_of(fence, getattr(fence.terms, name))
+        if hours and not any(hours.spans(now, now + SEARCHED_MS)):
+            yield f"has {name} that do not open in the next {SEARCHED_MS // DAY_MS} days"
+    if _calendar_used(fence) == USUAL_REGIONS["GB"] and not holidays_given(fence):
+        yield "has the holidays of England and Wales. For another part, set holidays to GB-SCT or GB-NIR"
+
+
+def _calendar_used(fence: Fence) -> str | None:
+    has_holidays = fence.parts and any("PH" in (getattr(fence.terms, name) or "") for name in HOURS)
+    return calendar_of(fence) if has_holidays else None
 
 
 def name_of(key: str, spelled: Callable[[str], str] = str) -> str:
@@ -52,7 +71,8 @@ def audience_of(fence: Fence) -> list[str]:
 def terms_of(fence: Fence) -> list[str]:
     """Those that it sets."""
     values = {name: getattr(fence.terms, name) for name in TERMS}
-    return [f"{name} {_term(value)}" for name, value in values.items() if value != getattr(NO_TERMS, name)]
+    terms = [f"{name} {_term(value)}" for name, value in values.items() if value != getattr(NO_TERMS, name)]
+    return [*terms, f"holidays {calendar}"] if (calendar := _calendar_used(fence)) else terms
 
 
 def _term(value: str | float | frozenset[str]) -> str:

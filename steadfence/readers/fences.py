@@ -15,6 +15,7 @@ from state_schemas.outputs import Rejected
 from state_schemas.settings import Rules
 from steadfence.readers.fence_formats.entries import ReadFeature, content_of
 from udfs.fences.errors import quoted
+from udfs.fences.hours_check import check_hours
 from udfs.fences.parse import (
     FenceError,
     Parsed,
@@ -227,7 +228,9 @@ def _meant_for_some(fence: Fence, features: Iterable[Any]) -> FenceError | None:
 
 def _attempt(fence_id: str, features: list[Any], defaults: Rules) -> Parsed | FenceError:
     try:
-        return parse_fence(fence_id, features, defaults)
+        parsed = parse_fence(fence_id, features, defaults)
+        check_hours(parsed.fence)
+        return parsed
     except SettingError:
         raise
     except FenceError as error:
