@@ -1,6 +1,6 @@
-"""Stops a live job in the middle of `tests.state.fleet`'s story, and keeps what it left. Once for each state format:
+"""Stops a live job in the middle of `tests.state.households`, and keeps what it left and what follows from that.
 
-python -m tests.cluster.keep_busy_savepoint
+Once for each state format: python -m tests.cluster.keep_busy_savepoint
 """
 
 import json
@@ -15,7 +15,8 @@ from state_schemas.times import to_iso
 from tests.cluster.broker import Broker
 from tests.cluster.deployment import Deployment, now_ms
 from tests.cluster.flink_cluster import FlinkCluster
-from tests.state import fleet
+from tests.state import fleet, households
+from tests.state.carrying_on import keep_what_follows, restore, without_folder
 
 ONE_FILE = 'options = {"execution.checkpointing.data-inline-threshold" = "1 mb"}'
 
@@ -34,26 +35,31 @@ def main():
             broker.stop()
         shutil.copytree(savepoint.removeprefix("file:"), target / "savepoint")
         shutil.copy(job.folder / "archive/config.jsonl", target)
-    # Inlined state is labelled with the folder that it was made in. Nothing reads the label.
     metadata = target / "savepoint/_metadata"
-    metadata.write_bytes(metadata.read_bytes().replace(scratch.encode(), b"/" * len(scratch)))
+    metadata.write_bytes(without_folder(metadata.read_bytes(), scratch))
     (target / "times.json").write_text(json.dumps(times) + "\n")
     for stream, records in published.items():
         lines = (json.dumps(record) + "\n" for record in sorted(records, key=lambda one: one["issued_at"]))
         (target / f"{stream}.jsonl").write_text("".join(lines))
+    with TemporaryDirectory() as scratch:
+        keep_what_follows(restore(target, households.trips(), Path(scratch), households.removals), target)
 
 
 def play(job, rest):
-    (job.folder / "links.csv").write_text(fleet.LINKS)
-    job.command("links", "push", "links.csv")
+    def push(kind, text):
+        (job.folder / f"{kind}.csv").write_text(text)
+        job.command(kind, "push", f"{kind}.csv")
+
+    push("links", households.LINKS)
+    push("devices", households.ROSTER)
     job.command("submit")
-    job_id, began_at = rest.running(job.prefix).id, (now_ms() // 1000 + 15) * 1000
-    job.push(*fleet.fences(began_at))
-    assert now_ms() < began_at, "the fences were not in force in time"
-    for device_id, fix in fleet.fixes(began_at)[0]:
+    job_id, began_at = rest.running(job.prefix).id, (now_ms() // 1000 + 25) * 1000
+    job.push(*households.fences(began_at))
+    push("appointments", households.appointments(began_at))
+    assert now_ms() < began_at, "the fences and appointments were not in force in time"
+    for device_id, fix in fleet.fixes(households.trips(), began_at)[0]:
         time.sleep(max(0, fix.received_at - now_ms()) / 1000)
-        fields = {"ts": to_iso(fix.ts), "lat": fix.lat, "lon": fix.lon, "accuracy_m": fix.accuracy_m}
-        job.produce(json.dumps({"device_id": device_id} | fields).encode(), device_id)
+        job.produce(json.dumps(households.as_message(device_id, fix)).encode(), device_id)
     job.flush()
     time.sleep(0.5)  # for the job to read the last of them
     savepoint = rest.stop(job_id, None)

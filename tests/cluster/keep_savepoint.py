@@ -11,6 +11,7 @@ from state_schemas.codec import FORMAT
 from tests.cluster.broker import Broker
 from tests.cluster.deployment import Deployment
 from tests.cluster.flink_cluster import FlinkCluster
+from tests.state.carrying_on import without_folder
 from tests.story import circle
 
 PREFIX = "kept"
@@ -29,9 +30,8 @@ def main():
             job.park("van", 0)
             (target / "visit_id").write_text(job.await_event("van", "enter")["visit_id"] + "\n")
             shutil.copytree(job.stop().removeprefix("file:"), target / "savepoint")
-            # Inlined state is labelled with the folder that it was made in. Nothing reads the label.
             metadata = target / "savepoint/_metadata"
-            metadata.write_bytes(metadata.read_bytes().replace(scratch.encode(), b"/" * len(scratch)))
+            metadata.write_bytes(without_folder(metadata.read_bytes(), scratch))
         finally:
             broker.stop()
 

@@ -14,7 +14,6 @@ KEPT = Path(__file__).parent / "busy-1"
 
 SAVED_S, EDIT_S, END_S = 110, 170, 240
 SETTINGS = "backlog_quiet_s = 60\n[defaults]\ncooldown_s = 3600"
-LINKS = "a,b,near_m,far_m\nann,bob,300,400\n"
 
 GATE, BAY, TOWN, YARD, DOCK, PARK, SHOP, LOT = (Place(lat=45 + n) for n in range(8))
 
@@ -33,7 +32,7 @@ def fences(began_at):
     ]
 
 
-def _detour(trip):
+def detour(trip):
     """It leaves the straight road at 10 s, is in the fence from 23 to 33 s, and is back at 46 s."""
     return (
         trip.fix(-380)
@@ -44,7 +43,7 @@ def _detour(trip):
     )
 
 
-def _trips():
+def trips():
     # It crosses the line at 101 s, and its twentieth vote is not due before 120 s.
     yield Trip("voter", GATE).wait(70).fix(-1300).drive(-500).park(-500, seconds=90)
     # It arrives at 51 s, and is never heard after 91 s.
@@ -53,10 +52,11 @@ def _trips():
     tunnel = Trip("tunneller", TOWN).wait(54).fix(-2700).drive(-2100, speed=20).fix(-1400, after=35)
     yield tunnel.drive(-1000, speed=20).park(-1000, seconds=100)
     # So many fixes follow its gap that the ring cannot hold it. The gap's own come after the savepoint.
-    journal = _detour(Trip("journaller", YARD)).park(600, seconds=43, every=0.025)
+    journal = detour(Trip("journaller", YARD)).park(600, seconds=43, every=0.025)
     yield delayed(journal.park(600, seconds=131), 10, 45.5, at=125)
     # The fixes of its gap come just before the savepoint.
-    yield delayed(_detour(Trip("uploader", DOCK)).park(600, seconds=174), 10, 45.5, at=100)
+    yield delayed(detour(Trip("uploader", DOCK)).park(600, seconds=174), 10, 45.5, at=100)
+    # These two are linked, and are near within 300 m.
     yield Trip("ann", PARK).wait(80).park(0, seconds=160)
     # He passes 400 m at 150 s.
     yield Trip("bob", PARK).wait(80).park(100, seconds=40).drive(900).park(900, seconds=40)
@@ -66,12 +66,12 @@ def _trips():
     yield Trip("lodger", LOT).wait(80).park(200, seconds=160)
 
 
-def fixes(began_at):
-    """Each with its device, in order of receipt: those that the savepoint has seen, and those that follow."""
+def fixes(story, began_at):
+    """The trips' fixes with their devices, in order of receipt: those that the savepoint has seen, and the rest."""
     shift = began_at - START
     dated = [
         (trip.device_id, replace(fix, ts=fix.ts + shift, received_at=fix.received_at + shift))
-        for trip in _trips()
+        for trip in story
         for fix in trip.fixes
     ]
     dated.sort(key=lambda one: one[1].received_at)

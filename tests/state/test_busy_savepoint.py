@@ -3,29 +3,19 @@
 The job is given no fence, link or setting, and only the fixes that follow the savepoint. All else comes from there.
 """
 
-import json
-from collections import deque
-
-import pyarrow as pa
 import pytest
-from msgspec.structs import asdict, replace
 
-from job.embedded import embedded_flink
-from job.file_graph import run_files
 from job.kafka.logged_config import edits_in
 from state_schemas.config import Fence
 from state_schemas.times import from_iso
 from steadfence.audit.archived_config import read_entries
-from steadfence.audit.replay import RESTORE
-from steadfence.readers.intake import SCHEMA
-from steadfence.readers.staging import stage
-from steadfence.run import results
 from tests.state import fleet
-from tests.state.fleet import EDIT_S, END_S, KEPT, SAVED_S
+from tests.state.carrying_on import reader, restore, times_of
+from tests.state.fleet import EDIT_S, KEPT, SAVED_S
 
 pytestmark = pytest.mark.flink
 
-BEGAN_AT, STOPPED_BY = map(from_iso, json.loads((KEPT / "times.json").read_text()).values())
+BEGAN_AT, _ = times_of(KEPT)
 
 
 def at(stamp):
@@ -34,14 +24,6 @@ def at(stamp):
 
 def about(seconds):
     return pytest.approx(seconds, abs=1)
-
-
-def reader(folder):
-    def read(stream, **where):
-        records = map(json.loads, (folder / f"{stream}.jsonl").read_text().splitlines())
-        return [record for record in records if where.items() <= record.items()]
-
-    return read
 
 
 def told(records):
@@ -53,26 +35,7 @@ before = reader(KEPT)
 
 @pytest.fixture(scope="module")
 def after(tmp_path_factory):
-    folder, out = tmp_path_factory.mktemp("restored"), tmp_path_factory.mktemp("out")
-    ends_at = BEGAN_AT + END_S * 1000
-    # Nothing is received while the job is stopping.
-    rows = [
-        {"device_id": device_id, "line": line}
-        | asdict(replace(fix, received_at=max(fix.received_at, STOPPED_BY)))
-        for line, (device_id, fix) in enumerate(fleet.fixes(BEGAN_AT)[1])
-    ]
-
-    def fill(_, intake):
-        intake.begin("later")
-        intake.add(pa.Table.from_pylist(rows, SCHEMA))
-        return []
-
-    staged = stage(fill, folder, ends_at)
-    options = RESTORE | {"execution.state-recovery.path": (KEPT / "savepoint").as_uri()}
-    with embedded_flink(folder, 2, out / "flink.log", options) as env:
-        deque(run_files(env, staged.deliveries, [], ends_at, folder, links=True), maxlen=0)
-    results.collect(folder / "parts", out, [], ends_at)
-    return reader(out)
+    return reader(restore(KEPT, fleet.trips(), tmp_path_factory.mktemp("restored")))
 
 
 def test_a_pending_vote_completes_with_the_old_crossing(after):
