@@ -6,7 +6,7 @@ from msgspec import msgpack
 
 from state_schemas.upgrades import upgrade
 
-FORMAT = 2
+FORMAT = 3
 
 T = TypeVar("T")
 _PREFIX = bytes([FORMAT])

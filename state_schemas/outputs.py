@@ -233,6 +233,7 @@ class Rejected(Struct, kw_only=True, omit_defaults=True):
     detail: str
     origin: str
     device_id: str | None = None
+    person_id: str | None = None
     issued_at: str | None = None
     record: str
     """The whole record, as text."""

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from state_schemas.times import ALWAYS
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 """This release, as in pyproject.toml."""
 
 FIRST_VERSION = "0.1.0"

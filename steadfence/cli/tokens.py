@@ -17,8 +17,8 @@ app = typer.Typer(help="Work with the gateway's tokens.", no_args_is_help=True)
 @app.command()
 def make(
     scope: Annotated[
-        Literal["device", "read", "person"],
-        Argument(help="To send as one device, to read everything, or to be one person."),
+        Literal["device", "fleet", "read", "person"],
+        Argument(help="To send as one device, to send for a fleet, to read everything, or to be one person."),
     ],
     subject: Annotated[
         str | None, Argument(help="The device's or the person's id.", show_default=False)

@@ -11,7 +11,7 @@ from job.errors import UserError
 from state_schemas.times import to_iso
 from udfs.admission.values import Refusal, read_id
 
-Scope = Literal["admin", "read", "person", "device"]
+Scope = Literal["admin", "read", "fleet", "person", "device"]
 
 
 class Grant(Struct, frozen=True):
@@ -50,7 +50,11 @@ def new_token(
         raise UserError(f"The token's {refusal.detail}. Shorten it.") from None
     if scope == "read" and subject:
         raise UserError("A read token reads everything. Leave out the subject, or make a person token.")
-    if scope != "read" and not subject:
+    if scope == "fleet" and subject:
+        raise UserError(
+            "A fleet token sends for every device. Leave out the subject, or make a device token."
+        )
+    if scope in ("person", "device") and not subject:
         raise UserError(f"A {scope} token needs a subject: give the {scope}'s id.")
     if person_id and scope != "device":
         raise UserError("Only a device token has a person beside its subject. Leave that out.")

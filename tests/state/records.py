@@ -183,7 +183,7 @@ HOLDING = Holding(
 LISTING = Listing("van", "Van 7", frozenset({"north"}), "a", {"plate": "X"}, True, T, 4)
 EDITS = [Appointment("job", "van", "depot", T, T + 1, True, T + 2, 5), Expected("van", "depot", T)]
 
-CURRENT = RECORDS | {
+SECOND = RECORDS | {
     "device": (Slot, Slot(LATER, Counted(1, 2, 3, 4))),
     "arrivals": (Arrivals, Arrivals(T, LULL, as_log([FIX]), 1, Nap(T + 1, [7, "depot"], (2, 3)))),
     "topic": (
@@ -199,3 +199,6 @@ CURRENT = RECORDS | {
     "agenda": (Agenda, Agenda(EDITS, [Window("job", "depot", T, T + 1, "key", 6)], {"yard": T})),
     "stays": (list[Stay], [Stay("depot", T, T + 1, 7)]),
 }
+"""What format 2 could hold, as it is to be read now."""
+
+CURRENT = SECOND

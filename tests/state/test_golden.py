@@ -12,7 +12,7 @@ import pytest
 from state_schemas.codec import FORMAT, Decoder, UnknownFormatError, encode
 from state_schemas.crossing import Pair
 from tests.state.pin import layout
-from tests.state.records import CROSSING, CURRENT, RECORDS
+from tests.state.records import CROSSING, CURRENT, RECORDS, SECOND
 
 
 def golden(version):
@@ -24,6 +24,12 @@ def golden(version):
 def test_format_1_reads_back_whole(name):
     kind, record = RECORDS[name]
     assert Decoder(kind)(golden(1)[name]) == record
+
+
+@pytest.mark.parametrize("name", SECOND)
+def test_format_2_reads_back_whole(name):
+    kind, record = SECOND[name]
+    assert Decoder(kind)(golden(2)[name]) == record
 
 
 @pytest.mark.parametrize("name", CURRENT)

@@ -18,7 +18,7 @@ router = APIRouter(tags=["tokens"])
 
 
 class Wanted(BaseModel, extra="forbid"):
-    scope: Literal["device", "read", "person"]
+    scope: Literal["device", "fleet", "read", "person"]
     subject: str | None = None
     person_id: str | None = None
     name: str | None = None
