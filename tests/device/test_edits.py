@@ -4,6 +4,7 @@ from pytest import approx
 
 from state_schemas.config import Forget, Retune
 from state_schemas.settings import Rules, Settings
+from state_schemas.times import from_iso
 from tests.story import DAY, HOUR, Replay, Trip, circle, config_of, label, ms, removal
 from udfs.config.in_force import InForce
 
@@ -73,6 +74,68 @@ def test_a_record_that_changes_nothing_on_arrival_still_holds_from_its_own_time(
 def test_a_removal_that_is_logged_before_its_fence_is_kept():
     replay = Replay(Trip().park(0), [], config=in_log_order([removal(at=2 * HOUR), circle(at=HOUR)]))
     assert replay.visits == [("depot", HOUR, 2 * HOUR)]
+
+
+@SILENT_OR_NOT
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"dwell_s": 1000}, {"dwell_s": 10}),
+        ({}, {"dwell_s": 10}),
+        ({"dwell_s": 10, "hours": "20:00-21:00", "tz": "UTC"}, {"dwell_s": 10}),
+    ],
+    ids=["lowered", "set", "hours dropped"],
+)
+def test_a_dwell_that_an_edit_makes_due_is_dated_at_the_edit(seconds, before, after):
+    replay = Replay(Trip().park(0, seconds=seconds), [circle(**before), circle(at=60, **after)])
+    assert (replay.kinds, replay.times) == (["enter:initial", "dwell"], [1, 60])
+
+
+@SILENT_OR_NOT
+def test_a_dwell_that_a_new_default_makes_due_is_dated_at_the_change(seconds):
+    retune = Retune(Settings(defaults=Rules(dwell_s=10)), ms(60))
+    assert Replay(Trip().park(0, seconds=seconds), [circle()], config=[retune]).times == [1, 60]
+
+
+@SILENT_OR_NOT
+def test_no_dwell_for_a_device_that_the_same_edit_puts_outside(seconds):
+    fences = [circle(300, dwell_s=1000), circle(100, at=60, dwell_s=10)]
+    assert Replay(Trip().park(200, seconds=seconds), fences).kinds == ["enter:initial", "exit:fence_changed"]
+
+
+def test_no_dwell_for_a_device_that_left_just_before_the_edit():
+    trip = Trip().park(0).drive(300).park(300)
+    [_, left_at] = Replay(trip, [circle()]).times
+    assert Replay(trip, [circle(), circle(at=left_at + 0.5, dwell_s=10)]).kinds == ["enter:initial", "exit"]
+
+
+def test_an_edit_of_something_else_does_not_move_a_dwell_that_was_waiting():
+    trip = Trip().park(0, seconds=50).drive(103, speed=5).park(103, seconds=100)
+    [_, left_at] = Replay(Trip().park(0, seconds=50).drive(300, speed=5), [circle()]).times
+    dwell_s = left_at + 2
+    replay = Replay(trip, [circle(dwell_s=dwell_s), circle(at=left_at + 10, dwell_s=dwell_s, colour="red")])
+    assert replay.times == approx([1, 1 + dwell_s])
+    assert from_iso(replay.events[1].decided_at) > ms(left_at + 10)
+
+
+@SILENT_OR_NOT
+def test_a_lower_minimum_stay_lets_out_a_visit_that_goes_on_but_none_that_it_ends(seconds):
+    trip, before = Trip().park(200, seconds=seconds), circle(300, min_stay_s=1000)
+    [enter] = Replay(trip, [before, circle(300, at=60, min_stay_s=10)]).events
+    assert (from_iso(enter.ts), from_iso(enter.decided_at)) == (ms(1), ms(60))
+    assert Replay(trip, [before, circle(100, at=60, min_stay_s=10)]).kinds == []
+
+
+def test_a_lower_minimum_stay_does_not_revive_a_stay_that_ended_just_before_it():
+    trip = Trip().park(0).drive(300).park(300)
+    [_, left_at] = Replay(trip, [circle()]).times
+    assert Replay(trip, [circle(min_stay_s=1000), circle(at=left_at + 0.5, min_stay_s=10)]).kinds == []
+
+
+def test_a_higher_minimum_stay_leaves_an_announced_visit_alone():
+    trip, retune = Trip().park(0).drive(300), Retune(Settings(defaults=Rules(min_stay_s=1000)), ms(20))
+    assert Replay(trip, [circle()], config=[retune]).kinds == ["enter:initial", "exit"]
+    assert Replay(trip, [circle(), circle(at=20, min_stay_s=1000)]).kinds == ["enter:initial", "exit"]
 
 
 def in_log_order(fences):

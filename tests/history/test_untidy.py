@@ -14,10 +14,11 @@ def test_a_dwell_that_would_fall_at_the_very_exit_is_none():
     assert (replay.kinds, replay.times) == (["enter:pass_through", "exit:pass_through"], [30, 60])
 
 
-def test_a_dwell_is_not_dated_before_an_enter_that_kept_its_first_time():
-    trip = Trip().fix(0, after=10).fix(1, after=-0.5, late=20)
-    replay = Replay(trip, [circle(), circle(dwell_s=0.1, at=60)])
-    assert [(event.duration_s, seconds(event.ts)) for event in replay.events] == [(None, 10), (0, 10)]
+def test_a_dwell_is_not_dated_before_its_enter_when_a_late_fix_moves_both():
+    # Only the late fix puts any of the visit within the hours, which end at 60 s.
+    trip = Trip().fix(0, after=60.2).fix(1, after=-0.5, late=20)
+    replay = Replay(trip, [circle(dwell_s=0.1, hours="08:00-08:01", tz="UTC")])
+    assert (replay.kinds, replay.times) == (["enter:initial", "dwell"], [59.7, 59.8])
 
 
 def test_a_late_fix_with_no_group_has_that_of_the_fix_before_it_and_never_a_later_ones():

@@ -168,7 +168,9 @@ class Judge:
 
     def _machine(self, pair: Pair, version: Version, at: int, out: _Found) -> Machine:
         settings = self.catalog.settings_at(at)
-        return Machine(pair, version, self.track, settings, out, self._place().make_way, self._trace)
+        return Machine(
+            pair, version, self.track, settings, self.catalog, out, self._place().make_way, self._trace
+        )
 
     def _cast(self, trace: Trace, fix: Fix, vote: Vote) -> None:
         """For a fix that has no vote, or none so far."""

@@ -19,12 +19,13 @@ from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
-from udfs.crossing import gate, rest
+from udfs.crossing import gate, rest, stay
 from udfs.crossing.band import half_width, is_placed, z_of
 from udfs.crossing.motion import silence_ms, usual_interval_ms
 from udfs.crossing.path import WALK_MPS, Leg, PathPoint
 from udfs.crossing.reading import Reader, Reading
 from udfs.crossing.trace import Ballot, Trace, Vote
+from udfs.fences.catalog import RECENT_MS, Catalog
 from udfs.fences.versions import Version
 
 _STRONG_SIGMAS = 0.5
@@ -67,11 +68,13 @@ class Machine(Reader):
         version: Version,
         track: Track,
         settings: Settings,
+        catalog: Catalog,
         out: list[Finding | Abandoned],
         make_way: MakeWay,
         trace: Trace | None,
     ) -> None:
         super().__init__(version, track, settings)
+        self.catalog = catalog
         self.pair, self.out, self._make_way, self.trace = pair, out, make_way, trace
 
     def _is_far_side(self, depth_m: float) -> bool:
@@ -352,22 +355,25 @@ class Machine(Reader):
     def _stay_deadline(self) -> int:
         pair = self.pair
         if pair.withheld:
-            due = pair.since + round(self.rules.min_stay_s * 1000)
+            due = stay.counts_at(self.catalog, self.version.key, pair.since, self.track.now)
             if (last := self.track.last) and last.ts < due:
                 # The next fix is the better witness, unless it is overdue.
                 due = max(due, last.ts + silence_ms(self.track, self.settings))
         elif pair.inside and pair.dwelt_at is None:
-            due = self.version.dwells_at(pair.since, self.rules)
+            due = self._dwells_at()
         else:
             return NEVER
         if pair.crossing and pair.crossing.ts <= due:
             return NEVER if pair.votes else max(due, pair.crossing.ts + _LEAVING_GRACE_MS)
         return due
 
+    def _dwells_at(self) -> int:
+        return stay.dwells_at(self.catalog, self.version.key, self.pair.since, self.track.now)
+
     def _dwell(self, now: int) -> None:
         pair, last = self.pair, self.track.last
         assert last
-        ts = pair.dwelt_at = self.version.dwells_at(pair.since, self.rules)
+        ts = pair.dwelt_at = self._dwells_at()
         observed = ts - last.ts < silence_ms(self.track, self.settings)
         moment = Crossing(ts, ts, ts, last.lat, last.lon, "crossing")
         self.out.append(Finding("dwell", self.version.key, moment, max(now, ts), "timer", observed=observed))
@@ -440,10 +446,12 @@ class Machine(Reader):
 
     def _end_visit(self, leaving: Finding) -> None:
         pair, now = self.pair, leaving.decided_at
-        stay_ms = leaving.crossing.ts - pair.since
-        # An edit that raises the minimum stay leaves announced visits alone.
-        too_short = stay_ms < self.rules.min_stay_s * 1000 and (
-            pair.withheld or self.version.starts_at <= pair.since
+        # The minimum stay is the one in force just before the exit. One that was raised during the visit
+        # leaves it alone if it has been announced.
+        times = [leaving.crossing.ts - 1] if pair.withheld else [leaving.crossing.ts - 1, pair.since]
+        least_ms = min(stay.min_stay_ms(self.catalog, self.version.key, at, self.track.now) for at in times)
+        too_short = leaving.crossing.ts - pair.since < least_ms and bool(
+            pair.withheld or pair.since > self.track.now - RECENT_MS
         )
         if pair.dwelt_at is not None and (too_short or pair.dwelt_at >= leaving.crossing.ts):
             self.out.append(replace(leaving, kind="dwell", undo=True))
@@ -454,7 +462,7 @@ class Machine(Reader):
         else:
             if pair.withheld:
                 self.out.append(replace(pair.withheld, decided_at=now))
-            if pair.dwelt_at is None and self.version.dwells_at(pair.since, self.rules) < leaving.crossing.ts:
+            if pair.dwelt_at is None and self._dwells_at() < leaving.crossing.ts:
                 self._dwell(now)
             self.out.append(leaving)
         pair.dwelt_at = pair.withheld = None

@@ -18,7 +18,14 @@ class OnePlace:
         """Ends the visits to fences that lie apart from one that is being entered. False if one goes on."""
         for fence_id, pair in sorted(self.track.pairs.items()):
             if pair.inside and self._lie_apart(entering.version.key, fence_id):
-                shared = self.track, entering.settings, entering.out, self.make_way, entering.trace
+                shared = (
+                    self.track,
+                    entering.settings,
+                    self.catalog,
+                    entering.out,
+                    self.make_way,
+                    entering.trace,
+                )
                 Machine(pair, self._version(fence_id), *shared).give_way(now, settled_by)
                 if pair.inside:
                     return False

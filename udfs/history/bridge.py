@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from state_schemas.crossing import Crossing, Finding, Kind, Pair, Track
 from state_schemas.fixes import Fix
+from udfs.crossing.stay import dwells_at
 from udfs.fences.catalog import Catalog
 
 
@@ -74,9 +75,7 @@ class _Splice:
     def _dwell(self, pair: Pair, leaving: Finding) -> list[Finding]:
         if pair.dwelt_at is not None:
             return [replace(leaving, kind="dwell", undo=True)] if pair.dwelt_at >= leaving.crossing.ts else []
-        version = self.catalog.drawn_at(self.fence_id, self.last.ts)
-        rules = version.rules(self.catalog.settings_at(self.last.ts).defaults)
-        if (due := version.dwells_at(pair.since, rules)) >= leaving.crossing.ts:
+        if (due := dwells_at(self.catalog, self.fence_id, pair.since, self.last.ts)) >= leaving.crossing.ts:
             return []
         return [
             Finding("dwell", self.fence_id, self._moment(due), max(due, self.joint), "timer", observed=True)
