@@ -57,6 +57,9 @@ def simulate(
     start: Annotated[str, Option(help="The first second, in ISO 8601.")] = to_iso(_USUAL.start),
     lat: Annotated[float, Option(help="The latitude of the town's middle.")] = _USUAL.lat,
     lon: Annotated[float, Option(help="The longitude of the town's middle.")] = _USUAL.lon,
+    full_truth: Annotated[
+        bool, Option("--full-truth", help="Write each device's truth at every second: about 6 MB a day.")
+    ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier fleet's files.")] = False,
 ) -> None:
     """Make a test fleet: noisy fixes, the true paths, fences and roads."""
@@ -94,7 +97,7 @@ def simulate(
             raise UserError(
                 f"{out} already holds {', '.join(taken)}. Choose another --out, or add --overwrite."
             )
-        count = write_fleet(Fleet(scenario), out)
+        count = write_fleet(Fleet(scenario), out, full_truth)
     except OSError as error:
         raise UserError(f"Cannot write to {out}: {error.strerror}. Choose another folder as --out.") from None
     typer.echo(f"Simulated {count:,} fixes of {devices:,} devices among {fences:,} fences.")

@@ -58,7 +58,28 @@ def test_fences_are_circles_and_polygons_and_some_have_a_dwell(simulate, tmp_pat
 def test_seconds_in_which_nobody_reports_leave_no_rows(simulate, tmp_path):
     simulate(tmp_path, "--devices=1", "--fences=1", "--interval-s=30", "--dropout-share=0")
     assert len((tmp_path / "fixes.csv").read_text().splitlines()) == 1 + 2
-    assert len((tmp_path / "truth.csv").read_text().splitlines()) == 1 + 60
+    assert len((tmp_path / "truth.csv").read_text().splitlines()) == 1 + 2 + 2
+
+
+def test_the_truth_grows_with_the_fixes_and_still_has_every_transition(simulate, tmp_path):
+    options = "--devices=50", "--minutes=20", "--interval-s=300"
+    assert (
+        simulate(tmp_path / "usual", *options) == simulate(tmp_path / "full", *options, "--full-truth") == 0
+    )
+    fixes, usual, full = (
+        list(csv.DictReader((tmp_path / name).read_text().splitlines()))
+        for name in ("usual/fixes.csv", "usual/truth.csv", "full/truth.csv")
+    )
+    reported = {(row["device_id"], row["ts"]) for row in fixes}
+    wanted = [
+        row
+        for place, row in enumerate(full)
+        if not 50 <= place < len(full) - 50
+        or row["fence_id"] != full[place - 50]["fence_id"]
+        or (row["device_id"], row["ts"]) in reported
+    ]
+    assert usual == wanted
+    assert len(full) == 50 * 1200 > 20 * len(usual)
 
 
 def test_nothing_is_overwritten_unasked(simulate, tmp_path, capsys):
@@ -106,7 +127,7 @@ def test_naming_a_kind_brings_stays_of_hours_unless_they_are_turned_off(simulate
         assert {row["device_id"] for row in rows} == {"sleeper-1"}
         return max(len(list(run)) for fence, run in groupby(row["fence_id"] for row in rows) if fence)
 
-    options = "--kind=sleeper", "--devices=1", "--minutes=80"
+    options = "--kind=sleeper", "--devices=1", "--minutes=80", "--full-truth"
     assert simulate(tmp_path / "long", *options) == 0
     assert simulate(tmp_path / "short", *options, "--stay-hours=0") == 0
     assert longest_visit_s(tmp_path / "long") > 3600
