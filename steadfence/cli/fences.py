@@ -12,7 +12,7 @@ from typer import Argument, Option
 from job.errors import UserError
 from job.settings import load_settings
 from state_schemas.times import to_iso
-from steadfence.cli.options import DryRunOption, SettingsOption
+from steadfence.cli.options import DryRunOption, RadiusOption, SettingsOption
 from steadfence.cli.row_edits import typed_id
 from steadfence.cli.terminal import show
 
@@ -25,19 +25,27 @@ app = typer.Typer(help="Work with fences.", no_args_is_help=True)
 
 FilesArgument = Annotated[
     list[Path],
-    Argument(help="Fences in GeoJSON, KML, KMZ, Shapefile, GeoPackage or CSV.", show_default=False),
+    Argument(
+        help="Fences in GeoJSON, KML, KMZ, Shapefile, GeoPackage, GeoParquet, CSV or YAML.",
+        show_default=False,
+    ),
 ]
 OwnerOption = Annotated[str | None, Option(metavar="ID", help="The fences are this person's private places.")]
 
 
 @app.command()
-def check(files: FilesArgument, owner: OwnerOption = None, settings: SettingsOption = None) -> None:
+def check(
+    files: FilesArgument,
+    owner: OwnerOption = None,
+    radius_m: RadiusOption = None,
+    settings: SettingsOption = None,
+) -> None:
     """Show how each fence will behave, and what is wrong with it."""
     from steadfence.editing.review import review
     from steadfence.readers.fences import read_fence_files
 
     tracking = load_settings(settings).tracking
-    found = read_fence_files(files, tracking.defaults, _owner(owner))
+    found = read_fence_files(files, tracking.defaults, _owner(owner), radius_m)
     show(review(found, tracking))
     show(_extent(found))
     if found.refused:
@@ -48,6 +56,7 @@ def check(files: FilesArgument, owner: OwnerOption = None, settings: SettingsOpt
 def push(
     files: FilesArgument,
     owner: OwnerOption = None,
+    radius_m: RadiusOption = None,
     dry_run: DryRunOption = False,
     prune: Annotated[
         bool,
@@ -66,7 +75,7 @@ def push(
     from steadfence.readers.fences import read_fence_files
 
     loaded = load_settings(settings)
-    found = read_fence_files(files, loaded.tracking.defaults, _owner(owner))
+    found = read_fence_files(files, loaded.tracking.defaults, _owner(owner), radius_m)
     show(abridged(reading_notes(found)))
     show(abridged(f"refused    {refusal.detail}" for refusal in found.refused))
     if found.refused and prune:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 SettingsOption = Annotated[
     Path | None, Option("--settings", envvar="STEADFENCE_SETTINGS", help="A TOML file of settings.")
@@ -13,6 +13,21 @@ DryRunOption = Annotated[bool, Option("--dry-run", help="Show what would change,
 
 SkipRefusedOption = Annotated[
     bool, Option("--skip-refused", help="Push the usable rows, even if others are refused.")
+]
+
+
+def _metres(radius_m: float | None) -> float | None:
+    if radius_m is not None and not 0 < radius_m <= 10_000_000:
+        raise BadParameter("Give a number of metres above 0 and up to 10,000,000.")
+    return radius_m
+
+
+# A command that reads fences from files takes this, and hands it to `read_fence_files`.
+RadiusOption = Annotated[
+    float | None,
+    Option(
+        "--radius", metavar="METRES", callback=_metres, help="The radius of fences that are points with none."
+    ),
 ]
 
 FixesArgument = Annotated[

@@ -15,7 +15,13 @@ from job.errors import UserError
 from job.settings import SettingsFile, load_settings
 from state_schemas.release import VERSION
 from state_schemas.times import from_iso, to_iso
-from steadfence.cli.options import ParallelismOption, ReplaceResultsOption, ResultsOption, SettingsOption
+from steadfence.cli.options import (
+    ParallelismOption,
+    RadiusOption,
+    ReplaceResultsOption,
+    ResultsOption,
+    SettingsOption,
+)
 from steadfence.releases import Releases, Term
 
 if TYPE_CHECKING:
@@ -38,6 +44,7 @@ def replay(
     fences: Annotated[
         list[Path] | None, Option(help="What if these had been the fences? May be repeated.")
     ] = None,
+    radius_m: RadiusOption = None,
     archive: Annotated[Path | None, Option(help="An archive, for fixes that Kafka no longer has.")] = None,
     settings: SettingsOption = None,
     parallelism: ParallelismOption = 1,
@@ -58,7 +65,7 @@ def replay(
         until_ms = None if until is None else from_iso(until)
     except ValueError:
         raise UserError(f"--until cannot be {until!r}. Write it as in 2024-05-06T08:00:00Z.") from None
-    drawn = read_fence_files(fences, loaded.tracking.defaults) if fences else None
+    drawn = read_fence_files(fences, loaded.tracking.defaults, radius_m=radius_m) if fences else None
     for refusal in drawn.refused if drawn else ():
         typer.echo(f"Refused {refusal.detail}", err=True)
     if drawn and drawn.unnamed:

@@ -12,6 +12,7 @@ from steadfence.cli.options import (
     FixesArgument,
     MapOption,
     ParallelismOption,
+    RadiusOption,
     ReplaceResultsOption,
     ResultsOption,
     SettingsOption,
@@ -26,6 +27,7 @@ def run(
     fixes: FixesArgument,
     out: ResultsOption,
     fences: Annotated[list[Path] | None, Option(help="A file of fences. May be repeated.")] = None,
+    radius_m: RadiusOption = None,
     links: Annotated[Path | None, Option(help="Pairs of people who may be told of each other.")] = None,
     devices: Annotated[Path | None, Option(help="The roster: each device's name, groups and person.")] = None,
     appointments: Annotated[Path | None, Option(help="Where devices should be, and by when.")] = None,
@@ -75,6 +77,7 @@ def run(
             AppointmentSheet(appointments, reading) if appointments else None,
             has_settings=loaded.path is not None,
             raw=raw,
+            radius_m=radius_m,
         )
     else:
         raise UserError(

@@ -16,6 +16,7 @@ from steadfence.cli.options import (
     DatesOption,
     FixesArgument,
     MapOption,
+    RadiusOption,
     SettingsOption,
     SpeedUnitOption,
     TzOption,
@@ -27,6 +28,7 @@ from steadfence.readers.reading import parse_reading
 def tune(
     fixes: FixesArgument,
     fences: Annotated[list[Path], Option(help="A file of fences. May be repeated.", show_default=False)],
+    radius_m: RadiusOption = None,
     settings: SettingsOption = None,
     devices: Annotated[Path | None, Option(help="The roster, for groups and people that fixes lack.")] = None,
     out: Annotated[Path | None, Option(help="A folder for the advised fences and settings.")] = None,
@@ -50,7 +52,7 @@ def tune(
 
     reading = parse_reading(maps, speed_unit, tz, dates, not_fixes=[*fences, devices, out])
     tracking = read_settings(settings).tracking
-    found = read_fence_files(fences, tracking.defaults)
+    found = read_fence_files(fences, tracking.defaults, radius_m=radius_m)
     roster = read_roster(devices) if devices else RosterFile([], [])
     if out:
         tuned_files.prepare(out, overwrite)

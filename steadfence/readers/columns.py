@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from steadfence.readers.intake import SCHEMA
 from steadfence.readers.spelling import FileSpelling
 from udfs.admission.names import Unit
-from udfs.admission.rules import GPS_EPOCH_MS
+from udfs.admission.rules import GPS_EPOCH_MS, NO_POSITION_DEG
 from udfs.admission.values import Refusal, read_flag, read_id, read_number
 
 Mask = NDArray[np.bool_]
@@ -75,7 +75,7 @@ def admit_columns(
     accuracy, speed = numbers("accuracy_m", spelling.grouping), numbers("speed_mps", spelling.grouping)
 
     usable &= pc.and_(valid, ids["device_id"].is_valid()).to_numpy(zero_copy_only=False)
-    usable &= (np.abs(lat) <= 90) & (np.abs(lon) <= 180) & ((lat != 0) | (lon != 0))
+    usable &= (np.abs(lat) <= 90) & (np.abs(lon) <= 180) & ~((lat == lon) & np.isin(lat, NO_POSITION_DEG))
     usable &= (ts.to_numpy() >= GPS_EPOCH_MS) & (received_at >= GPS_EPOCH_MS)
     usable &= received_at <= latest_receipt
     columns = ids | {

@@ -1,4 +1,4 @@
-"""Units that a portal writes into every cell of a column, as in `45 km/h` or `48.1372°`."""
+"""Units that a portal writes into every cell of a column, as in `45 km/h` or `48.1372°`, and the like."""
 
 import re
 from typing import NamedTuple
@@ -12,24 +12,30 @@ _WITH_ENDING = re.compile(r"[-+]?[\d.,]+\s*(°|[A-Za-z/]{1,20})?").fullmatch
 _ANGLES = ("lat", "lon", "heading_deg")
 
 
+_AROUND_ID = r"""^\{['"]id['"]: *['"]|['"]\}$"""
+"""Geotab refers to a device as an object, which a table of its records shows as `{'id': 'b7'}`."""
+
+
 class Ending(NamedTuple):
-    text: str
+    pattern: str
     unit: Unit | None
 
     def off_cells(self, cells: pa.Array) -> pa.Array:
-        return pc.replace_substring_regex(cells, rf" *{self.text} *$", "")
+        return pc.replace_substring_regex(cells, self.pattern, "")
 
     def off(self, value: object) -> object:
-        return value.rstrip(" ").removesuffix(self.text) if type(value) is str else value
+        return re.sub(self.pattern, "", value) if type(value) is str else value
 
 
 def ending_of(column: str, values: list[str]) -> Ending | None:
     """The unit after the numbers, if they all have the same one and it suits the column."""
+    if column == "device_id":
+        return Ending(_AROUND_ID, None) if values and len(re.findall(_AROUND_ID, values[0])) == 2 else None
     numbers = filter(None, map(_WITH_ENDING, values))
     text = first[1] if (first := next(numbers, None)) else None
     if not text or any(number[1] != text for number in numbers):
         return None
     if text == "°":
-        return Ending(text, None) if column in _ANGLES else None
+        return Ending(" *° *$", None) if column in _ANGLES else None
     unit = UNITS.get(column, {}).get(squashed(text))
-    return Ending(text, unit) if unit else None
+    return Ending(f" *{text} *$", unit) if unit else None

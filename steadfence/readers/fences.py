@@ -14,6 +14,7 @@ from state_schemas.config import Fence, fence_key, owner_in
 from state_schemas.outputs import Rejected
 from state_schemas.settings import Rules
 from steadfence.readers.fence_formats.entries import ReadFeature, content_of
+from steadfence.readers.fence_formats.points import with_radii
 from udfs.fences.errors import quoted
 from udfs.fences.hours_check import check_hours
 from udfs.fences.parse import (
@@ -48,13 +49,16 @@ class FenceFile:
 
 
 def read_fence_files(
-    paths: Sequence[Path], defaults: Rules = _DEFAULTS, owner: str | None = None
+    paths: Sequence[Path],
+    defaults: Rules = _DEFAULTS,
+    owner: str | None = None,
+    radius_m: float | None = None,
 ) -> FenceFile:
     """Files may repeat a fence, or hold different versions of it, but never parts of one version."""
     together = FenceFile()
     seen: dict[tuple[str, int], tuple[Path, Fence]] = {}
     for path in dict.fromkeys(paths):
-        found = read_fences(path, defaults, owner)
+        found = read_fences(path, defaults, owner, radius_m)
         together.refused += found.refused
         together.unnamed |= found.unnamed
         for parsed, features in zip(found.fences, found.features, strict=True):
@@ -78,10 +82,12 @@ def read_fence_files(
     return together
 
 
-def read_fences(path: Path, defaults: Rules = _DEFAULTS, owner: str | None = None) -> FenceFile:
-    """Given an `owner`, every fence is their private place."""
+def read_fences(
+    path: Path, defaults: Rules = _DEFAULTS, owner: str | None = None, radius_m: float | None = None
+) -> FenceFile:
+    """Given an `owner`, every fence is their private place. `radius_m` is for points that have none."""
     with np.errstate(all="ignore"):  # a coordinate that overflows gets its refusal later
-        entries = _apart_by_layer(list(_entries_in(path)))
+        entries = _apart_by_layer(with_radii(list(_entries_in(path, radius_m is not None)), radius_m))
     return fences_among(path, entries, defaults, owner)
 
 
@@ -106,6 +112,8 @@ def fences_among(path: Path, entries: list[ReadFeature], defaults: Rules, owner:
             found.unnamed.add(found.fences[index].fence.key)
     if not found.fences:
         first = "".join(f"\n  {refusal.detail}" for refusal in found.refused[:5])
+        if any(refusal.detail.endswith("the property radius_m, in metres.") for refusal in found.refused):
+            first += "\nTo give every point in a file the same radius, add --radius."
         raise UserError(f"{path} holds no usable fence.{first or ' Draw a polygon in it.'}")
     return found
 
@@ -123,20 +131,32 @@ def _owned(path: Path, entry: ReadFeature, owner: str) -> ReadFeature:
     return entry._replace(feature=entry.feature | {"properties": rest | {"owner": owner}})
 
 
-def _entries_in(path: Path) -> Iterable[ReadFeature]:
+def _entries_in(path: Path, points_will_do: bool) -> Iterable[ReadFeature]:
     """A reader is imported only when needed, since GDAL and DuckDB are slow to load."""
     match ending := path.suffix.lower():
         case ".csv" | ".tsv" | ".txt":
             from steadfence.readers.fence_formats.table import read_table
 
-            return read_table(path)
+            return read_table(path, points_will_do)
         case ".xlsx" | ".xlsm":
             from steadfence.readers.fence_formats.table import read_sheets
 
-            return read_sheets(path)
+            return read_sheets(path, points_will_do)
         case ".xls" | ".xlsb" | ".ods" | ".numbers":
             raise UserError(f"{path} is a workbook of another kind than xlsx. Save it as xlsx or CSV.")
-        case ".gpx" | ".nmea" | ".parquet":
+        case ".parquet" | ".pq" | ".geoparquet":
+            from steadfence.readers.fence_formats.geodata import read_geoparquet
+
+            return read_geoparquet(path)
+        case ".yaml" | ".yml":
+            from steadfence.readers.fence_formats.geojson import read_yaml
+
+            return read_yaml(path)
+        case ".gpx":
+            from steadfence.readers.fence_formats.kml import read_waypoints
+
+            return read_waypoints(str(path), content_of(path))
+        case ".nmea":
             raise UserError(f"{path} is in a format of fixes, not of fences. Give GeoJSON, KML or CSV.")
         case ".kml":
             from steadfence.readers.fence_formats.kml import read_kml

@@ -9,7 +9,7 @@ from job.errors import UserError
 from steadfence.inputs import Inputs
 from steadfence.readers.lines import require_file, suffix_of
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
+PARQUET_SUFFIXES = (".parquet", ".pq", ".geoparquet")
 VAGUE_SUFFIXES = (".txt", ".log", ".json", ".geojson", ".xlsx", ".xlsm")
 """In a folder, such a file may as well be a note or a program's settings."""
 _SUFFIXES = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".rec", ".gpx", ".nmea", ".nma", *PARQUET_SUFFIXES)

@@ -16,6 +16,7 @@ from steadfence.readers.lines import OtherContent, as_bytes, numbered_lines
 
 MAX_TITLE_LINES = 100
 _MAX_HEADER_CHARS = 65_536
+_IS_NUMBER = re.compile(r"-?\d+([.,]\d+)?").fullmatch
 
 
 class Columns(NamedTuple):
@@ -24,6 +25,8 @@ class Columns(NamedTuple):
     required: tuple[str, ...]
     column_for: Callable[[str], str | None]
     row_is: str
+    example: str = ""
+    """A header, where the required columns do not make one."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,10 @@ class Header:
 
 def find_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Columns) -> Header:
     """The header, with the place of each column."""
-    header = locate_header(path, database, columns)
+    return with_places(path, locate_header(path, database, columns), columns)
+
+
+def with_places(path: Path, header: Header, columns: Columns) -> Header:
     line, names = header.line, header.names
     places: dict[str, int] = {}
     for place, name in enumerate(names):
@@ -68,20 +74,28 @@ def locate_header(path: Path, database: duckdb.DuckDBPyConnection, columns: Colu
     top = [(n, text) for n, text in islice(numbered_lines(path), MAX_TITLE_LINES + 1) if text.strip()]
     if not top:
         raise UserError(f"{path} is empty. It needs a header with {required}, and a row a {columns.row_is}.")
-    if "\0" in top[0][1]:
-        raise UserError(f"{path} is not UTF-8 text (is it UTF-16, or a workbook?). Save it as CSV in UTF-8.")
     if root := re.match(r"\s*<(\?xml|!doctype|html|table|kml|gpx)\b", top[0][1], re.I):
         kind = "XML" if root[1].lower() in ("?xml", "kml", "gpx") else "a web page"
         raise OtherContent(
             f"{path} is {kind}, not a table. Export CSV, or end a GPX's or KML's name as such."
         )
     line, text = max(top, key=lambda numbered: _columns_named(numbered[1], columns))
+    is_named = _columns_named(text, columns) > 0
+    if "\0" in top[0][1] or (not is_named and any("\0" in other for _, other in top)):
+        raise UserError(
+            f"{path} is not text. If it is a workbook, end its name with .xlsx; or else export CSV."
+        )
     text = as_bytes(text[:_MAX_HEADER_CHARS]).decode(errors="replace")
     separator, quote = _sniff(text, database)
     cells = next(csv.reader([text], delimiter=separator, quotechar=quote, skipinitialspace=True))
     names = [cell.strip() for cell in cells]
     while names and not names[-1]:
         names.pop()
+    if not is_named and sum(map(bool, map(_IS_NUMBER, names))) >= 2:
+        raise OtherContent(
+            f"{path} has no header: line {line} holds values, and no line names the columns. "
+            f"Add a first line that names them in their order, such as {columns.example or ','.join(columns.required)}."
+        )
     return Header(line, separator, quote, names, {})
 
 

@@ -16,7 +16,16 @@ from steadfence.readers.endings import Ending, ending_of
 from steadfence.readers.lines import OtherContent, stem_of
 from steadfence.readers.reading import ReadOptions
 from udfs.admission.degrees import SIDES
-from udfs.admission.names import DATE, UNITS, UNSTATED_UNITS, Unit, meaning_of, squashed
+from udfs.admission.names import (
+    DATE,
+    MICRODEGREES,
+    UNITS,
+    UNSTATED_UNITS,
+    Unit,
+    is_ais_flag,
+    meaning_of,
+    squashed,
+)
 from udfs.admission.rules import REQUIRED
 from udfs.admission.values import NO_FIX, Refusal, read_number
 
@@ -26,6 +35,7 @@ Sample = Callable[[int], Sequence[object]]
 """The values at one place in the first rows."""
 
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d").match
+_IS_SCALED = re.compile(r"-?\d{4,9}(\.0)?").fullmatch
 _HAS_DIGIT = re.compile(r"^[^\[{]*\d").match
 _ZONED = re.compile(r"(?:z|utc|gmt|:\d\d(?:[.,]\d+)?\s*[+-]\d\d(?::?\d\d)?|^[\d.,]+)\s*$", re.I).search
 
@@ -158,9 +168,11 @@ def lay_out(
         _refuse_several_lists(names, where, filled)
     if "device_id" not in places:
         layout.device, layout.named_after_file = reading.device or stem_of(path), not reading.device
-    for column in [column for column in ("lat", "lon", *UNITS) if column in places]:
+    for column in [column for column in ("device_id", "lat", "lon", *UNITS) if column in places]:
         if ending := ending_of(column, filled(places[column])):
             layout.endings[column] = ending
+        if column in SIDES and (scale := _scale_of(layout, column, filled)):
+            layout.units[column] = scale
         if column not in UNITS:
             continue
         if unit := (ending and ending.unit) or unit_of(column, names[places[column]], reading):
@@ -183,6 +195,19 @@ def unit_of(column: str, name: str, reading: ReadOptions) -> Unit | None:
         return meaning.unit
     last_word = re.search(r"[ _(\[]([a-z/]+)[)\]]?$", name.lower())
     return UNITS[column].get(squashed(last_word[1]) if last_word else "", UNSTATED_UNITS.get(column))
+
+
+def _scale_of(layout: Layout, axis: str, filled: Callable[[int], list[str]]) -> Unit | None:
+    """As the name states it. Webfleet's `pos_latitude` is in millionths, but others give that name to degrees."""
+    name = layout.names[layout.places[axis]]
+    if squashed(name) in ("poslatitude", "poslongitude"):
+        values = [value for one in SIDES for value in filled(layout.places[one])]
+        return (
+            MICRODEGREES
+            if 2 * sum(map(bool, map(_IS_SCALED, values))) > len(values) - values.count("0")
+            else None
+        )
+    return meaning.unit if (meaning := meaning_of(name)) and meaning.column == axis else None
 
 
 def _mapped(where: str, names: list[str], column: str, name: str) -> dict[str, int]:
@@ -216,6 +241,8 @@ def _place_usual_names(
                 raise UserError(f"{where} has two columns for {column}. Remove or rename one of them.")
         elif rank and column in UNITS and (values := filled(place)) and not _are_numbers(column, values):
             layout.passed_over[place] = f"is not used, as it holds {values[0]!r:.30} and no plain number"
+        elif column == "accuracy_m" and is_ais_flag(names[place], filled(place), names):
+            layout.passed_over[place] = "is not used, as it is AIS's flag of 0 or 1, not metres"
         else:
             places[column] = place
 
@@ -239,10 +266,13 @@ def _place_hemispheres(layout: Layout, filled: Callable[[int], list[str]]) -> No
 
 
 def _place_kind_of_fix(layout: Layout, filled: Callable[[int], list[str]]) -> None:
-    """A bare `status` is the receiver's only if it holds NMEA's two letters."""
+    """A bare `status` is the receiver's only if it holds NMEA's two letters. Movebank's outliers are not `visible`."""
+    is_movebank = squashed(layout.names[layout.places["lon"]]) == "locationlong"
     for place, name in enumerate(map(squashed, layout.names)):
         if place not in layout.places.values() and (
-            _KIND_NAME(name) or (name == "status" and {"A", "V"} >= set(filled(place)) != set())
+            _KIND_NAME(name)
+            or (name == "visible" and is_movebank)
+            or (name == "status" and {"A", "V"} >= set(filled(place)) != set())
         ):
             layout.places.setdefault(_KIND, place)
 

@@ -1,6 +1,7 @@
 """A file, which may be gzipped, in blocks of whole lines, with their true numbers."""
 
 import gzip
+import json
 import os
 import shutil
 import stat
@@ -57,6 +58,8 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{path} is not a whole gzip file: {error}. Fetch it again, or rename it.") from None
+    except UnicodeError as error:
+        raise OtherContent(f"{path} is not whole text: {error}. Save it again, in UTF-8.") from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
@@ -76,8 +79,12 @@ def unpacked(path: Path) -> Iterator[Path]:
 
 
 def leading_bytes(path: Path, size: int) -> bytes:
+    return _first_bytes(path, size).removeprefix(BOM_UTF8)
+
+
+def _first_bytes(path: Path, size: int) -> bytes:
     with _reading(path), (gzip.open if _is_gzip(path) else open)(path, "rb") as file:
-        return bytes(file.read(size)).removeprefix(BOM_UTF8)
+        return bytes(file.read(size))
 
 
 def blocks(path: Path) -> Iterator[tuple[int, str]]:
@@ -87,7 +94,8 @@ def blocks(path: Path) -> Iterator[tuple[int, str]]:
     """
     number = 1
     opener = gzip.open if _is_gzip(path) else open
-    with _reading(path), opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+    encoding = json.detect_encoding(_first_bytes(path, 4))  # Excel's "Unicode text" is UTF-16
+    with _reading(path), opener(path, "rt", encoding=encoding, errors="surrogateescape") as file:
         while block := file.read(BLOCK_CHARS):
             block = (block + file.readline(MAX_LINE_CHARS + 1)).removesuffix("\n")
             last = number + block.count("\n")

@@ -14,7 +14,7 @@ import pynmea2
 from job.errors import UserError
 from steadfence.readers.intake import Intake
 from steadfence.readers.layout import NAMED_AFTER_FILE
-from steadfence.readers.lines import as_bytes, numbered_lines, stem_of, suffix_of
+from steadfence.readers.lines import OtherContent, as_bytes, numbered_lines, stem_of, suffix_of
 from udfs.admission.names import KNOT_MPS
 from udfs.admission.values import Refusal, Spelling, read_number
 
@@ -22,6 +22,8 @@ SUFFIXES = (".nmea", ".nma")
 # Loggers put their own stamps before and after a sentence.
 _SENTENCE = re.compile(r"[$!](?P<name>[A-Z][A-Z0-9]{2,9}),[^*]{0,300}(?:\*\w{0,2})?").search
 _OPENING = re.compile(r"(NMEA,|[^,;|\t$]{0,60})\$(G[A-Z]{4}|[A-Z]{2}(RMC|GGA|GLL|GNS|ZDA)),").match
+_AIS = re.compile(r"(\\[^\\]*\\|[^,;|\t$!]{0,60})![A-Z]{2}VD[MO],").match
+"""A receiver may put a tag block, between backslashes, before the sentence."""
 _USED = frozenset({"RMC", "GGA", "GLL", "GNS", "ZDA", "GST", "VTG"})
 _MAX_SENTENCES = 100
 
@@ -35,14 +37,22 @@ class _Moment:
 
 
 def is_nmea(path: Path) -> bool:
-    top = (text.lstrip() for _, text in islice(numbered_lines(path), 100))
-    return suffix_of(path) in SUFFIXES or any(map(_OPENING, top))
+    return suffix_of(path) in SUFFIXES or any(_OPENING(text) or _AIS(text) for text in _top(path))
+
+
+def _top(path: Path) -> Iterator[str]:
+    return (text.lstrip() for _, text in islice(numbered_lines(path), 100))
 
 
 def read_nmea(path: Path, intake: Intake) -> list[str]:
     """Gives the file's fixes to `intake`, and says how it was read."""
     dated = ((m.fields["date"], m.time) for m in _moments(path, None) if m.time and "date" in m.fields)
     if not (first := next(dated, None)):
+        if any(map(_AIS, _top(path))):
+            raise OtherContent(
+                f"{path} holds raw AIS sentences, which are not read. Decode them, as with pyais or gpsd's "
+                "gpsdecode, to CSV with MMSI, time, lat and lon."
+            )
         raise UserError(f"{path} has no RMC or ZDA sentence with a date. Log one of them with the positions.")
     latest, device, spelling = datetime.combine(*first, UTC), stem_of(path), Spelling()
     for moment in _moments(path, intake):

@@ -35,6 +35,13 @@ _REMEDIES |= dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".bz2", ".xz", ".zst"
 _REMEDIES |= dict.fromkeys(
     (".kml", ".kmz", ".fit", ".tcx", ".shp", ".gpkg", ".pdf"), "is not a format of fixes. Export GPX or CSV"
 )
+_REMEDIES[".plt"] = (
+    "is a track of OziExplorer or GeoLife, which is not read. Convert it to GPX, as GPSBabel does"
+)
+_REMEDIES |= dict.fromkeys(
+    (".pb", ".pbf"),
+    "is in Protocol Buffers, as GTFS Realtime is, which is not read. Decode it to CSV with device_id, ts, lat and lon",
+)
 
 
 @dataclass(frozen=True)

@@ -73,8 +73,10 @@ def from_files(
     appointments: AppointmentSheet | None = None,
     has_settings: bool = False,
     raw: bool = False,
+    radius_m: float | None = None,
 ) -> RunConfig:
-    drawn, linked = read_fence_files(fences, settings.defaults), read_links(links) if links else None
+    drawn = read_fence_files(fences, settings.defaults, radius_m=radius_m)
+    linked = read_links(links) if links else None
     records: list[Logged] = [Retune(settings), *(parsed.fence for parsed in drawn.fences)]
     notes = []
     if roads:

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.story import Replay, Trip, assert_promises, circle, seconds
+from tests.story import Replay, Trip, assert_promises, circle
 
 
 def test_a_dwell_that_would_fall_at_the_very_exit_is_none():

@@ -16,7 +16,7 @@ def small_windows(monkeypatch):
 
 
 def table(rows):
-    return "device_id,ts,lat,lon,received_at\n" + "".join(f"{d},{TS},1,1,{TS + ms}\n" for d, ms in rows)
+    return "device_id,ts,lat,lon,received_at\n" + "".join(f"{d},{TS},1,2,{TS + ms}\n" for d, ms in rows)
 
 
 @pytest.mark.parametrize(("devices", "moments"), [(1, 5000), (6, 200), (30, 5000), (3, 1)])

@@ -56,7 +56,7 @@ def test_a_hemisphere_gives_the_sign(stage, names, cells):
 
 @pytest.mark.parametrize("cells", ["33.5,,70,W", "-33.5,N,70,W", "33.5,E,70,W", "3330.0,S,115.0,W"])
 def test_a_doubtful_hemisphere_costs_its_row(stage, cells):
-    result = stage("time,lat,NS,lon,EW\n" + f"{AT},1,N,1,E\n" * 2 + f"{AT},{cells}")
+    result = stage("time,lat,NS,lon,EW\n" + f"{AT},1,N,2,E\n" * 2 + f"{AT},{cells}")
     assert [(record.origin, record.reason) for record in result.rejected] == [("fixes.csv:4", "unreadable")]
 
 

@@ -78,7 +78,7 @@ def test_a_row_that_cannot_be_a_fence_is_named_and_the_rest_load(read, row, said
 @pytest.mark.parametrize(
     ("text", "name", "said"),
     [
-        (CIRCLES.replace("radius_m", "radius"), "z.csv", "no column radius_m"),
+        (CIRCLES.replace("radius_m", "size"), "z.csv", "no column radius_m"),
         (GERMAN.replace(";300;", ";1.500;"), "z.csv", "z.csv:2: dwell_s.*thousands or decimals"),
         ("", "z.csv", "empty"),
         ('name,area\na,"CIRCLE (48 11, 100)"', "z.csv", "put traccar in the file's name"),

@@ -69,12 +69,12 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(stage, text, line):
     ],
 )
 def test_spellings_of_one_moment(stage, spelled):
-    [(_, fix)] = stage(f'{HEADER}a,"{spelled}",1,1,\n').fixes
+    [(_, fix)] = stage(f'{HEADER}a,"{spelled}",1,2,\n').fixes
     assert fix.ts == TS
 
 
 def dated(*times):
-    return HEADER + "".join(f"a,{time},1,1,\n" for time in times)
+    return HEADER + "".join(f"a,{time},1,2,\n" for time in times)
 
 
 def test_one_date_anywhere_in_the_file_settles_the_order_of_day_and_month(stage, monkeypatch):
@@ -91,10 +91,10 @@ def test_one_date_anywhere_in_the_file_settles_the_order_of_day_and_month(stage,
         (dated("21/03/2024 14:05", "03/21/2024 14:05"), "on line 3 has the month first"),
         (CLEAN.replace("lon", "x"), "fixes.csv:1 has no column lon"),
         (CLEAN.replace("accuracy_m", "LAT"), "two columns for lat"),
-        (ROW, "has no column ts, lat, lon"),
+        (ROW, "has no header"),
         (OBJECT.replace("lon", "x"), "has no key lon"),
         (json.dumps(json.loads(OBJECT), indent=2)[:-1], "not valid JSON"),
-        (CLEAN.encode("utf-16"), "UTF-16"),
+        (CLEAN.encode("utf-16")[:-1], "is not whole text"),
         ("\n", "is empty"),
     ],
 )
@@ -121,17 +121,17 @@ def test_each_bad_row_is_rejected_whole_at_its_true_line_and_the_rest_are_read(
     monkeypatch.setattr(lines, "BLOCK_CHARS", block_chars)
     rows = [
         b"device_id,ts,lat,lon,note",
-        b'a,1711029900,1,1,"two\nlines"',
+        b'a,1711029900,1,2,"two\nlines"',
         b"",
         b"b,1711029900,1",
-        b"c,1711029900,1,1,x,y",
-        b"d,1711029900,1,1,caf\xe9",
-        b'e,1711029900,1,1,"never closed',
-        b"f,1711029900,1,1,",
-        b'g,1711029900,1,1,a 5"',
+        b"c,1711029900,1,2,x,y",
+        b"d,1711029900,1,2,caf\xe9",
+        b'e,1711029900,1,2,"never closed',
+        b"f,1711029900,1,2,",
+        b'g,1711029900,1,2,a 5"',
         b'h,1711029900,"north",1,"x\ny"',
-        b"i,2025-01-01T00:05:00.001Z,1,1,",
-        b"j,2025-01-01T00:05:00Z,1,1,",
+        b"i,2025-01-01T00:05:00.001Z,1,2,",
+        b"j,2025-01-01T00:05:00Z,1,2,",
     ]
     result = stage(b"\n".join(rows), name="f")
     assert [(device, fix.origin) for device, fix in result.fixes] == [
@@ -142,11 +142,11 @@ def test_each_bad_row_is_rejected_whole_at_its_true_line_and_the_rest_are_read(
     ]
     assert [(r.origin, r.device_id, r.reason, r.record) for r in result.rejected] == [
         ("f:5", "b", "unreadable", "b,1711029900,1"),
-        ("f:6", "c", "unreadable", "c,1711029900,1,1,x,y"),
-        ("f:7", "d", "unreadable", "d,1711029900,1,1,caf\\xe9"),
-        ("f:8", None, "unreadable", 'e,1711029900,1,1,"never closed'),
+        ("f:6", "c", "unreadable", "c,1711029900,1,2,x,y"),
+        ("f:7", "d", "unreadable", "d,1711029900,1,2,caf\\xe9"),
+        ("f:8", None, "unreadable", 'e,1711029900,1,2,"never closed'),
         ("f:11", "h", "unreadable", 'h,1711029900,"north",1,"x\ny"'),
-        ("f:13", "i", "future", "i,2025-01-01T00:05:00.001Z,1,1,"),
+        ("f:13", "i", "future", "i,2025-01-01T00:05:00.001Z,1,2,"),
     ]
     assert (result.staged.rows, result.staged.usable) == (10, 4)
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -53,24 +54,32 @@ UNITS = {
 }
 UNSTATED_UNITS = {"accuracy_m": _METRES, "heading_deg": _DEGREES}
 """A speed has none: m/s, km/h, mph and knots are all common."""
+MICRODEGREES = Unit("millionths of a degree", 1e-6)
+_SCALED_ANGLES = _units(
+    (Unit("ten-millionths of a degree", 1e-7), "e7"), (MICRODEGREES, "e6 microdeg microdegrees mdeg")
+)
+"""Webfleet's `latitude_mdeg` is in millionths too."""
 
 # Best first. `direction` and `acc` are left out: they are as often a bus route's direction and the ignition.
+# OpenSky's `time` is that of the row, which repeats a position until `lastposupdate` moves on.
 _NAMES = {
     "device_id": """deviceid device trackerid tracker uniqueid vehicleid vehicle assetid asset unitid mmsi imei
         devicename trackername vehiclename assetname unitname vehiclenumber vehicleno unitnumber truckid truck
         busid taxiid carid vin registration registrationnumber licenseplate licenceplate numberplate platenumber
-        plate icao24 individuallocalidentifier fahrzeug kennzeichen véhicule vehículo matrícula userid""",
-    "ts": """ts fixtime timestamp datetime basedatetime dateandtime devicetime sampletime recordedat eventtime
-        time unixtime unixtimestamp epochtime epoch utctime utcdatetime utc localtime localdatetime tst
-        zeitstempel zeit uhrzeit dateheure heure fechahora hora""",
+        plate icao24 individuallocalidentifier fahrzeug kennzeichen véhicule vehículo matrícula objectno
+        userid""",
+    "ts": """ts fixtime lastposupdate timeposition timestamp datetime basedatetime dateandtime devicetime
+        sampletime recordedat eventtime trackedat time unixtime unixtimestamp epochtime epoch utctime
+        utcdatetime utc localtime localdatetime tst zeitstempel zeit uhrzeit dateheure heure fechahora hora""",
     DATE: "date utcdate localdate datum fecha",
     "lat": "lat latitude latitudens latitud breitengrad",
     "lon": "lon longitude longitudeew lng long longitud längengrad",
-    "accuracy_m": "accuracy horizontalaccuracy haccuracy hacc genauigkeit",
+    "accuracy_m": """accuracy horizontalaccuracy haccuracy hacc genauigkeit eobshorizontalaccuracyestimate
+        locationerrornumerical""",
     "speed_mps": "speed groundspeed speedoverground sog velocity geschwindigkeit vitesse velocidad",
     "heading_deg": "course courseoverground cog bearing heading",
 }
-_PREFIXES = ("", "gps", "position", "location", "coords")
+_PREFIXES = ("", "gps", "position", "location", "coords", "pos")
 _TIME_ENDINGS = ("", "utc", "gmt", "iso", "ms", "millis", "s", "seconds", "us", "ns", "local")
 _ANGLE_ENDINGS = ("", "deg", "degrees", "dd", "wgs84")
 _ENDINGS = {"ts": _TIME_ENDINGS, DATE: _TIME_ENDINGS, "lat": _ANGLE_ENDINGS, "lon": _ANGLE_ENDINGS}
@@ -92,6 +101,7 @@ def _meanings() -> dict[str, Meaning]:
         for name in map(squashed, names.split()):
             endings: dict[str, Unit | None] = dict.fromkeys(_ENDINGS.get(column, ()))
             endings |= {"": ais.get(name, UNSTATED_UNITS.get(column)), **UNITS.get(column, {})}
+            endings |= _SCALED_ANGLES if column in ("lat", "lon") else {}
             for prefix in _PREFIXES:
                 for ending, unit in endings.items():
                     unusable = column in UNITS and unit is None
@@ -107,6 +117,15 @@ def meaning_of(name: str) -> Meaning | None:
     return _MEANINGS.get(squashed(name)) if len(name) <= _MAX_NAME_CHARS else None
 
 
+def is_ais_flag(name: str, values: Iterable[object], beside: Iterable[str]) -> bool:
+    """Beside a ship's MMSI, an accuracy of 0 or 1 says only whether the position is good to 10 m."""
+    return (
+        all(value in (0, 1, "0", "1", "0.0", "1.0") for value in values)
+        and squashed(name).endswith("accuracy")
+        and any(squashed(other).endswith("mmsi") for other in beside)
+    )
+
+
 def usual_fields(record: dict[str, Any]) -> dict[str, Any]:
     """A message's fields under the product's names and in its units; or `Refusal`."""
     keys = tuple(record)
@@ -114,8 +133,10 @@ def usual_fields(record: dict[str, Any]) -> dict[str, Any]:
     fields = {}
     for key, (rank, column, unit) in (_remembered if small else _best_keys)(keys):
         value = record[key]
-        if rank == 0 or column not in UNITS:
+        if rank == 0 or (column not in UNITS and not unit):
             fields[column] = value
+        elif column == "accuracy_m" and is_ais_flag(key, [value], keys):
+            continue
         elif unit and type(value) in (int, float) and abs(value) < 2**63:
             # A `heading` of "NE" is the sender's own business, and must not cost the fix.
             fields[column] = unit.convert(value)

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from state_schemas.fixes import Delivery, Fix
-from udfs.admission.rules import GPS_EPOCH_MS
+from udfs.admission.rules import GPS_EPOCH_MS, NO_POSITION_DEG
 from udfs.admission.values import LAST_MS, Refusal, Spelling, read_id
 
 _MAX_BYTES = 4096
@@ -64,7 +64,9 @@ def plain_delivery(payload: bytes | None, received_at: int, origin: str) -> Deli
         person_id = None if sent.person_id is None else read_id("person_id", sent.person_id)
     except (ValueError, Refusal):
         return None
-    if device_id is None or ts is None or ts < GPS_EPOCH_MS or not sent.valid or not (sent.lat or sent.lon):
+    if device_id is None or ts is None or ts < GPS_EPOCH_MS or not sent.valid:
+        return None
+    if sent.lat == sent.lon and sent.lat in NO_POSITION_DEG:
         return None
     accuracy_m, speed_mps, heading_deg = sent.accuracy_m, sent.speed_mps, sent.heading_deg
     fix = Fix(

@@ -14,6 +14,8 @@ OPTIONAL = ("accuracy_m", "speed_mps", "heading_deg", "received_at", "person_id"
 COLUMNS = frozenset(REQUIRED + OPTIONAL)
 GPS_EPOCH_MS = 315_964_800_000
 """1980-01-06, the day that GPS time began."""
+NO_POSITION_DEG = (0, 1)
+"""Most receivers report (0, 0) when they have no position, and Geotab's report (1, 1). Both are open sea."""
 
 
 def admit(
@@ -33,11 +35,17 @@ def admit(
     lat, lon = read_position(get("lat"), get("lon"))
     if lat is None or lon is None:
         raise Refusal("no_position", f"{'lat' if lat is None else 'lon'} is missing")
+    if lat == 91 or lon == 181:
+        raise Refusal("no_position", "lat 91 and lon 181 are what AIS reports when it has no position")
     if not (-90 <= lat <= 90 and -180 <= lon <= 180):
         hint = "; are they swapped?" if abs(lon) <= 90 and abs(lat) <= 180 else ""
+        if lat % 1 == 0 and lon % 1 == 0 and abs(lat) > 10_000:
+            hint = "; if they are millionths of a degree, name them lat_e6 and lon_e6 (ten-millionths, _e7)"
         raise Refusal("off_globe", f"lat {lat} and lon {lon} must be within ±90 and ±180{hint}")
-    if lat == 0 and lon == 0:
-        raise Refusal("null_island", "(0, 0) is what a receiver reports when it has no position")
+    if lat == lon and lat in NO_POSITION_DEG:
+        raise Refusal(
+            "null_island", f"({lat:.0f}, {lat:.0f}) is what a receiver reports when it has no position"
+        )
 
     if ts < GPS_EPOCH_MS:
         raise _before_gps("ts", fields)

@@ -25,7 +25,7 @@ _FLAGS |= dict.fromkeys(
 )
 _FLAGS |= dict.fromkeys(("2d", "3d", "2d fix", "3d fix", "float rtk", "estimated", "estimated mode"), True)
 _EPOCH = re.compile(r"-?\d{1,20}(?:[.,]\d+)?").fullmatch
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d|\d{8}T\d{4}").match
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d|\d{8}[T_ ]\d{4}").match
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)").fullmatch
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}").fullmatch
 _MAX_VALUE_CHARS = 100

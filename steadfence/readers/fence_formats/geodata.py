@@ -1,9 +1,10 @@
-"""Fences in a Shapefile or a GeoPackage, through GDAL.
+"""Fences in a Shapefile or a GeoPackage, through GDAL, or in GeoParquet.
 
 GDAL chooses a driver by a file's content, and some drivers open whatever file or address the content names.
 So it sees only a checked copy, under a name of ours, in a folder that holds nothing else.
 """
 
+import json
 import sqlite3
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -13,13 +14,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
+from shapely.errors import ShapelyError
 
 from job.errors import UserError
-from steadfence.readers.fence_formats.entries import ReadFeature, feature_of
+from steadfence.readers.fence_formats.entries import ReadFeature, content_of, feature_of, require_size
+from steadfence.readers.fence_formats.geojson import features_in
 from steadfence.readers.fence_formats.projection import geometry_of, names_a_file
+from steadfence.readers.geoparquet import shape_column
 from udfs.fences.errors import FenceError, quoted
 from udfs.fences.properties import SETTINGS, is_blank
 
@@ -48,6 +54,30 @@ def read_geodata(name: str, files: Mapping[str, bytes]) -> list[ReadFeature]:
             raise UserError(f"{name} cannot be read: {cause!r:.300}. Export it again.") from None
         except UnboundLocalError:  # how pyogrio fails on a coordinate system that is not UTF-8
             raise UserError(f"The coordinate system of {name} is not UTF-8 text. Export it again.") from None
+
+
+def read_geoparquet(path: Path) -> Iterator[ReadFeature]:
+    """With no column of shapes, its rows are read as a CSV's."""
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content_of(path)))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        require_size(str(path), sum(group.total_byte_size for group in groups))
+        column, table = shape_column(path, file.schema_arrow), file.read()
+        shapes = column.shapes(table[column.name].combine_chunks()) if column else []
+        kept = [field.name for field in table.schema if not pa.types.is_binary(field.type)]
+        rows = table.select([name for name in kept if not column or name != column.name]).to_pylist()
+    except (pa.ArrowException, OSError, ShapelyError, ValueError, LookupError, TypeError) as error:
+        raise UserError(f"Cannot read {path} as Parquet: {error!s:.300} Export it again.") from None
+    rows = [{key: value for key, value in row.items() if not is_blank(value)} for row in rows]
+    rows = json.loads(json.dumps(rows, default=str))  # times and decimals become text
+    if not column:
+        yield from features_in(path, rows)
+        return
+    for shape, properties in zip(shapes, rows, strict=True):
+        try:
+            yield ReadFeature(feature_of(geometry_of(shape, column.crs), properties))
+        except FenceError as error:
+            yield ReadFeature(feature_of(None, properties), fault=str(error))
 
 
 def _check_shapefile(name: str, files: Mapping[str, bytes]) -> None:

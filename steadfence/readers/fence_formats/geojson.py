@@ -1,4 +1,4 @@
-"""Fences in JSON: GeoJSON, Esri's, Traccar's or a table's rows, alone or wrapped as a feed has them."""
+"""Fences in JSON or YAML: GeoJSON, Esri's, Traccar's or a table's rows, alone or wrapped as a feed has them."""
 
 import json
 import re
@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import shapely
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
 from job.errors import UserError
 from steadfence.readers.fence_formats.entries import ReadFeature, content_of, feature_of
@@ -16,7 +19,7 @@ from steadfence.readers.fence_formats.wkt import NAME_TRACCAR, named_traccar, tr
 from udfs.admission.nesting import MAX_NESTING, too_deep
 from udfs.fences.errors import FenceError
 
-_SHAPE_KEYS = {"geometry", "area", "wkt", "lat", "latitude"}
+_SHAPE_KEYS = {"geometry", "area", "wkt", "lat", "latitude", "stop_lat", "points", "vertices", "geofence"}
 _EPSG = re.compile(r"EPSG\b.{0,20}?[:/](\d{4,6})$", re.I).search
 
 
@@ -24,10 +27,29 @@ def read_json(path: Path) -> Iterator[ReadFeature]:
     return features_in(path, _document(path))
 
 
+def read_yaml(path: Path) -> Iterator[ReadFeature]:
+    yaml, content = YAML(typ="base"), content_of(path)  # which leaves every value as text, so 007 is not 7
+    try:
+        depth = 0
+        for event in yaml.parse(content):
+            depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+            # A few lines of aliases can stand for more than the memory holds.
+            if isinstance(event, AliasEvent) or depth > MAX_NESTING:
+                raise UserError(
+                    f"{path} has an alias, or is nested over {MAX_NESTING} deep. Write each fence out."
+                )
+        return features_in(path, json.loads(json.dumps(yaml.load(content))))
+    except (YAMLError, TypeError) as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split()):.300}. Mend it.") from None
+
+
 def features_in(path: Path, document: Any) -> Iterator[ReadFeature]:
     layers = {"": document} if _features(document) is not None else dict(_wrapped(document, ""))
     if not layers:
-        raise UserError(f"{path} is JSON but not GeoJSON. Give a FeatureCollection, a Feature or a geometry.")
+        raise UserError(
+            f"{path} is not GeoJSON, and lists no places. Give a FeatureCollection, a Feature or a geometry, "
+            "or a list of objects with lat, lon and radius_m."
+        )
     for name, content in layers.items():
         crs, layer = _crs_of(content), name if len(layers) > 1 else ""
         reference = content.get("spatialReference") if isinstance(content, dict) else None
@@ -45,6 +67,8 @@ def _wrapped(value: Any, name: str, depth: int = 0) -> Iterator[tuple[str, Any]]
             yield name, value
         case [dict(first), *_] if {key.lower() for key in first} & _SHAPE_KEYS:
             yield name, value
+        case {"latitude": _, "longitude": _, "radius": _}:  # Home Assistant's lone zone
+            yield name, [value]
         case dict() | list() if depth < MAX_NESTING:
             for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
                 yield from _wrapped(inner, f"{name}.{key}" if name else str(key), depth + 1)
@@ -87,7 +111,7 @@ def _document(path: Path) -> Any:
     except ValueError as error:
         raise UserError(
             f"{path} is not valid JSON: {error}. Mend it or, if it is in another format, "
-            "end its name with .csv, .xlsx, .kml, .kmz, .shp, .zip or .gpkg."
+            "end its name with .csv, .xlsx, .kml, .kmz, .shp, .zip, .gpkg, .parquet or .yaml."
         ) from None
     if too_deep(content, document):
         raise UserError(f"{path} is nested more than {MAX_NESTING} deep. Flatten its properties.")

@@ -1,4 +1,4 @@
-"""Fences in KML.
+"""Fences in KML, and GPX's waypoints.
 
 GDAL is not used here: it chooses a driver by a file's content, so a .kml could send it to any other file or
 host, and it passes over a link or a coordinate that it cannot read without saying so.
@@ -38,7 +38,18 @@ def read_kml(name: str, content: bytes, beside: Container[str] = ()) -> Iterator
             yield ReadFeature(feature_of(None, properties), lines[element], layer, str(error))
 
 
-def _tree(name: str, content: bytes, lines: dict[Element, int]) -> Element:
+def read_waypoints(name: str, content: bytes) -> Iterator[ReadFeature]:
+    lines: dict[Element, int] = {}
+    if not (waypoints := _tree(name, content, lines, "GPX").findall("wpt")):
+        raise UserError(
+            f"{name} has no waypoints: its tracks are fixes, not fences. Give GeoJSON, KML or CSV."
+        )
+    for waypoint in waypoints:
+        point = {"type": "Point", "coordinates": [waypoint.get("lon"), waypoint.get("lat")]}
+        yield ReadFeature(feature_of(point, _properties(waypoint)), lines[waypoint])
+
+
+def _tree(name: str, content: bytes, lines: dict[Element, int], kind: str = "KML") -> Element:
     """Prefixes are dropped and not resolved, as exports often use one that they never declare."""
     builder, parser = TreeBuilder(), expat.ParserCreate()
     opened: list[str] = []
@@ -50,7 +61,7 @@ def _tree(name: str, content: bytes, lines: dict[Element, int]) -> Element:
         lines[builder.start(opened[-1], attributes)] = parser.CurrentLineNumber
 
     def entity(*_: object) -> None:
-        raise UserError(f"{name} declares an XML entity, which KML has no use for. Remove its DOCTYPE.")
+        raise UserError(f"{name} declares an XML entity, which {kind} has no use for. Remove its DOCTYPE.")
 
     parser.StartElementHandler, parser.EntityDeclHandler = start, entity
     parser.EndElementHandler = lambda _: builder.end(opened.pop())
@@ -58,7 +69,7 @@ def _tree(name: str, content: bytes, lines: dict[Element, int]) -> Element:
     try:
         parser.Parse(content, True)
     except (expat.ExpatError, ValueError, LookupError) as error:
-        raise UserError(f"{name} is not valid KML: {error}. Export the map again.") from None
+        raise UserError(f"{name} is not valid {kind}: {error}. Export the map again.") from None
     return builder.close()
 
 

@@ -48,7 +48,7 @@ def geometry_of(shape: Any, crs: str | None = None) -> Any:
 
 
 def _in_wgs84(shape: Any, crs: str) -> Any:
-    transformer, step = _way_from(crs)
+    transformer, step = way_from(crs)
     if step and shape.length > step:
         shape = _with_short_edges(shape, max(step, shape.length * 10 / MAX_VERTICES))
     return shapely.transform(
@@ -67,7 +67,7 @@ def _with_short_edges(shape: Any, step: float) -> Any:
 
 
 @lru_cache(32)
-def _way_from(crs: str) -> tuple[Transformer, float | None]:
+def way_from(crs: str) -> tuple[Transformer, float | None]:
     set_network_enabled(False)
     source = CRS(crs)
     earth = source.ellipsoid

@@ -1,8 +1,11 @@
-"""Fences in CSV and its kin: a row is a circle, a WKT shape or a Traccar area."""
+"""Fences in CSV and its kin: a row is a circle, a list of corners, a WKT shape or a Traccar area."""
 
 import csv
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from math import isclose
 from pathlib import Path
@@ -13,7 +16,8 @@ from job.errors import UserError
 from steadfence.readers.database import scratch_database
 from steadfence.readers.fence_formats.entries import ReadFeature, feature_of, require_size
 from steadfence.readers.fence_formats.wkt import NAME_TRACCAR, named_traccar, traccar_feature, wkt_feature
-from steadfence.readers.header import Columns, Header, find_header
+from steadfence.readers.header import Columns, Header, locate_header, with_places
+from steadfence.readers.json_records import flattened
 from steadfence.readers.layout import SIDE_NAMES
 from steadfence.readers.lines import MAX_LINE_CHARS, OtherContent, numbered_lines, require_file
 from steadfence.readers.rows import fault_in, typed_rows
@@ -21,7 +25,7 @@ from steadfence.readers.workbook import read_workbook
 from udfs.admission.degrees import SIDES, read_position
 from udfs.admission.names import squashed
 from udfs.admission.values import Refusal, read_number
-from udfs.fences.errors import FenceError
+from udfs.fences.errors import FenceError, quoted
 from udfs.fences.parse import id_of
 from udfs.fences.properties import SETTINGS, SIZES, number_of
 
@@ -32,14 +36,32 @@ _NAMES |= {"fence_id": "id", "latitude": "lat"} | dict.fromkeys(("lng", "long", 
 _NAMES |= dict.fromkeys(("geometry", "geom", "the_geom", "wkt_geom", "polygon"), "wkt")
 _NAMES |= {f"{size}_{unit}": f"{size}_m" for size in ("radius", "width") for unit in _UNITS_M}
 _NUMBERS = [name for name in SETTINGS if name.endswith(("_m", "_s", "_p", "_n"))]
+_LAYOUTS = [
+    {"stop_lat": "lat", "stop_lon": "lon", "stop_id": "id", "stop_name": "name"},  # GTFS
+    {"points": "corners"},  # Geotab
+    {"vertices": "corners"},
+    {"geofence_polygon_vertices": "corners"},  # Samsara, here and below
+    {
+        "geofence_circle_radiusmeters": "radius_m",
+        "geofence_circle_latitude": "centre_lat",
+        "geofence_circle_longitude": "centre_lon",
+    },
+    {"radiusmeters": "radius_m"},
+    {"radiusmetres": "radius_m"},
+]
+"""Other systems' names. Each set is known by its first, and counts only where `_NAMES` gives no shape."""
+_SHAPES = {"wkt", "traccar_area"}
+_CORNER_KEYS = {"x": "lon", "y": "lat"} | {
+    word: name for word, name in _NAMES.items() if name in ("lat", "lon")
+}
 
 
-def read_table(path: Path) -> list[ReadFeature]:
+def read_table(path: Path, points_will_do: bool = False) -> list[ReadFeature]:
     require_file(path)
     require_size(str(path), path.stat().st_size)
     if not any(text.strip() for _, text in numbered_lines(path)):
         raise UserError(f"{path} is empty. It needs a header with lat, lon and radius_m, or with wkt.")
-    header = _header(path)
+    header = _header(path, points_will_do)
     usual = csv.field_size_limit(MAX_LINE_CHARS)  # a city's outline is one cell
     try:
         return _without_total(list(_entries(path, header)))
@@ -47,21 +69,51 @@ def read_table(path: Path) -> list[ReadFeature]:
         csv.field_size_limit(usual)
 
 
-def read_sheets(path: Path) -> list[ReadFeature]:
+def read_sheets(path: Path, points_will_do: bool) -> list[ReadFeature]:
     require_file(path)
-    sheets = read_workbook(path, lambda table, _: read_table(table))
+    sheets = read_workbook(path, lambda table, _: read_table(table, points_will_do))
     return [entry._replace(layer=title) for title, entries in sheets.items() for entry in entries or ()]
 
 
 def row_feature(row: dict[str, Any]) -> dict[str, Any] | None:
     """A JSON object whose keys are a table's columns, or None if they are not."""
-    fields = {_NAMES.get(_word(key), key): value for key, value in row.items()}
-    if not isinstance(fields.get("wkt"), str) and ("wkt" in fields or not fields.keys() >= {"lat", "lon"}):
+    row = _with_geofence_spread(row)
+    keys = list(row)
+    own = {column: place for place, key in enumerate(keys) if (column := _NAMES.get(_word(key)))}
+    if not isinstance(row[keys[own["wkt"]]] if "wkt" in own else "", str):
         return None
-    for key, value in row.items():
-        if _NAMES.get(_word(key)) in SIZES and type(size := number_of(value)) in (int, float):
-            fields[_NAMES[_word(key)]] = size * _UNITS_M[_word(key).rpartition("_")[2]]
+    columns = {place: column for column, place in _with_layouts(keys, own).items()}
+    fields = {}
+    for place, (key, value) in enumerate(row.items()):
+        name = columns.get(place) or _NAMES.get(_word(key), key)
+        is_size = name in SIZES and type(number_of(value)) in (int, float)
+        fields[name] = number_of(value) * _unit_m(key) if is_size else value
+    if not (fields.keys() & {"wkt", "corners", "centre_lat"} or fields.keys() >= {"lat", "lon"}):
+        _refuse_bare_pairs(fields)
+        return None
     return _feature(fields)
+
+
+def _with_geofence_spread(row: dict[str, Any]) -> dict[str, Any]:
+    """Samsara nests what a table of its addresses has as `geofence.circle.latitude` and so on."""
+    match row:
+        case {"geofence": {"circle": dict()} | {"polygon": dict()} as geofence, **rest}:
+            return rest | flattened(flattened({"geofence": geofence}))
+    return row
+
+
+def _with_layouts(names: list[str], places: dict[str, int]) -> dict[str, int]:
+    if places.keys() & _SHAPES or places.keys() >= {"lat", "lon", "radius_m"}:
+        return places
+    words = {_word(name): place for place, name in enumerate(names)}
+    for layout in _LAYOUTS:
+        if next(iter(layout)) in words:
+            places = {column: words[word] for word, column in layout.items() if word in words} | places
+    return places
+
+
+def _unit_m(name: str) -> float:
+    return _UNITS_M.get(_word(name).rpartition("_")[2], 1)
 
 
 def _without_total(entries: list[ReadFeature]) -> list[ReadFeature]:
@@ -82,19 +134,32 @@ def _column_for(name: str, traccar: bool) -> str | None:
     return "traccar_area" if traccar and _word(name) == "area" else _NAMES.get(_word(name))
 
 
-def _header(path: Path) -> Header:
+def _telling_column(name: str, traccar: bool) -> str | None:
+    """The header is known by every layout's names."""
+    return _column_for(name, traccar) or next(
+        (one[_word(name)] for one in _LAYOUTS if _word(name) in one), None
+    )
+
+
+def _header(path: Path, points_will_do: bool) -> Header:
     traccar = named_traccar(path)
     with scratch_database(Path(gettempdir())) as database:
-        header = find_header(path, database, Columns((), partial(_column_for, traccar=traccar), "fence"))
+        telling = Columns((), partial(_telling_column, traccar=traccar), "fence", "name,lat,lon,radius_m")
+        header = locate_header(path, database, telling)
+    header = with_places(path, header, telling._replace(column_for=partial(_column_for, traccar=traccar)))
+    header = replace(header, places=_with_layouts(header.names, header.places))
     places, where = header.places.keys(), f"{path}:{header.line}"
     if traccar and "wkt" in places:
         raise UserError(
             f"{where}: the file is named for Traccar, which has latitude first, but WKT has longitude first. "
             "Rename the column to area if it is Traccar's, or else rename the file."
         )
-    if not places & {"wkt", "traccar_area"} and not places >= {"lat", "lon", "radius_m"}:
-        missing = ", ".join(name for name in ("lat", "lon", "radius_m") if name not in places)
+    is_sized = points_will_do or "radius" in map(_word, header.names)
+    wanted = ("lat", "lon") if is_sized else ("lat", "lon", "radius_m")
+    if not places & {*_SHAPES, "corners", "centre_lat"} and not places >= set(wanted):
+        missing = ", ".join(name for name in wanted if name not in places)
         hint = f" {NAME_TRACCAR}" if "area" in map(_word, header.names) else ""
+        hint += " To give every point the same radius, add --radius." * (missing == "radius_m")
         raise OtherContent(
             f"{where} has no column {missing}: it has {header.names!r:.300}. Name the columns lat, lon and "
             f"radius_m (or radius_km, radius_ft, radius_mi) for circles, or wkt for shapes.{hint}"
@@ -105,9 +170,7 @@ def _header(path: Path) -> Header:
 def _entries(path: Path, header: Header) -> Iterator[ReadFeature]:
     columns = {place: column for column, place in header.places.items()}
     names = [columns.get(place, name) for place, name in enumerate(header.names)]
-    needed = (
-        max(place for place, name in columns.items() if name in ("lat", "lon", "wkt", "traccar_area")) + 1
-    )
+    needed = 1 + max(header.places.get(name, 0) for name in ("lat", "lon", "corners", *_SHAPES))
     sides = {
         axis: place for axis in SIDES for place, name in enumerate(names) if SIDE_NAMES[axis](squashed(name))
     }
@@ -136,8 +199,7 @@ def _numbers(fields: dict[str, str], header: Header, where: str) -> dict[str, fl
             if name in SIZES:
                 raise FenceError(f"Its {refusal.detail}.") from None
             raise UserError(f"{where}: {refusal.detail}.") from None
-        unit_m = _UNITS_M.get(_word(heading).rpartition("_")[2], 1)
-        numbers[name] = None if number is None else number * unit_m
+        numbers[name] = None if number is None else number * _unit_m(heading)
     return numbers
 
 
@@ -147,10 +209,60 @@ def _feature(fields: dict[str, Any]) -> dict[str, Any]:
         return wkt_feature(fields.pop("wkt"), fields)
     if "traccar_area" in fields:
         return traccar_feature(fields.pop("traccar_area"), fields)
+    if "corners" in fields:
+        if corners := _corners(fields["corners"]):
+            return _outline(corners, fields)
+        fields["points"] = fields.pop("corners")
+    if "radius_m" not in fields:
+        _refuse_bare_pairs(fields)
+    lat, lon = fields.pop("centre_lat", None) or lat, fields.pop("centre_lon", None) or lon
+    centre = _position(lat, lon)
+    return feature_of(None if None in centre else {"type": "Point", "coordinates": centre}, fields)
+
+
+def _corners(value: object) -> list[Any] | None:
+    """None if it is no list of objects, such as a score under the name `points`."""
+    items = _list_in(value)
+    if not items or not all(isinstance(item, dict) for item in items):
+        if isinstance(value, str) and value.startswith("[") and not items:
+            raise FenceError(f"Its corners are {quoted(value)}, which is not a whole list. Export it again.")
+        return None
+    named = [{_CORNER_KEYS.get(_word(key)): number for key, number in item.items()} for item in items]
+    return [_position(corner.get("lat"), corner.get("lon")) for corner in named]
+
+
+def _outline(corners: list[Any], fields: dict[str, Any]) -> dict[str, Any]:
+    del fields["corners"]
+    if any(isinstance(group, dict) for group in _list_in(fields.get("groups"))):
+        fields["zone_groups"] = fields.pop("groups")  # in Geotab, they say who may see the zone
+    if "line" in str(fields.get("geometryType")).lower():
+        return feature_of({"type": "LineString", "coordinates": corners}, fields)
+    ring = corners if corners[0] == corners[-1] else [*corners, corners[0]]
+    return feature_of({"type": "Polygon", "coordinates": [ring]}, fields)
+
+
+def _list_in(value: object) -> list[Any]:
+    """A cell may spell it as JSON does, or with Python's quotes."""
+    with suppress(ValueError, RecursionError):
+        value = json.loads(value.replace("'", '"')) if isinstance(value, str) and value[:1] == "[" else value
+    return value if isinstance(value, list) else []
+
+
+def _refuse_bare_pairs(fields: dict[str, Any]) -> None:
+    for key, value in fields.items():
+        match _list_in(value):
+            case [[int() | float(), int() | float()], [_, _], *_] if key not in ("geometry", "coordinates"):
+                raise FenceError(
+                    f"Its {quoted(key)} is a list of bare pairs of numbers, which is not read as a shape. Give "
+                    'GeoJSON, with longitude first, or list its corners under vertices as {"lat": 48.1, "lon": 11.5}.'
+                )
+
+
+def _position(lat: object, lon: object) -> list[float | None]:
     try:
         centre = list(read_position(lat, lon))[::-1]
     except Refusal as refusal:
         raise FenceError(f"Its {refusal.detail}. Give decimal degrees.") from None
     if centre.count(None) == 1:
         raise FenceError(f"Its {'lon' if centre[0] is None else 'lat'} is missing. Give both.")
-    return feature_of(None if None in centre else {"type": "Point", "coordinates": centre}, fields)
+    return centre
