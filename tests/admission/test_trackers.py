@@ -58,16 +58,12 @@ def test_each_tracker_is_read_in_its_own_units_and_axes(message, device_id, meas
         (changed(TRACCAR, "position", valid=False), "flagged_invalid", "not valid"),
         (changed(TRACCAR, "position", speed="fast"), "unreadable", "'fast'"),
         ({"position": TRACCAR["position"]}, "no_device", "device.uniqueId"),
-        ({"event": {"type": "deviceOffline"}, "device": TRACCAR["device"]}, "not_a_fix", "no position"),
-        (OWNTRACKS | {"_type": "waypoint"}, "not_a_fix", "'waypoint'"),
-        ({"_type": "encrypted", "data": "abc"}, "not_a_fix", "'encrypted'"),
         (OWNTRACKS | {"topic": None}, "no_device", "topic"),
-        (changed(OVERLAND, "properties", action="visit"), "not_a_fix", "action"),
         (OVERLAND | {"geometry": None}, "no_position", "lat"),
         (AMAZON | {"Position": [37.8, -122.4]}, "off_globe", "swapped"),
     ],
 )
-def test_what_is_no_fix_comes_back_whole(message, reason, said):
+def test_an_unusable_fix_comes_back_whole(message, reason, said):
     [rejected] = decode(message)
     assert (rejected.reason, rejected.record) == (reason, json.dumps(message))
     assert said in rejected.detail

@@ -10,6 +10,7 @@ from udfs.admission.names import usual_fields
 from udfs.admission.nesting import MAX_NESTING, too_deep
 from udfs.admission.plain import plain_delivery
 from udfs.admission.rules import COLUMNS, admit, rejection
+from udfs.admission.stand_ins import is_stand_in
 from udfs.admission.trackers import BATCH_KEYS, tracker_of, translated
 from udfs.admission.values import Refusal, Spelling
 
@@ -46,7 +47,7 @@ def decode_any(payload: bytes | None, received_at: int, origin: str) -> list[Del
             fields = fields_of(value)
             device_id, fix = admit(fields, received_at, origin, _PLAIN)
         except Refusal as refusal:
-            results.append(rejection(refusal, as_text(record), origin, fields.get("device_id"), received_at))
+            results.append(_rejection(refusal, record, value, fields, origin, received_at))
             continue
         if device_id in deliveries:
             deliveries[device_id].fixes.append(fix)
@@ -54,6 +55,16 @@ def decode_any(payload: bytes | None, received_at: int, origin: str) -> list[Del
             deliveries[device_id] = delivery = Delivery(device_id, [fix])
             results.append(delivery)
     return results
+
+
+def _rejection(
+    refusal: Refusal, record: bytes, value: Any, fields: dict[str, Any], origin: str, received_at: int
+) -> Rejected:
+    text = as_text(record)
+    if is_stand_in(value):
+        refusal, text = Refusal(value["refused"], value["detail"]), value["record"]
+    named = fields or (value if type(value) is dict else {})
+    return rejection(refusal, text, origin, named.get("device_id"), received_at, named.get("person_id"))
 
 
 def split_message(payload: bytes | None) -> list[tuple[bytes, object]]:

@@ -7,7 +7,9 @@ from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected
 from state_schemas.times import to_iso
 from udfs.admission.degrees import read_position
+from udfs.admission.trackers import TrackerRefusal
 from udfs.admission.values import Refusal, Spelling, read_flag, read_id, read_number
+from udfs.admission.withholding import kept_text
 
 REQUIRED = ("device_id", "ts", "lat", "lon")
 OPTIONAL = ("accuracy_m", "speed_mps", "heading_deg", "received_at", "person_id", "group", "valid")
@@ -81,17 +83,29 @@ def _before_gps(name: str, fields: Mapping[str, object]) -> Refusal:
 
 
 def rejection(
-    refusal: Refusal, record: str, origin: str, device_id: object = None, received_at: int | None = None
+    refusal: Refusal,
+    record: str,
+    origin: str,
+    device_id: object = None,
+    received_at: int | None = None,
+    person_id: object = None,
 ) -> Rejected:
-    try:
-        known = read_id("device_id", device_id)
-    except Refusal:
-        known = None
+    """It names the device and the person wherever the record does, so that a forget finds it."""
+    if isinstance(refusal, TrackerRefusal):
+        device_id, person_id = refusal.device_id, refusal.person_id
     return Rejected(
         reason=refusal.reason,
         detail=refusal.detail,
         origin=origin,
-        device_id=known,
+        device_id=id_or_none(device_id),
+        person_id=id_or_none(person_id),
         issued_at=None if received_at is None else to_iso(received_at),
-        record=record,
+        record=kept_text(refusal.reason, record),
     )
+
+
+def id_or_none(value: object) -> str | None:
+    try:
+        return read_id("", value)
+    except Refusal:
+        return None

@@ -3,6 +3,7 @@
 Each is known by its shape, so a record that was rejected from a batch can be sent again by itself.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -13,17 +14,46 @@ Record = dict[str, Any]
 BATCH_KEYS = ("locations", "Updates")
 """Where Overland and Amazon Location keep their lists of records."""
 
+OWNTRACKS_NOT_FIXES = (
+    *("beacon", "card", "clear", "cmd", "configuration", "dump", "encrypted", "lwt", "request", "status"),
+    *("steps", "transition", "waypoint", "waypoints"),
+)
+_OWNTRACKS_SUBTOPICS = (
+    "beacon",
+    "cmd",
+    "dump",
+    "event",
+    "info",
+    "request",
+    "status",
+    "step",
+    "waypoint",
+    "waypoints",
+)
+"""OwnTracks publishes what is no fix one level below the phone's topic, as in `owntracks/ann/phone/event`."""
+_MOVE_MODE = 2
+_LEAST_PING_AGE_S = 60
+"""A ping whose fix is younger than this has a fix of its own, as on iOS."""
+_WALKING_KMH = 6
+_UNREPORTED_M = 50
+"""How far a phone goes before it reports again, if it is set up as docs/guides/phones.md says."""
 _KNOT_MPS = 1852 / 3600
-_UNDATED = ("location", "card", "cmd", "configuration", "encrypted", "lwt", "request", "status", "waypoints")
-"""The types that show a record to be OwnTracks' even with no `tst`. Other systems have a `_type` too."""
 _ADDED = ("device_id", "person_id", "group", "received_at")
 """What the program that forwards a record may add to it."""
+
+
+class TrackerRefusal(Refusal):
+    """Of a tracker's message that says whose it is, though it gives no fix."""
+
+    def __init__(self, reason: str, detail: str, device_id: object, person_id: object = None) -> None:
+        super().__init__(reason, detail)
+        self.device_id, self.person_id = device_id, person_id
 
 
 def tracker_of(record: Record) -> str | None:
     if "device_id" in record and "ts" in record:
         return None
-    if "_type" in record and ("tst" in record or record["_type"] in _UNDATED):
+    if "_type" in record and _is_owntracks(record):
         return "OwnTracks"
     if "uniqueId" in _object(record, "device") or "fixTime" in _object(record, "position"):
         return "Traccar"
@@ -38,22 +68,46 @@ def tracker_of(record: Record) -> str | None:
     return None
 
 
+def _is_owntracks(record: Record) -> bool:
+    """Other systems have a `_type` too."""
+    kind, topic = record["_type"], record.get("topic")
+    on_its_topic = type(topic) is str and topic.startswith("owntracks/")
+    return "tst" in record or on_its_topic or kind == "location" or kind in OWNTRACKS_NOT_FIXES
+
+
 def translated(record: Record, tracker: str) -> Record:
     """The record's fields; or `Refusal`."""
     read, device_is = _TRACKERS[tracker]
     fields = read(record) | {name: record[name] for name in _ADDED if record.get(name) is not None}
+    names = fields["device_id"], fields.get("person_id")
+    if "not_a_fix" in fields:
+        raise TrackerRefusal("not_a_fix", fields["not_a_fix"], *names)
     if fields["device_id"] in (None, ""):
-        raise Refusal("no_device", f"{tracker} names the device in {device_is}, which is missing")
+        detail = f"{tracker} names the device in {device_is}, which is missing"
+        raise TrackerRefusal("no_device", detail, *names)
     return fields
 
 
+def names_in_topic(topic: str, is_fix: bool) -> tuple[str, str | None]:
+    """The device and the person: `owntracks/ann/phone` is the device `ann/phone` of `ann`."""
+    levels = topic.split("/")
+    if not is_fix and len(levels) > 3 and levels[-1] in _OWNTRACKS_SUBTOPICS:
+        levels.pop()
+    # In a topic with no user, such as owntracks/phone, the level before the last is the same for everyone.
+    return "/".join(levels[-2:]), levels[-2] if len(levels) > 2 else None
+
+
+# Each of these gives the fields of a fix, or else whose the record is, and under `not_a_fix` what it is.
+
+
 def _traccar(record: Record) -> Record:
-    position = _object(record, "position")
+    position, device_id = _object(record, "position"), _object(record, "device").get("uniqueId")
     if not position:
-        raise Refusal("not_a_fix", "this Traccar message has no position")
+        return {"device_id": device_id, "not_a_fix": "this Traccar message has no position"}
     return {
-        "device_id": _object(record, "device").get("uniqueId"),
-        # Not deviceTime: a heartbeat repeats the last position with a new one of those.
+        "device_id": device_id,
+        # Not deviceTime. When a tracker sends no position, as in a heartbeat or a tunnel, Traccar's server copies
+        # its last one under a new deviceTime. The tracker never said that it is still there.
         "ts": position.get("fixTime"),
         "lat": position.get("latitude"),
         "lon": position.get("longitude"),
@@ -80,13 +134,16 @@ def _traccar_client(record: Record) -> Record:
 
 def _owntracks(record: Record) -> Record:
     kind, topic = record["_type"], record.get("topic")
+    device_id, person_id = names_in_topic(topic, kind == "location") if type(topic) is str else (topic, None)
+    names = {"device_id": device_id, "person_id": person_id}
+    if kind == "encrypted":
+        return names | {
+            "not_a_fix": "its OwnTracks _type is 'encrypted'; clear the encryption key in the app"
+        }
     if kind != "location":
-        raise Refusal("not_a_fix", f"its OwnTracks _type is {kind!r:.60}, and only a location is a fix")
-    levels = topic.split("/") if type(topic) is str else []
-    return {
-        "device_id": "/".join(levels[-2:]) if levels else topic,
-        # In a topic with no user, such as owntracks/phone, that level is the same for everyone.
-        "person_id": levels[-2] if len(levels) > 2 else None,
+        shown = repr(kind) if type(kind) is str and re.fullmatch(r"\w{1,30}", kind) else "unknown"
+        return names | {"not_a_fix": f"its OwnTracks _type is {shown}, and only a location is a fix"}
+    fix = {
         "ts": record.get("tst"),
         "lat": record.get("lat"),
         "lon": record.get("lon"),
@@ -94,17 +151,38 @@ def _owntracks(record: Record) -> Record:
         "speed_mps": _scaled(record.get("vel"), 1 / 3.6),
         "heading_deg": record.get("cog"),
     }
+    return names | fix | _ping(record)
+
+
+def _ping(record: Record) -> Record:
+    """What to change in a fix, if it is a ping.
+
+    Every 15 minutes, OwnTracks for Android repeats its last fix with `t` of "p" and a new `created_at`. It would
+    have reported any move beyond its set distance, so that says that the phone is still about there. In Move mode
+    it reports all the time, so there an old fix says only that the phone cannot find itself, and keeps its date.
+    """
+    if record.get("t") != "p" or record.get("m") == _MOVE_MODE:
+        return {}
+    fixed_at, sent_at, speed_kmh, accuracy_m = (
+        number if type(number := record.get(key, 0)) in (int, float) and abs(number) < 2**53 else 0
+        for key in ("tst", "created_at", "vel", "acc")
+    )
+    if not fixed_at or sent_at < fixed_at + _LEAST_PING_AGE_S:
+        return {}
+    ping = {"ts": sent_at, "speed_mps": None, "heading_deg": None}
+    # A phone that was travelling did not stop at the very spot.
+    return ping | {"accuracy_m": max(accuracy_m, _UNREPORTED_M)} if speed_kmh > _WALKING_KMH else ping
 
 
 def _overland(record: Record) -> Record:
     properties = _object(record, "properties")
+    given_id = properties.get("device_id")
+    device_id = properties.get("unique_id") if given_id in (None, "") else given_id
     if properties.get("action") or properties.get("type") == "trip":
         # These carry an earlier position under the present time.
-        raise Refusal("not_a_fix", "it is Overland's note of a trip or of an action")
+        return {"device_id": device_id, "not_a_fix": "it is Overland's note of a trip or of an action"}
     return _place(_object(record, "geometry").get("coordinates")) | {
-        "device_id": properties.get("unique_id")
-        if properties.get("device_id") in (None, "")
-        else properties["device_id"],
+        "device_id": device_id,
         "ts": properties.get("timestamp"),
         "accuracy_m": properties.get("horizontal_accuracy"),
         "speed_mps": properties.get("speed"),
