@@ -15,7 +15,7 @@ from pyflink.datastream import DataStream
 from job.jars import track_jar
 from job.private_api import java_stream, jvm, keyed_by_first_field
 from udfs.device.addressed import StageName
-from udfs.flink.owner import OwnerFunction, sent_to_owner
+from udfs.flink.owner import OwnerFunction, forgets_state, forgets_tag, sent_to_owner
 from udfs.flink.split import TAGGED, Split, stage_tag, tag_of
 from udfs.flink.stage import Stage
 from udfs.flink.track import Tracking
@@ -53,7 +53,13 @@ def build(
         return keyed.process(Stage(logic, ends_at, carried), Types.STRING()).name(name).uid(name)
 
     owners = keyed_by_first_field(claims.union(sent_to_owner(config)))
-    own = owners.process(OwnerFunction(ends_at, carried), keyed_bytes()).name("owner").uid("owner")
+    forgets = config.get_side_output(forgets_tag()).broadcast(forgets_state())
+    own = (
+        owners.connect(forgets)
+        .process(OwnerFunction(ends_at, carried), keyed_bytes())
+        .name("owner")
+        .uid("owner")
+    )
     deliveries.get_execution_environment().add_jars(track_jar().as_uri())
     keyed, python = (
         keyed_by_first_field(deliveries.union(own)),
@@ -63,7 +69,11 @@ def build(
         "track"
     )
     wakes = [config] if carried else []  # It also wakes the keys that an earlier run left.
-    near = [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config), *wakes)] if links else []
+    near = (
+        [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config), tracked, *wakes)]
+        if links
+        else []
+    )
     alerts = stage("cooldown", Cooldown, tracked, *near, config)
     return tracked.union(*near, alerts, config.get_side_output(tag_of(TAGGED)))
 

@@ -23,6 +23,9 @@ class Part(Struct, array_like=True, frozen=True):
     """A circle's radius, or half of a corridor's width."""
 
 
+Kind = Literal["device", "person"]
+"""The two kinds of id. Device 42 and person 42 have nothing to do with each other."""
+
 AlertKind = Literal["enter", "exit", "dwell", "overdue"]
 
 
@@ -101,9 +104,12 @@ class Retune(Struct, array_like=True, tag="settings"):
 class Forget(Struct, array_like=True, tag="forget"):
     """Close the visits of a device, or of all a person's devices, and erase their state."""
 
-    kind: Literal["device", "person"]
+    kind: Kind
     id: str
     starts_at: int
+    held: list[tuple[str, int]] | None = None
+    """When the roster gave the person each device, which is named by `device_digest`. Those rows are erased, and
+    without this, a reader of the old fixes could no longer tell which were theirs."""
 
 
 class Breaker(Struct, array_like=True, tag="breaker"):
@@ -146,6 +152,24 @@ class Link(Struct, array_like=True, frozen=True, tag="link"):
     """Of a one-way link, the one of the two who is told of the other."""
 
 
+class Invitation(Struct, array_like=True, frozen=True, tag="invitation"):
+    """The link that one of its two people asks for. It waits in the log for the other, and the job passes it over."""
+
+    link: Link
+    by: str
+    starts_at: int = ALWAYS
+    order: int = 0
+
+
+class Pause(Struct, array_like=True, frozen=True, tag="pause"):
+    """While a person is paused, nobody else is told anything about them."""
+
+    person_id: str
+    paused: bool = True
+    starts_at: int = ALWAYS
+    order: int = 0
+
+
 class Listing(Struct, array_like=True, frozen=True, tag="listing"):
     """A device's row in the roster. It supplies what the device's fixes do not carry."""
 
@@ -157,6 +181,9 @@ class Listing(Struct, array_like=True, frozen=True, tag="listing"):
     removed: bool = False
     starts_at: int = ALWAYS
     order: int = 0
+    stands_in: bool = False
+    """While the device is nobody's, a link, an `owner` or `people` may name it in a person's place. Only a run on
+    files sets this, since only it can see that no person has the same id."""
 
 
 class Appointment(Struct, array_like=True, frozen=True, tag="appointment"):
@@ -189,6 +216,7 @@ class Clock(Struct, array_like=True, tag="clock"):
 
 Edit = Fence | Retune | Forget | Breaker | Valve | Roads | Linked
 Config = Edit | Clock
-Keyed = Link | Listing | Appointment
+Row = Link | Listing | Appointment
+Keyed = Row | Invitation | Pause
 """These are too many to broadcast, as are private places."""
 Logged = Edit | Keyed

@@ -8,7 +8,7 @@ from state_schemas.faults import Faults
 from state_schemas.fixes import Fix
 from state_schemas.history import History, Uploads
 from state_schemas.ledger import Numbering, Published
-from state_schemas.own import Schedule
+from state_schemas.own import Schedule, Tenure
 from state_schemas.people import Habit
 from state_schemas.times import ALWAYS, NEVER
 
@@ -40,9 +40,10 @@ class Heard(Struct, array_like=True, gc=False):
     stalls: list[tuple[int, int]] = []
     """When, and for how long, delivery last fell behind a device that was still taking fixes."""
     group: str | None = None
-    person_id: str | None = None
-    person_since: int = ALWAYS
-    """When the first fix that named that person was received."""
+    tenures: list[Tenure] = []
+    """Each change in whose its fixes were, in order. It is empty for a device that has never been anyone's."""
+    predates_tenures: bool = False
+    """Format 2 stored it, and its own config has not been looked at since."""
 
 
 class Device(Struct, array_like=True, gc=False):

@@ -14,6 +14,8 @@ class Issued(Struct, array_like=True, gc=False):
     """Zero for what was never published: a withdrawal, or what a replay found and withdrew at once."""
     visit_seq: int = 0
     """The `seq` of the ENTER that opened the visit."""
+    person_id: str | None = ""
+    """Whose event it was, so that a correction reaches the same person. Empty if that is not recorded."""
 
 
 class OpenVisit(Struct, array_like=True, omit_defaults=True, gc=False):

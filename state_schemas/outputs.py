@@ -49,6 +49,8 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     drift_m: float | None = None
     episode_id: str | None = None
     duration_s: float | None = None
+    handed_over: bool = False
+    """The device was someone else's when this visit began."""
     observed: bool | None = None
     lat: float
     lon: float
@@ -92,6 +94,7 @@ class Suppressed(Struct, kw_only=True, omit_defaults=True):
 
     type: str
     device_id: str
+    person_id: str | None = None
     fence_id: str
     owner: str | None = None
     fence_version: str
@@ -109,6 +112,7 @@ class Raw(Struct, kw_only=True, omit_defaults=True):
 
     type: str
     device_id: str
+    person_id: str | None = None
     fence_id: str
     owner: str | None = None
     ts: str
@@ -127,6 +131,7 @@ class Synthetic(Struct, kw_only=True):
     stream: ClassVar[str] = "synthetic"
 
     device_id: str
+    person_id: str | None = None
     ts: str
     lat: float
     lon: float
@@ -150,6 +155,7 @@ class SignalChange(Struct, kw_only=True, omit_defaults=True):
 
     type: Literal["signal_changed"]
     device_id: str
+    person_id: str | None = None
     episode_id: str
     seq: int
     """Counts the changes of one episode."""
@@ -169,6 +175,7 @@ class DeviceWarning(Struct, kw_only=True, omit_defaults=True):
     type: Literal["device_warning"]
     id: str
     device_id: str
+    person_id: str | None = None
     reason: Fault
     detail: str
     offset_h: float | None = None

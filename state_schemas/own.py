@@ -6,11 +6,22 @@ from state_schemas.config import Appointment, Fence, Forget, Link, Listing
 from state_schemas.times import ALWAYS, NEVER
 
 
+class Tenure(Struct, array_like=True, gc=False):
+    """From `since`, a device is this person's, or nobody's."""
+
+    since: int
+    person_id: str | None
+    named_on: int = NEVER
+    """The start of the last day on which a fix named them. NEVER if it was the roster that did."""
+
+
 class Claim(Struct, array_like=True, frozen=True, tag="claim", gc=False):
     """The device may be this owner's, so it needs their places."""
 
     device_id: str
     at: int
+    lasts: bool = False
+    """It comes of config, and so needs no renewal by fixes."""
 
 
 class Expected(Struct, array_like=True, frozen=True, tag="expected", gc=False):
@@ -40,6 +51,8 @@ class Owner(Struct, array_like=True):
     holding: Holding
     claims: dict[str, int] = {}
     wake_at: int = NEVER
+    lasting: set[str] = set()
+    """The devices whose claims need no renewal."""
 
 
 ForOwner = Claim | Fence | Link | Forget | Listing | Appointment | Expected
@@ -53,6 +66,9 @@ class Own(Struct, array_like=True):
     listings: list[Listing] = []
     forgotten: list[int] = []
     """When the device itself was."""
+    stands_in: bool = False
+    """Format 2 took a device with no person for a person of the same id. This one had links or places in that way,
+    and keeps them."""
 
 
 class Window(Struct, array_like=True, gc=False):

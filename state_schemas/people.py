@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from state_schemas.config import Forget, Link
+from state_schemas.config import Forget, Kind, Link, Pause
 from state_schemas.fixes import Fix
 from state_schemas.times import ALWAYS, NEVER
 
@@ -68,9 +68,20 @@ class Notice(Struct, array_like=True, frozen=True, tag="notice"):
     """It deserves no alert itself, but it ends the need for one that was held back."""
     to: list[str] | None = None
     """Who is to be told, if not the subject."""
+    subject_kind: Kind | None = None
+    """None in what format 2 stored."""
 
 
-Item = Position | Sighting | Notice | Link | Forget
+class Consent(Struct, array_like=True, frozen=True, tag="consent", gc=False):
+    """Whether `to` may be told of this person's private places. TRACK asks, and the keeper of their link answers."""
+
+    at: int
+    person_id: str
+    to: str
+    is_given: bool = False
+
+
+Item = Position | Sighting | Notice | Consent | Link | Forget | Pause
 
 
 class Carried(Struct, array_like=True, gc=False):
@@ -105,6 +116,7 @@ class Person(Struct, array_like=True):
     sightings: int = 0
     index: PageIndex | None = None
     """Of the pages that hold their friends."""
+    paused: bool = False
 
 
 class Friendship(Struct, array_like=True):
@@ -138,6 +150,8 @@ class Topic(Struct, array_like=True):
     """Transitions that had no alert, in the order in which they happened."""
     wanted: list[tuple[int, str]] = []
     """The time and kind of the last hour's notices. Only a metric depends on them."""
+    subject_kind: Kind | None = None
+    """None in what format 2 stored, where a person and a device of one id shared their topics."""
 
 
 class Cooldowns(Struct, array_like=True):
@@ -145,6 +159,8 @@ class Cooldowns(Struct, array_like=True):
     wanted: list[tuple[int, str, str]] = []
     """Only older state holds these two, for all of a person's topics. They move into the pages when it is read."""
     index: PageIndex | None = None
+    paused_until: int = ALWAYS
+    """Others are told of nothing that happened before this. It is NEVER during a pause."""
 
 
 class Inbox(Struct, array_like=True):

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from state_schemas.device import Arrivals, Slot
-from state_schemas.times import ALWAYS
+from state_schemas.own import Owner
+from state_schemas.times import ALWAYS, DAY_MS
 
 Step = Callable[[list[Any]], list[Any]]
 
@@ -29,7 +30,28 @@ def _arrivals_from_1(arrivals: list[Any]) -> list[Any]:
     return [wake_at, None, log, count]
 
 
-STEPS: dict[tuple[int, object], Step] = {(1, Slot): _slot_from_1, (1, Arrivals): _arrivals_from_1}
+def _slot_from_2(slot: list[Any]) -> list[Any]:
+    """The last person that a fix named becomes the device's one tenure."""
+    heard = slot[0][3]
+    newest_ts, (person_id, since) = heard[2], [*heard[7:], ALWAYS][:2]
+    heard[7:] = (
+        [[min(since, newest_ts), person_id, newest_ts - newest_ts % DAY_MS]] if person_id else [],
+        True,
+    )
+    return slot
+
+
+def _owner_from_2(owner: list[Any]) -> list[Any]:
+    """It is not known which claims came of the roster, so none may lapse."""
+    return [*owner, list(owner[1])]
+
+
+STEPS: dict[tuple[int, object], Step] = {
+    (1, Slot): _slot_from_1,
+    (1, Arrivals): _arrivals_from_1,
+    (2, Slot): _slot_from_2,
+    (2, Owner): _owner_from_2,
+}
 """By the format that it reads, and the kind of record."""
 
 

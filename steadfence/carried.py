@@ -1,15 +1,18 @@
-"""A fix that names no group or person has the last that its device named."""
+"""A device's fixes as the job judges them, each with its group and its person filled in."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from state_schemas.fixes import Fix
+from state_schemas.own import Tenure
+from udfs.custody import Custody
 
 
-def carried(fixes: Iterable[Fix]) -> Iterator[Fix]:
-    group = person_id = None
+def carried(fixes: Iterable[Fix], handovers: Sequence[Tenure] = ()) -> Iterator[Fix]:
+    """The fixes must be in order of time."""
+    group, custody = None, Custody([], handovers)
     for fix in fixes:
-        group, person_id = fix.group or group, fix.person_id or person_id
+        group, person_id = fix.group or group, custody.note(fix.ts, fix.person_id)
         is_whole = fix.group == group and fix.person_id == person_id
         yield fix if is_whole else replace(fix, group=group, person_id=person_id)

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import pyarrow.parquet as pq
 
-from state_schemas.config import Appointment, Config, Link, Listing, Logged
+from state_schemas.config import Appointment, Config, Invitation, Link, Listing, Logged, Pause
 from state_schemas.config_lines import config_in, config_lines
 from state_schemas.fixes import Fix
 from state_schemas.release import VERSION, Release
@@ -41,7 +41,7 @@ class Inputs:
         self, config: Iterable[Logged], ends_at: int, releases: Iterable[Release] = _THIS_RELEASE
     ) -> None:
         """Links are left out: nothing that reads this folder needs to know who is linked to whom."""
-        kept = [edit for edit in config if not isinstance(edit, Link)]
+        kept = [edit for edit in config if not isinstance(edit, Link | Invitation | Pause)]
         self.folder.mkdir(exist_ok=True)
         self.state_path.unlink(missing_ok=True)
         if self.fixes_path.is_dir():
@@ -58,7 +58,7 @@ class Inputs:
     @cached_property
     def config(self) -> list[Config | Listing | Appointment]:
         records = config_in(self._config_path.read_bytes())
-        return [record for record in records if not isinstance(record, Link)]
+        return [record for record in records if not isinstance(record, Link | Invitation | Pause)]
 
     @cached_property
     def releases(self) -> Releases:

@@ -14,6 +14,7 @@ from job.kafka.clients import client_config, explained
 from job.kafka.reading import earliest_offsets, offsets_after
 from job.live_settings import KafkaSettings
 from state_schemas.times import NEVER
+from udfs.custody import recipient_of
 
 _REMEMBERED = 200_000
 _CONSUMER = {
@@ -65,8 +66,7 @@ def once_each(records: Iterable[tuple[str, bytes]], wanted: Mapping[str, Sequenc
         fields: dict[str, Any] = {}
         with suppress(ValueError, RecursionError):  # It is not the job's.
             fields = msgspec.json.decode(value, type=dict[str, Any])
-        # A device with no person stands for one, and an alert concerns whoever is told of it too.
-        people = [fields.get("person_id") or fields.get("device_id"), fields.get("to")]
+        people = [fields.get("person_id"), recipient_of(*map(fields.get, ("to", "person_id", "device_id")))]
         has = {"device": [fields.get("device_id")], "fence": [fields.get("fence_id")], "person": people}
         key = stream, blake2b(value, digest_size=12).digest()
         is_wanted = all(any(name in names for name in has[kind]) for kind, names in wanted.items() if names)

@@ -9,7 +9,7 @@ import pyproj
 from msgspec.structs import replace
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.config import LEAD_MS, Clock, Retune
+from state_schemas.config import LEAD_MS, Clock, Forget, Retune
 from state_schemas.device import Arrivals, Slot
 from state_schemas.fixes import Delivery, Fix
 from state_schemas.outputs import Event
@@ -107,6 +107,11 @@ class Trip:
         return self
 
 
+def phone_of(name, **usual):
+    """A person's one device, which has their id. That makes it no more theirs than any other id would."""
+    return Trip(name, **{"person_id": name} | usual)
+
+
 def config_of(fences, settings=None):
     records = [parse_fence(fence["id"], [fence]).fence for fence in fences]
     return [Retune(settings or Settings()), *sorted(records, key=lambda record: record.starts_at)]
@@ -139,7 +144,7 @@ class Driver:
         self._arrivals, self._slot, self.pages, self.broadcast = Value(), Value(), {}, Broadcast()
         self.wake_at, self.horizon, self.wakes = NEVER, ALWAYS, 0
         self.outputs, self.tally, self.owners, self._claimed = [], Tally(), {}, set()
-        self._owners_due = {}
+        self._owners_due, self._forgotten = {}, {}
         self.overdue = []
         """What came out only after the watermark had passed its time."""
         self.restore()
@@ -165,14 +170,22 @@ class Driver:
             [encode(record) for record in records if is_broadcast(record)], self.broadcast
         )
         for record in records:
+            if isinstance(record, Forget) and record.kind == "device":
+                self._forgotten[record.id] = record.starts_at
             for key, own in for_owners(record, START):
                 self._to_owner(key, own)
 
     def _to_owner(self, key, *records):
         owner = Decoder(Owner)(self.owners[key]) if key in self.owners else Owner(Holding(key))
         products = owner_logic.take(owner, records)
-        self._owners_due[key] = owner_logic.tidy(owner, self.horizon if self.ends_at == NEVER else ALWAYS)
+        self._owners_due[key] = owner_logic.tidy(
+            owner,
+            self.horizon if self.ends_at == NEVER else ALWAYS,
+            lambda name: self._forgotten.get(name, ALWAYS),
+        )
         self.owners[key] = encode(owner)
+        if owner_logic.is_empty(owner):
+            del self.owners[key], self._owners_due[key]
         for product in products:
             if not isinstance(product, Delivery):
                 self.outputs.append(product)
@@ -182,8 +195,9 @@ class Driver:
     def claim(self, fixes):
         for fix in fixes:
             if (
-                claim := (fix.person_id or self.device_id, fix.received_at // CLAIM_EVERY_MS)
-            ) not in self._claimed:
+                fix.person_id
+                and (claim := (fix.person_id, fix.received_at // CLAIM_EVERY_MS)) not in self._claimed
+            ):
                 self._claimed.add(claim)
                 self._to_owner(claim[0], Claim(self.device_id, fix.received_at))
 

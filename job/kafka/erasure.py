@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from job.kafka.config_log import Entry
 from job.kafka.logged_config import decoded
-from state_schemas.config import Appointment, Fence, Forget, Link, Listing, Logged
+from state_schemas.config import Appointment, Fence, Forget, Invitation, Link, Listing, Logged, Pause
 
 Log = Sequence[tuple[Entry, Logged]]
 
 
 def erased_offsets(entries: Iterable[Entry]) -> set[int]:
-    """Those of a forgotten person's places, links and roster rows, and a forgotten device's rows and appointments.
+    """Those of a forgotten person's places, links, pauses and rows, and a forgotten device's rows and appointments.
 
     Give the whole log. Without them, it leaves the same in force.
     """
@@ -52,8 +52,12 @@ def _subjects(record: Logged) -> list[tuple[str, str]]:
             return [("person", owner)]
         case Link():
             return [("person", record.a), ("person", record.b)]
-        case Listing(removed=False):
-            return [("person", record.person_id or record.device_id), ("device", record.device_id)]
+        case Invitation():
+            return _subjects(record.link)
+        case Pause():
+            return [("person", record.person_id)]
+        case Listing(person_id=str(person_id)):
+            return [("person", person_id), ("device", record.device_id)]
         case Listing() | Appointment():
             return [("device", record.device_id)]
     return []

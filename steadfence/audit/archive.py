@@ -7,12 +7,14 @@ import msgspec
 
 from job.errors import UserError
 from job.kafka.config_log import ConfigLog
+from job.kafka.logged_config import edits_in
 from job.kafka.reading import earliest_offsets, offsets_after
 from job.live_settings import KafkaSettings
 from state_schemas.outputs import Rejected
-from state_schemas.times import NEVER
+from state_schemas.times import ALWAYS, NEVER, to_iso
 from steadfence.audit.archived_config import write_entries
 from steadfence.audit.segments import copy_segment, segments_in
+from steadfence.erased import Erased
 
 
 class Added(NamedTuple):
@@ -20,6 +22,8 @@ class Added(NamedTuple):
     rejected: int
     lost: list[str]
     """What expired before it could be copied."""
+    erased: int
+    """How many fixes were taken out, old or new, since their device or person is forgotten."""
 
 
 def fixes_folder(archive: Path, kafka: KafkaSettings) -> Path:
@@ -34,11 +38,16 @@ def fixes_folder(archive: Path, kafka: KafkaSettings) -> Path:
 
 def extend(archive: Path, kafka: KafkaSettings) -> Added:
     """Copies what has been logged since the last time."""
+    # The config is read first, so that all the fixes that its forgets erase are among those that are copied.
+    log = ConfigLog(kafka)
+    entries = list(log.entries())
+    log.wait()
     earliest, ends = earliest_offsets(kafka, "fixes"), offsets_after(kafka, "fixes", NEVER)
     if not ends:
         raise UserError(f"Kafka at {kafka.brokers} has no topic {kafka.topic('fixes')}.")
     _begin(archive, kafka)
     folder, fixes, rejected, lost = fixes_folder(archive, kafka), 0, 0, []
+    had_until: dict[int, int] = {}
     with (archive / "rejected.jsonl").open("ab") as rejections:
 
         def reject(record: Rejected) -> None:
@@ -47,7 +56,7 @@ def extend(archive: Path, kafka: KafkaSettings) -> Added:
             rejections.write(msgspec.json.encode(record) + b"\n")
 
         for partition, end in ends.items():
-            had = max(
+            had = had_until[partition] = max(
                 (segment.stop for segment in segments_in(folder, partition)), default=earliest[partition]
             )
             if had > end:
@@ -57,8 +66,27 @@ def extend(archive: Path, kafka: KafkaSettings) -> Added:
             if had < end:
                 offsets = range(max(had, earliest[partition]), end)
                 fixes += copy_segment(kafka, partition, offsets, folder, reject).fixes
+    erased = _erase(archive, folder, Erased(edits_in(entries)), had_until)
     write_entries(ConfigLog(kafka).entries(), archive / "config.jsonl")
-    return Added(fixes, rejected, lost)
+    return Added(fixes, rejected, lost, erased)
+
+
+def _erase(archive: Path, folder: Path, erased: Erased, had_until: dict[int, int]) -> int:
+    """Takes out what is forgotten, and counts the fixes. The older files are read only after a new forget."""
+    if erased.latest == ALWAYS:
+        return 0
+    label, rejected, count = archive / "erased_until.txt", archive / "rejected.jsonl", 0
+    is_news = not label.exists() or label.read_text().strip() != to_iso(erased.latest)
+    for partition, offset in had_until.items():
+        for segment in segments_in(folder, partition):
+            if is_news or segment.start >= offset:
+                count += segment.keep(lambda device_id, fix: not erased.has_fix(device_id, fix))
+    draft = rejected.with_name(f".{rejected.name}")
+    with rejected.open("rb") as lines, draft.open("wb") as kept:
+        kept.writelines(line for line in lines if not erased.has(msgspec.json.decode(line, type=Rejected)))
+    draft.replace(rejected)
+    label.write_text(to_iso(erased.latest) + "\n")
+    return count
 
 
 def _begin(archive: Path, kafka: KafkaSettings) -> None:

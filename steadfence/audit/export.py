@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -15,10 +16,12 @@ from job.kafka.logged_config import edits_in, releases_in
 from job.kafka.reading import committed_offsets, earliest_offsets, offsets_after, records_of
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
-from state_schemas.config import Fence, Listing
+from state_schemas.config import Fence, Forget, Listing
+from state_schemas.fixes import Fix
 from state_schemas.outputs import Event, Overdue, Rejected
 from state_schemas.times import ALWAYS, NEVER, from_iso
 from steadfence.audit.segments import copy_segment
+from steadfence.erased import Erased
 from steadfence.inputs import FIX_FIELDS, Inputs
 from steadfence.readers.intake import SCHEMA
 from steadfence.streams import event_in, records_in
@@ -36,17 +39,25 @@ def export(
     since: int = ALWAYS,
     wanted: str | None = None,
     device_id: str | None = None,
+    person_id: str | None = None,
 ) -> None:
     """It has the fixes from `since` on or, given the id of an event or visit, just those of that visit.
 
     Given a device, it has only that one's fixes, and from the start of any visit that went on at `since`.
     Of private places, it has only those of the people whom these visits are about.
+    What is forgotten is left out. With a `person_id`, so is all that was recorded while the device was not theirs.
     """
     began_s, committed, until = time.monotonic(), _committed_until(kafka), NEVER
+    log, inputs = ConfigLog(kafka), Inputs(folder)
+    forgets = [one for one in edits_in(log.entries("forget", "release")) if isinstance(one, Forget)]
+    erased = Erased(edits_in(log.entries("device", "forget", "release")) if forgets or person_id else ())
     for stream, decode in (("events", event_in), ("rejected", msgspec.json.Decoder(Rejected).decode)):
+        records = (_left_of(record, erased) for record in _published(kafka, stream, decode))
         with (folder / f"{stream}.jsonl").open("wb") as file:
             file.writelines(
-                msgspec.json.encode(record) + b"\n" for record in _published(kafka, stream, decode)
+                msgspec.json.encode(record) + b"\n"
+                for record in records
+                if record and person_id in (None, record.person_id)
             )
     events = folder / "events.jsonl"
     people: set[str | None]
@@ -54,12 +65,15 @@ def export(
     if is_asked:
         visits = visits_of((one for one in records_in(events, Event) if one.device_id == device_id), NEVER)
         since = min([since, *(one.enter.earliest for one in visits if one.enter and one.ends_at >= since)])
-        people = {device_id, *(visit.person_id for visit in visits)}
+        people = {visit.owner for visit in visits} | {visit.person_id for visit in visits}
     elif wanted is None:
         people = _owners_since(events, since)
     elif own := _events_of(events, wanted):
         device_id, since = own[0].device_id, from_iso(min(event.ts_earliest for event in own))
-        people = {device_id, *(event.person_id for event in own)}
+        people = {own[0].owner, *(event.person_id for event in own)}
+        if person_id:
+            # The fix that named them may be older than all that are copied.
+            erased.custody(device_id).note(from_iso(own[0].ts_latest), person_id)
         if own[-1].type in ("geofence_exit", "geofence_exit_confirmed"):
             until = from_iso(own[-1].issued_at) + _LEAD_IN_MS
     elif overdue := next((one for one in records_in(events, Overdue, wanted) if one.id == wanted), None):
@@ -70,7 +84,6 @@ def export(
             f"No event or visit in {kafka.topic('events')} has the id {wanted!r}. Give a whole `id` or "
             "`visit_id`. If it has expired, `steadfence replay` can make a folder that holds it."
         )
-    log, inputs = ConfigLog(kafka), Inputs(folder)
     inputs.folder.mkdir(exist_ok=True)
     # The events are as they were when the copy began.
     ends_at = min(committed, log.now() - round((time.monotonic() - began_s) * 1000))
@@ -83,9 +96,13 @@ def export(
         for number, start in starts.items():
             offsets = range(start, stops[number])
             segment = copy_segment(kafka, number, offsets, folder, lambda _: None, device_id).segment
+            if forgets or person_id:
+                segment.keep(partial(_is_shown, erased, person_id))
             for rows in segment.rows(start, ends_at):
                 writer.write_table(rows.select(columns))
             segment.path.unlink()
+    if person_id and device_id and until == NEVER:
+        ends_at = min(ends_at, erased.custody(device_id).left(person_id, from_iso(own[-1].ts_latest)))
     if is_asked:
         # A place that the device never entered is named by none of its events.
         people.update(
@@ -105,6 +122,21 @@ def export(
     inputs.save(edits, ends_at, releases_in(entries))
 
 
+def _left_of(record: Event | Overdue | Rejected, erased: Erased) -> Event | Overdue | Rejected | None:
+    if isinstance(record, Event):
+        return erased.left_of(record)
+    return None if erased.has(record) else record
+
+
+def _is_shown(erased: Erased, person_id: str | None, device_id: str, fix: Fix) -> bool:
+    if erased.has_fix(device_id, fix):
+        return False
+    return person_id in (
+        None,
+        fix.person_id or erased.custody(device_id).shown_at(min(fix.ts, fix.received_at)),
+    )
+
+
 def _owners_since(events: Path, since: int) -> set[str | None]:
     """Those whose private places may have had a visit since then. It holds only the visits that go on."""
     owners: set[str | None] = set()
@@ -120,7 +152,7 @@ def _owners_since(events: Path, since: int) -> set[str | None]:
 
 def _entries(log: ConfigLog, owners: set[str], device_id: str | None) -> Iterator[Entry]:
     """All that is shared, these owners' places, and that device's rows and appointments."""
-    types = TYPES.keys() - {"link", *(() if device_id else _OF_A_DEVICE)}
+    types = TYPES.keys() - {"link", "invitation", "pause", *(() if device_id else _OF_A_DEVICE)}
     keys, spelled = tuple(f"{name}:".encode() for name in _OF_A_DEVICE), json.dumps(device_id).encode()
     for entry in log.entries(*types, owners=owners):
         payload = entry.payload or b""

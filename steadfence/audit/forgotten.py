@@ -11,12 +11,15 @@ from state_schemas.config import Forget
 from steadfence.audit.difference import Difference
 
 
-def forgets_behind_gaps(entries: Sequence[Entry], offset: int) -> list[Forget]:
-    """Those from that offset on, unless the log still has every record that was overwritten since."""
+def forgets_behind_gaps(entries: Sequence[Entry], offset: int, is_archived: bool = False) -> list[Forget]:
+    """Those from that offset on, unless the log still has every record that was overwritten since.
+
+    An archive has taken the fixes of them all out.
+    """
     later = [entry for entry in entries if entry.offset >= offset]
     gone = {entry.key for entry in later if entry.payload == b"{}"} - {None, HEARTBEAT_KEY.encode()}
     gone.difference_update(entry.key for entry in entries if entry.payload != b"{}")
-    return [edit for edit in edits_in(later) if isinstance(edit, Forget)] if gone else []
+    return [edit for edit in edits_in(later) if isinstance(edit, Forget)] if gone or is_archived else []
 
 
 def excused(differences: list[Difference], forgets: Sequence[Forget]) -> list[Difference]:
@@ -25,7 +28,7 @@ def excused(differences: list[Difference], forgets: Sequence[Forget]) -> list[Di
     devices = {forget.id for forget in forgets if forget.kind == "device"}
 
     def is_of_a_person(one: Difference) -> bool:
-        return bool(people & (_named(one, "person_id", "owner", "friend_id") or _named(one, "device_id")))
+        return bool(people & _named(one, "person_id", "owner", "friend_id"))
 
     devices.update(*(_named(one, "device_id") for one in differences if is_of_a_person(one)))
 

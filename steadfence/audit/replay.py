@@ -55,7 +55,7 @@ class Replay:
         """Later ones too: a job that is restored decides fixes that were logged before it started."""
         formats = formats_in(entries)
         positions = positions_in(savepoint, kafka, folder)
-        self.forgotten = forgets_behind_gaps(entries, positions.config)
+        self.forgotten = forgets_behind_gaps(entries, positions.config, is_archived=archive is not None)
         entries = [entry for entry in entries if entry.logged_at <= self.until]
         self._savepoint, self._folder = savepoint, folder
         self._known = edits_in((entry for entry in entries if entry.offset < positions.config), formats)

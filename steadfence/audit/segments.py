@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 
 from job.kafka.reading import is_heartbeat, records_of
 from job.live_settings import KafkaSettings
+from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected
 from state_schemas.times import NEVER
 from udfs.admission.messages import decode_message
@@ -51,6 +52,18 @@ class Segment(NamedTuple):
             yield rows.filter(
                 (rows["offset"].to_numpy() >= start) & (rows["received_at"].to_numpy() <= until)
             )
+
+    def keep(self, is_kept: Callable[[str, Fix], bool]) -> int:
+        """Takes the other fixes out of the file, and counts them."""
+        draft, dropped = self.path.with_name(f".{self.partition}.part"), 0
+        with pq.ParquetWriter(draft, _SCHEMA, compression="zstd") as writer:
+            for rows in self.rows(0, NEVER):
+                fixes = map(Fix, *(rows[name].to_pylist() for name in _SCHEMA.names[2:]))
+                kept = rows.filter(pa.array(map(is_kept, rows["device_id"].to_pylist(), fixes), pa.bool_()))
+                dropped += len(rows) - len(kept)
+                writer.write_table(kept.cast(_SCHEMA))
+        draft.replace(self.path) if dropped else draft.unlink()
+        return dropped
 
 
 class Copied(NamedTuple):

@@ -21,6 +21,8 @@ def archive(
 
     added = extend(folder, load_settings(settings).kafka)
     typer.echo(f"Added {added.fixes:,} fixes and {added.rejected:,} unusable records to {folder}")
+    if added.erased:
+        typer.echo(f"Took out {added.erased:,} fixes of devices and people that are forgotten")
     if added.lost:
         raise UserError(
             f"The archive has a hole: {'; '.join(added.lost)} expired first. Run this more often than that."

@@ -29,6 +29,7 @@ def results_in(
     since: int = ALWAYS,
     wanted: str | None = None,
     device_id: str | None = None,
+    person_id: str | None = None,
 ) -> Iterator[Path]:
     """The folder that was given, or else a passing copy of what is needed from the live job's topics."""
     if folder:
@@ -37,7 +38,7 @@ def results_in(
     from steadfence.audit.export import export
 
     with TemporaryDirectory(prefix="steadfence-") as scratch:
-        export(load_settings(settings).kafka, Path(scratch), since, wanted, device_id)
+        export(load_settings(settings).kafka, Path(scratch), since, wanted, device_id, person_id)
         yield Path(scratch)
 
 

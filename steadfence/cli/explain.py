@@ -35,6 +35,10 @@ def explain(
     every_fix: Annotated[
         bool, Option("--every-fix", help="List even the fixes that changed nothing.")
     ] = False,
+    person: Annotated[
+        str | None,
+        Option("--for-person", metavar="ID", help="Of a live visit, use only what this person may see."),
+    ] = None,
     overwrite: OverwriteOption = False,
     settings: SettingsOption = None,
 ) -> None:
@@ -55,12 +59,14 @@ def explain(
         wanted, folder = None, Path(wanted) if wanted else None
     elif wanted is None or (device, fence, at) != (None, None, None):
         raise UserError("Give either the id of an event or visit, or all of --device, --fence and --at.")
+    if person and (folder or asked):
+        raise UserError("--for-person goes with the id of a visit or event, and no folder.")
     # A visit's id may have been copied from a cell that marks it as text.
     wanted = wanted and wanted.removeprefix("'")
     since = asked.at - asked.within_ms if asked else ALWAYS
     with (
         draft_of(html, overwrite) if html else nullcontext() as draft,
-        results_in(folder, settings, since, wanted, device) as path,
+        results_in(folder, settings, since, wanted, device, person) as path,
     ):
         try:
             results, case = Folder(path), None

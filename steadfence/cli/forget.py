@@ -46,9 +46,9 @@ def forget(
     elif person is not None and device is None:
         person = typed_id("person", person)
         done, seen = forget_with_tokens(kafka, "person", person), search(kafka, person, as_device=False)
-        devices = seen.devices_of_person()
+        devices = sorted(seen.devices)
         if not devices and not done.records and not done.ended["tokens"]:
-            hint = "It is a device's id: leave out --person." if seen.its_people else "Check the id."
+            hint = "It is a device's id: leave out --person." if seen.last_received_at else "Check the id."
             raise _unmatched(
                 f"No fix in Kafka, link, place or roster row names the person {person!r}. {hint}",
                 seen.cut_short,
@@ -68,7 +68,7 @@ def forget(
                 ]
             ),
             *filter(None, [seen.cut_short]),
-            "A running job closes their visits and erases their devices, pairs and cooldowns within a minute.",
+            "A running job closes their visits and erases their positions, pairs and cooldowns within a minute.",
             "Their fixes, events and alerts stay in Kafka until they expire, and their state in earlier savepoints.",
         ]
     else:

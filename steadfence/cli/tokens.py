@@ -9,7 +9,7 @@ from job.errors import UserError
 from job.settings import load_settings
 from steadfence.cli.options import SettingsOption
 from steadfence.cli.terminal import show
-from steadfence.gateway.tokens import Grant, digest_of, new_token
+from steadfence.gateway.tokens import Grant, digest_of, in_use, new_token, other_holder
 
 app = typer.Typer(help="Work with the gateway's tokens.", no_args_is_help=True)
 
@@ -29,12 +29,18 @@ def make(
 ) -> None:
     """Make a token, and print it this once."""
     from job.kafka.clients import write
+    from job.kafka.config_log import ConfigLog
     from job.kafka.topics import ensure_topics
-    from steadfence.gateway.token_log import granting
+    from steadfence.editing.standing import Standing
+    from steadfence.gateway.token_log import granting, read_grants
 
     kafka = load_settings(settings).kafka
     token, grant = new_token(scope, subject, person, name)
     ensure_topics(kafka, ["tokens"])
+    if grant.person_id:
+        row = Standing.of(ConfigLog(kafka), "device").roster.get(grant.subject)
+        if holder := other_holder(grant, row.person_id if row else None, None, read_grants(kafka)):
+            raise UserError(in_use(grant.subject, holder))
     write(kafka, [granting(kafka, grant)])
     show([f"Made {_described(grant)}. Keep the token now, since only its digest is stored:"], err=True)
     show([token])

@@ -41,6 +41,7 @@ def tune(
 ) -> None:
     """Find out why devices flap, and which settings would do better."""
     # DuckDB, numpy and shapely take a second to import, which `--help` should not pay.
+    from steadfence.editing.fleet import roster_with_stand_ins
     from steadfence.readers.fences import read_fence_files
     from steadfence.readers.roster import RosterFile, read_roster
     from steadfence.readers.staging import stage_fixes
@@ -66,7 +67,8 @@ def tune(
         if not tracks.rows:
             raise UserError(f"No fix was usable. {_why(staged.rejected)}")
         setup = Setup(tracking, [parsed.fence for parsed in found.fences])
-        advice = advise(tracks, setup, staged.last_received_at, roster.listings)
+        rows = roster_with_stand_ins([*setup.fences, *roster.listings], [staged.fixes])
+        advice = advise(tracks, setup, staged.last_received_at, rows)
     if as_json:
         typer.echo(msgspec.json.format(msgspec.json.encode(published(advice))))
     else:

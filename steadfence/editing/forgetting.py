@@ -5,12 +5,13 @@ from typing import Literal, NamedTuple
 
 from job.kafka.config_log import ConfigLog, Entry
 from job.kafka.erasure import forgotten_offsets, uncovered_rows
-from job.kafka.logged_config import decoded
+from job.kafka.logged_config import decoded, edits_in
 from state_schemas.config import Fence, Forget, Link, Listing
 from steadfence.editing.standing import Standing
 from udfs.config.messages import forget_message, link_message, listing_message
+from udfs.custody import device_digest
 
-_TYPES = ("fence", "link", "device", "appointment", "forget", "release")
+_TYPES = ("fence", "link", "invitation", "pause", "device", "appointment", "forget", "release")
 
 
 class Forgotten(NamedTuple):
@@ -28,7 +29,9 @@ def enact_forget(log: ConfigLog, kind: Literal["device", "person"], name: str) -
     # The job ends their links by itself, but only a removal takes their id out of each friend's state too.
     links = [pair for pair in Standing.of(log, "link").links if name in pair] if kind == "person" else []
     removals = [link_message(Link(*pair, removed=True)) for pair in links]
-    in_force_at = log.enact([*removals, forget_message(kind, name)])
+    in_force_at = log.enact(
+        [*removals, forget_message(kind, name, _held(log, name) if kind == "person" else None)]
+    )
     entries = list(log.entries(*_TYPES, owners=[name]))
     whole = list(decoded(entries))
     own = {
@@ -58,6 +61,11 @@ def enact_forget(log: ConfigLog, kind: Literal["device", "person"], name: str) -
         appointments=len(before.appointments.keys() - after.appointments.keys()),
     )
     return Forgotten(in_force_at, ended, listed, len(theirs))
+
+
+def _held(log: ConfigLog, person_id: str) -> list[tuple[str, int]]:
+    rows = (one for one in edits_in(log.entries("device", "release")) if isinstance(one, Listing))
+    return [(device_digest(row.device_id), row.starts_at) for row in rows if row.person_id == person_id]
 
 
 def _last_under_their_keys(entries: list[Entry], theirs: set[int]) -> list[bytes]:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from job.errors import UserError
 from job.kafka.config_log import ConfigLog
-from state_schemas.config import Appointment, Keyed, Link, Listing
+from state_schemas.config import Appointment, Link, Listing, Row
 from state_schemas.settings import Settings
 from state_schemas.times import to_iso
 from steadfence.editing.fence_edits import read_schedule
@@ -20,7 +20,7 @@ _Key = TypeVar("_Key")
 
 
 class RowPlan(NamedTuple):
-    edits: list[tuple[str, Keyed]]
+    edits: list[tuple[str, Row]]
     """Each record, after a word for what it does."""
     unchanged: int
 
@@ -74,7 +74,7 @@ def fences_of(log: ConfigLog, settings: Settings, standing: Standing, device_ids
     return partial(fleet.fence_for, fences)
 
 
-def described(record: Keyed) -> str:
+def described(record: Row) -> str:
     if isinstance(record, Link):
         pair = f"{record.a} and {record.b}"
         if record.removed:
@@ -91,7 +91,7 @@ def described(record: Keyed) -> str:
     return f"{record.id}: {record.device_id}{'' if record.removed else window}"
 
 
-def _plan(standing: Mapping[_Key, Keyed], wanted: Mapping[_Key, Keyed]) -> RowPlan:
+def _plan(standing: Mapping[_Key, Row], wanted: Mapping[_Key, Row]) -> RowPlan:
     edits = [
         ("remove" if record.removed else "change" if key in standing else "add", record)
         for key, record in wanted.items()
@@ -108,7 +108,7 @@ def _require(names: Iterable[str], known: Iterable[str], what: str, command: str
         )
 
 
-def message_of(record: Keyed) -> Message:
+def message_of(record: Row) -> Message:
     if isinstance(record, Link):
         return link_message(record)
     return listing_message(record) if isinstance(record, Listing) else appointment_message(record)

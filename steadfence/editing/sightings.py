@@ -21,8 +21,6 @@ class Sightings:
     id: str
     last_received_at: int | None = None
     """Of the device with this id."""
-    its_people: set[str] = field(default_factory=set)
-    """Those whom that device's fixes name."""
     devices: set[str] = field(default_factory=set)
     """Those whose fixes name the person with this id."""
     cut_short: str | None = None
@@ -37,14 +35,8 @@ class Sightings:
                 people = {fix.person_id for fix in delivery.fixes if fix.person_id}
                 if delivery.device_id == self.id:
                     self.last_received_at = max(self.last_received_at or 0, logged_at)
-                    self.its_people |= people
                 if self.id in people:
                     self.devices.add(delivery.device_id)
-
-    def devices_of_person(self) -> list[str]:
-        """A device that names no person is its own."""
-        is_own = self.last_received_at is not None and not self.its_people
-        return sorted(self.devices | {self.id} if is_own else self.devices)
 
 
 def search(kafka: KafkaSettings, wanted: str, as_device: bool, patience_s: float = PATIENCE_S) -> Sightings:

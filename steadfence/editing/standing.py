@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from job.kafka.config_log import ConfigLog
 from job.kafka.erasure import Log, forgotten_offsets
 from job.kafka.logged_config import decoded
-from state_schemas.config import Appointment, Keyed, Link, Listing
+from state_schemas.config import Appointment, Link, Listing, Row
 from state_schemas.times import ALWAYS
 
 
@@ -19,7 +19,7 @@ class Standing:
         """By id and device."""
         forgotten = forgotten_offsets(log)
         for entry, record in log:
-            if isinstance(record, Keyed):
+            if isinstance(record, Row):
                 ended = record.removed or entry.offset in forgotten
                 self.add(replace(record, starts_at=ALWAYS, order=0, removed=ended))
         self.links = {pair: one for pair, one in self.links.items() if not one.removed}
@@ -31,7 +31,7 @@ class Standing:
         """Only what is of these message types is complete."""
         return cls(list(decoded(log.entries(*types, "forget", "release"))))
 
-    def add(self, record: Keyed) -> None:
+    def add(self, record: Row) -> None:
         if isinstance(record, Link):
             self.links[record.a, record.b] = record
         elif isinstance(record, Listing):

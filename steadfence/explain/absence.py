@@ -40,7 +40,8 @@ def account_at(
             f"The data holds no fix or event of a device {device_id!r}. Check the id, and that the device was sending."
         )
     records: list[Fix | Event | Listing] = [*logged, *events, *rows]
-    people = {device_id, *(one.person_id for one in records)}
+    people = {*(one.person_id for one in records), *(event.owner for event in events)}
+    people.update(row.device_id for row in rows if row.stands_in)
     fences = [one for one in config if isinstance(one, Fence) and one.parts]
     keys = {fence.key for fence in fences}.union(map(key_in, events))
     key = asked.fence_key(keys, {one for one in keys if owner_in(one) in {None, *people}})

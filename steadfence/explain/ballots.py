@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from state_schemas.crossing import Pair, Track
 from state_schemas.fixes import Fix
+from state_schemas.own import Tenure
 from state_schemas.times import NEVER
 from udfs.config.in_force import InForce
 from udfs.crossing.judge import Judge
@@ -44,9 +45,7 @@ def trace_of(
     judge = Judge(device_id, Track(pairs=pairs), config.catalog, trace)
     for fix in fixes:
         _pass_time(judge, trace, fix.ts - 1, forget_at)
-        listing = config.catalog.listing_at(fix.ts)
-        person_id = fix.person_id or (listing.person_id if listing else None)
-        forget_at = config.forgets.next_for(device_id, fix.ts, person_id, fix.ts)
+        forget_at = config.forgets.next_for(device_id, fix.ts, [Tenure(fix.ts, fix.person_id)])
         trace.note(judge.step(fix))
         trace.note_place(judge, fix.ts)
     _pass_time(judge, trace, until, forget_at)

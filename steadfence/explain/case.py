@@ -107,7 +107,11 @@ def case_of(folder: Folder, wanted: str) -> Case:
     has_fence = {event.fence_version for event in events} <= {fence.version for fence in versions}
     logged = folder.fixes_of(named.device_id)
     # The other fences count too, since a device is in one place.
-    in_force = config_for(named.device_id, {named.owner, *(fix.person_id for fix in logged)}, config)
+    people = {named.owner, *(fix.person_id for fix in logged)}
+    stands_in = named.person_id is None and any(
+        named.device_id in {one.owner, *(one.people or ())} for one in versions
+    )
+    in_force = config_for(named.device_id, people, config, stands_in)
     billing, expected = Billing(versions, visits), around(visit, visits, folder) if visit else []
     case = Case(
         named.device_id,
@@ -163,7 +167,8 @@ def hear(case: Case, folder: Folder, logged: list[Fix], ahead_ms: int = 0) -> No
     if case.visit is None:
         stop = bisect_left(times, case.end) + 1  # Often it is the fix after a gap that shows the mistake.
     until = max([case.end, *times[:stop][-1:], min(case.end + ahead_ms, folder.ends_at)])
-    fixes = list(carried(logged[row] for row in heard.rows[: bisect_right(times, until)]))
+    in_order = (logged[row] for row in heard.rows[: bisect_right(times, until)])
+    fixes = list(carried(in_order, case.catalog.handovers))
     lead_in = max(_arrival(fixes, first) - _LEAD_IN_FIXES, 0)
     case.fixes = [replace(fixes[place], ts=times[place]) for place in range(lead_in, len(fixes))]
     recount = case.recount(until)

@@ -23,9 +23,12 @@ def audience_words(case: Case, at: int) -> Iterator[str]:
     fix = next((fix for fix in reversed(case.fixes) if fix.ts <= at), None)
     listing = case.catalog.listing_at(at)
     source = ""
-    if fix and (fix.person_id or (listing and listing.person_id)):
-        source = ", as its fixes say" if fix.person_id else ", as the roster says"
-    if fence.owner == device_id:
+    person_id = case.catalog.person_for(device_id, fix, at) if fix else case.events[0].person_id
+    if fix and fix.person_id:
+        source = (
+            ", as the roster says" if listing and listing.person_id == fix.person_id else ", as its fixes say"
+        )
+    if fence.owner and fence.owner == case.catalog.stand_in(device_id, at):
         yield "It is the device's own private place."
     elif fence.owner:
         yield f"It is a private place, and the device is its owner's{source}."
@@ -33,7 +36,7 @@ def audience_words(case: Case, at: int) -> Iterator[str]:
     listed = {group.casefold() for group in fence.groups or ()}
     if device_id in (fence.devices or ()):
         yield "It lists this device."
-    elif (case.events[0].person_id or device_id) in (fence.people or ()):
+    elif person_id in (fence.people or ()):
         yield f"It lists the person whose device this is{source}."
     elif fix and (group := next((one for one in groups if one.casefold() in listed), None)):
         says = "its fixes say" if fix.group else "the roster says"

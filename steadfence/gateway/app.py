@@ -25,6 +25,7 @@ from steadfence.gateway.routes import (
     fixes,
     forget,
     health,
+    people,
     present,
     rows,
     stream,
@@ -40,6 +41,7 @@ _SECURITY = {"token": {"type": "http", "scheme": "bearer"}, "basic": {"type": "h
 ROUTERS: list[APIRouter] = [
     fixes.router,
     present.router,
+    people.router,
     visits.router,
     health.router,
     stream.router,

@@ -4,6 +4,8 @@ import asyncio
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
+import msgspec
+
 from steadfence.gateway.tokens import Grant
 from steadfence.gateway.view.items import Item
 
@@ -22,15 +24,19 @@ class Interest:
     """Each of the three that is not empty must match."""
 
     def wants(self, item: Item) -> bool:
-        # An alert is for whoever is to be told of it.
-        whose = item.recipient or item.person_id or item.device_id
         return (
             item.stream in self.streams
-            and (self.grant.scope != "person" or whose == self.grant.subject)
+            and (self.grant.scope != "person" or item.reader == self.grant.subject)
             and (not self.devices or item.device_id in self.devices)
             and (not self.fences or item.fence_id in self.fences)
-            and (not self.people or whose in self.people or item.person_id in self.people)
+            and (not self.people or item.recipient in self.people or item.person_id in self.people)
         )
+
+    def shown(self, item: Item) -> str:
+        """A person who ends a visit that another began is not told when it began."""
+        if self.grant.scope != "person" or item.stream != "events" or '"handed_over":true' not in item.data:
+            return item.data
+        return msgspec.json.encode(msgspec.json.decode(item.data) | {"duration_s": None}).decode()
 
 
 @dataclass(eq=False)

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Iterable
 from hashlib import sha256
 from typing import Literal
 
@@ -10,6 +11,7 @@ from msgspec import Struct
 from job.errors import UserError
 from state_schemas.times import to_iso
 from udfs.admission.values import Refusal, read_id
+from udfs.fences.errors import quoted
 
 Scope = Literal["admin", "read", "fleet", "person", "device"]
 
@@ -25,17 +27,35 @@ class Grant(Struct, frozen=True):
     name: str = ""
     made_at: str = ""
     person_id: str | None = None
-    """Whose a device token's fixes are."""
+    """Whose a device token's fixes are, unless the roster says otherwise."""
 
     def is_of(self, kind: str, name: str) -> bool:
-        """A device that has no person is its own."""
-        if kind == "device":
-            return self.scope == "device" and self.subject == name
-        return self.scope in ("device", "person") and (self.person_id or self.subject) == name
+        return (self.scope, self.subject) == (kind, name) or (kind, self.person_id) == ("person", name)
 
 
 def digest_of(token: str) -> str:
     return sha256(token.encode(errors="replace")).hexdigest()
+
+
+def other_holder(grant: Grant, listed: str | None, heard: str | None, grants: Iterable[Grant]) -> str | None:
+    """Whose the device already is, if a token is wanted for another person. Two phones would become one device.
+
+    `listed` is its person in the roster, which has the last word, and `heard` the one that its fixes name.
+    """
+    others = {heard, *(one.person_id for one in grants if one.is_of("device", grant.subject))}
+    return (
+        min(filter(None, ({listed} if listed else others) - {grant.person_id}), default=None)
+        if grant.person_id
+        else None
+    )
+
+
+def in_use(device_id: str, holder: str | None) -> str:
+    whose = f" by {quoted(holder)}" if holder else ""
+    return (
+        f"The id {quoted(device_id)} is already in use{whose}. Give this device another. "
+        "If it is the same device and has changed hands, first give it to its new person in the roster."
+    )
 
 
 def new_token(

@@ -52,7 +52,7 @@ def write_deliveries(
 def _write_claims(database: DuckDBPyConnection, target: Path) -> None:
     """Lines of many `[owner, device, time]`: whose places each device may need, and until when."""
     database.execute(
-        "SELECT coalesce(person_id, device_id), device_id, max(received_at) FROM fixes GROUP BY ALL"
+        "SELECT person_id, device_id, max(received_at) FROM fixes WHERE person_id NOT NULL GROUP BY ALL"
     )
     with target.open("wb") as claims:
         while batch := database.fetchmany(DELIVERY_FIXES):

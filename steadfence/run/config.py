@@ -14,7 +14,7 @@ from state_schemas.release import VERSION
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
 from steadfence.audit.archived_config import read_entries
-from steadfence.editing.fleet import Fleet
+from steadfence.editing.fleet import Fleet, roster_with_stand_ins
 from steadfence.editing.report import abridged
 from steadfence.readers.appointments import AppointmentSheet
 from steadfence.readers.fences import FenceFile, read_fence_files
@@ -51,7 +51,14 @@ class RunConfig(NamedTuple):
         return self._replace(records=records)
 
     def fleet(self, fixes: Path) -> Fleet:
-        return Fleet((record for record in self.records if isinstance(record, Listing)), fixes)
+        return Fleet((record for record in self.records if isinstance(record, Listing)), [fixes])
+
+    def with_stand_ins(self, fixes: list[Path]) -> "RunConfig":
+        """`fixes` are this run's and those of the runs before it. An archive of this release needs none."""
+        if self.is_logged and not self.notes:
+            return self
+        others = [record for record in self.records if not isinstance(record, Listing)]
+        return self._replace(records=_in_order([*others, *roster_with_stand_ins(self.records, fixes)]))
 
     def with_appointments(self, fixes: Path) -> "RunConfig":
         """Its notes are then those on the appointments."""

@@ -12,6 +12,7 @@ from job.errors import UserError
 from state_schemas.config import Appointment, Fence, Listing, owner_in
 from state_schemas.outputs import DeviceWarning, Rejected
 from state_schemas.times import ALWAYS, to_iso
+from steadfence.editing.consent import unlinked_recipients
 from steadfence.editing.remarks import name_of, remarks_on
 from steadfence.editing.report import abridged
 from steadfence.readers.staging import Staged
@@ -126,6 +127,8 @@ class Summary:
         for fence in self.versions:
             for remark in remarks_on(fence, fleet):
                 since.setdefault((fence.key, remark), fence.starts_at)
+        for key, remark in unlinked_recipients(self.config.records):
+            since.setdefault((key, remark), ALWAYS)
         private: list[str] = []
         shared: list[str] = []
         for (key, remark), start in since.items():

@@ -73,7 +73,8 @@ class _Run:
             else None
         )
         staged = stage_fixes(fixes, folder, time.time_ns() // 1_000_000, reading, earlier)
-        config = config.after(self._known).with_appointments(staged.fixes)
+        heard = [staged.fixes, Inputs(self._out).fixes_path] if last else [staged.fixes]
+        config = config.after(self._known).with_stand_ins(heard).with_appointments(staged.fixes)
         self._edits = edits(self._known, config.records, last.ends_at + 1) if last else config.records
         summary = Summary(staged, config, self._out, folder / "new" if last else self._out)
         if last:

@@ -98,32 +98,32 @@ class Bench:
     def _found(
         self, device_id: str, fixes: list[Fix], setup: Setup, catalog: Catalog
     ) -> dict[str, list[Finding]]:
-        if row := self._roster.get(device_id):
-            catalog = DeviceCatalog(catalog, [], [row])
+        catalog = self._as_seen_by(device_id, catalog)
         if setup.plain:
             return contained(device_id, fixes, catalog)
         return judged(device_id, fixes, catalog, self._ends_at)
 
+    def _as_seen_by(self, device_id: str, catalog: Catalog) -> Catalog:
+        return DeviceCatalog(catalog, [], [row]) if (row := self._roster.get(device_id)) else catalog
+
     def _fences_near(self, device_id: str, fixes: list[Fix]) -> Iterator[str]:
+        catalog = self._as_seen_by(device_id, self._catalog)
         for last, fix in pairwise([fixes[0], *fixes]):
             # A fence between two fixes may be passed through.
             joined = fix.ts - last.ts <= self._settings.max_gap_s * 1000
             leg_m = distance_m(last.lat, last.lon, fix.lat, fix.lon) if joined else 0
             for fence_id in self._catalog.near(fix.lat, fix.lon, _NEAR_M + leg_m):
-                if self._catalog.drawn_at(fence_id, fix.ts).applies_to(
-                    device_id, fix, self._roster.get(device_id)
-                ):
+                if catalog.applies(catalog.drawn_at(fence_id, fix.ts), fix.ts, device_id, fix):
                     yield fence_id
 
     def _depths(
         self, device_id: str, fixes: list[Fix], sigmas_m: Floats, wanted: set[str]
     ) -> dict[str, dict[int, float]]:
-        depths = defaultdict[str, dict[int, float]](dict)
+        depths, catalog = defaultdict[str, dict[int, float]](dict), self._as_seen_by(device_id, self._catalog)
         for at, fix in enumerate(fixes):
             reach_m = min(max(_NEAR_M, CLEAR_SIGMAS * sigmas_m[at]), _FURTHEST_M)
             for fence_id in self._catalog.near(fix.lat, fix.lon, reach_m) & wanted:
-                version = self._catalog.at(fence_id, fix.ts)
-                if version and version.applies_to(device_id, fix, self._roster.get(device_id)):
+                if version := catalog.applying(fence_id, fix.ts, device_id, fix):
                     depths[fence_id][at] = version.shape.depth(fix.lat, fix.lon)
         return depths
 

@@ -46,7 +46,7 @@ def visits_of(events: Iterable[Event], ends_at: int, settings: Iterable[Settings
     for event in events:
         subject = _Subject(
             event.device_id,
-            event.person_id,
+            None if event.handed_over else event.person_id,
             event.fence_id,
             event.fence_version,
             event.owner,

@@ -7,7 +7,8 @@ from msgspec import Struct
 from state_schemas.config import fence_key
 from state_schemas.outputs import Cause
 
-Status = Literal["open", "revisable", "final"]
+Status = Literal["open", "revisable", "final", "handed_over"]
+"""The last is only in what one person is shown, of a visit that went on after the device had left their hands."""
 
 
 class Edge(Struct, frozen=True, gc=False):

@@ -36,7 +36,7 @@ def test_an_unknown_stream_is_refused():
     [
         ({}, ["events  van  yard", "events  phone  ann  home  (provisional)", "alerts  bob  to=ann"]),
         ({"device": ["van", "phone"], "fence": ["yard"]}, ["events  van  yard"]),
-        ({"person": ["van"], "fence": []}, ["events  van  yard"]),
+        ({"person": ["van"], "fence": []}, []),
         ({"person": ["ann"]}, ["events  phone  ann  home  (provisional)", "alerts  bob  to=ann"]),
     ],
 )

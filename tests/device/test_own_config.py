@@ -9,7 +9,7 @@ from state_schemas.times import from_iso
 from tests.device.test_weeks import WEEKS_S, logged, world
 from tests.story import DAY, HOUR, Live, assert_promises, ms
 
-PEOPLE = ["ann", "bob", "van"]
+PEOPLE = ["ann", "bob", None]
 
 
 def owned_world(seed):
@@ -50,7 +50,7 @@ def test_the_output_does_not_depend_on_when_the_config_came(seed):
     assert_promises(at_once.events)
     events = at_once.stream("events")
     assert len({event.id for event in events}) == len(events)
-    assert all(event.owner in (None, event.person_id or event.device_id) for event in events)
+    assert all(event.owner in (None, event.person_id) for event in events)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -9,6 +9,7 @@ from state_schemas.config import Forget, Retune
 from state_schemas.crossing import Pair
 from state_schemas.device import Device
 from state_schemas.fixes import Fix
+from state_schemas.own import Tenure
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
 from tests.device.test_weeks import WEEKS_S, logged, world
@@ -48,7 +49,7 @@ def a_fleet(rng, place):
         device.track.last, sharp = (Fix(0, lat, lon) for lon, lat in spots)
         device.track.sharp = rng.choice([None, sharp])
         device.track.pairs = {f"f{rng.randrange(40)}": Pair()}
-        device.heard.born_at, device.heard.person_id = 0, rng.choice([None, "ann", "bob"])
+        device.heard.born_at, device.heard.tenures = 0, [Tenure(0, rng.choice([None, "ann", "bob"]))]
     return fleet
 
 
@@ -61,7 +62,7 @@ def test_the_index_wakes_all_whom_a_search_of_the_fleet_would(seed):
     def is_concerned(name, edit):
         track, heard = fleet[name].track, fleet[name].heard
         if isinstance(edit, Forget):
-            return edit.id in (name, heard.person_id)
+            return edit.id in (name, heard.tenures[-1].person_id)
         if isinstance(edit, Retune) or edit.key in track.pairs:
             return True
         spots = [box for fix in (track.last, track.sharp) if fix for box in boxes_around(fix.lat, fix.lon, 1)]

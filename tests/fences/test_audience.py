@@ -26,7 +26,7 @@ def whom(record):
     return [
         device
         for device, group in FLEET.items()
-        if version.applies_to(device, Fix(0, 0, 0, group=group), None)
+        if version.applies_to(device, Fix(0, 0, 0, group=group), None, None)
     ]
 
 

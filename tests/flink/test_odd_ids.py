@@ -100,7 +100,9 @@ def test_java_keys_a_message_only_by_the_device_and_person_that_python_finds_in_
         key = keys.plainIds(FRAME.pack(RECEIVED, 0, 0, 0) + message)
         results = decode_message(message, RECEIVED, "")
         deliveries = [one for one in results if isinstance(one, Delivery)]
-        devices = {(one.device_id, fix.person_id or one.device_id) for one in deliveries for fix in one.fixes}
-        assert key is None or {tuple(map(key_for, ids)) for ids in devices} <= {tuple(key)}, message
+        devices = {(one.device_id, fix.person_id) for one in deliveries for fix in one.fixes}
+        assert key is None or {tuple(one and key_for(one) for one in ids) for ids in devices} <= {
+            tuple(key)
+        }, message
         seen[key is None, bool(devices)] += 1
     assert len(seen) == 4 and min(seen.values()) > 100

@@ -4,7 +4,6 @@ import random
 from collections import defaultdict
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.config import Forget, Link
 from state_schemas.people import Inbox
 from state_schemas.times import NEVER
 from tests.story import HOUR, Replay, ms
@@ -22,9 +21,7 @@ class People:
         A fault in the logic fails the test, unless it is expected to be `faulty`.
         """
         self.outputs = [o for trip in trips for o in Replay(trip, fences, until, config=config).outputs]
-        self.outputs += [
-            p for record in config if isinstance(record, Link | Forget) for p in addressed_of(record)
-        ]
+        self.outputs += [p for record in config for p in addressed_of(record)]
         self.left, self.ends_at = {}, NEVER if until is None else ms(until)
         for stage, logic in (("fuse", Fusion), ("proximity", Nearness), ("cooldown", Cooldown)):
             by_key = defaultdict(list)

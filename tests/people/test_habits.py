@@ -7,18 +7,18 @@ from state_schemas.config import Forget, Link
 from state_schemas.people import Friendship, Inbox
 from state_schemas.settings import Settings
 from tests.people.stages import People
-from tests.story import DAY, HOUR, Replay, Trip, ms, seconds
+from tests.story import DAY, HOUR, Replay, Trip, ms, phone_of, seconds
 from udfs.device.addressed import Addressed
 
 LINK = Link("ann", "bob")
 
 
 def awake(name="bob", hours=24, x=0, **who):
-    return Trip(name, **who).park(x, seconds=hours * HOUR, every=120)
+    return phone_of(name, **who).park(x, seconds=hours * HOUR, every=120)
 
 
 def comes_home(name="ann", **who):
-    return Trip(name, **who).fix(9000).drive(0, every=10).park(0, seconds=30, every=10)
+    return phone_of(name, **who).fix(9000).drive(0, every=10).park(0, seconds=30, every=10)
 
 
 def people(*trips, until=24 * HOUR, config=()):
@@ -31,14 +31,14 @@ def alerts(world):
 
 @pytest.mark.parametrize("every", [660, 900, 1800, HOUR])
 def test_housemates_who_ping_slowly_stay_near_from_their_first_fixes(every):
-    ann = Trip("ann").park(0, seconds=12 * HOUR, every=every)
-    bob = Trip("bob").wait(every / 2).park(10, seconds=12 * HOUR, every=every)
+    ann = phone_of("ann").park(0, seconds=12 * HOUR, every=every)
+    bob = phone_of("bob").wait(every / 2).park(10, seconds=12 * HOUR, every=every)
     world = people(ann, bob, until=12 * HOUR)
     assert (world.told("bob"), alerts(world)) == (["nearby"], 1)
 
 
 def test_a_slow_device_expires_when_it_misses_its_pings():
-    world = people(Trip("ann").park(0, seconds=2 * HOUR, every=900), awake())
+    world = people(phone_of("ann").park(0, seconds=2 * HOUR, every=900), awake())
     assert world.told("bob") == ["nearby", "departed:expired"]
     assert seconds(world.stream("proximity")[-1].ts) == 2 * HOUR + 2.5 * 900
 
@@ -57,7 +57,7 @@ def test_a_sleeper_is_found_by_a_friend_who_comes_later_but_not_for_ever():
 
 
 def test_a_device_that_falls_silent_on_its_way_expires_in_the_usual_time():
-    ann = Trip("ann").fix(9000).drive(1000, every=10)
+    ann = phone_of("ann").fix(9000).drive(1000, every=10)
     assert seconds(people(ann, awake()).stream("proximity")[-1].ts) == ann.t + 600
 
 

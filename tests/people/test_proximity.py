@@ -8,7 +8,7 @@ import pytest
 from state_schemas.config import Forget, Link
 from state_schemas.times import to_iso
 from tests.people.stages import People
-from tests.story import HOUR, Trip, circle, ms, seconds
+from tests.story import HOUR, Trip, circle, ms, phone_of, seconds
 from udfs.device.addressed import Addressed
 from udfs.device.notices import POLL_MS
 
@@ -16,19 +16,19 @@ LINK = Link("home", "rider")
 
 
 def at_home(seconds=HOUR):
-    return Trip("home").park(0, seconds=seconds, every=30)
+    return phone_of("home").park(0, seconds=seconds, every=30)
 
 
 def rider(*stops, **who):
     """Each stop is a distance and how many minutes are spent there."""
-    trip = Trip(**{"device_id": "rider"} | who)
+    trip = Trip(**{"device_id": "rider", "person_id": "rider"} | who)
     for x, minutes in stops:
         trip.park(x, seconds=60 * minutes, every=30)
     return trip
 
 
 def test_an_hours_ride_along_the_line_is_one_alert():
-    trip = Trip("rider")
+    trip = phone_of("rider")
     for n in range(120):
         radius_m, angle = 5000 + 200 * math.sin(n), n / 40
         trip.fix(radius_m * math.cos(angle), radius_m * math.sin(angle), after=30)
@@ -59,16 +59,18 @@ def test_a_friend_who_goes_silent_expires_and_is_not_called_far_away():
 
 
 def test_a_stale_position_makes_nobody_nearby():
-    gone_quiet, arrives_later = rider((1000, 5)), Trip("home").wait(901).park(0)
+    gone_quiet, arrives_later = rider((1000, 5)), phone_of("home").wait(901).park(0)
     assert People([gone_quiet, arrives_later], config=[LINK]).told("home") == []
-    assert People([at_home(), Trip("rider").park(1000, late=700)], config=[LINK]).told("home") == []
+    assert People([at_home(), phone_of("rider").park(1000, late=700)], config=[LINK]).told("home") == []
 
 
 def test_estimates_and_wild_fixes_make_nobody_nearby():
-    heading_in = Trip("rider").fix(6000).drive(5100, speed=30)
+    heading_in = phone_of("rider").fix(6000).drive(5100, speed=30)
     people = People([at_home(), heading_in], config=[LINK])
     assert (bool(people.stream("synthetic")), people.told("home")) == (True, [])
-    assert People([at_home(), Trip("rider").park(9000).fix(10).park(9000)], config=[LINK]).told("home") == []
+    assert (
+        People([at_home(), phone_of("rider").park(9000).fix(10).park(9000)], config=[LINK]).told("home") == []
+    )
 
 
 def test_a_vague_position_makes_nobody_nearby():
@@ -77,7 +79,7 @@ def test_a_vague_position_makes_nobody_nearby():
 
 def test_the_distance_is_kept_current_rounded_and_rate_limited():
     people = People(
-        [at_home(), Trip("rider").park(4000, seconds=30).drive(1230).park(1230)], config=[LINK], until=600
+        [at_home(), phone_of("rider").park(4000, seconds=30).drive(1230).park(1230)], config=[LINK], until=600
     )
     events = people.stream("proximity", person_id="home")
     assert (events[0].distance_m, events[-1].distance_m) == (4000, 1200)

@@ -11,7 +11,7 @@ from state_schemas.people import Inbox
 from state_schemas.times import NEVER
 from tests.people.stages import People
 from tests.people.test_held_back import notice
-from tests.story import HOUR, Trip, ms
+from tests.story import HOUR, ms, phone_of
 from udfs.people.cooldown import Cooldown
 from udfs.people.fusion import Fusion
 from udfs.people.nearness import Nearness
@@ -27,7 +27,7 @@ VICTIMS = {
 
 
 def friends(**options):
-    trips = [Trip(name).park(0, seconds=60, every=30) for name in ("ann", "bob", "cy", "di", "ed")]
+    trips = [phone_of(name).park(0, seconds=60, every=30) for name in ("ann", "bob", "cy", "di", "ed")]
     trips[1].park(900, seconds=120, every=30)
     return People(trips, config=LINKS, until=HOUR, **options)
 

@@ -127,7 +127,7 @@ def test_the_antimeridian_parts_neither_a_track_nor_its_fence(contents):
 
 def test_homes_are_told_apart_by_their_owners_and_overdue_devices_are_listed(tmp_path):
     homes = [circle(name="home", owner="ann"), circle(x=50, name="home", owner="bob"), circle(x=900)]
-    trips = [Trip(name).park(20) for name in ("ann", "bob")] + [Trip("ghost")]
+    trips = [Trip(name, person_id=name).park(20) for name in ("ann", "bob")] + [Trip("ghost")]
     booked = [Appointment(NASTY, "ghost", "depot", ms(0), ms(60))]
     write_results(tmp_path, trips, homes, config=booked)
     found = contents_of(Run(tmp_path, duckdb.connect()), Limits())

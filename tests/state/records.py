@@ -9,10 +9,13 @@ from state_schemas.config import (
     Config,
     Fence,
     Forget,
+    Invitation,
+    Keyed,
     Link,
     Linked,
     Listing,
     Part,
+    Pause,
     Retune,
     Roads,
     Terms,
@@ -26,9 +29,22 @@ from state_schemas.faults import Faults, Offset, Tracks
 from state_schemas.fixes import Fix, as_log
 from state_schemas.history import Chapter, Filed, History, Opening, Series, Upload, Uploads
 from state_schemas.ledger import Issued, Numbering, OpenVisit, Published
-from state_schemas.own import Agenda, Claim, Expected, ForOwner, Holding, Own, Owner, Schedule, Stay, Window
+from state_schemas.own import (
+    Agenda,
+    Claim,
+    Expected,
+    ForOwner,
+    Holding,
+    Own,
+    Owner,
+    Schedule,
+    Stay,
+    Tenure,
+    Window,
+)
 from state_schemas.people import (
     Carried,
+    Consent,
     Cooldowns,
     Friendship,
     Habit,
@@ -43,8 +59,10 @@ from state_schemas.people import (
     Topic,
 )
 from state_schemas.settings import Rules, Settings
+from state_schemas.times import ALWAYS, DAY_MS
 
 T = 1_714_982_400_000
+DAY = T - T % DAY_MS
 FIX = Fix(T, 52.25, 5.5, 8.0, 3.5, 90.0, "north", T + 1, "owner-1", "fixes:0:7")
 CROSSING = Crossing(T, T - 500, T + 500, 52.25, 5.5, "crossing")
 FINDING = Finding("enter", "depot", CROSSING, T + 3000, "votes", "00111", 30.0, 16.0, 5.0, True, True)
@@ -74,7 +92,7 @@ EPISODE = Episode(
 DEVICE = Device(
     waiting=Waiting(T + 2, [FIX], [(T, 3, 65)]),
     next_page=4,
-    heard=Heard(T, T + 3, T + 4, (T, 8.0), 5, [(T, 3000)], "north", "owner-1"),
+    heard=Heard(T, T + 3, T + 4, (T, 8.0), 5, [(T, 3000)], "north", [Tenure(ALWAYS, "owner-1", DAY)], True),
     track=TRACK,
     history=History(CHAPTER, 2, True, T, True),
     uploads=Uploads(Upload(T, T + 1, T + 2, 65, [FIX], [2])),
@@ -148,7 +166,7 @@ LATER = replace(
     DEVICE,
     waiting=replace(DEVICE.waiting, failures=2),
     forgotten_at=T + 7,
-    heard=replace(DEVICE.heard, person_since=T + 6),
+    heard=replace(DEVICE.heard, tenures=[Tenure(T + 4, "owner-1", DAY)]),
     track=RESTING,
     uploads=Uploads(replace(DEVICE.uploads.open, series=SERIES), SERIES),
     numbering=Numbering(8, T + 8, True),
@@ -193,7 +211,7 @@ SECOND = RECORDS | {
     "person": (Person, replace(PERSON, friends={}, index=PageIndex(["friend b"], [-1], 1))),
     "inbox": (Inbox, Inbox(T, T + 1, ITEMS, [(T, 0)], 1, b"state", True)),
     "cooldowns": (Cooldowns, Cooldowns(index=PageIndex(["depot"], [3], 4))),
-    "owner": (Owner, Owner(HOLDING, {"phone": T}, T + 1)),
+    "owner": (Owner, Owner(HOLDING, {"phone": T}, T + 1, {"phone"})),
     "for_owner": (list[ForOwner], [Claim("phone", T), replace(LINK, told="b")]),
     "own": (Own, Own({"a": HOLDING}, [LISTING], [T])),
     "agenda": (Agenda, Agenda(EDITS, [Window("job", "depot", T, T + 1, "key", 6)], {"yard": T})),
@@ -201,4 +219,17 @@ SECOND = RECORDS | {
 }
 """What format 2 could hold, as it is to be read now."""
 
-CURRENT = SECOND
+CURRENT = SECOND | {
+    "chapter": (Chapter, replace(CHAPTER, entries=[replace(ISSUED, person_id="a")])),
+    "items": (
+        list[Item],
+        [*ITEMS, Consent(T, "a", "b", True), Pause("a", False, T, 3), replace(NOTICE, subject_kind="person")],
+    ),
+    "forget": (Config, Forget("person", "a", T, [("00ff", T - 1)])),
+    "invitation": (Keyed, Invitation(LINK, "a", T, 2)),
+    "own": (Own, Own({"a": HOLDING}, [replace(LISTING, stands_in=True)], [T], True)),
+    "for_owner": (list[ForOwner], [Claim("phone", T, True), replace(LINK, told="b")]),
+    "person": (Person, replace(SECOND["person"][1], paused=True)),
+    "topic": (Topic, replace(SECOND["topic"][1], subject_kind="device")),
+    "cooldowns": (Cooldowns, replace(SECOND["cooldowns"][1], paused_until=T)),
+}

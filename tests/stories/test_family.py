@@ -24,7 +24,7 @@ def phone(whose, name=None):
 def test_each_has_their_own_home_on_every_device_and_nobody_elses():
     trips = [phone("ann"), phone("ann", "watch"), phone("bob"), Trip("tag"), Trip("stranger")]
     fences = [home("ann", note="ann's"), home("bob", x=5000), home("tag", note="tag's")]
-    people = People([arriving(100, trip) for trip in trips], fences)
+    people = People([arriving(100, trip) for trip in trips], fences, [Listing("tag", stands_in=True)])
     assert [
         (e.device_id, e.person_id, e.fence_id, e.owner, e.metadata["note"]) for e in people.stream("events")
     ] == [

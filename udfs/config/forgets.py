@@ -1,8 +1,9 @@
 """Who has been forgotten of late, and when."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from state_schemas.config import Forget
+from state_schemas.own import Tenure
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.fences.catalog import RECENT_MS
 
@@ -24,15 +25,15 @@ class Forgets:
     def times(self, kind: str, forgotten_id: str) -> list[int]:
         return [forget.starts_at for forget in self._records.get((kind, forgotten_id), ())]
 
-    def next_for(self, device_id: str, born_at: int, person_id: str | None, person_since: int) -> int:
-        """Forgetting a person leaves alone a device that became theirs only afterwards."""
-        if not self._records:
-            return NEVER
-        own = [at for at in self.times("device", device_id) if at > born_at]
-        theirs = [
-            at for at in self.times("person", person_id or device_id) if at > max(born_at, person_since)
-        ]
-        return min(own + theirs, default=NEVER)
+    def of_person(self, person_id: str) -> list[int]:
+        return self.times("person", person_id)
+
+    def next_for(self, device_id: str, born_at: int, tenures: Sequence[Tenure]) -> int:
+        """The next forget of the device, or of the person whose its last fix was."""
+        times = self.times("device", device_id)
+        if tenures and (person_id := tenures[-1].person_id):
+            times += [at for at in self.of_person(person_id) if at > tenures[-1].since]
+        return min((at for at in times if at > born_at), default=NEVER)
 
     def prune(self, now: int) -> list[Forget]:
         """Each is kept until no fix from before it can still come."""

@@ -28,8 +28,6 @@ class InForce:
         self.complete_until = ALWAYS
         self.catalog, self.controls = Catalog(), Controls()
         self.forgets, self.linked = Forgets(), LinkedPeople()
-        self.unlisted: tuple[int, ...] = ()
-        """In one device's config: when a forget took its row out of the roster."""
         for record in sorted(records, key=lambda record: getattr(record, "starts_at", NEVER)):
             self.add(record)
 

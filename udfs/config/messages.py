@@ -6,7 +6,7 @@ To add a type, write a function from its fields to a `Logged` record, and list i
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -18,10 +18,13 @@ from state_schemas.config import (
     Breaker,
     Fence,
     Forget,
+    Invitation,
     Keyed,
+    Kind,
     Link,
     Listing,
     Logged,
+    Pause,
     Retune,
     Roads,
     Valve,
@@ -30,7 +33,7 @@ from state_schemas.outputs import BreakerSignal, Rejected
 from state_schemas.release import Release
 from state_schemas.setting_limits import LoggedSettings, as_stored
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, from_iso, to_iso
+from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
 from udfs.admission.messages import as_text
 from udfs.admission.nesting import MAX_NESTING, too_deep
 from udfs.admission.values import Refusal, read_id
@@ -45,7 +48,7 @@ from udfs.config.rows import (
 )
 from udfs.dropout.tiers.lines import Line, RoadError, check_size, line_of, wkb_of
 from udfs.fences.errors import FenceError, quoted
-from udfs.fences.formats import SETTINGS_IN, Format, formats_differ, upgraded
+from udfs.fences.formats import SETTINGS_IN, Format, upgraded
 from udfs.fences.parse import id_of, parse_fence
 from udfs.fences.properties import LOGGED_RULE_TYPES, storable, text_of
 from udfs.naming import name_of
@@ -62,9 +65,8 @@ BREAKER_KEY = "steadfence:breaker"
 
 
 def fence_message(fence_id: str, features: list[Any], accuracy_limited: bool = False) -> Message:
-    """It names its format only where that matters, since release 0.1.0 refuses a record that does."""
     message = {"type": "fence", "id": fence_id, "features": features, "accuracy_limited": accuracy_limited}
-    return message | {"format": 2} if formats_differ(features) else message
+    return message | {"format": 2}
 
 
 def settings_message(settings: Settings) -> Message:
@@ -72,8 +74,16 @@ def settings_message(settings: Settings) -> Message:
     return {"type": "settings", "settings": msgspec.to_builtins(settings)}
 
 
-def forget_message(kind: Literal["device", "person"], forgotten_id: str) -> Message:
-    return {"type": "forget", f"{kind}_id": forgotten_id}
+def forget_message(kind: Kind, forgotten_id: str, held: list[tuple[str, int]] | None = None) -> Message:
+    return {"type": "forget", f"{kind}_id": forgotten_id} | ({} if held is None else {"held": held})
+
+
+def pause_message(pause: Pause) -> Message:
+    return {"type": "pause", "person_id": pause.person_id, "paused": pause.paused}
+
+
+def invitation_message(invitation: Invitation) -> Message:
+    return link_message(invitation.link) | {"type": "invitation", "by": invitation.by}
 
 
 def link_message(link: Link) -> Message:
@@ -232,6 +242,12 @@ class _SettingsFields(Struct, forbid_unknown_fields=True):
 class _ForgetFields(Struct, forbid_unknown_fields=True):
     device_id: str | int | None = None
     person_id: str | int | None = None
+    held: list[tuple[str, Annotated[int, Meta(ge=ALWAYS, le=NEVER)]]] | None = None
+
+
+class _PauseFields(Struct, forbid_unknown_fields=True):
+    person_id: str | int
+    paused: bool = True
 
 
 class _BreakerFields(Struct, forbid_unknown_fields=True):
@@ -290,7 +306,22 @@ def _forget(message: Message) -> Forget:
     named = device_id or person_id
     if not named or (device_id and person_id) or storable(named) != named:
         raise Refusal("bad_config", "give either a device_id or a person_id, in whole characters")
-    return Forget("device" if device_id else "person", named, ALWAYS)
+    return Forget("device" if device_id else "person", named, ALWAYS, fields.held)
+
+
+def _pause(message: Message) -> Pause:
+    fields = msgspec.convert(message, _PauseFields)
+    person_id = read_id("person_id", fields.person_id)
+    if not person_id or storable(person_id) != person_id:
+        raise Refusal("bad_config", "give a person_id, in whole characters")
+    return Pause(person_id, fields.paused)
+
+
+def _invitation(message: Message) -> Invitation:
+    by, link = read_id("by", message.pop("by", None)), _link(message)
+    if by is None or by not in (link.a, link.b):
+        raise Refusal(BAD_LINK, "by must be the one of the two who invites the other")
+    return Invitation(link, by)
 
 
 def _known(message: Message, what: str, fields: tuple[str, ...], reason: str) -> Message:
@@ -344,6 +375,8 @@ TYPES: dict[str, tuple[Callable[[Message], Logged | Release], str]] = {
     "settings": (_settings, "bad_config"),
     "forget": (_forget, "bad_config"),
     "link": (_link, BAD_LINK),
+    "invitation": (_invitation, BAD_LINK),
+    "pause": (_pause, "bad_config"),
     "device": (_device, BAD_DEVICE),
     "appointment": (_appointment, BAD_APPOINTMENT),
     "roads": (_roads, "bad_config"),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from state_schemas.config import Forget, Link
+from state_schemas.config import Forget, Link, Pause
 from state_schemas.people import Item
 
 StageName = Literal["fuse", "proximity", "cooldown"]
@@ -20,11 +20,16 @@ def pair_key(one: str, other: str) -> str:
     return f"{len(a)}:{a}{b}"
 
 
-def addressed_of(record: Link | Forget) -> Iterator[Addressed]:
-    """Where a config record must go, besides TRACK."""
+def addressed_of(record: object) -> Iterator[Addressed]:
+    """Where a config record must go, besides OWNER and TRACK."""
     if isinstance(record, Link):
         yield from (Addressed("fuse", person_id, record) for person_id in (record.a, record.b))
-    else:
+    elif isinstance(record, Pause):
+        yield from (
+            Addressed("cooldown", record.person_id, record),
+            Addressed("fuse", record.person_id, record),
+        )
+    elif isinstance(record, Forget):
         yield Addressed("cooldown", record.id, record)
         if record.kind == "person":
             yield Addressed("fuse", record.id, record)

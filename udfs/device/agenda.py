@@ -144,19 +144,19 @@ class Expectations:
         if self._agenda.openings.get(key) == at:
             del self._agenda.openings[key]
             self._look_ahead(key, at, at)
-            if self._catalog.drawn_at(key, at).fence.owner in (None, self._subject(at)):
+            if self._catalog.drawn_at(key, at).fence.owner in (None, self._person_id(at)):
                 self._agenda.windows.append(Window(None, key, at, at))
 
     def _falls_due(self, window: Window) -> bool:
         at = self._context.device.waiting.now
-        keys = [fence_key(window.fence, self._subject(at))] * bool(window.appointment_id) + [window.fence]
+        keys = [fence_key(window.fence, self._person_id(at))] * bool(window.appointment_id) + [window.fence]
         window.fence_key = next((key for key in keys if self._catalog.is_drawn(key, at)), None)
         if not window.fence_key:
             self._reject(window, f"there was no fence {window.fence!r} when it fell due")
         return bool(window.fence_key)
 
-    def _subject(self, time: int) -> str:
-        return self._context.person_id(time) or self._context.device_id
+    def _person_id(self, time: int) -> str | None:
+        return self._context.as_person(self._context.custody.at(time), time)
 
     def _is_met(self, window: Window) -> bool:
         visits = self._context.device.published.visits

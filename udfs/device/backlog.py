@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from state_schemas.fixes import Fix
+from state_schemas.history import Chapter
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.device.context import Context
@@ -11,6 +12,7 @@ from udfs.device.faults import FaultFinder
 from udfs.device.hearing import Hearing, is_stale
 from udfs.device.records import rejection
 from udfs.history import upload
+from udfs.history.chapters import fixes_in, set_fixes
 from udfs.history.rejudge import place
 
 
@@ -75,6 +77,8 @@ class Backlog:
         tally.repeated += len(late) - len(placed.homeless) - placed.added
         self._faults.used(placed.added)
         if placed.chapters:
+            if heard.tenures or self._context.config.catalog.handovers or any(fix.person_id for fix in late):
+                self._say_whose(placed.chapters)
             newest = max(late, key=lambda fix: fix.ts)
             if newest.ts > heard.newest_ts and newest.ts == placed.times[-1]:
                 self._hearing.note(replace(newest, ts=newest.ts + heard.ahead_ms))
@@ -83,8 +87,13 @@ class Backlog:
         if placed.chapters and self._device.track.decided_until <= heard.newest_ts:
             self._chapters.close_if_full()
 
+    def _say_whose(self, chapters: list[Chapter]) -> None:
+        """A late fix may name someone, and those that follow it and name nobody are then theirs too."""
+        for chapter in chapters:
+            if fixes := fixes_in(chapter):
+                self._context.custody.retell(fixes)
+                set_fixes(chapter, fixes)
+
     def _reject(self, fix: Fix, reason: str, detail: str) -> None:
-        self._context.out.append(
-            rejection(self._context.device_id, fix, reason, detail, self._device.waiting.now)
-        )
+        self._context.out.append(rejection(self._context, fix, reason, detail, self._device.waiting.now))
         self._faults.rejected(reason)

@@ -7,6 +7,7 @@ from msgspec import Struct
 from state_schemas.device import Device
 from state_schemas.outputs import Output
 from udfs.config.in_force import InForce
+from udfs.custody import Custody
 from udfs.device.addressed import Addressed
 from udfs.storage.pages import Pages
 
@@ -38,9 +39,12 @@ class Context(NamedTuple):
     tally: Tally
     out: Out
 
-    def person_id(self, time: int) -> str | None:
-        """As its fixes say, or else the roster."""
-        if person_id := self.device.heard.person_id:
-            return person_id
-        listing = self.config.catalog.listing_at(time)
-        return listing.person_id if listing else None
+    @property
+    def custody(self) -> Custody:
+        return Custody(
+            self.device.heard.tenures, self.config.catalog.handovers, self.config.forgets.of_person
+        )
+
+    def as_person(self, person_id: str | None, time: int) -> str | None:
+        """The name under which the device has links and places, given whose it is."""
+        return person_id or self.config.catalog.stand_in(self.device_id, time)

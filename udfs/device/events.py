@@ -11,9 +11,8 @@ from state_schemas.own import Window
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import ALWAYS, to_iso
 from udfs.crossing.band import half_width, sigma_of
-from udfs.device.addressed import Addressed
 from udfs.device.context import Context
-from udfs.device.notices import POLL_MS, notice_of, overdue_notice
+from udfs.device.notices import POLL_MS, addressed, notice_of, overdue_notice
 from udfs.device.stays import Stays
 from udfs.dropout.records import episode_id
 from udfs.fences.catalog import RECENT_MS
@@ -38,9 +37,11 @@ class EventWriter:
             entry.ts = max(entry.ts, enter.ts + (entry.finding.kind == "exit"))
         entry.seq = self._numbering.next_seq
         entry.visit_seq = enter.visit_seq if enter else entry.seq
+        entry.person_id = self._whose(entry, enter)
         event = self._event(entry, "", entry.ts, entry.finding.decided_at)
         if enter:
             event.duration_s = (entry.ts - enter.ts) / 1000
+            event.handed_over = not event.owner and enter.person_id not in ("", event.person_id)
         if provisional:
             event.provisional, event.episode_id = True, self._episode_id()
         else:
@@ -79,7 +80,7 @@ class EventWriter:
             issued_at=to_iso(now),
             provisional=False,
             last_heard_at=to_iso(device.heard.newest_ts) if device.heard.newest_ts > ALWAYS else None,
-            **self._names(fence, now),
+            **self._names(fence, now, self._context.custody.at(now)),
         )
         self._numbering.next_seq = seq + 1
         self.out.append(event)
@@ -87,7 +88,7 @@ class EventWriter:
             event.retracts, event.reason = name_of(self.device_id, window.overdue_seq), "arrived"
             self.out.append(OverdueCorrection(**asdict(event)))
         if notice := overdue_notice(event, fence, max(now, self._numbering.notices_from)):
-            self.out.append(Addressed("cooldown", notice.subject, notice))
+            self.out += addressed(notice)
         return 0 if window.overdue_seq else seq
 
     def presence(self, is_over: bool) -> None:
@@ -98,7 +99,7 @@ class EventWriter:
             inside = Inside(
                 fence_id=fence.id,
                 owner=fence.owner,
-                person_id=self._names(fence, device.waiting.now)["person_id"],
+                person_id=self._person_at(fence, self._told(visit.enter)),
                 visit_id=name_of(self.device_id, "visit", visit.enter.visit_seq),
                 since=to_iso(visit.enter.ts),
                 cause=visit.enter.finding.crossing.cause,
@@ -111,11 +112,48 @@ class EventWriter:
                 Presence(device_id=self.device_id, seq=seq, visits=visits, issued_at=now, erased=is_over)
             )
 
-    def _names(self, fence: Fence, time: int) -> dict[str, Any]:
-        """Who and where. An event at a private place is its owner's, whoever has the device by now."""
-        person_id, listing = self._context.person_id(time), self.catalog.listing_at(time)
-        if fence.owner and fence.owner != person_id:
-            person_id, listing = None if fence.owner == self.device_id else fence.owner, None
+    def _whose(self, entry: Issued, enter: Issued | None) -> str | None:
+        """An event is its holder's only if their own fixes put the device inside.
+
+        So when Dan drives a van in and Dora drives it out, the ENTER is his and the EXIT is hers.
+        """
+        if not self.device.heard.tenures:
+            return None
+        custody, crossing = self._context.custody, entry.finding.crossing
+        if crossing.cause == "pass_through":
+            person_id = custody.shown_at(crossing.latest)
+            return person_id if person_id == custody.shown_at(crossing.earliest) else None
+        if crossing.cause == "forgotten":
+            return self.device.heard.tenures[-1].person_id
+        return custody.shown_at(max(entry.ts, (enter or entry).finding.crossing.latest))
+
+    def _told(self, entry: Issued) -> str | None:
+        """Format 2 did not record whose an event was."""
+        return (
+            self._context.custody.shown_at(self.device.waiting.now)
+            if entry.person_id == ""
+            else entry.person_id
+        )
+
+    def _person_at(self, fence: Fence, person_id: str | None) -> str | None:
+        """An event at a private place is its owner's, whoever has the device by now."""
+        if fence.owner in (None, person_id):
+            return person_id
+        return (
+            None
+            if fence.owner == self.catalog.stand_in(self.device_id, self.device.waiting.now)
+            else fence.owner
+        )
+
+    def _names(self, fence: Fence, time: int, person_id: str | None) -> dict[str, Any]:
+        """Who and where. The row in the roster is left out if it was written for a later holder."""
+        person_id, listing = self._person_at(fence, person_id), self.catalog.listing_at(time)
+        if (
+            listing
+            and listing.person_id
+            and person_id not in (None, listing.person_id, self._context.custody.at(time))
+        ):
+            listing = None
         return {
             "device_id": self.device_id,
             "device_name": listing and listing.name,
@@ -136,7 +174,7 @@ class EventWriter:
         if notice := notice_of(
             event, version.fence, rules, max(device.waiting.now, self._numbering.notices_from)
         ):
-            self.out.append(Addressed("cooldown", notice.subject, notice))
+            self.out += addressed(notice)
 
     def _fence_of(self, entry: Issued) -> tuple[Version, Rules, Settings]:
         at = max(entry.finding.decided_at, self.device.waiting.now - RECENT_MS)
@@ -180,7 +218,7 @@ class EventWriter:
                 rounded(finding.sigma_m),
                 version.shape.is_narrow(band_m),
             ),
-            **self._names(version.fence, finding.decided_at),
+            **self._names(version.fence, finding.decided_at, self._told(entry)),
         )
         self._numbering.next_seq += 1
         self.out.append(event)

@@ -8,14 +8,18 @@ from math import inf
 
 from state_schemas.device import Heard
 from state_schemas.fixes import Fix
+from state_schemas.own import Tenure
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
+from udfs.custody import NAMED_FOR_MS
 from udfs.device.context import Context
 from udfs.device.records import rejection
+from udfs.fences.catalog import KEPT_MS
 
 SLACK_MS = 10_000
 LEAST_STALL_MS = 2000
 _STALLS_MS = range(LEAST_STALL_MS, 600_000)
+_NOBODYS = Tenure(ALWAYS, None)
 
 
 def is_stale(lag_ms: int) -> bool:
@@ -70,13 +74,14 @@ class Hearing:
 
     def quiet_until(self, settings: Settings) -> int:
         heard, last = self._heard, self._context.device.track.last
+        tenure = heard.tenures[-1] if heard.tenures else _NOBODYS
         in_step = last and (last.ts, last.group, last.person_id) == (
             heard.newest_ts,
             heard.group,
-            heard.person_id,
+            tenure.person_id,
         )
         on_time = heard.newest_given[0] - heard.newest_ts == heard.ahead_ms <= settings.max_ahead_s * 1000
-        return NEVER if in_step and on_time else ALWAYS
+        return min(tenure.named_on + NAMED_FOR_MS, NEVER) if in_step and on_time else ALWAYS
 
     def sift(self, released: list[Fix], settings: Settings, rejected: Callable[[str], None]) -> list[Fix]:
         """Rejects those with an impossible date, drops resends, and learns the clock from the rest."""
@@ -84,7 +89,7 @@ class Hearing:
         newest_ts, newest_m = heard.newest_given
         for fix in released:
             if refusal := misdated(fix, settings):
-                context.out.append(rejection(context.device_id, fix, *refusal, context.device.waiting.now))
+                context.out.append(rejection(context, fix, *refusal, context.device.waiting.now))
                 rejected(refusal[0])
             elif fix.ts == newest_ts and (fix.accuracy_m or inf) >= (newest_m or inf):
                 context.tally.repeated += 1
@@ -106,10 +111,13 @@ class Hearing:
         if interval_ms > 0 and stall_ms in _STALLS_MS:
             heard.stalls = [*heard.stalls[-1:], (oldest.received_at, stall_ms)]
 
-    def note(self, given: Fix) -> None:
-        """Takes the newest fix, as the device dated it."""
+    def note(self, given: Fix) -> str | None:
+        """Takes the newest fix, as the device dated it, and says whose it is."""
         heard = self._heard
         heard.newest_ts, heard.newest_given = given.ts - heard.ahead_ms, (given.ts, given.accuracy_m)
         heard.heard_at, heard.group = max(heard.heard_at, given.received_at), given.group or heard.group
-        if given.person_id and given.person_id != heard.person_id:
-            heard.person_id, heard.person_since = given.person_id, given.received_at
+        if not (given.person_id or heard.tenures or self._context.config.catalog.handovers):
+            return None
+        custody = self._context.custody
+        custody.drop_before(heard.newest_ts - KEPT_MS)
+        return custody.note(heard.newest_ts, given.person_id)

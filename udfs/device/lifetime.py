@@ -1,6 +1,7 @@
 """The end of a device's life, when it is forgotten or long silent, and what must not come back afterwards."""
 
 from state_schemas.fixes import Fix
+from state_schemas.ledger import Issued
 from state_schemas.outputs import Rejected
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER, to_iso
@@ -9,7 +10,9 @@ from udfs.device.backlog import Backlog
 from udfs.device.context import Context
 from udfs.device.crossings import Crossings
 from udfs.device.positions import Positions
+from udfs.device.stays import Stays
 from udfs.fences.catalog import RECENT_MS
+from udfs.history.revision import entries_of
 
 
 class Lifetime:
@@ -20,10 +23,11 @@ class Lifetime:
         backlog: Backlog,
         positions: Positions,
         agenda: Expectations,
+        stays: Stays,
     ) -> None:
         self._context, self._device, self._forgets = context, context.device, context.config.forgets
         self._crossings, self._backlog, self._positions = crossings, backlog, positions
-        self._agenda, self._unlisted, self.is_over = agenda, context.config.unlisted, False
+        self._agenda, self._stays, self.is_over = agenda, stays, False
 
     def deadline(self, limit: int, settings: Settings) -> int:
         device, due = self._device, self.quiet_until(settings)
@@ -35,27 +39,27 @@ class Lifetime:
         )
 
     def quiet_until(self, settings: Settings) -> int:
-        heard = self._device.heard
-        due = self._forgets.next_for(
-            self._context.device_id, heard.born_at, heard.person_id, heard.person_since
+        due = (
+            min([self._forget_due(), *(at for at, _ in self._forgotten_events())]) if self._forgets else NEVER
         )
-        if self._unlisted and not heard.person_id:
-            due = min([due, *(at for at in self._unlisted if at > heard.born_at)])
         return due if self._device.forgotten_at == ALWAYS else min(due, self._device.forgotten_at + RECENT_MS)
 
     def expire(self, due: int, settings: Settings) -> None:
-        device, person_id = self._device, self._device.heard.person_id
+        device, is_forgotten = self._device, due == self._forget_due()
         if due == device.forgotten_at + RECENT_MS:
             device.forgotten_at = ALWAYS
         elif device.uploads.open:
             self._backlog.take(settings)
+        elif not is_forgotten and (entries := [one for at, one in self._forgotten_events() if at <= due]):
+            for entry in entries:
+                entry.person_id = None
+            self._stays.changed = True
         else:
-            is_forgotten = due == self.quiet_until(settings)
             self._crossings.close_all(due)
             self._agenda.end_life(is_forgotten)
             self._positions.withdraw(settings)
             self.is_over = True
-            if person_id and due in self._forgets.times("person", person_id):
+            if is_forgotten and due not in self._forgets.times("device", self._context.device_id):
                 device.forgotten_at = due
 
     def abandon(self) -> None:
@@ -63,7 +67,7 @@ class Lifetime:
 
     def unforgotten(self, released: list[Fix]) -> list[Fix]:
         """Rejects those that are sent again after they were forgotten, and leaves them out of the rejection."""
-        if not (self._forgets or self._unlisted) and self._device.forgotten_at == ALWAYS:
+        if not self._forgets and self._device.forgotten_at == ALWAYS:
             return released
         detail, now = "it is from before its device or its person was forgotten", self._device.waiting.now
         self._context.out.extend(
@@ -72,9 +76,28 @@ class Lifetime:
         )
         return [fix for fix in released if not self._was_forgotten(fix)]
 
+    def _forget_due(self) -> int:
+        context, born_at = self._context, self._device.heard.born_at
+        if not self._forgets:
+            return NEVER
+        due = self._forgets.next_for(context.device_id, born_at, self._device.heard.tenures)
+        as_person = self._forgets.of_person(context.device_id) if not self._device.heard.tenures else ()
+        return min([due, *(at for at in as_person if at > born_at and context.as_person(None, at))])
+
+    def _forgotten_events(self) -> list[tuple[int, Issued]]:
+        """Those of open visits that name a person who had the device earlier, and when that person is forgotten."""
+        return [
+            (at, entry)
+            for entry in entries_of(self._device.published.visits.values())
+            for at in self._forgets.of_person(entry.person_id or "")
+            if entry.ts < at
+        ]
+
     def _was_forgotten(self, fix: Fix) -> bool:
         """One that is too old is left to be refused as such, since its forget may no longer be known."""
-        device_id = self._context.device_id
-        times = [self._device.forgotten_at, *self._unlisted, *self._forgets.times("device", device_id)]
-        times += self._forgets.times("person", fix.person_id or self._device.heard.person_id or device_id)
+        context = self._context
+        person_id = context.as_person(context.custody.whose(fix), fix.ts)
+        times = self._forgets.times("device", context.device_id)
+        # With the life that a forget ended went the name that its fixes carried.
+        times += self._forgets.of_person(person_id or "") + [self._device.forgotten_at] * (not fix.person_id)
         return any(fix.ts < at <= fix.received_at <= fix.ts + RECENT_MS for at in times)

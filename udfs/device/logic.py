@@ -4,11 +4,12 @@ from math import inf
 from typing import Protocol
 
 from state_schemas.fixes import Fix
+from state_schemas.outputs import DeviceWarning, Raw, SignalChange, Suppressed, Synthetic
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import ALWAYS, NEVER, from_iso
 from udfs.device.agenda import Expectations
 from udfs.device.backlog import Backlog
-from udfs.device.context import Context
+from udfs.device.context import Context, Out
 from udfs.device.crossings import Crossings
 from udfs.device.events import EventWriter
 from udfs.device.faults import FaultFinder
@@ -51,7 +52,7 @@ class DeviceLogic:
         )
         self.crossings = Crossings(context, self.chapters, self.ledger, self.signal)
         self.backlog = Backlog(context, self.hearing, self.crossings, self.faults)
-        self.lifetime = Lifetime(context, self.crossings, self.backlog, self.positions, self.agenda)
+        self.lifetime = Lifetime(context, self.crossings, self.backlog, self.positions, self.agenda, stays)
         self._timed: tuple[Timed, ...] = self.crossings, self.signal, self.backlog, self.agenda, self.lifetime
         """Of those that are due together, the first goes first."""
 
@@ -85,6 +86,14 @@ class DeviceLogic:
         if live and has_changed:
             self._events.presence(self.lifetime.is_over)
 
+    def stamp(self, outputs: Out) -> None:
+        """Writes on each record whose it is. Events and rejections already say."""
+        if outputs and self.context.device.heard.tenures:
+            custody = self.context.custody
+            for one in outputs:
+                if isinstance(one, Synthetic | SignalChange | DeviceWarning | Suppressed | Raw):
+                    one.person_id = custody.shown_at(from_iso(one.ts))
+
     def tell_restored_visits(self) -> None:
         """Format 1 had no `open`."""
         if self.context.device.published.visits and not self.context.device.numbering.has_presence:
@@ -113,9 +122,9 @@ class DeviceLogic:
     def _judge(self, given: Fix, settings: Settings) -> None:
         heard = self.context.device.heard
         after_gap = self.signal.is_gap(given.ts - heard.ahead_ms, settings)
-        self.hearing.note(given)
+        person_id = self.hearing.note(given)
         self.context.tally.used += 1
-        fix = bare(given, heard.newest_ts, heard.group, heard.person_id)
+        fix = bare(given, heard.newest_ts, heard.group, person_id)
         self._raw.take(fix, settings)
         believed = self.crossings.take(fix, after_gap, settings)
         self.faults.judged(fix, believed, settings)
@@ -123,9 +132,10 @@ class DeviceLogic:
             self.positions.take(fix, given.received_at, settings)
         self.chapters.close_if_full()
 
-    def take_quiet(self, last_given: Fix, fixes: list[Fix], settings: Settings) -> None:
+    def take_quiet(self, given: list[Fix], fixes: list[Fix], settings: Settings) -> None:
         """The rest of `take`, at once, for a run of fixes that the judge has taken in a lull."""
-        self.hearing.note(last_given)
+        self.hearing.note(next((fix for fix in reversed(given) if fix.person_id), given[-1]))
+        self.hearing.note(given[-1])
         self.context.tally.used += len(fixes)
         self.faults.used(len(fixes))
         self.signal.moved(settings)

@@ -55,7 +55,7 @@ def lull_of(logic: DeviceLogic, settings: Settings) -> Lull | None:
         vague_m=settings.vague_sigma_m * SIGMAS_PER_ACCURACY * 0.999,
         ahead_ms=heard.ahead_ms,
         group=heard.group,
-        person_id=heard.person_id,
+        person_id=last.person_id,
         newest_ts=last.ts,
         heard_at=heard.heard_at,
         way=(*place, east_mps * seconds, north_mps * seconds),

@@ -1,14 +1,17 @@
 """Which geofence events deserve an alert."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
-from state_schemas.config import Fence
+from state_schemas.config import Fence, owner_in
 from state_schemas.outputs import Event, Overdue
-from state_schemas.people import Notice
+from state_schemas.people import Consent, Notice
 from state_schemas.settings import Rules
 from state_schemas.times import NEVER, from_iso
+from udfs.custody import subject_of
+from udfs.device.addressed import Addressed, pair_key
 from udfs.fences.hours import hours_of
 
 POLL_MS = 45_000
@@ -55,9 +58,11 @@ def _is_wanted(event: Event | Overdue, fence: Fence) -> bool:
 
 
 def _notice(event: Event | Overdue, fence: Fence, at: int, fields: dict[str, Any]) -> Notice:
+    kind, subject = subject_of(event.owner or event.person_id, event.device_id)
     return Notice(
         at=at,
-        subject=event.person_id or event.device_id,
+        subject=subject,
+        subject_kind=kind,
         order=(event.device_id, event.seq),
         about=fence.key,
         kind=event.type.removesuffix("_confirmed"),
@@ -68,6 +73,17 @@ def _notice(event: Event | Overdue, fence: Fence, at: int, fields: dict[str, Any
         fields={name: getattr(event, name) for name in _COPIED} | fields,
         to=sorted(fence.terms.notify) if fence.terms.notify else None,
     )
+
+
+def addressed(notice: Notice) -> Iterator[Addressed]:
+    """A private place tells others only by consent, so the keeper of each link is asked for that."""
+    if owner_in(notice.about) and not (notice.silent or notice.retracts):
+        for to in notice.to or ():
+            if to != notice.subject:
+                yield Addressed(
+                    "proximity", pair_key(notice.subject, to), Consent(notice.at, notice.subject, to)
+                )
+    yield Addressed("cooldown", notice.subject, notice)
 
 
 def device_forgotten(person_id: str, device_id: str, at: int) -> Notice:

@@ -138,6 +138,8 @@ class Operator:
         for careful in (False, True):
             tally = Tally()
             try:
+                if slot.device.heard.predates_tenures:
+                    self._own.upgrade(device_id, slot.device)
                 if delivery.own:
                     self._own.add(slot.device, delivery.own)
                 config = self._own.in_force(slot.device)

@@ -13,6 +13,7 @@ from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.config import holdings
 from udfs.config.in_force import InForce
 from udfs.config.linked import LinkedPeople
+from udfs.custody import handovers_in, tenure_of
 from udfs.fences.catalog import KEPT_MS, RECENT_MS
 from udfs.fences.device_catalog import DeviceCatalog
 from udfs.history.page_file import OWN_PAGE
@@ -27,7 +28,6 @@ _decode_own = Decoder[Own](Own)
 class _View(NamedTuple):
     catalog: DeviceCatalog
     linked: LinkedPeople
-    unlisted: tuple[int, ...]
 
 
 class OwnConfig:
@@ -42,7 +42,7 @@ class OwnConfig:
         if device.tidy_own_at == NEVER:
             return self._shared
         config = copy(self._shared)
-        config.catalog, config.linked, config.unlisted = self._view(self._pages[OWN_PAGE])
+        config.catalog, config.linked = self._view(self._pages[OWN_PAGE])
         return config
 
     def add(self, device: Device, records: list[ForDevice]) -> None:
@@ -55,6 +55,19 @@ class OwnConfig:
             elif isinstance(record, Forget):
                 own.forgotten.append(record.starts_at)
         self._write(device, own, ALWAYS)
+
+    def upgrade(self, device_id: str, device: Device) -> None:
+        """For a device that format 2 stored. It needs its config, which no step in `upgrades` can reach."""
+        own, heard, shared = self._read(device), device.heard, self._shared
+        heard.predates_tenures = False
+        if not heard.tenures:
+            rows = (tenure_of(row) for row in own.listings if row.starts_at <= heard.newest_ts)
+            heard.tenures = handovers_in(rows)
+        holding = own.holdings.get(device_id) or Holding(device_id)
+        is_named = device_id in shared.catalog.people or shared.linked.may_hold(device_id, ALWAYS)
+        if not heard.tenures and (holding.places or holding.linked or is_named):
+            own.stands_in = True
+            self._write(device, own, ALWAYS)
 
     def tidy(self, device_id: str, device: Device, now: int) -> None:
         """Drops what no work from now on can ask for."""
@@ -74,7 +87,12 @@ class OwnConfig:
         own.forgotten = [at for at in own.forgotten if not is_gone(at)]
         needed = {listing.person_id for listing in own.listings}
         if device.heard.born_at < NEVER or device.schedule.due < NEVER:
-            needed |= {device_id, device.heard.person_id}
+            needed |= {tenure.person_id for tenure in device.heard.tenures}
+        if any(listing.stands_in for listing in own.listings):
+            needed.add(device_id)
+        own.stands_in &= device.heard.born_at < NEVER
+        if own.stands_in:
+            needed.add(device_id)
         for owner, holding in list(own.holdings.items()):
             holdings.prune(holding, too_old)
             for at in list(filter(is_gone, holding.forgotten)):
@@ -95,7 +113,7 @@ class OwnConfig:
         return Own() if device.tidy_own_at == NEVER else _decode_own(self._pages[OWN_PAGE])
 
     def _write(self, device: Device, own: Own, tidy_at: int) -> None:
-        if own.holdings or own.listings or own.forgotten:
+        if own.holdings or own.listings or own.forgotten or own.stands_in:
             self._pages[OWN_PAGE], device.tidy_own_at = encode(own), tidy_at
         elif device.tidy_own_at < NEVER:
             del self._pages[OWN_PAGE]
@@ -106,8 +124,8 @@ class OwnConfig:
         unlisted, places = _unlisted(own), [place for one in own.holdings.values() for place in one.places]
         removals = [Listing("", removed=True, starts_at=at + 1, order=-1) for at in unlisted]
         spans = {owner: holding.linked for owner, holding in own.holdings.items()}
-        catalog = DeviceCatalog(self._shared.catalog, places, own.listings + removals)
-        return _View(catalog, self._shared.linked.including(spans), unlisted)
+        catalog = DeviceCatalog(self._shared.catalog, places, own.listings + removals, own.stands_in)
+        return _View(catalog, self._shared.linked.including(spans))
 
 
 def _unlisted(own: Own) -> tuple[int, ...]:
@@ -121,6 +139,6 @@ def _unlisted(own: Own) -> tuple[int, ...]:
         at
         for owner, holding in own.holdings.items()
         for at in holding.forgotten
-        if (row := row_at(at)) and (row.person_id or row.device_id) == owner
+        if (row := row_at(at)) and row.person_id == owner
     ]
     return tuple(sorted([*filter(row_at, own.forgotten), *theirs]))

@@ -16,13 +16,14 @@ class Positions:
         self._context, self._device = context, context.device
 
     def quiet_until(self, settings: Settings) -> int:
-        is_linked = self._context.config.linked.may_hold(self._person_id(), self._device.heard.heard_at)
-        return ALWAYS if is_linked else NEVER
+        return ALWAYS if self._is_linked(self._device.heard.heard_at, NEVER - 1) else NEVER
 
     def take(self, fix: Fix, received_at: int, settings: Settings) -> None:
         """Only real fixes that were believed come here."""
         device, now = self._device, self._device.waiting.now
-        if self._context.config.linked.may_hold(self._person_id(), received_at, received_at):
+        if self._is_linked(received_at, received_at):
+            if device.habit and device.habit.last.person_id not in (None, fix.person_id):
+                device.habit = None
             device.habit = habit.note(device.habit, fix, settings)
             self._tell(
                 settings, now, habit.expires_at(device.habit, device.track.intervals_ms, now, settings)
@@ -32,20 +33,25 @@ class Positions:
         device_id, now, person_id = self._context.device_id, self._device.waiting.now, self._person_id()
         # A silent device may learn this late that it was forgotten, and no stage must have moved on.
         at = now + POLL_MS
-        was_linked = self._device.habit or self._context.config.linked.may_hold(person_id, now, now)
-        if self._device.track.last and was_linked:
+        if person_id and (self._device.habit or self._is_linked(now, now)):
             self._tell(settings, at, at)
-        if person_id != device_id:
-            self._context.out.append(
-                Addressed("cooldown", person_id, device_forgotten(person_id, device_id, at))
-            )
+        for holder in sorted(self._context.custody.people()):
+            self._context.out.append(Addressed("cooldown", holder, device_forgotten(holder, device_id, at)))
 
-    def _person_id(self) -> str:
-        return self._context.person_id(self._device.heard.newest_ts) or self._context.device_id
+    def _is_linked(self, since: int, until: int) -> bool:
+        person_id = self._person_id()
+        return person_id is not None and self._context.config.linked.may_hold(person_id, since, until)
+
+    def _person_id(self) -> str | None:
+        """Whose the last fix that was believed is."""
+        last = self._device.track.last
+        return (
+            self._context.config.catalog.person_for(self._context.device_id, last, last.ts) if last else None
+        )
 
     def _tell(self, settings: Settings, at: int, expires_at: int) -> None:
         fix, person_id = self._device.track.last, self._person_id()
-        assert fix
+        assert fix and person_id
         sigma_m = sigma_of(fix.accuracy_m, settings)
         position = Position(
             at, person_id, self._context.device_id, fix.ts, fix.lat, fix.lon, sigma_m, expires_at

@@ -7,9 +7,11 @@ from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected, Suppressed
 from state_schemas.times import to_iso
 from udfs.crossing.pair import Abandoned
+from udfs.device.context import Context
 
 
-def rejection(device_id: str, fix: Fix, reason: str, detail: str, now: int) -> Rejected:
+def rejection(context: Context, fix: Fix, reason: str, detail: str, now: int) -> Rejected:
+    device_id = context.device_id
     fields = msgspec.structs.asdict(fix) | {"ts": to_iso(fix.ts), "received_at": to_iso(fix.received_at)}
     record = {"device_id": device_id} | {k: v for k, v in fields.items() if v is not None and k != "origin"}
     return Rejected(
@@ -17,6 +19,7 @@ def rejection(device_id: str, fix: Fix, reason: str, detail: str, now: int) -> R
         detail=detail,
         origin=fix.origin,
         device_id=device_id,
+        person_id=context.custody.whose(fix),
         issued_at=to_iso(now),
         record=msgspec.json.encode(record).decode(),
     )

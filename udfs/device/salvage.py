@@ -24,7 +24,7 @@ def set_aside(logic: DeviceLogic, released: list[Fix] | None, error: Exception) 
     detail, now = f"the logic failed with {type(error).__name__}", device.waiting.now
     if released is None and device.uploads.open:
         released = upload.take(device, pages)
-    out += (rejection(device_id, fix, INTERNAL_ERROR, detail, now) for fix in released or ())
+    out += (rejection(logic.context, fix, INTERNAL_ERROR, detail, now) for fix in released or ())
     if released and device.waiting.failures < _MOST_FAILURES:
         return
     entered = {
@@ -41,7 +41,9 @@ def set_aside(logic: DeviceLogic, released: list[Fix] | None, error: Exception) 
         )
     )
     late = upload.take(device, pages) if device.uploads.open else []
-    out += (rejection(device_id, fix, INTERNAL_ERROR, "its device had to start afresh", now) for fix in late)
+    out += (
+        rejection(logic.context, fix, INTERNAL_ERROR, "its device had to start afresh", now) for fix in late
+    )
     _close_visits(logic)
     with suppress(Exception):
         logic.agenda.end_life(forgotten=True)

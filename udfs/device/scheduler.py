@@ -141,12 +141,14 @@ class Scheduler:
         waiting.held = hold.remaining()
 
     def _attempt(self, step: Callable[[], None], released: list[Fix] | None = None) -> None:
-        failed = False
+        failed, out = False, self._logic.context.out
+        said = len(out)
         if self._careful:
             failed = self._fails(step, released)
         else:
             step()
             self._logic.end_step(self._ends_at == NEVER)
+        self._logic.stamp(out[said:])
         if released and not failed:
             self._waiting.failures = 0
         if self._logic.lifetime.is_over:
@@ -191,7 +193,7 @@ class Scheduler:
             return hold.first()
         last = given[len(taken) - 1]
         self._waiting.now = max(self._waiting.now, last.received_at + hold_ms)
-        logic.take_quiet(last, taken, settings)
+        logic.take_quiet(given[: len(taken)], taken, settings)
         hold.drop(len(taken))
         return hold.first() if len(taken) < len(given) else None
 
@@ -202,13 +204,14 @@ class Scheduler:
         if (due := signal.deadline(until, settings)) + hold_ms > until:
             return
         before = min(logic.deadline_besides(signal, until, settings), until + 1)
-        silent_ms = silence_ms(self.device.track, settings)
+        silent_ms, said = silence_ms(self.device.track, settings), len(logic.context.out)
         while due < before and (now := on_receipt_clock(heard, due, silent_ms) + hold_ms) <= until:
             waiting.now = max(waiting.now, now)
             if not signal.estimate(due, settings):
                 break
             due = signal.deadline(until, settings)
         logic.end_step(self._ends_at == NEVER)
+        logic.stamp(logic.context.out[said:])
 
     def _spill(self) -> None:
         """While the horizon lags, the fixes past it are paged out, so that each new one costs the same."""
@@ -224,8 +227,7 @@ class Scheduler:
         context, stop = self._logic.context, bisect_right(held, until, key=lambda fix: fix.received_at)
         detail = f"a device may have {MAX_HELD_FIXES:,} fixes in the reorder hold at most"
         context.out.extend(
-            rejection(context.device_id, fix, "too_many", detail, fix.received_at)
-            for fix in held[MAX_HELD_FIXES:stop]
+            rejection(context, fix, "too_many", detail, fix.received_at) for fix in held[MAX_HELD_FIXES:stop]
         )
         return Hold(held[:MAX_HELD_FIXES] + held[stop:])
 

@@ -12,6 +12,7 @@ from state_schemas.config import Box, Edit, Fence, Forget, Retune
 from state_schemas.device import Device, Nap
 from state_schemas.times import NEVER
 from udfs.geometry.earth import boxes_around
+from udfs.history.revision import entries_of
 
 RECENTLY_LOST_MS = 900_000
 """The metrics count a lost device for this long."""
@@ -30,7 +31,9 @@ def nap_of(device_id: str, device: Device, wake_at: int, horizon: int) -> Nap:
     track, heard = device.track, device.heard
     boxes = [box for fix in (track.last, track.sharp) if fix for box in boxes_around(fix.lat, fix.lon, 2)]
     topics: list[Topic] = [*{cell for box in boxes for cell in _cells(box)}, *track.pairs]
-    topics += {_topic_of(name) for name in (device_id, heard.person_id) if name and heard.born_at < NEVER}
+    names = {device_id, *(tenure.person_id for tenure in heard.tenures[-1:])}
+    names.update(entry.person_id for entry in entries_of(device.published.visits.values()))
+    topics += {_topic_of(name) for name in names if name and heard.born_at < NEVER}
     counted_until = heard.heard_at + RECENTLY_LOST_MS + SLOT_MS
     is_counted = device.reception.episode and counted_until - SLOT_MS > horizon
     return Nap(min(wake_at, counted_until) if is_counted else wake_at, topics)

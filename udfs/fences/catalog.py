@@ -1,11 +1,12 @@
 """What a fix is judged by, at any time: each fence's versions, and the settings that fill in their rules."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from state_schemas.config import Fence, Listing, Retune
 from state_schemas.crossing import Clearing
 from state_schemas.fixes import Fix
+from state_schemas.own import Tenure
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.fences.grid import Grid
@@ -28,6 +29,9 @@ KEPT_MS = REACH_BACK_MS + DAY_MS
 class Catalog:
     """Here, and in all the logic, a fence's id is its `Fence.key`."""
 
+    handovers: Sequence[Tenure] = ()
+    """Only one device's catalog has any."""
+
     def __init__(self, records: Iterable[object] = ()) -> None:
         """Of the records, it takes the fences and the settings."""
         self._versions: dict[str, Versions] = {}
@@ -35,6 +39,8 @@ class Catalog:
         self._edits: list[int] = []
         self._settings = Timeline[Retune](Retune(Settings()))
         self.accuracy_limited: set[str] = set()
+        self.people: set[str] = set()
+        """All whom a fence has listed."""
         own = (record for record in records if isinstance(record, Fence | Retune))
         for record in sorted(own, key=lambda record: record.starts_at):
             self.add(record)
@@ -55,6 +61,7 @@ class Catalog:
 
     def _add_version(self, record: Fence) -> None:
         versions = self._versions.get(record.key) or self._versions.setdefault(record.key, Versions())
+        self.people.update(record.people or ())
         for box in record.boxes:
             self._grid.add(box, record.key)
         if replaced := versions.add(record):
@@ -89,7 +96,19 @@ class Catalog:
     def applying(self, fence_id: str, time: int, device_id: str, fix: Fix) -> Version | None:
         """The version in force, if it applies to the device as that fix describes it."""
         version = self.at(fence_id, time)
-        return version if version and version.applies_to(device_id, fix, self.listing_at(time)) else None
+        return version if version and self.applies(version, time, device_id, fix) else None
+
+    def applies(self, version: Version, time: int, device_id: str, fix: Fix) -> bool:
+        person_id = self.person_for(device_id, fix, time) if version.is_personal else None
+        return version.applies_to(device_id, fix, self.listing_at(time), person_id)
+
+    def person_for(self, device_id: str, fix: Fix, time: int) -> str | None:
+        """Whose places and links this fix counts for at that time."""
+        return fix.person_id
+
+    def stand_in(self, device_id: str, time: int) -> str | None:
+        """The device's own id, if links and places may name it as they do a person."""
+        return None
 
     def listing_at(self, time: int) -> Listing | None:
         """Only one device's catalog has any."""

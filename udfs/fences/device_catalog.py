@@ -4,8 +4,10 @@ from bisect import bisect_right
 from collections.abc import Iterable
 
 from state_schemas.config import Fence, Listing
+from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
+from udfs.custody import Custody, handovers_in, tenure_of
 from udfs.fences.catalog import Catalog
 from udfs.fences.versions import Version
 
@@ -13,11 +15,28 @@ from udfs.fences.versions import Version
 class DeviceCatalog(Catalog):
     """A change of row is an edit to every fence, since any may begin or cease to apply."""
 
-    def __init__(self, shared: Catalog, places: Iterable[Fence], listings: Iterable[Listing]) -> None:
-        self._shared = shared
+    def __init__(
+        self, shared: Catalog, places: Iterable[Fence], listings: Iterable[Listing], stands_in: bool = False
+    ) -> None:
+        self._shared, self._stands_in = shared, stands_in
         super().__init__(places)
         self._listings = sorted(listings, key=lambda listing: (listing.starts_at, listing.order))
         self._listed_at = [listing.starts_at for listing in self._listings]
+        self.handovers = handovers_in(map(tenure_of, self._listings))
+
+    def person_for(self, device_id: str, fix: Fix, time: int) -> str | None:
+        """After a hand-over it is nobody's, since the next holder must not learn where the last one left it."""
+        if self.handovers:
+            custody = Custody([], self.handovers)
+            if (person_id := custody.note(fix.ts, fix.person_id)) != custody.at(max(time, fix.ts)):
+                return None
+        else:
+            person_id = fix.person_id
+        return person_id or self.stand_in(device_id, time)
+
+    def stand_in(self, device_id: str, time: int) -> str | None:
+        listing = self.listing_at(time)
+        return device_id if self._stands_in or (listing and listing.stands_in) else None
 
     def listing_at(self, time: int) -> Listing | None:
         place = bisect_right(self._listed_at, time)

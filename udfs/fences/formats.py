@@ -44,13 +44,6 @@ class Formats:
         return next((usual for start, usual in reversed(self._since) if start < offset), 1)
 
 
-def formats_differ(features: list[Any]) -> bool:
-    return any(
-        any(_empty_lists(feature)) or any(key.strip().lower() in _SINCE_2 for key in _properties(feature))
-        for feature in features
-    )
-
-
 def upgraded(feature: Any) -> Any:
     """A feature of format 1, with its lists as format 2 says the same."""
     for key in list(_empty_lists(feature)):

@@ -40,12 +40,11 @@ class Version:
     def is_personal(self) -> bool:
         return self.fence.owner is not None or self.fence.people is not None
 
-    def applies_to(self, device_id: str, fix: Fix, listing: Listing | None) -> bool:
-        """The device's row in the roster supplies what the fix does not carry."""
+    def applies_to(self, device_id: str, fix: Fix, listing: Listing | None, person_id: str | None) -> bool:
+        """The device's row in the roster supplies the groups if the fix carries none."""
         fence = self.fence
         if fence.owner is None and fence.is_for_everyone:
             return bool(fence.parts)
-        person_id = fix.person_id or (listing and listing.person_id) or device_id
         groups = [fix.group] if fix.group else listing.groups if listing else ()
         return (
             bool(fence.parts)

@@ -37,9 +37,8 @@ class DecodeFixes(ProcessFunction):
             yield wrap(record)
             if isinstance(record, Delivery):
                 for fix in record.fixes:
-                    yield from self._claim(
-                        fix.person_id or record.device_id, record.device_id, fix.received_at
-                    )
+                    if fix.person_id:
+                        yield from self._claim(fix.person_id, record.device_id, fix.received_at)
 
     def _claim(self, owner: str, device_id: str, at: int) -> Iterator[object]:
         if (claim := (owner, device_id, at // CLAIM_EVERY_MS)) not in self._claimed:

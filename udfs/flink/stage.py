@@ -82,7 +82,9 @@ class Stage(KeyedProcessFunction):
             else:
                 if isinstance(product, Alert) and not product.retracts:
                     self._count_sent(1)
-                yield tagged(product.stream, product, product.person_id or key)
+                yield tagged(
+                    product.stream, product, product.person_id if isinstance(product, Proximity) else key
+                )
                 if isinstance(product, Proximity) and self._ends_at == NEVER:
                     # No device's id begins with a space.
                     pair = f" {len(product.person_id)}:{product.person_id}{product.friend_id}"

@@ -26,7 +26,7 @@ class Placed(NamedTuple):
 
 
 def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
-    """Of two fixes at one time, the more accurate is kept. A missing group or person is that of the fix before."""
+    """Of two fixes at one time, the more accurate is kept. A missing group is that of the fix before."""
     starts = [chapter.starts_after for chapter in chapters]
     by_chapter: dict[int, list[Fix]] = {}
     homeless = []
@@ -47,10 +47,9 @@ def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
                 times.append(fix.ts)
         added += len(known) - before
         merged, last = [known[ts] for ts in sorted(known)], opening_of(chapters[number]).track.last
-        group, person_id = (last.group, last.person_id) if last else (None, None)
+        group = last.group if last else None
         for fix in merged:
             group = fix.group = fix.group or group
-            person_id = fix.person_id = fix.person_id or person_id
         set_fixes(chapters[number], merged)
     return Placed(chapters[first:], sorted(times), added, homeless)
 

@@ -57,6 +57,7 @@ def match(old: list[Issued], new: list[Issued], keeps: Keeps) -> None:
                 break
             if was.finding.kind == finding.kind and in_order and _will_do(was, finding, enter, keeps):
                 entry.seq, entry.visit_seq, entry.ts, place = was.seq, was.visit_seq, was.ts, candidate + 1
+                entry.person_id = was.person_id
                 break
         enter = entry if finding.kind == "enter" else enter
         before, kept_before = entry.ts, bool(entry.seq)

@@ -1,32 +1,38 @@
-"""COOLDOWN: one alert for each person, fence or friend, and type, in each cooldown.
+"""COOLDOWN: one alert for each person or device, fence or friend, and type, in each cooldown.
 
-A person may have any number of topics, so they are kept in pages, and a notice touches only its own.
-The same map holds each topic's deadline, under a key that sorts by time and before every topic.
+It is the last stage, so it is also where an alert is kept from anyone who may no longer be told.
+
+A person may have any number of topics, so they are kept in pages, and a notice touches only its own. The same map holds
+each topic's deadline, under a key that sorts by time and before all others, and who may be told of private places.
+A person and a device with the same id share this key of Flink's, and each has topics of their own within it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import ClassVar
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.config import Forget
+from state_schemas.config import Forget, Kind, Pause, owner_in
 from state_schemas.outputs import Alert
-from state_schemas.people import Cooldowns, Notice, PageIndex, Topic
-from state_schemas.times import NEVER
+from state_schemas.people import Consent, Cooldowns, Notice, PageIndex, Topic
+from state_schemas.times import ALWAYS, NEVER
 from udfs.device.addressed import StageName
 from udfs.device.notices import DEVICE_FORGOTTEN
+from udfs.fences.catalog import KEPT_MS
 from udfs.people import topic
 from udfs.people.ordering import Wanted
 from udfs.storage.paged_map import PagedMap
 from udfs.storage.pages import Pages
 
-_DUE, _TOPIC = "due ", "topic "
+_DUE, _MAY_TELL, _TOPIC = "due ", "may tell ", "topic "
+_OF_A_DEVICE = " device "
+"""No fence's key or person's id begins so."""
 
 _decode_topic = Decoder[Topic](Topic)
 
 
-def _due_key(due: int, about: str) -> str:
-    return f"{_DUE}{due:016} {about}"
+def _due_key(due: int, name: str) -> str:
+    return f"{_DUE}{due:016} {name}"
 
 
 class Cooldown:
@@ -34,63 +40,119 @@ class Cooldown:
     decode: ClassVar[Decoder[Cooldowns]] = Decoder(Cooldowns)
 
     def __init__(self, key: str, state: Cooldowns | None, pages: Pages) -> None:
-        self.state = Cooldowns(index=(state and state.index) or PageIndex())
-        assert self.state.index
-        self._map = PagedMap(self.state.index, pages)
-        if state:
-            self._page_out(state)
-
-    def _page_out(self, state: Cooldowns) -> None:
-        for sent in state.sent:
+        stored = state or Cooldowns()
+        self._id, index = key, stored.index or PageIndex()
+        self.state, self._map = (
+            Cooldowns(index=index, paused_until=stored.paused_until),
+            PagedMap(index, pages),
+        )
+        for sent in stored.sent:
             with self._topic(sent.about) as own:
                 own.sent.append(sent)
-        for at, about, kind in state.wanted:
+        for at, about, kind in stored.wanted:
             with self._topic(about) as own:
                 own.wanted.append((at, kind))
 
     def is_empty(self) -> bool:
-        return self._map.first() is None
+        return self._map.first() is None and self.state.paused_until == ALWAYS
 
     def save(self) -> None:
         self._map.save()
 
-    def take(self, item: Notice | Forget, now: int) -> Iterator[Alert | Wanted]:
+    def take(self, item: Notice | Consent | Pause | Forget, now: int) -> Iterator[Alert | Wanted]:
         if isinstance(item, Forget):
-            self._map.clear()
+            self._forget(item.kind)
+        elif isinstance(item, Pause):
+            if item.paused:
+                self._restrict(lambda name: True, self._id.__eq__)
+            if item.paused or self.state.paused_until == NEVER:
+                self.state.paused_until = NEVER if item.paused else now
+        elif isinstance(item, Consent):
+            if item.is_given:
+                self._map.put(_MAY_TELL + item.to, b"yes")
+            else:
+                if self._map.get(_MAY_TELL + item.to):
+                    self._map.remove(_MAY_TELL + item.to)
+                self._restrict(lambda name: owner_in(name) is not None, item.to.__ne__)
         elif item.kind == DEVICE_FORGOTTEN:
-            for key in self._map.all_keys():
-                if key.startswith(_TOPIC):
-                    with self._topic(key.removeprefix(_TOPIC)) as own:
-                        topic.forget(own, item.about)
+            for name in self._names_of("person"):
+                with self._topic(name) as own:
+                    topic.forget(own, item.about)
         else:
-            with self._topic(item.about) as own:
-                yield from topic.take(own, item, now)
+            with self._topic(self._name_for(item)) as own:
+                own.subject_kind = item.subject_kind or own.subject_kind
+                yield from topic.take(own, topic.only_for(item, lambda to: self._may_tell(to, item)), now)
 
     def deadline(self) -> int:
-        return self._next_due()[0]
+        return min(self._next_due()[0], self._pause_kept_until())
 
     def expire(self, now: int) -> Iterator[Alert]:
-        with self._topic(self._next_due()[1]) as own:
-            yield from topic.expire(own, now)
+        if self._pause_kept_until() <= now:
+            self.state.paused_until = ALWAYS
+        else:
+            with self._topic(self._next_due()[1]) as own:
+                yield from topic.expire(own, now)
+
+    def _may_tell(self, to: str, notice: Notice) -> bool:
+        if notice.subject_kind == "device" or to == self._id:
+            return True
+        is_shared = owner_in(notice.about) is None
+        return notice.ts >= self.state.paused_until and (is_shared or bool(self._map.get(_MAY_TELL + to)))
+
+    def _pause_kept_until(self) -> int:
+        """A pause that has ended is kept for as long as a backlog may bring events of its time."""
+        until = self.state.paused_until
+        return until + KEPT_MS if ALWAYS < until < NEVER else NEVER
+
+    def _restrict(self, is_concerned: Callable[[str], bool], may_be_told: Callable[[str], bool]) -> None:
+        for name in filter(is_concerned, self._names_of("person")):
+            with self._topic(name) as own:
+                topic.restrict(own, may_be_told)
+
+    def _forget(self, kind: Kind) -> None:
+        for name in self._names_of(kind):
+            with self._topic(name) as own:
+                own.sent, own.untold = [], []
+        if kind == "person":
+            self.state.paused_until = ALWAYS
+            for key in [key for key in self._map.all_keys() if key.startswith(_MAY_TELL)]:
+                self._map.remove(key)
+
+    def _names_of(self, kind: Kind) -> list[str]:
+        """With the topics of format 2, which may be either kind's."""
+        names = [key.removeprefix(_TOPIC) for key in self._map.all_keys() if key.startswith(_TOPIC)]
+        return [name for name in names if self._stored(name).subject_kind in (kind, None)]
+
+    def _name_for(self, notice: Notice) -> str:
+        """A device takes over the topic that format 2 kept under the plain name, unless a person already has."""
+        if notice.subject_kind != "device":
+            return notice.about
+        name, old = _OF_A_DEVICE + notice.about, self._stored(notice.about)
+        if old.due < NEVER and old.subject_kind is None:
+            with self._topic(notice.about) as before, self._topic(name) as own:
+                own.sent, own.untold, own.wanted = before.sent, before.untold, before.wanted
+                before.sent, before.untold = [], []
+        return name
 
     def _next_due(self) -> tuple[int, str]:
-        if (key := self._map.first()) is None:
+        if not (key := self._map.first() or "").startswith(_DUE):
             return NEVER, ""
-        due, about = key.removeprefix(_DUE).split(" ", 1)
-        return int(due), about
+        due, name = key.removeprefix(_DUE).split(" ", 1)
+        return int(due), name
+
+    def _stored(self, name: str) -> Topic:
+        return _decode_topic(stored) if (stored := self._map.get(_TOPIC + name)) else Topic()
 
     @contextmanager
-    def _topic(self, about: str) -> Iterator[Topic]:
+    def _topic(self, name: str) -> Iterator[Topic]:
         """Stores it afterwards with its new deadline, or drops it if it has none."""
-        if stored := self._map.get(_TOPIC + about):
-            own = _decode_topic(stored)
-            self._map.remove(_due_key(own.due, about))
-        else:
-            own = Topic()
+        own = self._stored(name)
+        if was_stored := own.due < NEVER:
+            self._map.remove(_due_key(own.due, name))
         yield own
         own.due = topic.deadline(own)
         if own.due < NEVER:
-            self._map.put(_TOPIC + about, encode(own))
-            self._map.put(_due_key(own.due, about), b"")
-        elif stored:
-            self._map.remove(_TOPIC + about)
+            self._map.put(_TOPIC + name, encode(own))
+            self._map.put(_due_key(own.due, name), b"")
+        elif was_stored:
+            self._map.remove(_TOPIC + name)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from state_schemas.codec import Decoder
-from state_schemas.config import Forget, Link
+from state_schemas.config import Forget, Link, Pause
 from state_schemas.people import Carried, PageIndex, Person, Position, Sighting
 from state_schemas.times import ALWAYS, NEVER
 from udfs.device.addressed import Addressed, StageName, pair_key
@@ -59,12 +59,12 @@ class Fusion:
             self._friends.put(*self.state.friends.popitem())
 
     def is_empty(self) -> bool:
-        return not (self._friends or self.state.devices)
+        return not (self._friends or self.state.devices or self.state.paused)
 
     def save(self) -> None:
         self._friends.save()
 
-    def take(self, item: Position | Link | Forget, now: int) -> Iterator[Addressed]:
+    def take(self, item: Position | Link | Forget | Pause, now: int) -> Iterator[Addressed]:
         person = self.state
         if isinstance(item, Position):
             self._note(item)
@@ -72,6 +72,9 @@ class Fusion:
             if item.expires_at == item.at:
                 for friend_id in self._friends.ids():
                     yield self._sighting(friend_id, now, ALWAYS, forgotten=True)
+        elif isinstance(item, Pause):
+            person.paused = item.paused
+            yield from self.expire(now)
         elif isinstance(item, Forget):
             for friend_id in self._friends.ids():
                 a, b = sorted((self.person_id, friend_id))
@@ -102,7 +105,8 @@ class Fusion:
         person, before = self.state, self.state.position
         for device_id in [device_id for device_id in person.devices if self._dropped_at(device_id) <= now]:
             del person.devices[device_id]
-        person.position = position = self._choose(now)
+        chosen = self._choose(now)
+        person.position = position = None if person.paused else chosen
         if not self._is_news() or self._can_wait(now):
             return
         person.told, person.told_at = position, now

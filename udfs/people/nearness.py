@@ -12,10 +12,12 @@ from collections.abc import Iterator
 from math import hypot
 from typing import ClassVar, Literal
 
+from msgspec.structs import replace
+
 from state_schemas.codec import Decoder
 from state_schemas.config import Link
 from state_schemas.outputs import Proximity
-from state_schemas.people import Friendship, Notice, Position, Sighting
+from state_schemas.people import Consent, Friendship, Notice, Position, Sighting
 from state_schemas.times import DAY_MS, NEVER, to_iso
 from udfs.device.addressed import Addressed, StageName
 from udfs.geometry.earth import distance_m
@@ -37,6 +39,11 @@ def _least_apart_m(one: Position, other: Position) -> float:
     return _apart_m(one, other) - 2 * hypot(one.sigma_m, other.sigma_m)
 
 
+def tells(link: Link | None, person_id: str) -> bool:
+    """Whether this one of the two may be told of the other."""
+    return link is not None and not link.removed and link.told in (None, person_id)
+
+
 class Nearness:
     stage: ClassVar[StageName] = "proximity"
     decode: ClassVar[Decoder[Friendship]] = Decoder(Friendship)
@@ -50,9 +57,15 @@ class Nearness:
     def save(self) -> None:
         """It keeps nothing in pages."""
 
-    def take(self, item: Link | Sighting, now: int) -> Iterator[Proximity | Addressed]:
+    def take(self, item: Link | Sighting | Consent, now: int) -> Iterator[Proximity | Addressed]:
         pair = self.state
-        if isinstance(item, Sighting):
+        if isinstance(item, Link) and pair.link:
+            for person_id, to in ((item.a, item.b), (item.b, item.a)):
+                if not tells(item, to):
+                    yield Addressed("cooldown", person_id, Consent(now, person_id, to, is_given=False))
+        if isinstance(item, Consent):
+            yield Addressed("cooldown", item.person_id, replace(item, is_given=tells(pair.link, item.to)))
+        elif isinstance(item, Sighting):
             if pair.link is None:
                 return
             before = pair.positions.pop(item.person_id, None)
@@ -128,7 +141,7 @@ class Nearness:
         if cause != "expired":
             pair.last_seen = {}
         for person_id, friend_id in ((link.a, link.b), (link.b, link.a)):
-            if link.told not in (None, person_id):
+            if not tells(link, person_id):
                 continue
             event_id = name_of(kind, person_id, friend_id, now)
             yield Proximity(
@@ -155,5 +168,6 @@ class Nearness:
                     cooldown_ms,
                     None,
                     fields,
+                    subject_kind="person",
                 )
                 yield Addressed("cooldown", person_id, notice)

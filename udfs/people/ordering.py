@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.config import Forget, Link
+from state_schemas.config import Forget, Link, Pause
 from state_schemas.outputs import Alert, Proximity, Rejected
-from state_schemas.people import Inbox, Item, Notice, Position, Sighting
+from state_schemas.people import Consent, Inbox, Item, Notice, Position, Sighting
 from state_schemas.times import NEVER
 from udfs.device.addressed import Addressed, StageName
 from udfs.people.set_aside import set_aside
@@ -54,14 +54,18 @@ def _order(item: Item) -> tuple[Any, ...]:
     match item:
         case Link():
             return item.starts_at, 0, item.order, item.removed
+        case Pause():
+            return item.starts_at, 0, item.order, False
         case Forget():
             return item.starts_at, 1
         case Position():
             return item.at, 2, item.ts, item.device_id
         case Sighting():
             return item.at, 3, item.person_id, item.order
+        case Consent():
+            return item.at, 4, item.is_given, item.person_id, item.to
         case Notice():
-            return item.at, 4, item.order
+            return item.at, 5, item.order
 
 
 class Ordered:

@@ -4,7 +4,8 @@ It comes before TRACK and passes everything on at once. So by the time that TRAC
 places of that fix's person are there. Which of them apply is for TRACK to say.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from zlib import crc32
 
 from state_schemas.config import Appointment, Config, Fence, Forget, Keyed, Link, Listing
 from state_schemas.fixes import Delivery
@@ -12,11 +13,15 @@ from state_schemas.outputs import Rejected
 from state_schemas.own import Claim, Expected, ForDevice, ForOwner, Holding, Owner
 from state_schemas.times import ALWAYS, DAY_MS, NEVER, to_iso
 from udfs.config import holdings
+from udfs.custody import NAMED_FOR_MS, subject_of
 from udfs.fences.catalog import KEPT_MS, RECENT_MS
 
 MAX_PLACES = 1000
 CLAIM_EVERY_MS = DAY_MS
 """A device claims each person that its fixes name once in each such period, or more often."""
+_REVIEW_MS = 5 * DAY_MS
+FORGETS_KEPT_MS = 2 * _REVIEW_MS
+"""A device's forget does not say whose it was, so each owner looks among the recent ones for their own devices."""
 
 
 def is_broadcast(record: Config | Keyed) -> bool:
@@ -31,15 +36,18 @@ def for_owners(record: Config | Keyed, begins_at: int = ALWAYS) -> Iterator[tupl
                 yield record.owner, record
             for device_id in sorted(record.devices or ()) if record.terms.expected_hours else ():
                 if record.owner:
-                    yield record.owner, Claim(device_id, record.starts_at)
+                    yield record.owner, Claim(device_id, record.starts_at, lasts=True)
                 expected = Expected(device_id, record.key, max(record.starts_at, begins_at))
-                yield record.owner or device_id, expected
+                yield subject_of(record.owner, device_id)[1], expected
         case Link() if not record.removed:
             yield from ((record.a, record), (record.b, record))
         case Forget():
             yield record.id, record
         case Listing():
-            yield record.person_id or record.device_id, record
+            _, key = subject_of(record.person_id, record.device_id)
+            if record.person_id or record.stands_in:
+                yield key, Claim(record.device_id, record.starts_at, lasts=True)
+            yield key, record
         case Appointment():
             yield record.device_id, record
 
@@ -55,25 +63,29 @@ def take(owner: Owner, records: Iterable[ForOwner]) -> list[Delivery | Rejected]
             sent.setdefault(device_id, []).append(copy)
 
     for record in records:
-        if isinstance(record, Claim | Listing | Appointment):
-            at = record.at if isinstance(record, Claim) else record.starts_at
-            owner.claims[record.device_id] = max(at, owner.claims.get(record.device_id, ALWAYS))
+        if isinstance(record, Claim):
+            owner.claims[record.device_id] = max(record.at, owner.claims.get(record.device_id, ALWAYS))
+            if record.lasts:
+                owner.lasting.add(record.device_id)
             send(record.device_id, holding)
-        if isinstance(record, Listing | Appointment | Expected):
+        elif isinstance(record, Listing | Appointment | Expected):
             sent.setdefault(record.device_id, []).append(record)
         elif isinstance(record, Forget) and record.kind == "device":
             sent.setdefault(record.id, []).append(record)
         elif isinstance(record, Fence) and _is_one_too_many(holding, record):
             rejected.append(_too_many(record))
-        elif not isinstance(record, Claim) and (news := _news_of(holding, record)):
+        elif news := _news_of(holding, record):
             holdings.add_news(holding, news)
             for device_id in owner.claims:
                 send(device_id, news)
     return [*(Delivery(device_id, [], own=own) for device_id, own in sent.items()), *rejected]
 
 
-def tidy(owner: Owner, now: int) -> int:
-    """Drops what no claim from now on can need. Returns when to do so again."""
+def tidy(owner: Owner, now: int, forgotten_at: Callable[[str], int]) -> int:
+    """Drops what no claim from now on can need. Returns when to do so again.
+
+    `forgotten_at` says when a device was last forgotten. That need be known only for `FORGETS_KEPT_MS`.
+    """
     holding, due = owner.holding, NEVER
     for at in [at for at in holding.forgotten if at + 1 < now]:
         holdings.erase(holding, at)
@@ -84,6 +96,18 @@ def tidy(owner: Owner, now: int) -> int:
     holdings.prune(holding, now - KEPT_MS)
     if holdings.has_past(holding):
         due = min((at for one in holding.places if (at := one.starts_at + KEPT_MS) > now), default=NEVER)
+    owner.claims = {
+        device_id: seen
+        for device_id, seen in owner.claims.items()
+        # A device that goes on after its forget has claimed them again by the day after.
+        if not seen < forgotten_at(device_id) < now - 2 * CLAIM_EVERY_MS
+        if device_id in owner.lasting or now < seen + NAMED_FOR_MS + 2 * CLAIM_EVERY_MS
+    }
+    owner.lasting &= owner.claims.keys()
+    if owner.claims:
+        # Spread over the period, or all owners would wake together.
+        since = max(now, *owner.claims.values())
+        due = min(due, since + _REVIEW_MS - (since - crc32(holding.owner.encode())) % _REVIEW_MS)
     return min([due, *(at + 2 if at + 2 > now else at + RECENT_MS for at in holding.forgotten)])
 
 

@@ -1,6 +1,8 @@
 """One person and one fence or friend: which alerts go at once, which are held back, and when those go after all."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
 
 from state_schemas.outputs import Alert
 from state_schemas.people import Notice, Sent, Topic
@@ -25,7 +27,7 @@ def take(topic: Topic, notice: Notice, now: int) -> Iterator[Alert | Wanted]:
     if notice.retracts:
         yield from _withdraw(topic, notice, now)
     elif notice.silent:
-        if topic.sent or topic.untold:
+        if notice.kind in TRANSITIONS and (topic.sent or topic.untold):
             _keep_untold(topic, notice)
     else:
         # Both clocks count: a backlog's old events must not buzz together, nor one arrival twice.
@@ -44,6 +46,20 @@ def take(topic: Topic, notice: Notice, now: int) -> Iterator[Alert | Wanted]:
 
 def forget(topic: Topic, device_id: str) -> None:
     topic.untold = [notice for notice in topic.untold if _device_of(notice) != device_id]
+
+
+def only_for(notice: Notice, may_be_told: Callable[[str], bool]) -> Notice:
+    """If nobody is left to tell, it starts no cooldown."""
+    if notice.to is None or notice.retracts:
+        return notice
+    to = list(filter(may_be_told, notice.to))
+    return replace(notice, to=to, silent=notice.silent or not to)
+
+
+def restrict(topic: Topic, may_be_told: Callable[[str], bool]) -> None:
+    """Nobody else gets an alert that was held back, nor the withdrawal of one that was sent."""
+    topic.untold = [only_for(notice, may_be_told) for notice in topic.untold]
+    topic.sent = [replace(one, to=one.to and list(filter(may_be_told, one.to))) for one in topic.sent]
 
 
 def deadline(topic: Topic) -> int:
@@ -126,7 +142,7 @@ def _withdraw(topic: Topic, notice: Notice, now: int) -> Iterator[Alert]:
 
 
 def _alerts(notice: Notice, recipients: list[str] | None, now: int) -> Iterator[Alert]:
-    for to in recipients or [notice.subject]:
+    for to in [notice.subject] if recipients is None else recipients:
         copy = [to] if recipients else []
         yield Alert(
             id=name_of("alert", notice.event_id, *copy),

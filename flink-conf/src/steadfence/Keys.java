@@ -41,7 +41,7 @@ public final class Keys extends ProcessFunction<byte[], Row> {
         claims = new OutputTag<>("claims", rows);
     }
 
-    /** Keyed by the person, or else the device: the record's frame, and then the device's id. */
+    /** Keyed by the person that a fix names: the record's frame, and then the device's id. */
     public OutputTag<Row> claims() {
         return claims;
     }
@@ -57,14 +57,14 @@ public final class Keys extends ProcessFunction<byte[], Row> {
         if (claimed.size() >= MOST_CLAIMS) {
             claimed.clear();
         }
-        if (claimed.add(ids[0] + ' ' + ids[1] + ' ' + ByteBuffer.wrap(record).getLong() / claimEveryMs)) {
+        if (ids[1] != null && claimed.add(ids[0] + ' ' + ids[1] + ' ' + ByteBuffer.wrap(record).getLong() / claimEveryMs)) {
             byte[] device = ids[0].getBytes(StandardCharsets.US_ASCII);
             byte[] claim = ByteBuffer.allocate(START + device.length).put(record, 0, START).put(device).array();
             context.output(claims, Row.of(ids[1], claim));
         }
     }
 
-    /** The device, and its person or else the device again. Null unless decoding can give no others. */
+    /** The device, and the person that the fix names or else null. Null unless decoding can give no others. */
     public String[] plainIds(byte[] record) {
         if (record.length > LONGEST) {
             return null;
@@ -92,9 +92,10 @@ public final class Keys extends ProcessFunction<byte[], Row> {
                     person = value == JsonToken.VALUE_NULL ? "" : parser.getText();
                 }
             }
-            String owner = person == null || person.isEmpty() ? id : person;
-            boolean plain = id != null && PLAIN_ID.matcher(id).matches() && PLAIN_ID.matcher(owner).matches();
-            return plain ? new String[] {id, owner} : null;
+            String named = person == null || person.isEmpty() ? null : person;
+            boolean plain =
+                    id != null && PLAIN_ID.matcher(id).matches() && (named == null || PLAIN_ID.matcher(named).matches());
+            return plain ? new String[] {id, named} : null;
         } catch (IOException | RuntimeException unreadable) {
             return null;
         }

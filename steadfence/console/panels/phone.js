@@ -63,7 +63,7 @@ export function phonePanel(_, signal) {
     const [url, subject, person_id] = [base(), id.value.trim(), person.value.trim() || undefined];
     // Another app or address needs no new token.
     if (made?.subject !== subject || made.person_id !== person_id) {
-      const answer = await request("POST", "/v1/tokens", { body: { scope: "device", subject, person_id } });
+      const answer = await request("POST", "/v1/tokens", { body: { scope: "device", subject, person_id, new_device: true } });
       made = { subject, person_id, token: (await answer.json()).token };
     }
     const [how, values] = APPS[app.value](url, subject, made.token);

@@ -8,9 +8,11 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from state_schemas.config import LEAD_MS, Fence, fence_key
+from state_schemas.codec import Decoder
+from state_schemas.config import LEAD_MS, Fence, Link, fence_key
 from state_schemas.settings import Settings
 from state_schemas.times import to_iso
+from steadfence.editing.consent import unlinked_recipients
 from steadfence.editing.fence_edits import require_now
 from steadfence.editing.plan import ASKED_FOR
 from steadfence.editing.report import push_notes, reading_notes
@@ -31,6 +33,7 @@ from udfs.people.owner import MAX_PLACES
 
 router = APIRouter(tags=["fences"], responses=refusals(404))
 
+_decode_link = Decoder[Link](Link)
 _PAGE_CHARS = 8 * 2**20
 _DRAWN = "owner = :owner AND ends_at > :now AND features IS NOT NULL"
 _DEPOT = {
@@ -136,6 +139,7 @@ async def put_fence(
     check = await run_in_threadpool(list, review(found, settings))
     in_force_at = await gateway.editor.enact([step.message for step in steps])
     notes = [*reading_notes(found), *push_notes(found, None if grant.scope == "person" else schedule)]
+    notes += [f"This place {remark}." for _, remark in _unlinked(gateway, first)]
     return Pushed(
         id=id,
         owner=first.owner,
@@ -193,12 +197,17 @@ def _check_place(gateway: Gateway, grant: Grant, place: Fence, now: int) -> None
             400, "bad_request", f"A person may have {MAX_PLACES:,} private places. Remove one first."
         )
     if grant.scope == "person":
-        linked = "SELECT b FROM links WHERE a = ?1 UNION SELECT a FROM links WHERE b = ?1 UNION SELECT ?1"
-        friends = {friend for (friend,) in gateway.database.rows(linked, [place.owner])}
-        for stranger in sorted((place.terms.notify or frozenset()) - friends):
-            raise Refusal(
-                403, "forbidden", f"notify names {quoted(stranger)}, who is not linked to this person."
-            )
+        for _, remark in _unlinked(gateway, place):
+            raise Refusal(403, "forbidden", f"Nothing was pushed. This place {remark}.")
+
+
+def _unlinked(gateway: Gateway, place: Fence) -> list[tuple[str, str]]:
+    rows = (
+        gateway.database.rows("SELECT record FROM links WHERE ? IN (a, b)", [place.owner])
+        if place.owner
+        else []
+    )
+    return list(unlinked_recipients([place, *(_decode_link(record) for (record,) in rows)]))
 
 
 def _owner(grant: Grant, asked: str) -> str:

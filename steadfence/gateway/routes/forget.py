@@ -18,7 +18,7 @@ router = APIRouter(tags=["forget"])
 
 _DEVICES = {
     "device": "SELECT device_id FROM devices WHERE device_id = ?",
-    "person": "SELECT device_id FROM devices WHERE person_id = ?1 OR (device_id = ?1 AND person_id IS NULL)",
+    "person": "SELECT device_id FROM devices WHERE ? IN (person_id, holder)",
 }
 
 

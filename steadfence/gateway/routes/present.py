@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from state_schemas.codec import Decoder
 from state_schemas.config import Listing
@@ -13,6 +13,7 @@ from state_schemas.times import to_iso
 from steadfence.gateway.access import AsReader, AsReaderOrPerson, require_person
 from steadfence.gateway.context import TheGateway
 from steadfence.gateway.problems import Refusal, refusals
+from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.present import DEVICES, INSIDE, NEARBY, as_device, as_plain
 
@@ -46,6 +47,9 @@ class Position(BaseModel):
     lat: float
     lon: float
     accuracy_m: float | None
+    person_id: str | None = Field(
+        None, description="Whose the device was then, if it has changed hands since."
+    )
 
 
 class Whereabouts(BaseModel):
@@ -152,14 +156,16 @@ def device(id: str, grant: AsReaderOrPerson, gateway: TheGateway) -> Response:
     with gateway.database.reading() as view:
         heard = view.execute(f"{DEVICES} WHERE device_id = ?", [id]).fetchone()
         listed = view.execute("SELECT record FROM roster WHERE device_id = ?", [id]).fetchone()
-        visits = list(map(as_plain, view.execute(f"{INSIDE} WHERE device_id = ? ORDER BY since", [id])))
-    listing = _decode_listing(listed[0]) if listed else Listing(id)
-    found = as_device(heard or (id, listing.name, listing.person_id, *[None] * 6))
-    require_person(grant, found["person_id"] or id)
+        open_visits = view.execute(f"{INSIDE} WHERE device_id = ? ORDER BY since", [id]).fetchall()
+        holder = custody_of(view, id).at(now_ms())
+        require_person(grant, holder)
+        if grant.scope == "person":
+            heard = heard if heard and heard["position_of"] == holder else None
+            open_visits = [visit for visit in open_visits if visit["person_id"] == holder]
+    listing, visits = _decode_listing(listed[0]) if listed else Listing(id), list(map(as_plain, open_visits))
+    found = as_device((id, listing.name, holder, *(heard[3:] if heard else [None] * 7)))
     if not (found["position"] or visits or listed):
         raise Refusal(404, "not_found", f"No device {id!r:.80} has been heard of, or is in the roster.")
-    if grant.scope == "person":
-        visits = [visit for visit in visits if (visit["person_id"] or id) == grant.subject]
     return as_json(found | {"group": sorted(listing.groups), "metadata": listing.metadata, "visits": visits})
 
 

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from pydantic import BaseModel, Field
 
 from state_schemas.codec import Decoder
-from state_schemas.config import Keyed, Link, Listing
+from state_schemas.config import Invitation, Link, Listing, Row
 from state_schemas.outputs import Rejected
 from state_schemas.times import ALWAYS, to_iso
+from steadfence.editing.consent import agreed
 from steadfence.editing.fleet import Fleet
 from steadfence.editing.row_edits import (
     RowPlan,
@@ -30,13 +31,15 @@ from steadfence.gateway.routes.present import After, Limit
 from steadfence.gateway.tokens import Grant
 from steadfence.gateway.view.schedules import schedule_of
 from udfs.admission import values
-from udfs.config.messages import decode_config, encode_config
+from udfs.config.messages import Message, decode_config, encode_config, invitation_message, link_message
 from udfs.fences.errors import quoted
 
 router = APIRouter(tags=["links, roster and appointments"], responses=refusals(404))
 
-_decode = Decoder[Keyed](Keyed)
-_READ_ONLY = ("in_force_at", "changed", "signal", "position", "heard_at", "visits")
+_decode, _decode_link = Decoder[Row](Row), Decoder[Link](Link)
+MAX_INVITATIONS = 100
+"""That one person has sent, and that are still open."""
+_READ_ONLY = ("in_force_at", "changed", "pending", "invited_by", "signal", "position", "heard_at", "visits")
 """So that what was got can be put back."""
 _STOP = {
     "device_id": "van-7",
@@ -47,8 +50,8 @@ _STOP = {
 
 
 class LinkBody(BaseModel):
-    near_m: float = 5000
-    far_m: float = 6000
+    near_m: float | None = Field(None, description="5000, or in proportion to far_m if only that is given.")
+    far_m: float | None = Field(None, description="6000, or in proportion to near_m if only that is given.")
     cooldown_s: float = 3600
     moved_s: float = 60
     one_way: bool = Field(False, description="Only a is told of b.")
@@ -73,6 +76,15 @@ class Edited(BaseModel, extra="allow"):
 
     in_force_at: str
     changed: bool
+
+
+class Linked(Edited):
+    pending: bool = Field(description="What was asked for waits for the other person to agree.")
+
+
+class Invitations(BaseModel):
+    invitations: list[dict[str, Any]]
+    next: str | None
 
 
 class Links(BaseModel):
@@ -108,23 +120,79 @@ def link(a: str, b: str, request: Request, grant: AsReaderOrPerson, gateway: The
 
 
 @router.put("/v1/links/{a}/{b:path}", openapi_extra=takes(LinkBody, {"near_m": 500}))
-async def put_link(a: str, b: str, request: Request, grant: AsAdmin, gateway: TheGateway) -> Edited:
-    """Only the administrator links people, since it takes the consent of both."""
+async def put_link(a: str, b: str, request: Request, grant: AsAdminOrPerson, gateway: TheGateway) -> Linked:
+    """The administrator links two people at once. A person's token invites the other, or accepts their invitation."""
     pair = _pair(request, grant)
     wanted = await _record(request, "link", dict(zip("ab", pair, strict=True)))
     await gateway.editor.refresh()
-    return await _enact(gateway, plan_links(_linked(gateway, pair), [wanted]), wanted)
+    if grant.scope == "person":
+        return await _invite(gateway, wanted, grant.subject)
+    done = await _enact(gateway, plan_links(_linked(gateway, pair), [wanted]), wanted)
+    return Linked(pending=False, **done.model_dump())
+
+
+async def _invite(gateway: Gateway, wanted: Link, by: str) -> Linked:
+    """The link gets what both have agreed to. So either may narrow it alone, and it takes both to widen it."""
+    other = wanted.b if by == wanted.a else wanted.a
+    standing = _linked(gateway, [by, other]).links.get((wanted.a, wanted.b))
+    invitation = "SELECT record FROM invitations WHERE sender = ? AND recipient = ?"
+
+    def accepted() -> Link | None:
+        theirs = gateway.database.rows(invitation, [other, by])
+        return agreed(wanted, _decode_link(theirs[0][0])) if theirs else None
+
+    link, messages = accepted(), list[Message]()
+    if link is None:
+        narrowed = standing and (agreed(wanted, standing) or replace(standing, removed=True))
+        messages += [link_message(narrowed)] if narrowed and narrowed != standing else []
+        if narrowed == wanted:
+            link = wanted
+        else:
+            _require_room(gateway, by, other)
+            messages.append(invitation_message(Invitation(wanted, by)))
+    else:
+        messages.append(link_message(link))
+    in_force_at = await gateway.editor.enact(messages)
+    # The other may have invited this one at the same moment.
+    if link is None and (link := accepted()):
+        in_force_at = await gateway.editor.enact([link_message(link)])
+    shown = _shown(link or wanted)
+    return Linked(in_force_at=to_iso(in_force_at), changed=bool(messages), pending=link is None, **shown)
+
+
+def _require_room(gateway: Gateway, by: str, other: str) -> None:
+    [(count,)] = gateway.database.rows(
+        "SELECT count(*) FROM invitations WHERE sender = ? AND recipient != ?", [by, other]
+    )
+    if count >= MAX_INVITATIONS:
+        raise Refusal(
+            400, "bad_request", f"A person may have {MAX_INVITATIONS} invitations open. Withdraw one first."
+        )
 
 
 @router.delete("/v1/links/{a}/{b:path}")
 async def delete_link(
     a: str, b: str, request: Request, grant: AsAdminOrPerson, gateway: TheGateway
 ) -> Edited:
-    """Either of the two may end it."""
+    """Either of the two may end it. That also withdraws or declines an invitation."""
     pair = _pair(request, grant)
     await gateway.editor.refresh()
-    old = _one(_linked(gateway, pair).links, "such link")
+    invited = _standing(gateway, "invitations WHERE sender IN (?1, ?2) AND recipient IN (?1, ?2)", *pair)
+    old = _one(_linked(gateway, pair).links or invited.links, "such link or invitation")
     return await _enact(gateway, RowPlan([("remove", Link(old.a, old.b, removed=True))], 0), old)
+
+
+@router.get("/v1/invitations")
+def invitations(
+    grant: AsReaderOrPerson, gateway: TheGateway, person: str = "", limit: Limit = 1000, after: After = ""
+) -> Invitations:
+    """The links that wait for someone to agree, each with `invited_by`: all, or those from and to one person."""
+    person = person or (grant.subject if grant.scope == "person" else "")
+    require_person(grant, person)
+    where = "(sender = :only OR recipient = :only)" if person else "TRUE"
+    rows, following = _rows(gateway, "invitations", ("sender", "recipient"), where, person, limit, after)
+    found = [_shown(_decode(row["record"])) | {"invited_by": row["sender"]} for row in rows]
+    return Invitations(invitations=found, next=following)
 
 
 @router.get("/v1/devices")
@@ -218,7 +286,7 @@ async def _record(request: Request, kind: str, names: dict[str, str]) -> Any:
     return replace(record, starts_at=ALWAYS)
 
 
-async def _enact(gateway: Gateway, plan: RowPlan, record: Keyed) -> Edited:
+async def _enact(gateway: Gateway, plan: RowPlan, record: Row) -> Edited:
     in_force_at = await gateway.editor.enact(plan.messages)
     return Edited(in_force_at=to_iso(in_force_at), changed=bool(plan.edits), **_shown(record))
 
@@ -252,6 +320,13 @@ def _one(found: dict[Any, Any], what: str) -> Any:
 def _page(
     gateway: Gateway, table: str, keys: tuple[str, ...], where: str, only: str, limit: int, after: str
 ) -> tuple[list[dict[str, Any]], str | None]:
+    rows, following = _rows(gateway, table, keys, where, only, limit, after)
+    return [_shown(_decode(row["record"])) for row in rows], following
+
+
+def _rows(
+    gateway: Gateway, table: str, keys: tuple[str, ...], where: str, only: str, limit: int, after: str
+) -> tuple[list[Any], str | None]:
     gateway.editor.require_view()
     try:
         start = dict(
@@ -266,8 +341,8 @@ def _page(
         {**start, "only": only, "limit": limit + 1},
     )
     following = msgspec.json.encode(rows[limit - 1][1:]).decode() if len(rows) > limit else None
-    return [_shown(_decode(row["record"])) for row in rows[:limit]], following
+    return rows[:limit], following
 
 
-def _shown(record: Keyed) -> dict[str, Any]:
+def _shown(record: Row) -> dict[str, Any]:
     return {name: value for name, value in message_of(record).items() if name not in ("type", "removed")}

@@ -95,7 +95,7 @@ class Subscription:
             for item in items:
                 if self._interest.wants(item) and not self._has(item):
                     self._positions = self._positions | {(item.stream, item.partition): item.offset + 1}
-                    await self._socket.send_text(self._message(item.stream, item.data))
+                    await self._socket.send_text(self._message(item.stream, self._interest.shown(item)))
         self._reach(reached)
 
     async def _send(self, item: Item) -> None:
@@ -104,10 +104,10 @@ class Subscription:
                 return
             self._seq = max(self._seq, item.seq)
             self._reach(item.positions)
-        if self._positions is item.positions:
-            item.message = item.message or self._message(item.stream, item.data)
-        shared = self._positions is item.positions
-        await self._socket.send_text(item.message if shared else self._message(item.stream, item.data))
+        data = self._interest.shown(item)
+        if shared := self._positions is item.positions and data is item.data:
+            item.message = item.message or self._message(item.stream, data)
+        await self._socket.send_text(item.message if shared else self._message(item.stream, data))
 
     def _has(self, item: Item) -> bool:
         return item.offset < self._positions.get((item.stream, item.partition), 0)

@@ -19,6 +19,7 @@ from steadfence.gateway.access import AsReaderOrPerson, require_person
 from steadfence.gateway.context import Gateway, TheGateway
 from steadfence.gateway.problems import Refusal, refusals
 from steadfence.gateway.routes.present import as_json
+from steadfence.gateway.tokens import Grant
 from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.visits import Asked, Place, page_of
 from steadfence.visits.files import write_rows
@@ -69,13 +70,17 @@ def visits(
     """Visits in order of arrival, with corrections applied. CSV has them all, with no pages."""
     person = person or (grant.subject if grant.scope == "person" else "")
     require_person(grant, person)
-    given = {"device_id": device, "fence_id": fence, "owner": owner, "coalesce(person_id, device_id)": person}
+    given = {"device_id": device, "fence_id": fence, "owner": owner, "person_id": person}
     filters = {column: value for column, value in given.items() if value}
     if fence and not (owner or person or device):
         filters["owner"] = ""  # the shared fence, and not everyone's place of that id
     zone = _zone(tz)
     asked = Asked(
-        filters, _moment("from", since, zone, ALWAYS), _moment("to", until, zone, NEVER), order == "newest"
+        filters,
+        _moment("from", since, zone, ALWAYS),
+        _moment("to", until, zone, NEVER),
+        order == "newest",
+        _reader(grant),
     )
     if format == "csv" or "text/csv" in accept:
         attachment = {"Content-Disposition": 'attachment; filename="visits.csv"'}
@@ -107,9 +112,11 @@ async def explanation(
 ) -> Response:
     """What `steadfence explain` says, as text or as the page for a customer. It takes some seconds."""
     _zone(tz)
-    query = "SELECT coalesce(person_id, device_id), max(issued_at) FROM journal WHERE visit_id = ?"
-    [(whose, issued_at)] = gateway.database.rows(query, [id])
-    if issued_at is None or (grant.scope == "person" and whose != grant.subject):
+    query = """SELECT max(issued_at), max(person_id = ?2 AND data ->> 'type' = 'geofence_enter') FROM journal
+        WHERE visit_id = ?1"""
+    [(issued_at, began_it)] = gateway.database.rows(query, [id, reader := _reader(grant)])
+    own = [f"--for-person={reader}"] if reader else []
+    if issued_at is None or (reader and not began_it):
         raise Refusal(404, "not_found", f"No events of a visit {id!r:.80} are kept.")
     # It reads only what is committed.
     wait_s = gateway.settings.flink.checkpoint_s + _COMMIT_S
@@ -118,12 +125,16 @@ async def explanation(
         raise Refusal(429, "busy", "Two visits are being explained, which is the limit. Try again.")
     async with _EXPLAINING:
         if format == "json" and "text/html" not in accept:
-            return as_json({"visit_id": id, "text": await _explain(gateway, id, tz)})
+            return as_json({"visit_id": id, "text": await _explain(gateway, id, tz, *own)})
         with TemporaryDirectory(prefix="steadfence-") as folder:
-            await _explain(gateway, id, tz, "--html", f"{folder}/page.html")
+            await _explain(gateway, id, tz, *own, "--html", f"{folder}/page.html")
             return HTMLResponse(
                 Path(folder, "page.html").read_bytes(), headers={"Content-Security-Policy": _PAGE_POLICY}
             )
+
+
+def _reader(grant: Grant) -> str | None:
+    return grant.subject if grant.scope == "person" else None
 
 
 async def _explain(gateway: Gateway, visit_id: str, tz: str, *options: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from steadfence.gateway.hub import Interest
 from steadfence.gateway.view.database import Connection, Database
 from steadfence.gateway.view.items import Item, Positions
-from steadfence.gateway.view.present import DEVICES, INSIDE, NEARBY, as_device, as_plain
+from steadfence.gateway.view.present import DEVICES, INSIDE, NEARBY, as_device, as_plain, is_still_theirs
 
 MOST_IN_A_SNAPSHOT = 10_000
 _PAGE_ITEMS, _PAGE_CHARS = 500, 256 * 1024
@@ -18,11 +18,7 @@ class Gone(Exception):
 def snapshot_of(database: Database, interest: Interest) -> tuple[int, Positions, dict[str, Any]]:
     """With the journal's last seq and the positions of that same moment."""
     subject = [interest.grant.subject] if interest.grant.scope == "person" else []
-    of_devices = [
-        ("device_id", interest.devices),
-        ("coalesce(person_id, device_id)", interest.people),
-        ("coalesce(person_id, device_id)", subject),
-    ]
+    of_devices = [("device_id", interest.devices), ("person_id", interest.people), ("person_id", subject)]
     with database.reading() as view:
 
         def rows(query: str, *filters: tuple[str, Any]) -> list[Any]:
@@ -32,10 +28,11 @@ def snapshot_of(database: Database, interest: Interest) -> tuple[int, Positions,
             ).fetchall()
 
         inside = rows(INSIDE, *of_devices, ("fence_id", interest.fences))
+        inside = [row for row in inside if not subject or is_still_theirs(view, row)]
         devices = (
             []
             if interest.fences or not interest.streams & {"fixes", "signal"}
-            else rows(f"{DEVICES} WHERE ts IS NOT NULL", *of_devices)
+            else rows(f"{DEVICES} WHERE ts IS NOT NULL", *of_devices, ("position_of", subject))
         )
         has_pairs = "proximity" in interest.streams and not (interest.devices or interest.fences)
         nearby = rows(NEARBY, ("person_id", interest.people), ("person_id", subject)) if has_pairs else []
@@ -71,7 +68,7 @@ def page_after(
     )
     if interest.grant.scope == "person":
         where, values = (
-            f"{where} AND coalesce(recipient, person_id, device_id) = ?",
+            f"{where} AND coalesce(recipient, person_id) = ?",
             [*values, interest.grant.subject],
         )
     with database.reading() as view:

@@ -3,25 +3,29 @@
 import json
 
 from state_schemas.codec import encode
-from state_schemas.config import Appointment, Fence, Forget, Link, Listing, Logged, Retune
+from state_schemas.config import Appointment, Fence, Forget, Invitation, Link, Listing, Logged, Pause, Retune
 from state_schemas.times import NEVER
+from steadfence.gateway.view.custody import add_listed, custody_of, note_holder
 from steadfence.gateway.view.database import Connection
 from steadfence.gateway.view.forgotten import forget_device, forget_person
+from udfs.custody import tenure_of
 
 
 def take_config(view: Connection, record: Logged, payload: bytes) -> None:
     match record:
         case Fence():
             _take_fence(view, record, payload)
-        case Link(removed=True):
-            view.execute("DELETE FROM links WHERE a = ? AND b = ?", [record.a, record.b])
         case Link():
-            view.execute("REPLACE INTO links VALUES (?, ?, ?)", [record.a, record.b, encode(record)])
-        case Listing(removed=True):
-            view.execute("DELETE FROM roster WHERE device_id = ?", [record.device_id])
+            _take_link(view, record)
+        case Invitation(link=link, by=by):
+            row = [by, link.b if by == link.a else link.a, encode(link)]
+            view.execute("REPLACE INTO invitations VALUES (?, ?, ?)", row)
+        case Pause(paused=True):
+            view.execute("INSERT OR IGNORE INTO pauses VALUES (?, ?)", [record.person_id, record.starts_at])
+        case Pause():
+            view.execute("DELETE FROM pauses WHERE person_id = ?", [record.person_id])
         case Listing():
-            row = [record.device_id, record.name, record.person_id, encode(record)]
-            view.execute("REPLACE INTO roster VALUES (?, ?, ?, ?)", row)
+            _take_listing(view, record)
         case Appointment(removed=True):
             view.execute(
                 "DELETE FROM appointments WHERE id = ? AND device_id = ?", [record.id, record.device_id]
@@ -33,11 +37,30 @@ def take_config(view: Connection, record: Logged, payload: bytes) -> None:
         case Retune():
             view.execute("REPLACE INTO settings VALUES (?, ?)", [record.starts_at, encode(record)])
         case Forget(kind="person"):
-            forget_person(view, record.id, record.starts_at)
+            forget_person(view, record)
         case Forget():
             forget_device(view, record.id, record.starts_at)
             for table in ("roster", "appointments"):
                 view.execute(f"DELETE FROM {table} WHERE device_id = ?", [record.id])
+
+
+def _take_link(view: Connection, link: Link) -> None:
+    """Whatever is logged of a link settles the invitations between the two."""
+    pair = [link.a, link.b]
+    view.execute("DELETE FROM invitations WHERE sender IN (?1, ?2) AND recipient IN (?1, ?2)", pair)
+    view.execute("DELETE FROM links WHERE a = ? AND b = ?", pair)
+    if not link.removed:
+        view.execute("INSERT INTO links VALUES (?, ?, ?)", [*pair, encode(link)])
+
+
+def _take_listing(view: Connection, row: Listing) -> None:
+    view.execute("DELETE FROM roster WHERE device_id = ?", [row.device_id])
+    if not row.removed:
+        view.execute(
+            "INSERT INTO roster VALUES (?, ?, ?, ?)", [row.device_id, row.name, row.person_id, encode(row)]
+        )
+    add_listed(view, row.device_id, tenure_of(row))
+    note_holder(view, row.device_id, custody_of(view, row.device_id))
 
 
 def _take_fence(view: Connection, fence: Fence, payload: bytes) -> None:

@@ -13,6 +13,7 @@ from job.kafka.clients import client_config
 from job.kafka.reading import earliest_offsets
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
+from state_schemas.config import LEAD_MS
 from steadfence.gateway.view.database import Connection, Database
 from steadfence.gateway.view.items import JOURNALLED, Item, Positions
 
@@ -53,7 +54,8 @@ class Follower(threading.Thread):
         """The second is set once it has first read to the end."""
         self.positions: Positions = {}
         self.after: Follower | None = None
-        """It waits until this one has caught up."""
+        """It waits until this one has caught up, and is never ahead of it by more than an edit's lead."""
+        self._after_is_in_until = 0
 
     def run(self) -> None:
         while self.after and not self.after.caught_up.wait(0.1):
@@ -69,21 +71,36 @@ class Follower(threading.Thread):
     def _follow(self) -> None:
         self.positions = self._starts()
         behind, looked_at = set(self.positions), time.monotonic()
-        with closing(
-            Consumer(client_config(self._kafka, _CONSUMER | {"group.id": self._kafka.prefix}))
-        ) as consumer:
+        config = client_config(self._kafka, _CONSUMER | {"group.id": self._kafka.prefix})
+        # A question on the connection that fetches would wait for the fetch, which may take half a second.
+        with closing(Consumer(config)) as consumer, closing(Consumer(config)) as asker:
             consumer.assign(
                 [TopicPartition(self._kafka.topic(name), n, at) for (name, n), at in self.positions.items()]
             )
             while not self.stopping.is_set():
                 if (first := consumer.poll(0.2)) is not None:
-                    behind -= self._take_batch([first, *consumer.consume(_BATCH, 0)])
+                    messages = [first, *consumer.consume(_BATCH, 0)]
+                    if not self._waited_for_edits(asker, messages):
+                        return
+                    behind -= self._take_batch(messages)
                 if not behind:
                     self.caught_up.set()
                 if time.monotonic() > looked_at + _LOOK_FOR_PARTITIONS_S:
                     looked_at = time.monotonic()
                     if self._has_grown(consumer):
                         return
+
+    def _waited_for_edits(self, asker: Consumer, messages: list[Message]) -> bool:
+        """A hand-over must be in the view before the fixes that follow it, however the threads have fared."""
+        logged_at = max((message.timestamp()[1] for message in messages if not message.error()), default=0)
+        if self.after and logged_at >= self._after_is_in_until + LEAD_MS:
+            ends = asker.get_watermark_offsets(TopicPartition(self._kafka.topic("config"), 0), timeout=5)
+            while ends and self.after.positions.get(("config", 0), 0) < ends[1]:
+                if self.stopping.wait(0.002):
+                    return False
+            self._after_is_in_until = logged_at if ends else 0
+            return ends is not None
+        return True
 
     def _has_grown(self, consumer: Consumer) -> bool:
         topics = consumer.list_topics(timeout=5).topics

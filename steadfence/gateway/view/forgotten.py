@@ -1,14 +1,28 @@
-"""Erases a person or a device from the view, and keeps what the topics still hold of them from coming back."""
+"""Erases a person or a device from the view, and keeps what the topics still hold of them from coming back.
 
+Besides `person` and `device`, the table `forgotten` has two kinds. A `visit` is one whose ENTER was erased. An
+`unlisted` person was forgotten by a record that does not say which devices the roster had given them.
+"""
+
+import msgspec
+
+from state_schemas.config import Forget
+from state_schemas.own import Tenure
 from state_schemas.times import ALWAYS, to_iso
+from steadfence.erased import nameless_exit
+from steadfence.gateway.view.custody import add_listed, by_digest, custody_of, note_holder
 from steadfence.gateway.view.database import Connection
+from steadfence.gateway.view.events import decode_event, enter_of, fold_visit
+from udfs.custody import Custody
 
+_UNPLACED = "(person_id, ts, lat, lon, accuracy_m, received_at) = (NULL, NULL, NULL, NULL, NULL, NULL)"
 _OF_A_DEVICE = {
     "journal": "issued_at <= :at",
     "visits": "starts_at <= :at",
     "inside": "since <= :stamp",
     "devices": "seen_at <= :at",
     "tracks": "ts <= :at",
+    "tenures": "since <= :at",
 }
 """While the view is being built, it may already hold what the device did afterwards."""
 
@@ -24,47 +38,100 @@ def forgotten_at(view: Connection, device_id: str | None, *people: str | None) -
     return max((int(row[0]) for row in found if row), default=ALWAYS)
 
 
+def is_noted(view: Connection, kind: str, name: str | None) -> bool:
+    return (
+        view.execute("SELECT 1 FROM forgotten WHERE kind = ? AND id = ?", [kind, name]).fetchone() is not None
+    )
+
+
 def forget_device(view: Connection, device_id: str, at: int) -> None:
     if _note(view, "device", device_id, at):
         named = {"id": device_id, "at": at, "stamp": to_iso(at)}
         for table, before in _OF_A_DEVICE.items():
             view.execute(f"DELETE FROM {table} WHERE device_id = :id AND {before}", named)
-        unplaced = "(person_id, ts, lat, lon, accuracy_m, received_at) = (NULL, NULL, NULL, NULL, NULL, NULL)"
-        view.execute(f"UPDATE devices SET {unplaced} WHERE device_id = :id AND ts <= :at", named)
+        view.execute(f"UPDATE devices SET {_UNPLACED} WHERE device_id = :id AND ts <= :at", named)
+        # A row that was erased when its person was forgotten is known only by a digest, and ends here too.
+        add_listed(view, device_id, Tenure(at, None))
 
 
-def forget_traces(view: Connection, device_id: str, until: int) -> None:
-    """Its records that name no person, from a time when it was a forgotten person's. It may be another's by now."""
-    if _note(view, "traces", device_id, until):
-        view.execute(
-            "DELETE FROM journal WHERE device_id = ? AND person_id IS NULL AND issued_at <= ?",
-            [device_id, until],
-        )
+def forget_visit(view: Connection, visit_id: str, at: int) -> None:
+    _note(view, "visit", visit_id, at)
 
 
-def is_a_trace(view: Connection, device_id: str | None, issued_at: int) -> bool:
-    noted = "SELECT 1 FROM forgotten WHERE kind = 'traces' AND id = ? AND at >= ?"
-    return view.execute(noted, [device_id, issued_at]).fetchone() is not None
-
-
-def forget_person(view: Connection, person_id: str, at: int) -> None:
-    _note(view, "person", person_id, at)
-    theirs = """
-        SELECT device_id FROM devices WHERE person_id = :id OR (device_id = :id AND person_id IS NULL)
-        UNION SELECT device_id FROM roster LEFT JOIN devices USING (device_id)
-            WHERE roster.person_id = :id AND devices.person_id IS NULL"""
-    for (device_id,) in view.execute(theirs, {"id": person_id}).fetchall():
-        forget_device(view, device_id, at)
+def forget_person(view: Connection, forget: Forget) -> None:
+    """It erases what was recorded while a device was theirs, and leaves the rest of that device's record."""
+    named = {"id": forget.id}
+    _note(view, "person", forget.id, forget.starts_at)
+    if forget.held is None:
+        _note(view, "unlisted", forget.id, forget.starts_at)
+    for digest, since in forget.held or ():
+        add_listed(view, by_digest(digest), Tenure(since, forget.id))
+    _erase_events(view, forget.id, forget.starts_at)
+    theirs = """SELECT device_id FROM tenures WHERE person_id = :id
+        UNION SELECT device_id FROM journal WHERE person_id = :id AND device_id NOT NULL"""
+    for (device_id,) in view.execute(theirs, named).fetchall():
+        view.execute("DELETE FROM tracks WHERE device_id = ? AND person_id = ?", [device_id, forget.id])
+        erase_unstamped(view, device_id, custody := custody_of(view, device_id))
+        note_holder(view, device_id, custody)
     for rows in (
         "journal WHERE :id IN (person_id, friend_id, recipient, owner)",
+        "devices WHERE person_id = :id",
         "visits WHERE person_id = :id",
         "inside WHERE person_id = :id",
         "near WHERE :id IN (person_id, friend_id)",
         "fences WHERE owner = :id",
         "links WHERE a = :id OR b = :id",
-        "roster WHERE coalesce(person_id, device_id) = :id",
+        "invitations WHERE sender = :id OR recipient = :id",
+        "pauses WHERE person_id = :id",
+        "roster WHERE person_id = :id",
     ):
-        view.execute(f"DELETE FROM {rows}", {"id": person_id})
+        view.execute(f"DELETE FROM {rows}", named)
+
+
+def erase_unstamped(view: Connection, device_id: str, custody: Custody) -> None:
+    """Erases the records that name nobody, from the times at which the device was a forgotten person's.
+
+    A message that could not be read is one such. So is much of what release 0.2.0 wrote.
+    """
+    times = {
+        person_id: at
+        for person_id in custody.people()
+        if (at := forgotten_at(view, None, person_id)) > ALWAYS
+    }
+    unstamped = (
+        "SELECT seq, issued_at FROM journal WHERE device_id = ? AND person_id IS NULL AND visit_id IS NULL"
+    )
+    for seq, issued_at in view.execute(unstamped, [device_id]).fetchall() if times else ():
+        if issued_at < times.get(custody.at(issued_at) or "", ALWAYS):
+            view.execute("DELETE FROM journal WHERE seq = ?", [seq])
+
+
+def learn_whose(view: Connection, device_id: str, person_id: str, at: int) -> None:
+    """The job has ended this person's visit as forgotten. If the log no longer says that it was theirs, this does."""
+    if is_noted(view, "unlisted", person_id) and person_id not in custody_of(view, device_id).people():
+        add_listed(view, device_id, Tenure(ALWAYS, person_id))
+        nobodys, values = "device_id = ? AND person_id IS NULL AND ts < ?", [device_id, at]
+        view.execute(f"DELETE FROM tracks WHERE {nobodys}", values)
+        view.execute(f"DELETE FROM devices WHERE {nobodys}", values)
+        erase_unstamped(view, device_id, custody_of(view, device_id))
+
+
+def _erase_events(view: Connection, person_id: str, at: int) -> None:
+    """A visit that another person began or ended goes on without this one's part."""
+    theirs = "SELECT DISTINCT visit_id FROM journal WHERE person_id = ? AND visit_id NOT NULL"
+    for (visit_id,) in view.execute(theirs, [person_id]).fetchall():
+        if (enter := enter_of(view, visit_id)) and enter.person_id == person_id:
+            enter = None
+            forget_visit(view, visit_id, at)
+            view.execute("DELETE FROM journal WHERE visit_id = ? AND person_id IS NULL", [visit_id])
+        own = "SELECT seq, data FROM journal WHERE visit_id = ? AND person_id = ?"
+        for seq, data in view.execute(own, [visit_id, person_id]).fetchall():
+            if left := nameless_exit(decode_event(data), enter):
+                values = [msgspec.json.encode(left).decode(), seq]
+                view.execute("UPDATE journal SET person_id = NULL, data = ? WHERE seq = ?", values)
+            else:
+                view.execute("DELETE FROM journal WHERE seq = ?", [seq])
+        fold_visit(view, visit_id)
 
 
 def _note(view: Connection, kind: str, name: str, at: int) -> bool:

@@ -26,5 +26,12 @@ class Item(Struct, gc=False):
     offset: int = 0
     positions: Positions | None = None
     """Where the view stood once it had this."""
+    is_forgotten: bool = False
+    """Its person is. Whoever has that id by now is someone else."""
     message: str = ""
     """As it is sent to a subscriber who is just there too, once one has been."""
+
+    @property
+    def reader(self) -> str | None:
+        """The one person whose token may get it. An alert is for whoever is to be told of it."""
+        return None if self.is_forgotten else self.recipient or self.person_id

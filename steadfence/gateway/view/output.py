@@ -10,14 +10,14 @@ import msgspec
 from msgspec import Struct
 
 from state_schemas.outputs import Event, Inside, Presence, Proximity
-from state_schemas.times import NEVER, from_iso
+from state_schemas.times import ALWAYS, NEVER, from_iso
+from steadfence.erased import is_before, nameless_exit
+from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.database import Connection
-from steadfence.gateway.view.forgotten import forget_device, forgotten_at, is_a_trace
+from steadfence.gateway.view.events import decode_event, enter_of, fold_visit
+from steadfence.gateway.view.forgotten import forget_device, forget_visit, forgotten_at, is_noted, learn_whose
 from steadfence.gateway.view.items import JOURNALLED, Item
-from steadfence.visits.fold import visits_of
-
-_CLOSING_MS = 3_600_000
-"""What the job says this long after a forget may still be about ending what was open."""
+from udfs.custody import recipient_of
 
 
 class _Names(Struct):
@@ -38,7 +38,6 @@ class _Names(Struct):
 
 
 _decode_names = msgspec.json.Decoder(_Names).decode
-decode_event = msgspec.json.Decoder(Event).decode
 
 
 def take_output(
@@ -47,41 +46,32 @@ def take_output(
     """The item to pass on, if it is news. It raises `ValueError` for what the job did not write."""
     names = _decode_names(value)
     issued_at = from_iso(names.issued_at) if names.issued_at else now
+    recipient = recipient_of(names.to, names.person_id, names.device_id)
     item = Item(
-        stream, value.decode(), names.device_id, names.person_id, names.to, names.fence_id, names.owner
+        stream, value.decode(), names.device_id, names.person_id, recipient, names.fence_id, names.owner
     )
     item.partition, item.offset = partition, offset
-    forgotten = forgotten_at(
-        view, names.device_id, names.person_id or names.device_id, names.friend_id, names.to, names.owner
-    )
-    is_closing = "forgotten" in (names.cause, names.reason) or names.cause == "unlinked"
-    if is_closing and issued_at < forgotten + _CLOSING_MS:
-        if names.device_id and names.cause == "forgotten":
-            forget_device(view, names.device_id, forgotten)  # The log may no longer say that it was theirs.
-        for table in ("journal", "visits"):
-            view.execute(f"DELETE FROM {table} WHERE visit_id = ?", [names.visit_id])
-        view.execute(
-            "DELETE FROM near WHERE person_id = ? AND friend_id = ?", [names.person_id, names.friend_id]
-        )
-        return item  # It is told to whoever is listening, and not kept.
-    if issued_at <= forgotten:
-        return None
+    digest = blake2b(value, digest_size=12, person=stream.encode()).digest()
+    if _is_erased(view, stream, names, issued_at):
+        left = stream == "events" and names.visit_id and _left_of(view, decode_event(value))
+        if not left:
+            is_closing = "forgotten" in (names.cause, names.reason) or names.cause == "unlinked"
+            return _closed(view, names, item) if is_closing and stream != "open" else None
+        value = msgspec.json.encode(left)
+        item.data, item.person_id = value.decode(), None
     if stream == "open":
         _take_open(view, names, value, issued_at)
         return None
     if stream not in JOURNALLED:
         return item
-    if not names.person_id and is_a_trace(view, names.device_id, issued_at):
-        return None
-    digest = blake2b(value, digest_size=12, person=stream.encode()).digest()
     visit_id = names.visit_id if stream == "events" else None
     whose = [
-        names.device_id,
-        names.person_id,
+        item.device_id,
+        item.person_id,
         names.friend_id,
-        names.to,
-        names.fence_id,
-        names.owner,
+        item.recipient,
+        item.fence_id,
+        item.owner,
         visit_id,
     ]
     added = view.execute(
@@ -104,11 +94,39 @@ def take_output(
     return item
 
 
-def events_of(view: Connection, visit_id: str) -> list[Event]:
-    return [
-        decode_event(data)
-        for (data,) in view.execute("SELECT data FROM journal WHERE visit_id = ?", [visit_id])
-    ]
+def _is_erased(view: Connection, stream: str, names: _Names, issued_at: int) -> bool:
+    device_id, ts = names.device_id, from_iso(names.ts) if names.ts else None
+    if not view.execute("SELECT 1 FROM forgotten").fetchone():
+        return False
+    person_id = names.person_id
+    if device_id and not person_id and stream != "open":
+        if names.cause == "forgotten" and ts == forgotten_at(view, None, device_id):
+            forget_device(view, device_id, ts)  # The job took it for the person of that id.
+        if names.visit_id and is_noted(view, "visit", names.visit_id):
+            return True
+        person_id = None if names.visit_id else custody_of(view, device_id).at(issued_at)
+    recipient = recipient_of(names.to, names.person_id, device_id)
+    at = forgotten_at(view, device_id, person_id, names.friend_id, recipient, names.owner)
+    ending = "forgotten" if names.cause == "unlinked" else names.cause
+    return is_before(at, issued_at, ts, ending)
+
+
+def _left_of(view: Connection, event: Event) -> Event | None:
+    if event.type == "geofence_enter":
+        forget_visit(view, event.visit_id, from_iso(event.issued_at))
+    return nameless_exit(event, enter_of(view, event.visit_id))
+
+
+def _closed(view: Connection, names: _Names, item: Item) -> Item:
+    """What ends a forgotten visit or pair is told to whoever is listening, and not kept."""
+    view.execute("DELETE FROM near WHERE person_id = ? AND friend_id = ?", [names.person_id, names.friend_id])
+    at = forgotten_at(view, None, names.person_id)
+    item.is_forgotten = at > ALWAYS and is_before(
+        at, NEVER, from_iso(names.ts) if names.ts else None, "forgotten"
+    )
+    if item.is_forgotten and names.device_id and names.person_id:
+        learn_whose(view, names.device_id, names.person_id, at)
+    return item
 
 
 def _take_open(view: Connection, names: _Names, value: bytes, issued_at: int) -> None:
@@ -126,7 +144,7 @@ def _take_open(view: Connection, names: _Names, value: bytes, issued_at: int) ->
             [presence.device_id, NEVER],
         )
         for visit in presence.visits:
-            if issued_at > forgotten_at(view, None, visit.person_id):
+            if from_iso(visit.since) >= forgotten_at(view, None, visit.person_id):
                 _enter(view, presence.device_id, visit)
                 names_of = [
                     visit.visit_id,
@@ -140,13 +158,7 @@ def _take_open(view: Connection, names: _Names, value: bytes, issued_at: int) ->
 
 
 def _take_event(view: Connection, event: Event, issued_at: int) -> None:
-    names = [event.visit_id, event.device_id, event.person_id, event.fence_id, event.owner or ""]
-    visit = next(iter(visits_of(events_of(view, event.visit_id), NEVER)), None)
-    if visit is None:
-        view.execute("DELETE FROM visits WHERE visit_id = ?", names[:1])
-    else:
-        row = [*names[:2], visit.person_id, *names[3:], visit.starts_at, visit.ends_at]
-        view.execute("REPLACE INTO visits VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    visit = fold_visit(view, event.visit_id)
     if not _is_newest(view, event.device_id, event.seq + 1, issued_at):
         return
     if visit is None or (visit.exit and not visit.exit.provisional):

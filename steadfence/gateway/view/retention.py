@@ -9,7 +9,7 @@ _BATCH = 2000
 
 def prune(view: Connection, now: int) -> bool:
     """Some of what is too old. False once there is no more."""
-    old = {"old": now - KEPT_MS, "batch": _BATCH}
+    old = {"old": now - KEPT_MS, "batch": _BATCH, "kept": KEPT_MS}
     # The events of a visit stay for as long as it does.
     gone = view.execute(
         """DELETE FROM journal WHERE seq IN (
@@ -29,6 +29,13 @@ def prune(view: Connection, now: int) -> bool:
         "near WHERE NOT is_near AND issued_at < :old",
         "tracks WHERE ts < :old",
         f"devices WHERE device_id IN ({silent})",
+        # The one before the week says whose the next fix is, and those within a visit say when it changed hands.
+        """tenures AS own WHERE NOT is_listed AND since < :old AND (
+            device_id NOT IN (SELECT device_id FROM devices) OR EXISTS (
+                SELECT 1 FROM tenures WHERE device_id = own.device_id AND NOT is_listed AND since > own.since
+                AND since < :old AND NOT EXISTS (
+                    SELECT 1 FROM visits WHERE device_id = own.device_id AND starts_at < tenures.since)))""",
+        "forgotten WHERE kind = 'visit' AND at < :old - :kept",
         """fences WHERE (ends_at < :old OR features IS NULL AND starts_at < :old) AND NOT EXISTS (
             SELECT 1 FROM visits WHERE fence_id = fences.fence_id AND owner = fences.owner AND starts_at < :old)""",
     ):

@@ -39,16 +39,25 @@ CREATE TABLE near (
     PRIMARY KEY (person_id, friend_id)
 ) WITHOUT ROWID;
 
+-- `person_id` is whose the position is, and `holder` whose the device is now. They differ after a hand-over.
 -- `inside` counts in each of a device's events with a seq below inside_seq.
 CREATE TABLE devices (
     device_id TEXT PRIMARY KEY, person_id TEXT, ts INTEGER, lat REAL, lon REAL, accuracy_m REAL,
-    received_at INTEGER, signal TEXT, signal_at INTEGER, inside_seq INTEGER, seen_at INTEGER
+    received_at INTEGER, signal TEXT, signal_at INTEGER, inside_seq INTEGER, seen_at INTEGER, holder TEXT
 ) WITHOUT ROWID;
 CREATE INDEX devices_person ON devices (person_id) WHERE person_id IS NOT NULL;
 
+CREATE INDEX devices_holder ON devices (holder) WHERE holder IS NOT NULL;
+
+-- What `udfs.custody` needs of each device: its rows in the roster, and each change in whose its fixes were.
+CREATE TABLE tenures (device_id TEXT, is_listed INTEGER, since INTEGER, person_id TEXT, named_on INTEGER);
+CREATE INDEX tenures_device ON tenures (device_id, since);
+CREATE INDEX tenures_person ON tenures (person_id);
+
 -- A ring of each device's recent fixes: a new one takes the slot of an old one.
 CREATE TABLE tracks (
-    device_id TEXT, slot INTEGER, ts INTEGER, lat REAL, lon REAL, accuracy_m REAL, PRIMARY KEY (device_id, slot)
+    device_id TEXT, slot INTEGER, ts INTEGER, lat REAL, lon REAL, accuracy_m REAL, person_id TEXT,
+    PRIMARY KEY (device_id, slot)
 ) WITHOUT ROWID;
 
 -- Every version, until the next one starts. `features` is the GeoJSON as it was logged, and NULL for a removal.
@@ -58,13 +67,16 @@ CREATE TABLE fences (
 );
 CREATE TABLE links (a TEXT, b TEXT, record BLOB, PRIMARY KEY (a, b)) WITHOUT ROWID;
 CREATE INDEX links_b ON links (b);
+CREATE TABLE invitations (sender TEXT, recipient TEXT, record BLOB, PRIMARY KEY (sender, recipient)) WITHOUT ROWID;
+CREATE INDEX invitations_recipient ON invitations (recipient);
+CREATE TABLE pauses (person_id TEXT PRIMARY KEY, since INTEGER) WITHOUT ROWID;
 CREATE TABLE roster (device_id TEXT PRIMARY KEY, name TEXT, person_id TEXT, record BLOB) WITHOUT ROWID;
 CREATE INDEX roster_person ON roster (person_id);
 CREATE TABLE appointments (id TEXT, device_id TEXT, record BLOB, PRIMARY KEY (id, device_id)) WITHOUT ROWID;
 CREATE INDEX appointments_device ON appointments (device_id);
 CREATE TABLE settings (starts_at INTEGER PRIMARY KEY, record BLOB);
 
--- Nothing of theirs from before `at` is taken in again.
+-- Nothing of theirs from before `at` is taken in again. The kinds are in forgotten.py.
 CREATE TABLE forgotten (kind TEXT, id TEXT, at INTEGER, PRIMARY KEY (kind, id)) WITHOUT ROWID;
 
 CREATE TABLE tokens (

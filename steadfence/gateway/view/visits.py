@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 from state_schemas.codec import Decoder
 from state_schemas.config import Fence, Retune
+from state_schemas.settings import Settings
 from state_schemas.times import DAY_MS
+from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.database import Connection, Database, Row
-from steadfence.gateway.view.output import events_of
+from steadfence.gateway.view.events import events_of
 from steadfence.visits.billing import Billing
 from steadfence.visits.fold import visits_of
 from steadfence.visits.table import row_of
@@ -24,6 +26,8 @@ class Asked(NamedTuple):
     since: int
     until: int
     newest_first: bool
+    reader: str | None = None
+    """The person who asks, and who is shown only their own part of each visit."""
 
 
 class Page(NamedTuple):
@@ -52,24 +56,34 @@ def page_of(database: Database, asked: Asked, after: Place | None, limit: int, n
             for names in {(row["owner"], row["fence_id"]) for row in found}
             for (record,) in view.execute("SELECT record FROM fences WHERE owner = ? AND fence_id = ?", names)
         ]
-        visits = [
-            next(iter(visits_of(events_of(view, row["visit_id"]), now, settings)), None)
-            or _eventless(view, row, now)
-            for row in found[:limit]
-        ]
+        visits = [_visit(view, row, now, settings, asked.reader) for row in found[:limit]]
         heard = {
             visit.device_id: ts
             for visit in visits
-            if visit.exit is None
-            for (ts,) in view.execute("SELECT ts FROM devices WHERE device_id = ?", [visit.device_id])
+            if visit.status == "open"
+            for (ts,) in view.execute(
+                "SELECT ts FROM devices WHERE device_id = ?1 AND (?2 IS NULL OR person_id = ?2)",
+                [visit.device_id, asked.reader],
+            )
         }
     billing, rows = Billing(fences, visits), []
     for visit in visits:
-        note = None if visit.enter else "its ENTER has expired, and only its time is known"
+        note = None if visit.enter else "its ENTER is no longer kept, and only its time is known"
         share = visit.starts_at, visit.ends_at
         rows.append(row_of(visit, share, billing.of(visit, *share), None, note, heard.get(visit.device_id)))
     last = (found[limit - 1]["starts_at"], found[limit - 1]["visit_id"]) if len(found) > limit else None
     return Page(rows, [visit.metadata for visit in visits], last)
+
+
+def _visit(view: Connection, row: Row, now: int, settings: list[Settings], reader: str | None) -> Visit:
+    events = events_of(view, row["visit_id"])
+    own = [event for event in events if reader in (None, event.person_id)]
+    visit = next(iter(visits_of(own, now, settings)), None) or _eventless(view, row, now)
+    if reader and not visit.exit:
+        since = visit.enter.latest if visit.enter else visit.starts_at
+        if (until := min(custody_of(view, visit.device_id).left(reader, since), row["ends_at"])) < now:
+            visit.status, visit.ends_at = "handed_over", max(until, visit.starts_at)
+    return visit
 
 
 def _eventless(view: Connection, row: Row, now: int) -> Visit:
