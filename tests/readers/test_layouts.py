@@ -131,6 +131,17 @@ def test_an_accuracy_is_metres_unless_it_is_the_flag_of_ais(stage, device, name,
     assert fix.accuracy_m == live.accuracy_m == accuracy_m
 
 
+def test_a_row_of_units_does_not_make_the_flag_metres(stage):
+    result = stage("MMSI,time,lat,lon,Accuracy\n,UTC,deg,deg,flag\n" + f"7,{AT},52.1,5.1,1\n" * 2)
+    assert {fix.accuracy_m for _, fix in result.fixes} == {None}
+
+
+def test_geotabs_device_is_one_however_its_cell_is_padded(stage):
+    cells = ["b2", " {'id': 'b2'} ", "{'id':\xa0'b2'}\0", '"{""id"":""b2""}"']
+    result = stage("device,time,lat,lon\n" + "".join(f"{cell},{AT},52.1,5.1\n" for cell in cells))
+    assert [device for device, _ in result.fixes] == ["b2"] * 4
+
+
 def test_a_message_may_scale_its_degrees_too():
     [fix] = sent(device_id="a", ts=TS, latitudeE7=521000000, longitudeE7=-51000000).fixes
     assert (fix.lat, fix.lon) == pytest.approx((52.1, -5.1))

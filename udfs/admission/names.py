@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -117,10 +117,10 @@ def meaning_of(name: str) -> Meaning | None:
     return _MEANINGS.get(squashed(name)) if len(name) <= _MAX_NAME_CHARS else None
 
 
-def is_ais_flag(name: str, values: Iterable[object], beside: Iterable[str]) -> bool:
+def is_ais_flag(name: str, values: Sequence[object], beside: Iterable[str]) -> bool:
     """Beside a ship's MMSI, an accuracy of 0 or 1 says only whether the position is good to 10 m."""
     return (
-        all(value in (0, 1, "0", "1", "0.0", "1.0") for value in values)
+        2 * sum(value in (0, 1, "0", "1", "0.0", "1.0", "0,0", "1,0") for value in values) > len(values)
         and squashed(name).endswith("accuracy")
         and any(squashed(other).endswith("mmsi") for other in beside)
     )
