@@ -22,18 +22,23 @@ _TOKEN_IN_URL = re.compile(r"/v1/(?:stream|osmand|owntracks|overland)(?:/([^/]*)
 
 
 def authenticate(gateway: Gateway, scope: Connection, authorization: str) -> Grant:
-    token = _token_in(authorization)
-    if not token and (found := _TOKEN_IN_URL(scope["path"])):
-        token = found[1] or query_of(scope).get("token", "")
-    if not token:
+    """An app with its token in the address may still send a password, such as one for a proxy. Either will do."""
+    tokens = [_token_in(authorization)]
+    if found := _TOKEN_IN_URL(scope["path"]):
+        tokens.append(found[1] or query_of(scope).get("token", ""))
+    if not any(tokens):
         raise Refusal(401, "no_token", "Send a token, as in the header Authorization: Bearer TOKEN.")
-    digest = digest_of(token)
-    grant = ADMIN if compare_digest(digest, gateway.admin_digest) else gateway.view.grants.get(digest)
-    if grant is None:
-        if not gateway.view.config.caught_up.is_set():
-            raise Refusal(503, "starting", "The gateway is still reading its tokens. Try again.")
-        raise Refusal(401, "bad_token", "This token is unknown, or was revoked.")
-    return grant
+    knows_all = gateway.view.config.caught_up.is_set()  # Asked first, since the view may catch up meanwhile.
+    for digest in map(digest_of, filter(None, tokens)):
+        if (
+            grant := ADMIN
+            if compare_digest(digest, gateway.admin_digest)
+            else gateway.view.grants.get(digest)
+        ):
+            return grant
+    if not knows_all:
+        raise Refusal(503, "starting", "The gateway is still reading its tokens. Try again.")
+    raise Refusal(401, "bad_token", "This token is unknown, or was revoked.")
 
 
 def query_of(scope: Connection) -> dict[str, str]:

@@ -6,13 +6,16 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
+from starlette.types import Lifespan
 
 from job.kafka.topics import ensure_topics
 from job.settings import SettingsFile
 from state_schemas.release import VERSION
 from steadfence.gateway.access import AsAnyone
+from steadfence.gateway.addresses import decode_ids, routed_by_segments
 from steadfence.gateway.context import Gateway
+from steadfence.gateway.description import described
 from steadfence.gateway.editor import Editor
 from steadfence.gateway.guard import Guard
 from steadfence.gateway.hub import Hub
@@ -35,8 +38,6 @@ from steadfence.gateway.routes import (
 from steadfence.gateway.tokens import digest_of
 from steadfence.gateway.view.view import View
 from steadfence.gateway.writer import Writer
-
-_SECURITY = {"token": {"type": "http", "scheme": "bearer"}, "basic": {"type": "http", "scheme": "basic"}}
 
 ROUTERS: list[APIRouter] = [
     fixes.router,
@@ -74,13 +75,26 @@ def app_of(settings: SettingsFile, folder: Path, admin_token: str, is_local: boo
             task.cancel()
         gateway.view.stop()
 
-    app = FastAPI(
-        title="Steadfence", version=VERSION, lifespan=lifespan, openapi_url=None, redirect_slashes=False
-    )
+    app = routed_app(lifespan)
     app.state.gateway = gateway
-    answer_in_json(app)
-    app.add_middleware(fixes.shortcut)
     app.add_middleware(Guard, gateway, is_local)
+    return app
+
+
+def routed_app(lifespan: Lifespan[FastAPI] | None = None) -> FastAPI:
+    """The routes alone, which can be described with no Kafka."""
+    app = FastAPI(
+        title="Steadfence",
+        version=VERSION,
+        lifespan=lifespan,
+        openapi_url=None,
+        redirect_slashes=False,
+        dependencies=[Depends(decode_ids)],
+        generate_unique_id_function=lambda route: route.name,
+    )
+    answer_in_json(app)
+    app.add_middleware(routed_by_segments)
+    app.add_middleware(fixes.shortcut)
     for router in ROUTERS:
         app.include_router(router, responses=refusals(400, 401, 403, 413, 429, 503))
     app.include_router(health.open_router)
@@ -88,20 +102,6 @@ def app_of(settings: SettingsFile, folder: Path, admin_token: str, is_local: boo
 
     @app.get("/openapi.json", include_in_schema=False)
     async def description(grant: AsAnyone) -> dict[str, Any]:
-        return _described(app)
+        return described(app)
 
     return app
-
-
-def _described(app: FastAPI) -> dict[str, Any]:
-    """As FastAPI has it, but with our tokens, and without its 422, which we answer as 400."""
-    schema = app.openapi()
-    schema["components"]["securitySchemes"], schema["security"] = (
-        _SECURITY,
-        [{name: []} for name in _SECURITY],
-    )
-    schema["paths"]["/healthz"]["get"]["security"] = []
-    for operations in schema["paths"].values():
-        for operation in operations.values():
-            operation["responses"].pop("422", None)
-    return schema

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import msgspec
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from steadfence.gateway.problems import Refusal
 from udfs.admission import values
@@ -41,10 +41,12 @@ async def model_in(request: Request, model: type[_Model]) -> _Model:
         raise RequestValidationError(error.errors()) from None
 
 
-def takes(schema: type[BaseModel] | dict[str, Any], example: object) -> dict[str, Any]:
+def takes(body: Any, example: object) -> dict[str, Any]:
     """For the `openapi_extra` of a route that reads its own body, once the token is known to do."""
-    described = schema if isinstance(schema, dict) else schema.model_json_schema()
-    content = {"application/json": {"schema": described, "example": example}}
+    # As a list's item, even a plain model is a reference to its name. `described` moves `$defs` to the components.
+    listed = TypeAdapter(list[body]).json_schema(ref_template="#/components/schemas/{model}")
+    schema = listed["items"] | {"$defs": listed.get("$defs", {})}
+    content = {"application/json": {"schema": schema, "example": example}}
     return {"requestBody": {"required": True, "content": content}}
 
 

@@ -18,6 +18,8 @@ WRONG_TOKENS_PER_S = 20
 BURST_S = 10
 """A token may spend this many seconds' requests at once, as a phone does when it is back in range."""
 
+_NO_FAULT_OF_THE_FIX = ("too_many", "bad_host")
+"""OwnTracks for iOS deletes a fix on any answer from 400 to 499. It gets these as 503, and so keeps the fix."""
 _HEADERS = (
     (b"x-content-type-options", b"nosniff"),
     (b"cache-control", b"no-store"),
@@ -60,6 +62,8 @@ class Guard:
                 if isinstance(error, Refusal)
                 else Refusal(500, "internal_error", "See the gateway's log.")
             )
+        if scope["path"].startswith("/v1/owntracks") and refusal.problem.error in _NO_FAULT_OF_THE_FIX:
+            refusal.status = 503
         if scope["type"] == "websocket":
             return await WebSocket(scope, receive, answer).send_denial_response(refusal.response())
         return await refusal.response()(scope, receive, answer)
@@ -73,11 +77,13 @@ class Guard:
             return receive
         try:
             grant = authenticate(self._gateway, scope, headers.get(b"authorization", b"").decode("latin-1"))
-        except Refusal:
-            self._spend("", WRONG_TOKENS_PER_S, "wrong tokens")
+        except Refusal as refusal:
+            if refusal.status == 401:  # While the gateway starts, a token that it does not know may be good.
+                self._spend("", WRONG_TOKENS_PER_S, "wrong tokens")
             raise
         scope["grant"] = grant
-        if grant is not ADMIN:
+        # A fleet's server makes a request for each fix of each vehicle, and drops those that are refused too often.
+        if grant.scope not in ("admin", "fleet"):
             self._spend(grant.id, self._gateway.settings.gateway.requests_per_s, "requests with this token")
         limit = MAX_CONFIG_BYTES if grant is ADMIN and path.startswith("/v1/fences/") else MAX_MESSAGE_BYTES
         if int(headers.get(b"content-length", 0)) > limit:

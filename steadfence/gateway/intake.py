@@ -1,7 +1,6 @@
 """Turns a message of fixes into records for the fixes topic, and foresees what the job will reject."""
 
 import time
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,19 +9,25 @@ from job.kafka.clients import Record
 from state_schemas.codec import Decoder
 from state_schemas.config import Retune
 from state_schemas.settings import Settings
-from steadfence.gateway.senders import Sender, may_send_as
+from steadfence.gateway.senders import Sender
+from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.follower import now_ms
+from steadfence.gateway.view.forgotten import forgotten_at
 from steadfence.gateway.view.view import View
 from steadfence.gateway.writer import BY_KEY
-from udfs.admission.messages import fields_of, split_message
+from udfs.admission.messages import as_text, fields_of, split_message
 from udfs.admission.plain import plain_delivery
-from udfs.admission.rules import admit, rejection
+from udfs.admission.rules import admit, id_or_none, time_or_none
+from udfs.admission.stand_ins import stand_in
+from udfs.admission.trackers import TrackerRefusal, names_in_topic
 from udfs.admission.values import Refusal, Spelling
 from udfs.device.hearing import misdated
+from udfs.fences.catalog import RECENT_MS
 
 MOST_REASONS = 100
 _RECORD_BYTES = 500_000
 """Well within what any Kafka takes."""
+_FORGOTTEN = ("forgotten", "it is from before its device or its person was forgotten")
 _PLAIN = Spelling()
 _decode_settings = Decoder[Retune](Retune)
 
@@ -33,12 +38,26 @@ class Sifted(NamedTuple):
     accepted: int
     reasons: list[dict[str, Any]]
 
+    @property
+    def is_too_large(self) -> bool:
+        """As a whole, so that it may hold usable fixes that were never looked at."""
+        return any(one["reason"] == "too_large" and "index" not in one for one in self.reasons[:1])
+
     def receipt(self) -> dict[str, Any]:
         return {
             "accepted": self.accepted,
             "rejected": len(self.reasons),
             "reasons": self.reasons[:MOST_REASONS],
         }
+
+
+class _Part(NamedTuple):
+    """One record of a message."""
+
+    device_id: str | None
+    text: bytes | None
+    """What to log for it, if anything."""
+    fault: tuple[str, str] | None
 
 
 class Intake:
@@ -56,46 +75,79 @@ class Intake:
                 self._settings = _decode_settings(record).settings
         return self._settings
 
-    def sift(self, payload: bytes, sender: Sender | None) -> Sifted:
-        """With no `sender`, the message is believed."""
-        now, settings = now_ms(), self.settings
-        plain = sender is None and plain_delivery(payload, now, "")
-        if plain and not misdated(plain.fixes[0], settings):
-            return Sifted([Record(self._topic, BY_KEY, plain.device_id, payload)], 1, [])
+    def sift(self, payload: bytes, sender: Sender | None, phone_topic: str | None = None) -> Sifted:
+        """With no `sender`, the message is believed. OwnTracks may give its `phone_topic` beside the message."""
+        now = now_ms()
+        if sender is None and (plain := plain_delivery(payload, now, "")):
+            fix = plain.fixes[0]
+            if not (
+                misdated(fix, self.settings) or self._is_forgotten(plain.device_id, fix.person_id, fix.ts)
+            ):
+                return Sifted([Record(self._topic, BY_KEY, plain.device_id, payload)], 1, [])
         try:
-            parts = split_message(payload)
+            split = split_message(payload)
         except Refusal as refusal:
-            # Cut short, it might be readable after all, and would then be held to no sender.
-            kept = payload if len(payload) <= _RECORD_BYTES else b"(cut) " + payload[:_RECORD_BYTES]
-            whole = Record(self._topic, BY_KEY, "", kept)
-            return Sifted([whole] * bool(payload), 0, [{"reason": refusal.reason, "detail": refusal.detail}])
-        if sender:
-            owns = cache(partial(may_send_as, self._view, sender.person_id or ""))
-            bound = (sender.bound(value, owns) for _, value in parts)
-            parts = [(msgspec.json.encode(value), value) for value in bound]
-        texts: dict[str, list[bytes]] = {}
-        reasons = []
-        for index, (text, value) in enumerate(parts):
-            device_id, fault = _judged(value, now, settings)
-            texts.setdefault(device_id or "", []).append(text)
-            if fault:
-                reasons.append(
-                    {"index": index, "device_id": device_id, "reason": fault[0], "detail": fault[1]}
-                )
-        records = [
-            Record(self._topic, BY_KEY, key, one) for key, own in texts.items() for one in _arrays(own)
+            if phone_topic:
+                refusal = TrackerRefusal(refusal.reason, refusal.detail, *names_in_topic(phone_topic, False))
+            whole = self._refused(refusal, payload, {"_type": "location"} if phone_topic else {}, sender, now)
+            reason = {"reason": refusal.reason, "detail": refusal.detail}
+            return Sifted(self._records([whole] if payload else []), 0, [reason])
+        parts = []
+        for text, value in split:
+            if phone_topic and type(value) is dict and not value.get("topic"):
+                value = value | {"topic": phone_topic}
+                text = msgspec.json.encode(value)
+            parts.append(self._part(text, value, sender, now))
+        reasons = [
+            {"index": index, "device_id": part.device_id, "reason": part.fault[0], "detail": part.fault[1]}
+            for index, part in enumerate(parts)
+            if part.fault
         ]
-        return Sifted(records, len(parts) - len(reasons), reasons)
+        return Sifted(self._records(parts), len(parts) - len(reasons), reasons)
 
+    def _part(self, text: bytes, value: object, sender: Sender | None, now: int) -> _Part:
+        try:
+            fields = sender.bound(self._view, value, now) if sender else fields_of(value)
+        except Refusal as refusal:
+            return self._refused(refusal, text, value, sender, now)
+        try:
+            fault = misdated(admit(fields, now, "", _PLAIN)[1], self.settings)
+        except Refusal as refusal:
+            fault = refusal.reason, refusal.detail
+        device_id, ts = id_or_none(fields.get("device_id")), time_or_none(fields.get("ts"))
+        if self._is_forgotten(device_id, id_or_none(fields.get("person_id")), ts):
+            return _Part(device_id, None, fault or _FORGOTTEN)
+        return _Part(device_id, msgspec.json.encode(fields) if sender else text, fault)
 
-def _judged(value: object, now: int, settings: Settings) -> tuple[str | None, tuple[str, str] | None]:
-    fields: dict[str, Any] = {}
-    try:
-        fields = fields_of(value)
-        device_id, fix = admit(fields, now, "", _PLAIN)
-    except Refusal as refusal:
-        return rejection(refusal, "", "", fields.get("device_id")).device_id, (refusal.reason, refusal.detail)
-    return device_id, misdated(fix, settings)
+    def _refused(
+        self, refusal: Refusal, text: bytes, value: object, sender: Sender | None, now: int
+    ) -> _Part:
+        """The job could not tell whose this is, and it may hold what must not be logged, so a stand-in goes."""
+        given = vars(refusal) if isinstance(refusal, TrackerRefusal) else value if type(value) is dict else {}
+        device_id, person_id = id_or_none(given.get("device_id")), id_or_none(given.get("person_id"))
+        if sender:
+            device_id, person_id = sender.names(self._view, value, device_id, now)
+        logged = msgspec.json.encode(stand_in(refusal, as_text(text), device_id, person_id))
+        is_forgotten = self._is_forgotten(device_id, person_id, None)
+        return _Part(device_id, None if is_forgotten else logged, (refusal.reason, refusal.detail))
+
+    def _is_forgotten(self, device_id: str | None, person_id: str | None, ts: int | None) -> bool:
+        """A phone's queue, or a broker's, may still hold what a forget erased. That must not be logged again.
+
+        What has no date is taken to have waited for as long as a fix may.
+        """
+        ts = now_ms() - RECENT_MS if ts is None else ts
+        with self._view.database.reading() as view:
+            if device_id and not person_id:
+                person_id = custody_of(view, device_id).at(ts)
+            return ts < forgotten_at(view, device_id, person_id)
+
+    def _records(self, parts: list[_Part]) -> list[Record]:
+        texts: dict[str, list[bytes]] = {}
+        for device_id, text, _ in parts:
+            if text is not None:
+                texts.setdefault(device_id or "", []).append(text)
+        return [Record(self._topic, BY_KEY, key, one) for key, own in texts.items() for one in _arrays(own)]
 
 
 def _arrays(texts: list[bytes]) -> list[bytes]:

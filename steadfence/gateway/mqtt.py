@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import re
 import ssl
 from typing import Any
 from urllib.parse import urlsplit
 
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
 
 from job.errors import UserError
@@ -15,16 +16,24 @@ from job.live_settings import MqttSettings
 from steadfence.gateway.context import Gateway
 from steadfence.gateway.problems import Refusal
 from steadfence.gateway.senders import Sender
+from udfs.admission.rules import id_or_none
+from udfs.admission.trackers import names_in_topic
 
 _MOST_WAITING = 10_000
 """Of the messages at QoS 0, which the broker sends without waiting for us."""
 _BATCH = 500
+_is_filter = re.compile(r"((\+|[^/+#\0]*)/)*(\+|#|[^/+#\0]+)").fullmatch
+_SHARING = re.compile(r"^\$(share/[^/]+|queue)/")
+"""The start of a shared subscription's filter, which is not in the topics of its messages."""
 _log = logging.getLogger(__name__)
 
 
 class MqttSource:
     def __init__(self, settings: MqttSettings, gateway: Gateway) -> None:
         self._settings, self._gateway = settings, gateway
+        if settings.fleet_topic and not _is_filter(settings.fleet_topic):
+            raise UserError('[mqtt]: make fleet_topic a topic or a filter, such as "positions".')
+        self._filters = list(dict.fromkeys(filter(None, [settings.topic, settings.fleet_topic])))
         self._waiting: asyncio.Queue[tuple[int, MQTTMessage]] = asyncio.Queue()
         self._connection = 0
         """A message's id holds for one connection. On the next, the broker sends it again."""
@@ -55,12 +64,15 @@ class MqttSource:
             loop.call_soon_threadsafe(self._take, self._connection, message)
 
         self._client.on_message = received
-        self._client.loop_start()
         try:
+            # Who was forgotten must be known first. Until then, the broker keeps the messages.
+            while not self._gateway.view.config.caught_up.is_set():
+                await asyncio.sleep(0.1)
+            self._client.loop_start()
             while True:
                 batch = [await self._waiting.get()]
                 batch += [self._waiting.get_nowait() for _ in range(min(self._waiting.qsize(), _BATCH))]
-                await self._write([record for _, message in batch for record in self._records(message)])
+                await self._write([one for _, message in batch for one in await self._records(message)])
                 for connection, message in batch:
                     if connection == self._connection:
                         self._client.ack(message.mid, message.qos)
@@ -74,11 +86,19 @@ class MqttSource:
         else:
             self._complain("messages at QoS 0 are being dropped, since Kafka is behind. Publish at QoS 1")
 
-    def _records(self, message: MQTTMessage) -> list[Record]:
-        """The broker's rules vouch for the topic, and for nothing in the message."""
-        levels = message.topic.split("/")
-        sender = Sender("/".join(levels[-2:]), levels[-2] if len(levels) > 2 else None, overrules=True)
-        return self._gateway.intake.sift(bytes(message.payload), sender).records
+    async def _records(self, message: MQTTMessage) -> list[Record]:
+        topic, payload = message.topic, bytes(message.payload)
+        # The broker's session also keeps the subscriptions of earlier settings, and cannot be asked for them.
+        if not any(_matches(one, topic) for one in self._filters):
+            return []
+        while True:
+            try:
+                sifted = self._gateway.intake.sift(payload, sender_on(topic, self._settings))
+            except Refusal:  # The view is still starting.
+                await asyncio.sleep(0.1)
+            else:
+                # A retained message comes again at every connection, and need not be rejected each time.
+                return [] if message.retain and sifted.reasons else sifted.records
 
     async def _write(self, records: list[Record]) -> None:
         while records:
@@ -100,19 +120,37 @@ class MqttSource:
         if reason.is_failure:
             self._complain(f"the broker refused us ({reason}). Check username and password")
         else:
-            client.subscribe(self._settings.topic, qos=1)
+            client.subscribe([(one, 1) for one in self._filters])
 
     def _subscribed(self, client: Client, _: Any, mid: int, reasons: Any, properties: Any) -> None:
-        if reasons[0].is_failure:
-            self._complain(f"the broker refused the topic {self._settings.topic}. Let this login read it")
+        if refused := [one for one, reason in zip(self._filters, reasons, strict=False) if reason.is_failure]:
+            self._complain(f"the broker refused the topic {refused[0]}. Let this login read it")
         else:
             self._complaint = ""
-            _log.warning("MQTT: subscribed to %s at %s.", self._settings.topic, self._settings.url)
+            _log.warning("MQTT: subscribed to %s at %s.", " and ".join(self._filters), self._settings.url)
 
     def _complain(self, complaint: str) -> None:
         if complaint != self._complaint:
             self._complaint = complaint
             _log.warning("MQTT at %s: %s.", self._settings.url, complaint)
+
+
+def sender_on(topic: str, settings: MqttSettings) -> Sender | None:
+    """The broker's rules vouch for a topic, and for nothing in its message. None for a fleet's, which is believed."""
+    # One fixed word, such as Traccar's `positions`, has no room for a device's name, so it can only be a fleet's.
+    levels, wanted = topic.split("/"), _SHARING.sub("", settings.topic).split("/")
+    if wanted == [topic] or (settings.fleet_topic and _matches(settings.fleet_topic, topic)):
+        return None
+    if wanted[-1] == "#" and "owntracks" in levels:
+        # Any user may publish below their own name, so `owntracks/eve/ann/phone` must not be taken as Ann's.
+        levels = levels[: max(levels.index("owntracks") + 3, len(wanted) - 1)]
+    device_id, person_id = names_in_topic("/".join(levels), is_fix=True)
+    # Spelled as the job will read them, or a space at the end would get past the roster.
+    return Sender(id_or_none(device_id) or device_id, id_or_none(person_id), via="mqtt")
+
+
+def _matches(topic_filter: str, topic: str) -> bool:
+    return topic_matches_sub(_SHARING.sub("", topic_filter), topic)
 
 
 def _tls(settings: MqttSettings) -> ssl.SSLContext:

@@ -1,14 +1,15 @@
 """Holds a record to whoever sent it: a device's token, a person's, or an MQTT topic."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from state_schemas.times import ALWAYS
+from steadfence.gateway.own_devices import device_of_person, person_of_device
 from steadfence.gateway.problems import Refusal
 from steadfence.gateway.view.view import View
 from udfs.admission import values
 from udfs.admission.messages import fields_of
-from udfs.admission.rules import COLUMNS
-from udfs.admission.trackers import BATCH_KEYS
+from udfs.admission.rules import COLUMNS, id_or_none, time_or_none
+from udfs.admission.trackers import tracker_of
 
 _IDENTITY = ("device_id", "person_id", "group")
 
@@ -17,73 +18,53 @@ class Sender(NamedTuple):
     device_id: str | None
     """None for a person, who may have several."""
     person_id: str | None
-    overrules: bool
-    """A record that claims to be another's is taken as the sender's, and not refused. An app makes up its ids."""
+    since: int = ALWAYS
+    """When a device's token was made for that person."""
+    via: Literal["api", "app", "mqtt"] = "app"
+    """The API refuses a record that claims to be another's. An app makes up its ids, so they are ignored."""
 
-    def bound(self, record: object, owns: Callable[[str], bool]) -> object:
-        """The record, such that the job can take it as nobody else's; or `Refusal`."""
-        if type(record) is not dict:
-            return record
-        # Or the job would open a batch within a batch.
-        record = {key: value for key, value in record.items() if key not in BATCH_KEYS}
-        own = {"device_id": self.device_id or self.person_id}
-        try:
-            fields = _fields(record, own)
-        except values.Refusal:
-            return record  # The job will refuse it too, and under no device's name.
-        device_id, person_id, group = (
-            _claim((fields if name == "device_id" else record).get(name)) for name in _IDENTITY
-        )
-        if not self.overrules:
+    def names(self, view: View, record: object, given_id: object, ts: int) -> tuple[str, str | None]:
+        """The device and the person that the sender's record is of, when it calls its device `given_id`."""
+        if self.device_id is not None:
+            return self.device_id, person_of_device(view, self.device_id, self.person_id, self.since, ts)
+        assert self.person_id
+        name = id_or_none(given_id) or ""
+        if type(record) is dict and tracker_of(record) == "OwnTracks" and "device_id" not in record:
+            name = name.rpartition("/")[2]  # The token says who the user is, whatever was typed into the app.
+        return device_of_person(view, self.person_id, name, ts), self.person_id
+
+    def bound(self, view: View, record: Any, now: int) -> dict[str, Any]:
+        """The fields of the record's fix, such that the job can take it as nobody else's.
+
+        It raises admission's `Refusal` if the record gives no fix, and the gateway's if the request is to be refused.
+        """
+        fields = _fields(record)
+        self._check_claims(record, id_or_none(fields.get("device_id")))
+        ts = time_or_none(fields.get("ts")) or now
+        device_id, person_id = self.names(view, record, fields.get("device_id"), ts)
+        kept = {name: value for name, value in fields.items() if name in COLUMNS and name not in _IDENTITY}
+        return {"device_id": device_id} | kept | ({"person_id": person_id} if person_id else {})
+
+    def _check_claims(self, record: dict[str, Any], device_id: str | None) -> None:
+        if self.via == "api":
             if self.device_id and device_id not in (None, self.device_id):
                 raise Refusal(403, "forbidden", f"This token sends only as the device {self.device_id!r}.")
+            person_id, group = id_or_none(record.get("person_id")), id_or_none(record.get("group"))
             if group or person_id not in (None, self.person_id):
-                raise Refusal(
-                    403,
-                    "forbidden",
-                    "This token cannot name a group or another person. Use the roster for that.",
-                )
-        if not self.device_id:
-            device_id = device_id or self.person_id or ""
-            if not owns(device_id):
-                raise Refusal(
-                    403,
-                    "forbidden",
-                    f"The device {device_id!r} is not this person's. Give it another id, or list it in the roster.",
-                )
-            own = {"device_id": device_id}
-        kept = {name: value for name, value in fields.items() if name in COLUMNS and name not in _IDENTITY}
-        return own | kept | ({"person_id": self.person_id} if self.person_id else {})
+                detail = "This token cannot name a group or another person. Use the roster for that."
+                raise Refusal(403, "forbidden", detail)
+        is_forwarded = self.via == "mqtt" and tracker_of(record) == "Traccar"
+        if is_forwarded and device_id not in (None, (self.device_id or "").rpartition("/")[2]):
+            # Taken as the topic's, a whole fleet would become one device.
+            detail = "Traccar forwards many devices on one topic; give that as fleet_topic in [mqtt]"
+            raise values.Refusal("no_device", detail)
 
 
-def _claim(value: object) -> str | None:
-    try:
-        return values.read_id("", value)
-    except values.Refusal:
-        return None
-
-
-def _fields(record: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+def _fields(record: Any) -> dict[str, Any]:
+    """The sender names the device, so the record need not."""
     try:
         return fields_of(record)
     except values.Refusal as refusal:
         if refusal.reason != "no_device":
             raise
-        return fields_of(record | own)
-
-
-def may_send_as(view: View, person_id: str, device_id: str) -> bool:
-    """The roster has the last word. Otherwise a device is theirs unless something shows it to be another's."""
-    for (listed,) in view.database.rows("SELECT person_id FROM roster WHERE device_id = ?", [device_id]):
-        if listed:
-            return bool(listed == person_id)
-    if not view.traffic.caught_up.is_set():
-        raise Refusal(503, "starting", "The gateway is still learning whose each device is. Try again.")
-    known = """
-        SELECT coalesce(person_id, device_id) FROM devices WHERE device_id = ?1 AND ts IS NOT NULL
-        UNION SELECT coalesce(person_id, subject) FROM tokens WHERE subject = ?1
-        UNION SELECT device_id FROM roster WHERE device_id = ?1"""
-    people = {person for (person,) in view.database.rows(known, [device_id])}
-    if people:
-        return people == {person_id}
-    return "/" not in device_id or f"{device_id}/".startswith(f"{person_id}/")
+        return fields_of(record | {"device_id": "unnamed"}) | {"device_id": None}

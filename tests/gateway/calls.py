@@ -25,6 +25,12 @@ def circle(radius_m=100, lon=11.0, **properties):
     return {"type": "Feature", "geometry": geometry, "properties": {"radius_m": radius_m} | properties}
 
 
+def log_text(served):
+    """All that the fixes topic holds."""
+    records = (one for number in (0, 1) for one in records_of(served.kafka, "fixes", number, 0))
+    return b"\n".join(one.value() for one in records).decode(errors="replace")
+
+
 def logged(served):
     """Each key of the fixes topic, with what the job makes of the record."""
     records = (one for number in (0, 1) for one in records_of(served.kafka, "fixes", number, 0))
@@ -36,6 +42,12 @@ def logged(served):
 def heard(served, *device_ids):
     deliveries = [made for _, made in logged(served) if isinstance(made, Delivery)]
     return [fix for name in device_ids for one in deliveries if one.device_id == name for fix in one.fixes]
+
+
+def rejected(served, device_id):
+    return [
+        made for _, made in logged(served) if made.device_id == device_id and not isinstance(made, Delivery)
+    ]
 
 
 def token_for(served, scope, subject=None, **fields):

@@ -36,6 +36,7 @@ class Mosquitto:
         self._process.terminate()
         self._process.communicate()
 
-    def publish(self, topic, message):
+    def publish(self, topic, message, retain=False):
         login, tls = {"username": "fleet", "password": "s3cret"}, {"ca_certs": self.certificate}
-        single(topic, json.dumps(message), 1, hostname="127.0.0.1", port=self.port, auth=login, tls=tls)
+        payload = message if isinstance(message, str) else json.dumps(message)
+        single(topic, payload, 1, retain, hostname="127.0.0.1", port=self.port, auth=login, tls=tls)

@@ -109,3 +109,10 @@ def id_or_none(value: object) -> str | None:
         return read_id("", value)
     except Refusal:
         return None
+
+
+def time_or_none(value: object) -> int | None:
+    try:
+        return Spelling().time("", value)
+    except Refusal:
+        return None

@@ -8,7 +8,7 @@ import { bold, button, choice, field, form, heading, link, make, notice, quiet, 
 const LOOPBACK = /^(localhost|.*\.localhost|127\..*|\[::1\]|0\.0\.0\.0)$/;
 const APPS = {
   OwnTracks: (base, id, token) => [
-    "In its settings, set the mode to HTTP, and turn authentication on.",
+    "In its settings, set the mode to HTTP, and turn authentication on. It reports only about every 500 m until you set locatorDisplacement to 50. On an iPhone, choose Move mode too.",
     { URL: `${base}/v1/owntracks`, "User ID": id, Password: token },
   ],
   Overland: (base, id, token) => [
@@ -18,6 +18,10 @@ const APPS = {
   "Traccar Client": (base, id, token) => [
     "Change these settings, and then turn tracking on.",
     { "Server URL": `${base}/v1/osmand/${token}`, "Device identifier": id },
+  ],
+  OsmAnd: (base, id, token) => [
+    "In the settings of its trip recording, turn on online tracking. It reports while it records a trip.",
+    { "Web address": `${base}/v1/osmand/${token}?lat={0}&lon={1}&timestamp={2}&accuracy={3}` },
   ],
 };
 
@@ -89,7 +93,7 @@ export function phonePanel(_, signal) {
     field("Address that the phone can reach", address, isLocal && "This computer’s network settings show it."),
     field("Name of the phone", id),
     field("Whose it is (optional)", person),
-    field("Its app", app, "All three are free, and report in the background."),
+    field("Its app", app, "All four are free, and report in the background."),
   ];
   return stack(title("Add a phone"), isLocal && loopbackNote(), form(fields, "Show its settings", show), settings, heard);
 }

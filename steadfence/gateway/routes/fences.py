@@ -17,6 +17,7 @@ from steadfence.editing.fence_edits import require_now
 from steadfence.editing.plan import ASKED_FOR
 from steadfence.editing.report import push_notes, reading_notes
 from steadfence.editing.review import review
+from steadfence.gateway import schemas
 from steadfence.gateway.access import AsAdminOrPerson, AsReaderOrPerson, require_person
 from steadfence.gateway.bodies import id_in, object_in, takes
 from steadfence.gateway.context import Gateway, TheGateway
@@ -47,7 +48,7 @@ Owner = Annotated[str, Query(description="The person whose private place it is."
 
 class Fences(BaseModel):
     type: Literal["FeatureCollection"]
-    features: list[dict[str, Any]]
+    features: list[schemas.Fence]
     next: str | None
 
 
@@ -102,7 +103,7 @@ def fences(
     return _geojson({"type": "FeatureCollection", "features": features, "next": following})
 
 
-@router.get("/v1/fences/{id:path}", response_model=dict[str, Any])
+@router.get("/v1/fences/{id:path}", response_model=schemas.Fence | schemas.FenceInParts)
 def fence(id: str, grant: AsReaderOrPerson, gateway: TheGateway, owner: Owner = "") -> Response:
     """A Feature, or a FeatureCollection of its parts, with its `version` and the times of `scheduled` changes."""
     gateway.editor.require_view()
@@ -122,7 +123,7 @@ def fence(id: str, grant: AsReaderOrPerson, gateway: TheGateway, owner: Owner = 
     raise _unknown(id)
 
 
-@router.put("/v1/fences/{id:path}", openapi_extra=takes({"type": "object"}, _DEPOT))
+@router.put("/v1/fences/{id:path}", openapi_extra=takes(schemas.Fence | schemas.FenceInParts, _DEPOT))
 async def put_fence(
     id: str, request: Request, grant: AsAdminOrPerson, gateway: TheGateway, owner: Owner = ""
 ) -> Pushed:

@@ -35,6 +35,10 @@ class Status(BaseModel):
     subscribers: int
 
 
+class Recent(BaseModel):
+    records: list[dict[str, Any]]
+
+
 def _own_problem(gateway: Gateway) -> str | None:
     if gateway.view.is_broken:
         return "The gateway can no longer keep its view. See its log."
@@ -76,7 +80,7 @@ def status(grant: AsReader, gateway: TheGateway) -> Status:
     )
 
 
-@router.get("/v1/recent/{stream}", response_model=dict[str, list[dict[str, Any]]])
+@router.get("/v1/recent/{stream}", response_model=Recent)
 def recent(
     stream: Literal["events", "corrections", "alerts", "proximity", "signal", "suppressed", "rejected"],
     grant: AsReader,

@@ -1,10 +1,9 @@
 """Links, the roster and appointments. Each is given as it is taken."""
 
 from typing import Annotated, Any
-from urllib.parse import unquote
 
 import msgspec
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from msgspec.structs import replace
 from pydantic import BaseModel, Field
 
@@ -27,7 +26,7 @@ from steadfence.gateway.access import AsAdmin, AsAdminOrPerson, AsReader, AsRead
 from steadfence.gateway.bodies import id_in, object_in, takes
 from steadfence.gateway.context import Gateway, TheGateway
 from steadfence.gateway.problems import Refusal, refusals
-from steadfence.gateway.routes.present import After, Limit
+from steadfence.gateway.routes.present import After, Limit, as_json
 from steadfence.gateway.tokens import Grant
 from steadfence.gateway.view.schedules import schedule_of
 from udfs.admission import values
@@ -82,47 +81,64 @@ class Linked(Edited):
     pending: bool = Field(description="What was asked for waits for the other person to agree.")
 
 
+class PeopleLink(LinkBody):
+    a: str
+    b: str
+
+
+class OpenInvitation(PeopleLink):
+    invited_by: str
+
+
+class RosterRow(ListingBody):
+    device_id: str
+
+
+class Appointment(AppointmentBody):
+    id: str
+
+
 class Invitations(BaseModel):
-    invitations: list[dict[str, Any]]
+    invitations: list[OpenInvitation]
     next: str | None
 
 
 class Links(BaseModel):
-    links: list[dict[str, Any]]
+    links: list[PeopleLink]
     next: str | None
 
 
 class Roster(BaseModel):
-    devices: list[dict[str, Any]]
+    devices: list[RosterRow]
     next: str | None
 
 
 class Appointments(BaseModel):
-    appointments: list[dict[str, Any]]
+    appointments: list[Appointment]
     next: str | None
 
 
-@router.get("/v1/links")
+@router.get("/v1/links", response_model=Links)
 def links(
     grant: AsReaderOrPerson, gateway: TheGateway, person: str = "", limit: Limit = 1000, after: After = ""
-) -> Links:
+) -> Response:
     """All the links, or one person's."""
     person = person or (grant.subject if grant.scope == "person" else "")
     require_person(grant, person)
     where = "(a = :only OR b = :only)" if person else "TRUE"
     found, following = _page(gateway, "links", ("a", "b"), where, person, limit, after)
-    return Links(links=found, next=following)
+    return as_json({"links": found, "next": following})
 
 
-@router.get("/v1/links/{a}/{b:path}")
-def link(a: str, b: str, request: Request, grant: AsReaderOrPerson, gateway: TheGateway) -> dict[str, Any]:
-    return _shown(_one(_linked(gateway, _pair(request, grant)).links, "such link"))
+@router.get("/v1/links/{a}/{b}", response_model=PeopleLink)
+def link(a: str, b: str, grant: AsReaderOrPerson, gateway: TheGateway) -> Response:
+    return as_json(_shown(_one(_linked(gateway, _pair(a, b, grant)).links, "such link")))
 
 
-@router.put("/v1/links/{a}/{b:path}", openapi_extra=takes(LinkBody, {"near_m": 500}))
+@router.put("/v1/links/{a}/{b}", openapi_extra=takes(LinkBody, {"near_m": 500}))
 async def put_link(a: str, b: str, request: Request, grant: AsAdminOrPerson, gateway: TheGateway) -> Linked:
     """The administrator links two people at once. A person's token invites the other, or accepts their invitation."""
-    pair = _pair(request, grant)
+    pair = _pair(a, b, grant)
     wanted = await _record(request, "link", dict(zip("ab", pair, strict=True)))
     await gateway.editor.refresh()
     if grant.scope == "person":
@@ -170,37 +186,35 @@ def _require_room(gateway: Gateway, by: str, other: str) -> None:
         )
 
 
-@router.delete("/v1/links/{a}/{b:path}")
-async def delete_link(
-    a: str, b: str, request: Request, grant: AsAdminOrPerson, gateway: TheGateway
-) -> Edited:
+@router.delete("/v1/links/{a}/{b}")
+async def delete_link(a: str, b: str, grant: AsAdminOrPerson, gateway: TheGateway) -> Edited:
     """Either of the two may end it. That also withdraws or declines an invitation."""
-    pair = _pair(request, grant)
+    pair = _pair(a, b, grant)
     await gateway.editor.refresh()
     invited = _standing(gateway, "invitations WHERE sender IN (?1, ?2) AND recipient IN (?1, ?2)", *pair)
     old = _one(_linked(gateway, pair).links or invited.links, "such link or invitation")
     return await _enact(gateway, RowPlan([("remove", Link(old.a, old.b, removed=True))], 0), old)
 
 
-@router.get("/v1/invitations")
+@router.get("/v1/invitations", response_model=Invitations)
 def invitations(
     grant: AsReaderOrPerson, gateway: TheGateway, person: str = "", limit: Limit = 1000, after: After = ""
-) -> Invitations:
+) -> Response:
     """The links that wait for someone to agree, each with `invited_by`: all, or those from and to one person."""
     person = person or (grant.subject if grant.scope == "person" else "")
     require_person(grant, person)
     where = "(sender = :only OR recipient = :only)" if person else "TRUE"
     rows, following = _rows(gateway, "invitations", ("sender", "recipient"), where, person, limit, after)
     found = [_shown(_decode(row["record"])) | {"invited_by": row["sender"]} for row in rows]
-    return Invitations(invitations=found, next=following)
+    return as_json({"invitations": found, "next": following})
 
 
-@router.get("/v1/devices")
-def roster(grant: AsReaderOrPerson, gateway: TheGateway, limit: Limit = 1000, after: After = "") -> Roster:
+@router.get("/v1/devices", response_model=Roster)
+def roster(grant: AsReaderOrPerson, gateway: TheGateway, limit: Limit = 1000, after: After = "") -> Response:
     """The roster. `/v1/positions` has the devices that were heard, listed or not."""
     where = "person_id = :only" if grant.scope == "person" else "TRUE"
     found, following = _page(gateway, "roster", ("device_id",), where, grant.subject, limit, after)
-    return Roster(devices=found, next=following)
+    return as_json({"devices": found, "next": following})
 
 
 @router.put("/v1/devices/{id:path}", openapi_extra=takes(ListingBody, {"name": "Van 7", "group": ["vans"]}))
@@ -218,22 +232,22 @@ async def delete_device(id: str, grant: AsAdmin, gateway: TheGateway) -> Edited:
     return await _enact(gateway, RowPlan([("remove", Listing(id, removed=True))], 0), old)
 
 
-@router.get("/v1/appointments")
+@router.get("/v1/appointments", response_model=Appointments)
 def appointments(
     grant: AsReader,
     gateway: TheGateway,
     device: Annotated[str, Query(description="Only this device's.")] = "",
     limit: Limit = 1000,
     after: After = "",
-) -> Appointments:
+) -> Response:
     where = "device_id = :only" if device else "TRUE"
     found, following = _page(gateway, "appointments", ("id", "device_id"), where, device, limit, after)
-    return Appointments(appointments=found, next=following)
+    return as_json({"appointments": found, "next": following})
 
 
-@router.get("/v1/appointments/{id:path}")
-def appointment(id: str, grant: AsReader, gateway: TheGateway) -> dict[str, Any]:
-    return _shown(_one(_booked(gateway, id).appointments, f"appointment {quoted(id)}"))
+@router.get("/v1/appointments/{id:path}", response_model=Appointment)
+def appointment(id: str, grant: AsReader, gateway: TheGateway) -> Response:
+    return as_json(_shown(_one(_booked(gateway, id).appointments, f"appointment {quoted(id)}")))
 
 
 @router.put("/v1/appointments/{id:path}", openapi_extra=takes(AppointmentBody, _STOP))
@@ -264,11 +278,8 @@ async def delete_appointment(id: str, grant: AsAdmin, gateway: TheGateway) -> Ed
     return await _enact(gateway, plan_cancelling(booked, [id]), old)
 
 
-def _pair(request: Request, grant: Grant) -> list[str]:
-    """From the path as it was sent, where a slash within an id is still %2F."""
-    pair = [id_in("A person's id", unquote(one)) for one in request.scope["raw_path"].split(b"/")[3:]]
-    if len(pair) != 2:
-        raise Refusal(400, "bad_request", "Name two people. Write a slash within an id as %2F.")
+def _pair(a: str, b: str, grant: Grant) -> list[str]:
+    pair = [id_in("A person's id", one) for one in (a, b)]
     require_person(grant, grant.subject if grant.subject in pair else None)
     return pair
 
