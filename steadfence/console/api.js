@@ -22,6 +22,9 @@ export function queryOf(values) {
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
+// The id goes in the query, since a browser or a proxy would rewrite some ids in a path, such as ".." or "a/track".
+export const pathTo = (kind, id, ending = "", query = {}) => `/v1/${kind}/-${ending}${queryOf({ id, ...query })}`;
+
 export async function request(method, path, { body, ...options } = {}) {
   const headers = { Authorization: `Bearer ${token()}`, ...(body && { "Content-Type": "application/json" }) };
   const response = await fetch(path, { method, headers, body: JSON.stringify(body), ...options }).catch(() => {

@@ -1,5 +1,5 @@
 // The fences that the console knows of. If there are too many, they are those in view.
-import { get, queryOf } from "./api.js";
+import { get, pathTo } from "./api.js";
 import { boundsOf, covers, piecesOf, settingOf } from "./shapes.js";
 
 const MOST_FENCES = 5000;
@@ -10,7 +10,7 @@ export const fences = { byKey: new Map(), isLoaded: false, isPartial: false, isC
 // By key, what the gateway said of each fence that was saved here.
 export const remarks = new Map();
 export const keyOf = (id, owner) => JSON.stringify([id, owner || ""]);
-export const pathOf = (id, owner, ending = "") => `/v1/fences/${encodeURIComponent(id)}${ending}${queryOf({ owner })}`;
+export const pathOf = (id, owner) => pathTo("fences", id, "", { owner });
 
 // One that has not changed stays the same object, and so is not drawn again.
 export function fencesIn(features) {

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import pytest
 from msgspec.structs import replace
@@ -268,6 +268,20 @@ def test_a_phone_gets_settings_that_work_and_no_loopback_address(page, served):
     del phone.headers["Authorization"]
     phone.post(url.path, data={"id": "anns-phone", "lat": 52, "lon": 5.002}).raise_for_status()
     expect(page.locator("#panel")).to_contain_text("anns-phone has reported")
+
+
+@pytest.mark.parametrize("name", ["van/track", "yard/inside", ".."])
+def test_an_id_that_looks_like_part_of_an_address_can_be_opened(page, served, name):
+    report(served, name, 5000)
+    served.http.put("/v1/fences/-", params={"id": name}, json=circle(x=9000)).raise_for_status()
+    for kind in ("device", "fence"):
+        page.goto(f"/#{kind}={quote(name, safe='')}")
+        expect(page.locator("h2")).to_have_text(name)
+        expect(page.locator("#panel")).to_contain_text(
+            {"device": "in no fence", "fence": "Nobody is inside"}[kind]
+        )
+    served.http.delete("/v1/fences/-", params={"id": name}).raise_for_status()
+    served.http.post("/v1/forget", json={"device_id": name}).raise_for_status()
 
 
 def test_the_background_map_asks_first(page):

@@ -1,6 +1,6 @@
 // One device: its signal, where it is, its track and its visits.
 import { addressOf } from "../address.js";
-import { get } from "../api.js";
+import { get, pathTo } from "../api.js";
 import { written } from "../coordinates.js";
 import { live } from "../live.js";
 import { bringIntoView, map, overlay } from "../map.js";
@@ -33,8 +33,8 @@ function factsOf({ device_id, name, person_id, group, metadata, signal, position
 }
 
 export async function devicePanel({ id }, signal) {
-  const path = `/v1/devices/${encodeURIComponent(id)}`;
-  let [device, { fixes }] = await Promise.all([get(path), get(`${path}/track`)]);
+  const path = pathTo("devices", id);
+  let [device, { fixes }] = await Promise.all([get(path), get(pathTo("devices", id, "/track"))]);
   signal.throwIfAborted();
   const track = L.polyline(fixes, { color: colour("ink"), weight: 2.5, opacity: 0.55, interactive: false }).addTo(overlay);
   const label = L.tooltip({ permanent: true, direction: "top", offset: [0, -4], className: "device" });

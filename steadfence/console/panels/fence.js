@@ -1,6 +1,6 @@
 // One fence: its rules, who is inside, and its visits.
 import { addressOf, go } from "../address.js";
-import { get, request } from "../api.js";
+import { get, pathTo, request } from "../api.js";
 import { fetchFence, loadFences, pathOf, remarks } from "../fences.js";
 import { bringIntoView, map, overlay } from "../map.js";
 import { ruleFacts } from "../rules.js";
@@ -38,7 +38,7 @@ export async function fencePanel({ id, owner }, signal) {
 
   const [count, inside, problem] = [heading("Inside now"), rowList("Inside now"), problemLine()];
   async function refresh() {
-    const found = await get(pathOf(id, "", "/inside"), { owner, limit: MOST_ROWS });
+    const found = await get(pathTo("fences", id, "/inside", { owner, limit: MOST_ROWS }));
     count.textContent = found.count ? `Inside now: ${found.count.toLocaleString("en")}` : "Inside now";
     inside.show(found.devices.map(insideRow), "Nobody is inside.");
   }
