@@ -137,7 +137,7 @@ class GatewaySettings(Struct, frozen=True):
     hosts: str = ""
     """The names under which it is reached, with commas or spaces between them."""
     requests_per_s: Annotated[float, Meta(ge=0.1, le=1e6)] = 200
-    """For each token but the administrator's."""
+    """For each token but the administrator's and a fleet's."""
 
 
 class MqttSettings(_Discreet, frozen=True):
