@@ -4,8 +4,6 @@ import fcntl
 import os
 from pathlib import Path
 
-from job.errors import UserError
-
 LOCK, SETTINGS = "running", "data/settings.toml"
 
 
@@ -14,15 +12,11 @@ def runs_folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state").absolute() / "steadfence/up"
 
 
-def running_settings() -> Path | None:
-    found = sorted(
+def running_settings() -> list[Path]:
+    """The settings file of each."""
+    return sorted(
         (lock.parent / SETTINGS).resolve() for lock in runs_folder().glob(f"*/{LOCK}") if _is_held(lock)
     )
-    if len(found) > 1:
-        raise UserError(
-            f"More than one `steadfence up` is running. Choose with --settings {' or '.join(map(str, found))}"
-        )
-    return found[0] if found else None
 
 
 def _is_held(lock: Path) -> bool:

@@ -57,9 +57,12 @@ class SettingsFile:
     _webhooks: WebhookSettings = field(default_factory=WebhookSettings)
     gateway: GatewaySettings = field(default_factory=GatewaySettings)
     _mqtt: MqttSettings = field(default_factory=MqttSettings)
+    _several_ups: tuple[Path, ...] = ()
+    """Their settings files. Only a command that asks for `kafka` or `flink` has to choose between them."""
 
     @property
     def kafka(self) -> KafkaSettings:
+        self._require_one_job()
         written = self._kafka
         brokers = self._filled("kafka.brokers", written.brokers)
         if not brokers.strip() or "@" in brokers:
@@ -73,6 +76,7 @@ class SettingsFile:
 
     @property
     def flink(self) -> FlinkSettings:
+        self._require_one_job()
         url = self._filled("flink.url", self._flink.url)
         if not re.fullmatch(r"https?://[^\s@/][^\s@]*", url):
             raise UserError(f'{self.path}: make flink.url like "http://host:8081", with no login in it.')
@@ -126,6 +130,11 @@ class SettingsFile:
         """The other, with this one's `[kafka]` and `[flink]`."""
         return dataclasses.replace(other, _kafka=self._kafka, _flink=self._flink)
 
+    def _require_one_job(self) -> None:
+        if self._several_ups:
+            choices = " or ".join(map(str, self._several_ups))
+            raise UserError(f"More than one `steadfence up` is running. Choose with --settings {choices}")
+
     def _filled(self, key: str, text: str) -> str:
         def value_of(found: re.Match[str]) -> str:
             if found[0] == "$${":
@@ -156,7 +165,9 @@ def load_settings(path: Path | None) -> SettingsFile:
     written = read_settings(path)
     if (path and has_own_job(path)) or not (found := running_settings()):
         return written
-    up = read_settings(found)
+    if len(found) > 1:
+        return dataclasses.replace(written, _several_ups=tuple(found))
+    up = read_settings(found[0])
     return up.lend_job(written) if path else up
 
 

@@ -3,9 +3,11 @@ import shutil
 import socket
 
 import pytest
+from typer.testing import CliRunner
 
 from job.errors import UserError
 from job.settings import load_settings
+from steadfence.cli import app
 from steadfence.up.folder import claimed
 from steadfence.up.plan import gateway_port, users_settings
 from steadfence.up.saved import Saved
@@ -37,13 +39,15 @@ def test_commands_find_an_up_only_while_it_runs_and_only_if_they_name_no_other_j
     assert load_settings(None).path is None
 
 
-def test_of_two_ups_none_is_guessed(tmp_path):
-    with (
-        claimed(tmp_path / "a"),
-        claimed(tmp_path / "b"),
-        pytest.raises(UserError, match=r"b/settings\.toml"),
-    ):
-        load_settings(None)
+def test_of_two_ups_none_is_guessed_and_only_a_command_that_needs_one_must_choose(tmp_path):
+    fences = written(tmp_path / "yard.csv", "id,lat,lon,radius_m\nyard,48,11,100\n")
+    rules = written(tmp_path / "rules.toml", "reorder_s = 7")
+    with claimed(tmp_path / "a"), claimed(tmp_path / "b"):
+        assert load_settings(rules).tracking.reorder_s == 7
+        assert CliRunner().invoke(app, ["fences", "check", str(fences)]).exit_code == 0
+        for command in (["fences", "push", str(fences)], ["savepoint", "--settings", str(rules)]):
+            refusal = CliRunner().invoke(app, command).exception
+            assert f"Choose with --settings {tmp_path}/a/settings.toml or {tmp_path}/b/" in str(refusal)
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
