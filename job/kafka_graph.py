@@ -12,11 +12,12 @@ from job.kafka import signposts
 from job.kafka.config_log import ConfigLog
 from job.kafka.logged_config import formats_in
 from job.kafka.properties import java_properties
-from job.kafka_sources import PREPARED_LOG, Origin, source_of
+from job.kafka_sources import PREPARED_LOG, Origin, Published, source_of
 from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, WRITTEN, KafkaSettings
 from job.private_api import as_java_properties, java_stream, jvm
 from state_schemas.config import LEAD_MS
-from state_schemas.times import NEVER
+from state_schemas.outputs import STREAMS
+from state_schemas.times import NEVER, to_iso
 from udfs.admission.rules import COLUMNS
 from udfs.flink.logged import DecodeFixes, ValidateConfig
 from udfs.flink.owner import sent_to_owner
@@ -41,7 +42,19 @@ def add_live_job(
     tagged = read_topics(env, kafka, partitions, origin)
     topics = as_java_properties({stream: kafka.topic(stream) for stream in WRITTEN})
     posts = _java().Signposts(kafka.topic("config"), HEARTBEAT_KEY, signposts.HEADER, signposts.EVERY)
-    _java().Output.write(java_stream(tagged), topics, _client(kafka, _PRODUCER), kafka.prefix, posts)
+    repeats = _repeats(kafka, origin.published)
+    _java().Output.write(java_stream(tagged), topics, _client(kafka, _PRODUCER), kafka.prefix, posts, repeats)
+
+
+def _repeats(kafka: KafkaSettings, published: Published | None) -> Any:
+    """The `open` topic has none. Only each key's last record counts there, so it is simply written again."""
+    repeats = _java().Repeats(
+        to_iso(published.issued_before) if published and published.issued_before else ""
+    )
+    if published:
+        topics = [kafka.topic(stream) for stream in STREAMS]
+        repeats.lookIn(_client(kafka, {}), topics, max(published.since, 0))
+    return repeats
 
 
 def read_topics(

@@ -23,6 +23,19 @@ _MOST_AHEAD_MS = 1000
 _GAP = re.compile(r"([\w.-]+:\d{1,9}:\d{1,18})-(\d{1,18})", re.ASCII)
 
 
+class InputGone(UserError):
+    """Kafka lacks records that the job has yet to read."""
+
+
+class Published(NamedTuple):
+    """Output of earlier jobs, which this one leaves out if it comes to make the same."""
+
+    since: int
+    """It is looked for among the records that were written from this time on."""
+    issued_before: int | None = None
+    """All that was issued before this time counts as published, whether or not it is found."""
+
+
 class Origin(NamedTuple):
     starts: dict[int, int]
     """The first offsets of the fixes, for a job with no savepoint."""
@@ -30,6 +43,7 @@ class Origin(NamedTuple):
     """Where to go on, by the `topic:partition:offset` at which a gap begins."""
     most_ahead_ms: int = _MOST_AHEAD_MS
     """How far a broker's stamp may be ahead of the job's clock, and still move time."""
+    published: Published | None = None
 
 
 PREPARED_LOG = Origin({}, {}, most_ahead_ms=2**62)
@@ -66,7 +80,7 @@ def checked_origin(kafka: KafkaSettings, savepoint: str | None, accepted: dict[s
     if complaint := java.Gaps.complaint(java_array(java.Gaps, found)):
         gaps = {place: int(to) for place, to in _GAP.findall(complaint)}
         if not _is_a_move(kafka, gaps):
-            raise UserError(complaint)
+            raise InputGone(complaint)
         print(
             f"The job is new to the Kafka at {kafka.brokers}, and reads its topics from the start.",
             file=sys.stderr,

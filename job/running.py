@@ -4,18 +4,22 @@ import fcntl
 import os
 from pathlib import Path
 
-LOCK, SETTINGS = "running", "data/settings.toml"
+LOCK, LINK = "running", "data"
+"""What each run's folder holds: a file that is locked while it lasts, and a link to its data folder."""
+LINK_PATTERN = f"steadfence/up/*/{LINK}"
 
 
 def runs_folder() -> Path:
-    """It has a folder for each run, whose `LOCK` is held for as long as that lasts."""
+    """It has a folder for each run."""
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state").absolute() / "steadfence/up"
 
 
 def running_settings() -> list[Path]:
     """The settings file of each."""
     return sorted(
-        (lock.parent / SETTINGS).resolve() for lock in runs_folder().glob(f"*/{LOCK}") if _is_held(lock)
+        (lock.parent / LINK / "settings.toml").resolve()
+        for lock in runs_folder().glob(f"*/{LOCK}")
+        if _is_held(lock)
     )
 
 

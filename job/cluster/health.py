@@ -5,6 +5,7 @@ import time
 from msgspec import Struct
 
 from job.cluster.rest import Cluster, Job, root_cause
+from job.cluster.savepoints import real_path
 
 LEAST_STALE_CHECKPOINT_S = 60
 MOST_AHEAD_S = 10
@@ -56,7 +57,7 @@ def read_vitals(cluster: Cluster, name: str) -> Vitals:
     if saved:
         newest = max(saved, key=lambda checkpoint: checkpoint["id"])
         saved_at = newest["latest_ack_timestamp"]
-        vitals.checkpoint = newest["external_path"]
+        vitals.checkpoint = newest["external_path"] and real_path(newest["external_path"])
         vitals.checkpoint_age_s = max(0, now - saved_at) / 1000
     vitals.recovering = details["timestamps"]["RESTARTING"] > saved_at
     return vitals

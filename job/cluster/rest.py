@@ -2,14 +2,15 @@
 
 import json
 import re
+import ssl
 import time
 from collections.abc import Iterable, Sequence
 from http import HTTPStatus
 from http.client import HTTPException
 from typing import Any, Literal
 from urllib.error import HTTPError
-from urllib.parse import quote
-from urllib.request import ProxyHandler, Request, build_opener
+from urllib.parse import parse_qsl, quote
+from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 from msgspec import Struct, convert, field
 
@@ -18,6 +19,8 @@ from job.errors import UserError
 TIMEOUT_S = 8
 POLL_S = 0.2
 ENDED = frozenset({"FINISHED", "CANCELED", "FAILED"})
+_UNREADABLE = re.compile(r"BackendBuildingException|RocksDBException.*(Corruption|checksum|magic number)")
+_SHORTAGE = re.compile(r"No space left|OutOfMemoryError|Too many open files")
 
 Aggregate = Literal["min", "max", "sum"]
 
@@ -39,11 +42,13 @@ class Refused(UserError):
 
 class Cluster:
     def __init__(self, url: str) -> None:
+        """An https URL may end in `?ca_file=...&cert_file=...&key_file=...`, which name PEM files."""
+        url, _, query = url.partition("?")
         if not url.startswith(("http://", "https://")):
             raise UserError(f"flink.url must begin with http:// or https://, and it is {url!r}.")
         self.url = url.rstrip("/")
         # Flink's own client, which submits the job, uses no proxy either.
-        self._opener = build_opener(ProxyHandler({}))
+        self._opener = build_opener(ProxyHandler({}), HTTPSHandler(context=_tls(query) if query else None))
 
     def jobs(self, name: str) -> list[Job]:
         """Every job of this name that the cluster remembers, newest first."""
@@ -212,11 +217,32 @@ class Cluster:
             ) from None
 
 
+def _tls(query: str) -> ssl.SSLContext:
+    files = dict(parse_qsl(query))
+    if not files or not files.keys() <= {"ca_file", "cert_file", "key_file"}:
+        raise UserError("After its ?, flink.url takes only ca_file, cert_file and key_file.")
+    try:
+        context = ssl.create_default_context(cafile=files.get("ca_file"))
+        if "cert_file" in files:
+            context.load_cert_chain(files["cert_file"], files.get("key_file"))
+    except OSError as error:
+        raise UserError(
+            f"Cannot read the PEM files that flink.url names: {error.strerror}. "
+            "Those of a `steadfence up` are there only while it runs."
+        ) from None
+    return context
+
+
 def root_cause(trace: str) -> str:
     """The one line of a Java stack trace that says most."""
     lines = trace.strip().splitlines() or [""]
     causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
     return (causes or lines[:1])[-1].removeprefix("org.apache.flink.util.SerializedThrowable: ")
+
+
+def is_damaged_state(trace: str) -> bool:
+    """Whether a job's failure comes of the files of its state, so that trying them again would not help."""
+    return bool(_UNREADABLE.search(trace)) and not _SHORTAGE.search(trace)
 
 
 def _reason(error: HTTPError) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from job.cluster.rest import Cluster
-from job.cluster.savepoints import savepoint_folder
+from job.cluster.savepoints import savepoint_folder, take_savepoint
 from job.settings import load_settings
 from steadfence.cli.options import SettingsOption
 
@@ -24,4 +24,4 @@ def savepoint(settings: SettingsOption = None, folder: FolderOption = None) -> N
     loaded = load_settings(settings)
     cluster = Cluster(loaded.flink.url)
     job = cluster.running(loaded.kafka.prefix)
-    typer.echo(cluster.savepoint(job.id, savepoint_folder(folder, loaded.flink)))
+    typer.echo(take_savepoint(cluster, job.id, savepoint_folder(folder, loaded.flink), stop=False))

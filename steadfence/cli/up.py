@@ -9,6 +9,7 @@ from typing import Annotated
 
 from typer import Option
 
+from job.errors import UserError
 from steadfence.cli.options import SettingsOption
 from steadfence.cli.terminal import show
 
@@ -21,16 +22,27 @@ def up(
     port: Annotated[
         int | None, Option(min=0, max=65_535, help="The gateway's. By default the last one, at first 8642.")
     ] = None,
-    host: Annotated[str, Option(help="The gateway's address. 0.0.0.0 lets phones reach it.")] = "127.0.0.1",
+    host: Annotated[
+        str | None,
+        Option(
+            help="The gateway's. 0.0.0.0 lets phones reach it. By default the last one, at first 127.0.0.1."
+        ),
+    ] = None,
     demo: Annotated[bool, Option("--demo", help="Feed it a simulated town.")] = False,
     settings: SettingsOption = None,
+    no_settings: Annotated[
+        bool, Option("--no-settings", help="Drop the settings that an earlier start was given.")
+    ] = False,
 ) -> None:
     """Run Kafka, Flink, the job, watch and the gateway on this machine, until Ctrl-C."""
     from steadfence.up.folder import claimed, usual_folder
-    from steadfence.up.plan import gateway_port, given_token, plan_of, users_settings
+    from steadfence.up.plan import given_token, plan_of
+    from steadfence.up.remembered import gateway_address, given_settings, users_settings
     from steadfence.up.supervisor import Supervisor
 
-    began, users = time.monotonic(), users_settings(settings)
+    if settings and no_settings:
+        raise UserError("Give --settings (or STEADFENCE_SETTINGS) or --no-settings, and not both.")
+    began, given = time.monotonic(), given_settings(settings) if settings else "" if no_settings else None
 
     def say(line: str) -> None:
         with suppress(OSError):  # A terminal that has closed must not prevent the savepoint.
@@ -50,9 +62,10 @@ def up(
 
     with claimed(data or usual_folder(demo)) as folder:
         say(f"Keeping everything in {folder.path}")
-        chosen = gateway_port(folder, host, port, say)
+        users = users_settings(folder, given, say)
+        address = gateway_address(folder, host, port, say)
         say("Finding the jars. The first time, Maven fetches them, which takes a minute or two.")
-        plan = plan_of(folder, host, chosen, users, demo)
+        plan = plan_of(folder, *address, users, demo)
         supervisor = Supervisor(plan, say, announce)
         signal.signal(signal.SIGINT, ask_to_stop)
         signal.signal(signal.SIGTERM, ask_to_stop)

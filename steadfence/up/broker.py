@@ -1,5 +1,6 @@
 """A real single-node Kafka broker, from Maven's jars."""
 
+import json
 import shlex
 import socket
 from collections.abc import Mapping
@@ -73,8 +74,9 @@ def broker_command(folder: Path, settings: Mapping[str, object], classes: str) -
     """Writes its settings into `folder`. The command's process becomes the broker's."""
     folder.mkdir(parents=True, exist_ok=True)
     config, data = folder / "server.properties", folder / "data"
+    # Java reads this file as Latin-1, with the same escapes as JSON has.
     lines = (
-        f"{key}={value}\n".replace("\\", "\\\\") for key, value in {**settings, "log.dirs": data}.items()
+        f"{key}={json.dumps(str(value))[1:-1]}\n" for key, value in {**settings, "log.dirs": data}.items()
     )
     config.write_text("".join(lines))
     java = shlex.join([jdk_tool("java"), *_JAVA, "-cp", classes])

@@ -2,16 +2,16 @@
 
 import fcntl
 import os
-import secrets
 import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from hashlib import blake2b
 from pathlib import Path
 from typing import IO
 
 from job.errors import UserError
-from job.running import LOCK, runs_folder
+from job.running import LINK, LOCK, runs_folder
 
 _MARK = "steadfence-up.lock"
 _DYING_S = 3
@@ -26,10 +26,10 @@ def usual_folder(demo: bool) -> Path:
 class Folder:
     def __init__(self, path: Path, lock: int) -> None:
         self.path, self.lock = path, lock
-        self.run = runs_folder() / self.kept("id", lambda: secrets.token_hex(6))
+        self.run = runs_folder() / blake2b(bytes(path), digest_size=6).hexdigest()
         """For what lasts only as long as this run."""
-        self.plain = self.run / "data"
-        """A link to `path`, since Flink and Kafka take only some names. Checkpoints hold it, so it never changes."""
+        self.plain = self.run / LINK
+        """A link to `path`, since Flink and Kafka take only some names."""
 
     def read(self, name: str) -> str:
         file = self.path / name
@@ -61,12 +61,13 @@ def claimed(given: Path) -> Iterator[Folder]:
             if not (path / _MARK).exists() and any(one.name != "lost+found" for one in path.iterdir()):
                 raise UserError(f"{path} holds other files. Give --data a new or empty folder.")
             lock = stack.enter_context((path / _MARK).open("a"))
-            _hold(lock, f"Another `steadfence up` is using {path}. Stop it, or give another --data.")
+            taken = f"Another `steadfence up` is using {path}. Stop it, or give another --data."
+            _hold(lock, taken)
             path.chmod(0o700)
             folder = Folder(path, lock.fileno())
             folder.run.mkdir(mode=0o700, parents=True, exist_ok=True)
             running = stack.enter_context((folder.run / LOCK).open("a"))
-            _hold(running, f"{path} is a copy of {folder.plain.resolve()}, whose `up` is running. Stop that.")
+            _hold(running, taken)
             stack.callback(shutil.rmtree, folder.run, ignore_errors=True)
             folder.plain.unlink(missing_ok=True)
             folder.plain.symlink_to(path)

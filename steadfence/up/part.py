@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from steadfence.repairs import PREFIX
+
 _MOST_LOG_BYTES = 20 * 2**20
 _LONGEST_PAUSE_S = 30
 _STEADY_S = 60
@@ -29,6 +31,7 @@ class Part:
         self._env, self._lock = env, lock
         self._processes: tuple[subprocess.Popen[bytes], subprocess.Popen[bytes]] | None = None
         self._started_at = self._not_before = 0.0
+        self._log_read_to = self.log.stat().st_size if self.log.exists() else 0
 
     @property
     def is_started(self) -> bool:
@@ -85,7 +88,19 @@ class Part:
             lines = log.read().decode(errors="replace").splitlines()
         return next((line for line in reversed(lines) if line[:1].strip()), "")
 
+    def new_repairs(self) -> list[str]:
+        """What it has reported of damage since the last call."""
+        if not self.log.exists():
+            return []
+        with self.log.open("rb") as log:
+            log.seek(self._log_read_to)
+            whole, end, _ = log.read().rpartition(b"\n")
+        self._log_read_to += len(whole + end)
+        lines = whole.decode(errors="replace").split("\n")
+        return [line.removeprefix(PREFIX) for line in lines if line.startswith(PREFIX)]
+
     def rotate_log(self) -> None:
         if self.log.exists() and self.log.stat().st_size > _MOST_LOG_BYTES:
             shutil.copy(self.log, self.log.with_suffix(".log.1"))
             os.truncate(self.log, 0)
+            self._log_read_to = 0

@@ -4,35 +4,26 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
+
+import tomlkit
 
 from job.cluster.home import make_home
-from job.errors import UserError
 from job.jars import job_jars
 from job.jvm import jdk_tool
-from job.settings import SettingsFile, has_own_job, read_settings
-from steadfence.gateway.server import listen
+from job.settings import SettingsFile, read_settings
 from steadfence.up.broker import LASTING, broker_command, class_path, single_node
 from steadfence.up.flink import SMALL_AND_QUICK, flink_command, without_other_flinks
 from steadfence.up.folder import Folder
+from steadfence.up.identity import Identity
 from steadfence.up.part import Part
 from steadfence.up.ports import free_ports
+from steadfence.up.remembered import SETTINGS
 from steadfence.up.saved import Saved
 
 _PYTHON = (sys.executable, "-P", "-m")
 _STEADFENCE = (*_PYTHON, "steadfence")
-_USUAL_PORT = 8642
-_OWN_TABLES = """
-[kafka]
-brokers = "127.0.0.1:{kafka}"
-partitions = 1
-
-[flink]
-url = "http://127.0.0.1:{rest}"
-checkpoint_s = 2"""
 
 
 @dataclass(frozen=True)
@@ -44,60 +35,48 @@ class Plan:
     job_manager: Part
     task_manager: Part
     submit: Part
+    spare: Part
+    """Takes a savepoint to fall back on."""
     stop: Part
     gateway: Part
     watch: Part
     demo: Part | None
 
 
-def users_settings(path: Path | None) -> str:
-    """Their text, once it is known to be usable."""
-    if path is None:
-        return ""
-    settings = read_settings(path)
-    _ = settings.webhooks, settings.mqtt  # Their variables are checked as they are filled in.
-    if has_own_job(path):
-        raise UserError(f"{path}: `up` runs a Kafka and a Flink of its own. Remove [kafka] and [flink].")
-    return path.read_text(encoding="utf-8-sig")
-
-
 def given_token() -> str:
     return os.environ.get("STEADFENCE_TOKEN", "").strip()
 
 
-def gateway_port(folder: Folder, host: str, asked: int | None, say: Callable[[str], None]) -> int:
-    """The one that it had before, where it can, since phones have been told of it."""
-    before = int(folder.read("port") or 0)
-    try:
-        listener = listen(host, before or _USUAL_PORT if asked is None else asked)
-    except UserError:
-        if asked is not None:
-            raise
-        listener = listen(host, 0)
-        if before:
-            say(f"Port {before} is taken, so the address has changed. To go back: --port {before}")
-    with listener:
-        port: int = listener.getsockname()[1]
-    folder.write("port", str(port))
-    return port
+def _own_tables(identity: Identity, kafka_port: int, rest_port: int) -> str:
+    kafka = {"brokers": f"127.0.0.1:{kafka_port}", "partitions": 1, "properties": identity.kafka_properties()}
+    flink = {
+        "url": identity.flink_url(rest_port),
+        "checkpoint_s": 2,
+        "options": identity.flink_options("rest"),
+    }
+    return tomlkit.dumps({"kafka": kafka, "flink": flink})
 
 
 def plan_of(folder: Folder, host: str, port: int, users: str, demo: bool) -> Plan:
     kafka, controller, rest, rpc = [free for free in free_ports(5) if free != port][:4]
-    folder.write("settings.toml", users + _OWN_TABLES.format(kafka=kafka, rest=rest))
-    settings, saved = folder.path / "settings.toml", Saved(folder.plain)
-    saved.newest()  # It refuses if the state is gone.
+    identity = Identity(folder.plain / "tls")
+    folder.write(SETTINGS, f"{users.strip()}\n\n{_own_tables(identity, kafka, rest)}".strip())
+    settings, saved = folder.path / SETTINGS, Saved(folder.plain)
     jdk_tool("java")
     with ThreadPoolExecutor() as pool:
         fetching = pool.submit(class_path)
         job_jars()
-    broker = single_node(f"PLAINTEXT://127.0.0.1:{kafka}", f"127.0.0.1:{controller}") | LASTING
+    broker = single_node(f"SSL://127.0.0.1:{kafka}", f"127.0.0.1:{controller}")
+    broker |= LASTING | identity.broker_settings()
     shutil.rmtree(folder.run / "flink", ignore_errors=True)
     options = {
         "rest.port": str(rest),
         "jobmanager.rpc.port": str(rpc),
         "execution.checkpointing.dir": f"file://{saved.own}",
         "execution.checkpointing.savepoint-dir": f"file://{saved.users}",
+        # The job that is uploaded there holds the key. By default it would go to the machine's shared /tmp.
+        "web.tmpdir": str(folder.run / "flink/tmp"),
+        **identity.flink_options("rest", "internal"),
     }
     home = make_home(folder.run / "flink", SMALL_AND_QUICK | options)
     env = without_other_flinks() | {
@@ -123,6 +102,7 @@ def plan_of(folder: Folder, host: str, port: int, users: str, demo: bool) -> Pla
         part("JobManager", *flink_command(home, "jobmanager")),
         part("TaskManager", *flink_command(home, "taskmanager")),
         part("submit", *_PYTHON, "steadfence.up.submitting", str(folder.plain)),
+        part("spare", *_STEADFENCE, "savepoint", "--to", str(saved.own)),
         part("stop", *_STEADFENCE, "stop", "--to", str(saved.own)),
         part("gateway", *_STEADFENCE, "gateway", *serving, STEADFENCE_TOKEN=token),
         part("watch", *_STEADFENCE, "watch"),

@@ -1,4 +1,4 @@
-"""Starts `up`'s job from its newest state. It gets ready while Kafka and Flink do, which `submit` would not."""
+"""Starts `up`'s job where it left off. It gets ready while Kafka and Flink do, which `submit` would not."""
 
 import sys
 import time
@@ -7,29 +7,28 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import gettempdir
 
-from job import live
 from job.cluster.rest import POLL_S, Cluster
 from job.errors import UserError
 from job.jvm import prepare_jvm
+from job.kafka.topics import ensure_topics
 from job.private_api import jvm
 from job.settings import read_settings
 from steadfence.up.broker import answers
-from steadfence.up.saved import Saved
+from steadfence.up.remembered import SETTINGS, push_new_settings
+from steadfence.up.resuming import Resumption
 
 
 def submit(folder: Path) -> None:
-    settings = read_settings(folder / "settings.toml")
+    settings = read_settings(folder / SETTINGS)
     cluster = Cluster(settings.flink.url)
     prepare_jvm(Path(gettempdir()))
     jvm()
     _wait_until(lambda: answers(settings.kafka))
-    # A first start that was cut short may have left output, of which none was committed.
-    live.prepare_topics(settings, restoring=False, start_empty=True)
+    ensure_topics(settings.kafka)
+    push_new_settings(folder, settings)
     _wait_until(lambda: cluster.job(settings.kafka.prefix) or cluster.free_slots())
     if not cluster.job(settings.kafka.prefix):
-        newest = Saved(folder).newest()
-        print(f"Starting from {newest or 'nothing'}", flush=True)
-        live.launch(settings, str(newest) if newest else None, parallelism=1)
+        Resumption(settings, folder).start_job()
 
 
 def _wait_until(is_so: Callable[[], object]) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from http.client import HTTPException
 from urllib.request import ProxyHandler, build_opener
 
-from job.cluster.rest import Cluster
+from job.cluster.rest import Cluster, is_damaged_state
 from job.errors import UserError
 from steadfence.up.broker import answers
 from steadfence.up.part import Part
@@ -14,8 +14,9 @@ from steadfence.up.plan import Plan
 from steadfence.up.trimming import KEPT_MS, trim
 
 _TRIES_AT_FIRST = 3
+_RESTORES_IN_VAIN = 3
 _SAVEPOINT_S = 45
-_FIRST_TRIM_S, _TRIM_EVERY_S = 300, 3600
+_FIRST_CHORES_S, _CHORES_EVERY_S = 300, 3600
 
 
 class Supervisor:
@@ -28,7 +29,9 @@ class Supervisor:
         self._has_kafka = self._has_flink = self._is_ready = self._was_ready = False
         self._job_id: str | None = None
         """Of the job that is known to have a checkpoint."""
-        self._trim_at = self._failed_at = 0.0
+        self._chores_at = self._failed_at = 0.0
+        self._failed_after, self._restores_before = ("", 0), 0
+        """The job and its count of checkpoints when it last failed, and how often it had been restored by then."""
         self.stop_requests = 0
 
     def run(self) -> None:
@@ -41,10 +44,13 @@ class Supervisor:
 
     def _look(self) -> None:
         plan = self._plan
+        for part in (plan.submit, plan.gateway):
+            for repair in part.new_repairs():
+                self._say(repair)
         for part in self._parts:
             part.rotate_log()
             if (status := part.ended()) is not None and (status or part is not plan.submit):
-                self._mourn(part, status)
+                self._note_failure(part, status)
         self._start(*self._servers)
         if not self._has_kafka and answers(self._kafka):
             self._has_kafka = True
@@ -53,9 +59,12 @@ class Supervisor:
             self._start(plan.gateway)
         with suppress(UserError):  # The JobManager is starting, or busy.
             self._follow_job()
-        if not self._job_id:
+        if self._job_id:
+            self._seal()
+        else:
             self._start(plan.submit)
-        if self._job_id and not self._is_ready and self._is_healthy():
+        # It has the last word on what was repaired, so nothing is announced before it has ended.
+        if self._job_id and not self._is_ready and not plan.submit.is_started and self._is_healthy():
             self._is_ready = True
             if self._was_ready:
                 self._say("All is running again.")
@@ -64,15 +73,15 @@ class Supervisor:
             self._was_ready = True
         if self._was_ready and self._has_kafka and self._has_flink:
             self._start(*self._clients)
-        if self._is_ready:
-            self._trim()
+        if self._is_ready and self._job_id:
+            self._do_chores(self._job_id)
 
     def _start(self, *parts: Part) -> None:
         for part in parts:
             if part.is_due:
                 part.start()
 
-    def _mourn(self, part: Part, status: int) -> None:
+    def _note_failure(self, part: Part, status: int) -> None:
         plan = self._plan
         how = f"was killed by signal {-status}." if status < 0 else f"ended: {part.last_words()}"
         if not self._was_ready and part.failures >= _TRIES_AT_FIRST:
@@ -96,18 +105,31 @@ class Supervisor:
             self._say("Flink is up. Starting the job.")
         if job:
             if job.id != self._job_id and job.state == "RUNNING" and cluster.completed_checkpoints(job.id):
-                saved.keep_only(job.id)
-                self._job_id, self._trim_at = job.id, time.monotonic() + _FIRST_TRIM_S
+                saved.tidy(job.id)
+                self._job_id, self._chores_at = job.id, time.monotonic() + _FIRST_CHORES_S
                 self._say("The job is running.")
+            elif job.id == self._job_id and job.state == "RESTARTING" and self._is_stuck(job.id):
+                self._say("Flink cannot go on from the job's last checkpoint.")
+                self._failed_at = time.time()
+                cluster.cancel(job.id)
         elif self._job_id:
             states = {ended.id: ended.state for ended in cluster.jobs(self._kafka.prefix)}
             if states.get(self._job_id) == "FINISHED":
-                saved.note((cluster.checkpoints(self._job_id) or {})["latest"]["savepoint"]["external_path"])
+                saved.adopt((cluster.checkpoints(self._job_id) or {})["latest"]["savepoint"]["external_path"])
                 self._say("The job was stopped with a savepoint, so the rest stops too.")
                 self.stop_requests += 1
             else:
                 self._say("The job has ended. Starting it again.")
                 self._job_id, self._is_ready = None, False
+
+    def _is_stuck(self, job_id: str) -> bool:
+        """Flink would try the same checkpoint for ever, whereas `submit` checks it, and can take another."""
+        counts = (self._cluster.checkpoints(job_id) or {}).get("counts", {})
+        checkpoint, restores = (job_id, counts.get("completed", 0)), counts.get("restored", 0)
+        if checkpoint != self._failed_after:
+            self._failed_after, self._restores_before = checkpoint, restores
+        has_tried_enough = self._has_kafka and restores - self._restores_before >= _RESTORES_IN_VAIN
+        return has_tried_enough or any(map(is_damaged_state, self._cluster.failures(job_id)[:1]))
 
     def _is_healthy(self) -> bool:
         """The gateway's word alone would not do: it takes some seconds to notice a failure."""
@@ -128,18 +150,32 @@ class Supervisor:
             return True
         return False
 
-    def _trim(self) -> None:
-        if time.monotonic() > self._trim_at:
-            self._trim_at = time.monotonic() + _TRIM_EVERY_S
-            try:
-                trim(self._kafka, time.time_ns() // 1_000_000 - KEPT_MS)
-            except UserError as error:
-                self._say(str(error))
+    def _seal(self) -> None:
+        # A full disk stops the checkpoints too, which `status` reports. It must not end `up`.
+        with suppress(OSError):
+            self._plan.saved.seal()
+
+    def _do_chores(self, job_id: str) -> None:
+        """Takes a spare savepoint, and only then deletes old records, which the spare before it may need."""
+        spare = self._plan.spare
+        if time.monotonic() > self._chores_at and not spare.is_started:
+            self._chores_at = time.monotonic() + _CHORES_EVERY_S
+            spare.start()
+        if (status := spare.ended()) is None:
+            return
+        if status:
+            self._say(f"No spare savepoint was taken: {spare.last_words()}")
+        self._plan.saved.tidy(job_id)
+        try:
+            trim(self._kafka, time.time_ns() // 1_000_000 - KEPT_MS)
+        except UserError as error:
+            self._say(str(error))
 
     def _stop(self) -> None:
         plan = self._plan
         try:
             plan.submit.kill()
+            plan.spare.kill()
             for part in self._clients:
                 part.stop(8)
             if self._job_id and self._has_kafka:
@@ -148,6 +184,8 @@ class Supervisor:
             for part in (plan.stop, plan.task_manager, plan.job_manager):
                 part.kill()
             plan.kafka.stop(15 if self._has_kafka else 0)
+        if self._job_id:
+            self._seal()
         self._say("Stopped. The next `steadfence up` carries on from here.")
 
     def _take_savepoint(self) -> None:

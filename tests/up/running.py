@@ -1,6 +1,7 @@
 """A real `steadfence up`, as its user sees it."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -23,8 +24,19 @@ class Up(Served):
         }
         (folder / "own.toml").write_text("reorder_s = 1\nsettle_s = 2\n")
 
+    def move_house(self):
+        """Goes on with a copy of the folder, under another home directory. Like `cp -r`, it keeps no file's time."""
+        home = self.folder / "Zoë"
+        shutil.copytree(self.data, home / self.data.name, copy_function=shutil.copy)
+        shutil.rmtree(self.data)
+        shutil.rmtree(self.folder / "state")
+        self.folder, self.data = home, home / self.data.name
+        self.environment["XDG_STATE_HOME"] = str(home / "state")
+
     def launch(self, *options):
-        command = ["steadfence", "up", "--data", self.data.name, "--settings", "own.toml", *options]
+        command = ["steadfence", "up", "--data", self.data.name, *options]
+        if not self.data.exists():  # Later starts must remember them.
+            command += ["--settings", "own.toml"]
         with self._log.open("w") as log:
             # Its session tells its processes from all others, even once it is dead.
             self.process = subprocess.Popen(
@@ -55,13 +67,21 @@ class Up(Served):
         rows = (line.split(None, 2) for line in listed.splitlines())
         return {int(pid): command for pid, state, command in rows if not state.startswith("Z")}
 
+    def pid_of(self, word):
+        [pid] = [pid for pid, command in self.processes().items() if word in command]
+        return pid
+
     def kill_parts(self, *words):
-        """Returns at once, with a function that waits until all is well again."""
-        recoveries = self.said().count("All is running again")
+        """Returns at once, with a function that waits until all is well again, and gives what was said meanwhile."""
+        before = self.said()
         for word in words:
-            [pid] = [pid for pid, command in self.processes().items() if word in command]
-            os.kill(pid, signal.SIGKILL)
-        return lambda: self.await_words("All is running again", recoveries + 1)
+            os.kill(self.pid_of(word), signal.SIGKILL)
+
+        def recovery():
+            self.await_words("All is running again", before.count("All is running again") + 1)
+            return self.said().removeprefix(before)
+
+        return recovery
 
     def kill(self):
         super().kill()

@@ -1,19 +1,25 @@
 """One `up`, from its first start to Ctrl-C. The tests run in order, and each goes on from the one before."""
 
 import json
+import os
 import shlex
 import shutil
 import signal
+import ssl
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
+from socket import create_connection
 
 import httpx
 import pytest
 
+from job.kafka.config_log import ConfigLog, latest_settings
 from job.kafka.reading import earliest_offsets, records_of
 from job.settings import read_settings
 from state_schemas.times import NEVER, to_iso
+from steadfence.up.identity import Identity
 from steadfence.up.trimming import trim
 from tests.docs.pages import ROOT, session, shows
 from tests.gateway.served import soon
@@ -94,16 +100,56 @@ def test_it_says_where_it_is_and_keeps_the_token_out_of_a_log(up):
     assert up.client("another").get("/v1/fences").status_code == 401
 
 
-def test_no_port_listens_beyond_loopback(up):
+def listening(up):
+    """The host and port of every socket that its processes listen on."""
     ours = up.processes()
     lines = subprocess.check_output(["ss", "-Hlntup"], text=True).splitlines()
-    listening = [line.split()[4] for line in lines if any(f"pid={pid}," in line for pid in ours)]
-    assert len(listening) >= 6
-    assert {address.rpartition(":")[0] for address in listening} <= {
-        "127.0.0.1",
-        "[::ffff:127.0.0.1]",
-        "[::1]",
-    }
+    return [line.split()[4].rsplit(":", 1) for line in lines if any(f"pid={pid}," in line for pid in ours)]
+
+
+def test_no_port_listens_beyond_loopback(up):
+    assert {host for host, _ in listening(up)} <= {"127.0.0.1", "[::ffff:127.0.0.1]", "[::1]"}
+
+
+def is_let_in(port, keys):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context.maximum_version = ssl.TLSVersion.TLSv1_2  # In 1.3, a refusal comes only after the handshake.
+    if keys:
+        context.load_cert_chain(keys / "certificate.pem", keys / "key.pem")
+    with create_connection(("127.0.0.1", port), 20) as plain:
+        with suppress(ssl.SSLError, ConnectionError), context.wrap_socket(plain):
+            return True
+        return False
+
+
+def test_every_port_of_kafka_and_flink_refuses_a_client_without_the_key(up, tmp_path):
+    Identity(tmp_path / "other")
+    ports = {int(port) for _, port in listening(up)} - {up.port}
+    assert len(ports) >= 9  # Kafka and its controller, REST, blobs, data, and RPC and metrics twice
+    for port in ports:
+        assert [is_let_in(port, keys) for keys in (None, tmp_path / "other", up.data / "tls")] == [
+            False,
+            False,
+            True,
+        ]
+        with suppress(httpx.TransportError):  # Flink's REST port answers, but only with a redirect to https.
+            assert httpx.get(f"http://127.0.0.1:{port}/overview", trust_env=False).status_code == 301
+    for path in (
+        up.data,
+        up.data / "tls/key.pem",
+        up.data / "tls/store.p12",
+        *up.folder.glob("state/*/up/*"),
+    ):
+        assert path.stat().st_mode & 0o077 == 0
+    secret = (up.data / "tls/key.pem").read_text().splitlines()[1]
+    for text in (*up.processes().values(), *(log.read_text() for log in up.data.glob("logs/*"))):
+        assert secret not in text and up.token not in text
+
+
+def test_it_remembers_the_settings_of_its_first_start(up):
+    assert "Using the settings that were given before" in up.said()
+    assert latest_settings(ConfigLog(kafka_of(up))).settings.settle_s == 2
 
 
 def test_a_second_up_on_the_folder_is_refused(up):
@@ -202,24 +248,71 @@ def test_a_subscriber_misses_and_repeats_nothing_across_kills(up):
     assert [json.loads(line) for line in tailed.splitlines()] == [one["data"] for one in before[1:] + after]
 
 
-def test_it_outlasts_its_broker_and_its_job_manager(up):
+def arrive(up, *device_ids):
+    """Returns once their events are committed."""
+    for device_id in device_ids:
+        report(up, device_id)
+    soon(lambda: set(device_ids) <= {event["device_id"] for event in committed_events(up)}, 60)
+
+
+def checkpoints(up):
+    """Newest first."""
+    return sorted(
+        (file.parent for file in up.data.glob("state/*/chk-*/_metadata")),
+        key=lambda path: -int(path.name[4:]),
+    )
+
+
+def each_event_came_once(up):
+    events = committed_events(up)
+    visits = [
+        (event["device_id"], event["fence_id"]) for event in events if event["type"] == "geofence_enter"
+    ]
+    return len(events) == len({event["id"] for event in events}) and len(visits) == len(set(visits))
+
+
+def test_it_outlasts_its_broker_its_job_manager_and_damage_to_every_checkpoint(up):
+    savepoint = Path(up.shell("steadfence savepoint").stdout.strip().removeprefix("file:"))
+    assert savepoint.parent == up.data / "savepoints"
+    (up.folder / "later.toml").write_text("reorder_s = 1\nsettle_s = 2.5\n")
+    assert up.shell("steadfence settings push --settings later.toml", up.folder).returncode == 0
+    arrive(up, "after-the-savepoint")
     earlier = inside(up)
     report(up, "acknowledged")
-    up.kill_parts(BROKER, JOB_MANAGER)()
-    soon(lambda: "acknowledged" in [event["device_id"] for event in committed_events(up)])
-    ids = [event["id"] for event in committed_events(up)]
-    assert len(ids) == len(set(ids))
+    os.kill(up.pid_of(JOB_MANAGER), signal.SIGSTOP)
+    newest, *older = (path / "_metadata" for path in checkpoints(up))
+    os.truncate(newest, 1000)
+    for metadata in older:
+        content = bytearray(metadata.read_bytes())
+        content[len(content) // 2] ^= 1
+        metadata.write_bytes(content)
+    said = up.kill_parts(BROKER, JOB_MANAGER)()
+    assert f"The checkpoint {newest.parent} cannot be used" in said
+    assert f"The job has carried on from {savepoint}." in said
+    arrive(up, "acknowledged", "after-the-repair")
+    assert each_event_came_once(up)
     assert inside(up).items() > earlier.items()
+    assert latest_settings(ConfigLog(kafka_of(up))).settings.settle_s == 2.5
 
 
-def test_after_kill_9_it_carries_on_though_the_view_and_the_events_are_gone(up):
+def test_after_kill_9_a_copy_carries_on_elsewhere_though_its_view_is_damaged_and_the_events_are_gone(up):
+    crowd = [{"device_id": f"far-{n}", "ts": now(), "lat": 10 + n / 997, "lon": 20} for n in range(600)]
+    up.http.post(
+        "/v1/fixes", json=crowd
+    ).raise_for_status()  # so that the state is too large to lie in _metadata
+    soon(lambda: list(up.data.glob("state/*/shared/*")), 60)
     earlier = inside(up)
     trim(kafka_of(up), NEVER)
     assert committed_events(up) == []
     report(up, "unread")
     up.kill()
-    shutil.rmtree(up.data / "view")
+    assert list(up.data.glob("state/*/shared/*"))
+    up.move_house()
+    (up.data / "view/view.sqlite-wal").unlink()
+    os.truncate(up.data / "view/view.sqlite", 1000)
     up.start()
+    assert "view.sqlite is damaged" in up.said()
+    assert "cannot be used" not in up.said()
     soon(lambda: "unread" in inside(up))
     assert {name: visit for name, visit in inside(up).items() if name != "unread"} == earlier
     assert [one["friend_id"] for one in up.http.get("/v1/people/ann/nearby").json()["friends"]] == ["bob"]
@@ -229,7 +322,23 @@ def test_after_kill_9_it_carries_on_though_the_view_and_the_events_are_gone(up):
             time.sleep(0.5)
         _, left = until(socket, lambda messages: len(messages) == 2)
     assert (left["data"]["type"], left["data"]["visit_id"]) == ("geofence_exit", earlier["van"][0])
-    assert len(list((up.data / "state").iterdir())) == 1
+    assert len(list(up.data.glob("state/*/shared"))) == 1
+
+
+def test_with_no_usable_state_it_judges_the_fixes_again_and_repeats_nothing(up):
+    """Flink restarts the job by itself here, and finds the files of its checkpoint gone."""
+    report(up, "acknowledged")  # It entered long ago, in fixes that are gone by now.
+    arrive(up, "before-the-loss")
+    os.kill(up.pid_of(TASK_MANAGER), signal.SIGSTOP)
+    for path in (*up.data.glob("state/*/shared"), *up.data.glob("state/savepoint-*"), up.data / "savepoints"):
+        shutil.rmtree(path)
+    said = up.kill_parts(TASK_MANAGER)()
+    assert "is missing." in said and "No checkpoint or savepoint can be used" in said
+    assert "Earlier fixes are gone" in said
+    arrive(up, "after-the-loss")
+    assert each_event_came_once(up)
+    assert "acknowledged" not in [event["device_id"] for event in committed_events(up)]
+    assert {"acknowledged", "before-the-loss"} <= inside(up).keys()
 
 
 def test_ctrl_c_takes_a_savepoint_and_leaves_no_process(up):

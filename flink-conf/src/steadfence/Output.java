@@ -35,22 +35,29 @@ public final class Output extends RichFlatMapFunction<String, String>
     private final Properties client;
     private final String prefix;
     private final Signposts signposts;
+    private final Repeats repeats;
     private transient ListState<byte[]> state;
     private transient Sizes sizes;
     private transient Producers producers;
     private transient Transaction current;
     private transient Deque<Transaction> uncommitted;
 
-    private Output(Properties topics, Properties client, String prefix, Signposts signposts) {
+    private Output(Properties topics, Properties client, String prefix, Signposts signposts, Repeats repeats) {
         this.topics = topics;
         this.client = client;
         this.prefix = prefix;
         this.signposts = signposts;
+        this.repeats = repeats;
     }
 
     public static void write(
-            DataStream<String> tagged, Properties topics, Properties client, String prefix, Signposts signposts) {
-        tagged.flatMap(new Output(topics, client, prefix, signposts), Types.STRING)
+            DataStream<String> tagged,
+            Properties topics,
+            Properties client,
+            String prefix,
+            Signposts signposts,
+            Repeats repeats) {
+        tagged.flatMap(new Output(topics, client, prefix, signposts, repeats), Types.STRING)
                 .name("topics")
                 .uid("output")
                 .sinkTo(new FormatOneSink(client))
@@ -75,6 +82,7 @@ public final class Output extends RichFlatMapFunction<String, String>
         try (Recovery recovery = new Recovery(client, producers, sizes)) {
             recovery.settle(restored);
         }
+        repeats.read(client);
         if (task.getIndexOfThisSubtask() == 0) {
             signposts.start(client);
         }
@@ -84,12 +92,16 @@ public final class Output extends RichFlatMapFunction<String, String>
     public void flatMap(String tagged, Collector<String> nothing) {
         String[] lines = tagged.split("\n", 3);
         byte[] key = lines[2].isEmpty() ? null : lines[2].getBytes(StandardCharsets.UTF_8);
+        byte[] value = lines[1].isEmpty() ? null : lines[1].getBytes(StandardCharsets.UTF_8);
+        String topic = topics.getProperty(lines[0]);
+        if (repeats.has(topic, key, value)) {
+            return;
+        }
         if (current == null) {
             String id = producers.take();
             current = new Transaction(producers.get(id), new Batch(id, producers.subtask), sizes);
         }
-        byte[] value = lines[1].isEmpty() ? null : lines[1].getBytes(StandardCharsets.UTF_8);
-        current.send(topics.getProperty(lines[0]), null, key, value);
+        current.send(topic, null, key, value);
     }
 
     @Override
