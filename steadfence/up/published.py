@@ -1,47 +1,61 @@
-"""What earlier jobs have published, and a job that starts from older state must not publish again."""
+"""What earlier jobs have published, and a job that starts from older state must not publish again.
 
+Such a job nearly always makes the same records again, and those are recognised. It makes others if it lacks fixes that
+have been deleted, or places that a `forget` has erased, or if it is of another release. So it also keeps quiet about
+all that is before the time which the earlier jobs had reached.
+"""
+
+from contextlib import suppress
 from pathlib import Path
 
 from job.cluster.positions import SavedOffsets
 from job.kafka.published import COMPARED, issue_times, published_from
-from job.kafka.reading import committed_offsets, earliest_offsets, records_of
+from job.kafka.reading import earliest_offsets, records_of
 from job.kafka_sources import Published
 from job.live_settings import KafkaSettings
 from state_schemas.times import ALWAYS
 
 _CLOCK_STEP_MS = 600_000
 """Input and output are stamped by one clock, but it may have been put back in between."""
-_WATERMARK_LAG_MS = 60_000
-"""A checkpoint may have read fixes this much later than the last that it had judged."""
+_LAG_MS = 60_000
+"""One part of the job may have been this far behind another when it took a checkpoint."""
 _JUDGED_AGAIN = "judged-again-until"
 
 
-def published_after(kafka: KafkaSettings, folder: Path, offsets: SavedOffsets | None) -> Published:
-    """For state that stands at these offsets, or for no state."""
-    since = ALWAYS
+def published_after(
+    kafka: KafkaSettings, folder: Path, offsets: SavedOffsets | None, read_before: int
+) -> Published:
+    """For state that stands at `offsets`, or for no state. The last checkpoint had read the fixes to `read_before`."""
+    since = reached = ALWAYS
     if offsets:
-        read_until = _stamp_before(kafka, "fixes", offsets.fixes[0])
-        since = min(read_until, _stamp_before(kafka, "config", offsets.config)) - _CLOCK_STEP_MS
-    # It is kept, since the job may be stopped again before it has caught up with that time.
-    kept = folder / _JUDGED_AGAIN
-    until = int(kept.read_text()) if kept.exists() else ALWAYS
-    if not offsets and (reached := _reached(kafka)) > until:
-        until, draft = reached, kept.with_suffix(".draft")
-        draft.write_text(str(until))
-        draft.replace(kept)
-    return Published(since, None if until == ALWAYS else until)
+        stamps = (
+            _stamp_before(kafka, "fixes", offsets.fixes[0]),
+            _stamp_before(kafka, "config", offsets.config),
+        )
+        since = min(stamps) - _CLOCK_STEP_MS
+        if offsets.fixes[0] < read_before:
+            reached = _last_issued(kafka, since) - _LAG_MS
+    else:
+        # No margin is left after the last event, since this job may number the same events otherwise.
+        judged_until = _stamp_before(kafka, "fixes", read_before) - _LAG_MS
+        reached = max(judged_until, _last_issued(kafka, judged_until) + 1)
+    until = _latest_ever(folder / _JUDGED_AGAIN, reached)
+    return Published(since, until or None)
 
 
-def _reached(kafka: KafkaSettings) -> int:
-    """The time before which earlier jobs have said all that there was to say.
+def _latest_ever(file: Path, time: int) -> int:
+    """0 if there never was one. It is kept, since the job may be stopped again before it has caught up with it."""
+    kept = 0
+    with suppress(FileNotFoundError, ValueError):
+        kept = int(file.read_text())
+    if time > kept:
+        file.write_text(str(time))
+    return max(time, kept)
 
-    A job with no state may not make the same records as they did: it knows only the fixes that Kafka still holds,
-    and would enter every parked device again. So it keeps quiet about all that is before this time.
-    """
-    read_until = _stamp_before(kafka, "fixes", committed_offsets(kafka).get(0, 0))
-    judged_until = max(ALWAYS, read_until - _WATERMARK_LAG_MS)
-    issued = (time for name in COMPARED for time in issue_times(published_from(kafka, name, judged_until)))
-    return max([judged_until, *(time + 1 for time in issued)])
+
+def _last_issued(kafka: KafkaSettings, since: int) -> int:
+    times = (time for stream in COMPARED for time in issue_times(published_from(kafka, stream, since)))
+    return max(times, default=ALWAYS)
 
 
 def _stamp_before(kafka: KafkaSettings, name: str, offset: int) -> int:

@@ -96,7 +96,9 @@ class Resumption:
             origin = checked_origin(self._kafka, str(state.staged), {})
         except InputGone:
             raise Unusable("Kafka does not hold the input that follows it") from None
-        origin = origin._replace(published=published_after(self._kafka, self._folder, state.offsets))
+        origin = origin._replace(
+            published=published_after(self._kafka, self._folder, state.offsets, self._read_before)
+        )
         cluster = Cluster(self._settings.flink.url)
         earlier = {job.id for job in cluster.jobs(self._kafka.prefix)}
         try:
@@ -114,7 +116,7 @@ class Resumption:
         report_repair(f"The {kind} {path.resolve()} cannot be used: {why}.")
 
     def _start_with_no_state(self) -> None:
-        published = published_after(self._kafka, self._folder, None)
+        published = published_after(self._kafka, self._folder, None, self._read_before)
         if published.issued_before is not None:
             older = (
                 " Earlier fixes are gone, so a visit that is still open may go on under another id."
