@@ -4,19 +4,54 @@ Each function names the fault that it works around. Its test in tests/flink/test
 no longer has that fault.
 """
 
+import os
+import subprocess
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from py4j.java_gateway import GatewayParameters, JavaGateway
+from pyflink import java_gateway, pyflink_gateway_server
 from pyflink.common import Configuration, Types
 from pyflink.datastream import DataStream, KeyedStream, StreamExecutionEnvironment
 from pyflink.java_gateway import get_gateway
+from pyflink.util.exceptions import install_exception_handler, install_py4j_hooks
 from pyflink.util.java_utils import add_jars_to_context_class_loader, get_j_env_configuration
 
 
 def jvm() -> Any:
     """Java's packages. PyFlink has no public way to call a class of one's own, such as those in flink-conf/src."""
     return get_gateway().jvm
+
+
+def start_guarded_jvm() -> None:
+    """Call it before `jvm`. The JVM that PyFlink would start runs any code for whoever connects to its port.
+
+    This one asks for a token, which it hands over through a pipe. It ends with this process, and cannot call Python.
+    """
+    env = dict(os.environ)
+    pyflink_gateway_server.prepare_environment_variables(env)
+    command = [
+        pyflink_gateway_server.find_java_executable(),
+        *env.get("JVM_ARGS", "").split(),
+        *pyflink_gateway_server.get_jvm_opts(env),
+        *pyflink_gateway_server.construct_log_settings(env),
+        *("-cp", pyflink_gateway_server.construct_flink_classpath(env)),
+        *(
+            "org.apache.flink.api.python.shaded.py4j.GatewayServer",
+            "--die-on-broken-pipe",
+            "--enable-auth",
+            "0",
+        ),
+    ]
+    java = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, text=True)
+    port, token = (line.strip() for line in islice(java.stdout or (), 2))
+    parameters = GatewayParameters(port=int(port), auth_token=token, auto_convert=True)
+    java_gateway._gateway = JavaGateway(gateway_parameters=parameters, java_process=java)
+    java_gateway.import_flink_view(java_gateway._gateway)
+    install_exception_handler()
+    install_py4j_hooks()
 
 
 def java_array(java_class: Any, items: list[Any]) -> Any:

@@ -11,7 +11,7 @@ from job.cluster.rest import POLL_S, Cluster
 from job.errors import UserError
 from job.jvm import prepare_jvm
 from job.kafka.topics import ensure_topics
-from job.private_api import jvm
+from job.private_api import start_guarded_jvm
 from job.settings import read_settings
 from steadfence.up.broker import answers
 from steadfence.up.remembered import SETTINGS, push_new_settings
@@ -22,7 +22,7 @@ def submit(folder: Path) -> None:
     settings = read_settings(folder / SETTINGS)
     cluster = Cluster(settings.flink.url)
     prepare_jvm(Path(gettempdir()))
-    jvm()
+    start_guarded_jvm()
     _wait_until(lambda: answers(settings.kafka))
     ensure_topics(settings.kafka)
     push_new_settings(folder, settings)

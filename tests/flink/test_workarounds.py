@@ -35,6 +35,10 @@ def no_way_into_java():
     return any(exported) and not re.search("gateway|jvm|class_loader|jarray", "".join(exported))
 
 
+def its_jvm_asks_for_no_token():
+    return "auth_token" not in (PYFLINK / "java_gateway.py").read_text()
+
+
 def streams_take_only_python_functions():
     in_python = "_get_one_input_stream_operator" in inspect.getsource(DataStream.process)
     return (
@@ -72,6 +76,7 @@ def pemja_misreads_a_byte_order_mark():
 
 FAULTS = {
     "jvm": no_way_into_java,
+    "start_guarded_jvm": its_jvm_asks_for_no_token,
     "java_array": no_way_into_java,
     "as_java_properties": no_way_into_java,
     "load_jars": no_way_into_java,

@@ -100,9 +100,9 @@ def test_it_says_where_it_is_and_keeps_the_token_out_of_a_log(up):
     assert up.client("another").get("/v1/fences").status_code == 401
 
 
-def listening(up):
-    """The host and port of every socket that its processes listen on."""
-    ours = up.processes()
+def listening(up, word=""):
+    """The host and port of every socket that its processes listen on, or those with this word in their command."""
+    ours = [pid for pid, command in up.processes().items() if word in command]
     lines = subprocess.check_output(["ss", "-Hlntup"], text=True).splitlines()
     return [line.split()[4].rsplit(":", 1) for line in lines if any(f"pid={pid}," in line for pid in ours)]
 
@@ -286,7 +286,13 @@ def test_it_outlasts_its_broker_its_job_manager_and_damage_to_every_checkpoint(u
         content = bytearray(metadata.read_bytes())
         content[len(content) // 2] ^= 1
         metadata.write_bytes(content)
-    said = up.kill_parts(BROKER, JOB_MANAGER)()
+    recovery = up.kill_parts(BROKER, JOB_MANAGER)
+    [(_, port)] = soon(lambda: listening(up, "py4j.GatewayServer"), 60)  # It is there only to submit the job.
+    assert listening(up, "steadfence.up.submitting") == []
+    with create_connection(("127.0.0.1", int(port)), 20) as stranger:
+        stranger.sendall(b"r\nu\njava.lang.String\nrj\ne\n")  # Py4J's way to ask what a name means
+        assert b"Authentication error" in stranger.recv(1000)
+    said = recovery()
     assert f"The checkpoint {newest.parent} cannot be used" in said
     assert f"The job has carried on from {savepoint}." in said
     arrive(up, "acknowledged", "after-the-repair")
