@@ -11,12 +11,19 @@
       <artifactId>flink-sql-connector-kafka</artifactId>
       <version>5.0.0-2.2</version>
       <exclusions>
-        <!-- The jar holds all that it needs. -->
+        <!-- The jar holds Kafka's client. -->
         <exclusion>
           <groupId>*</groupId>
           <artifactId>*</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <!-- Kafka's client needs a library for each compression. Java has gzip, and Flink has snappy and lz4.
+           This is the version that the connector's client, 4.2.0, names in its own pom. -->
+      <groupId>com.github.luben</groupId>
+      <artifactId>zstd-jni</artifactId>
+      <version>1.5.6-10</version>
     </dependency>
   </dependencies>
 </project>

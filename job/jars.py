@@ -1,4 +1,4 @@
-"""The jars that ship with the job: Flink's Kafka connector, and our own Java in flink-conf/."""
+"""The jars that ship with the job: Flink's Kafka connector, its zstd library, and our own Java in flink-conf/."""
 
 import subprocess
 from hashlib import blake2b

@@ -29,28 +29,28 @@ def logged_start(kafka: KafkaSettings, savepoint: str | None) -> Iterator[None]:
     """Start the job inside this. The record comes first, so that no output can lack it."""
     log = ConfigLog(kafka)
     earlier = [Release(FIRST_VERSION), *releases_in(log.entries("release"))][-1]
-    start = log_start(log, kafka, VERSION, savepoint)
+    start = _log_start(log, kafka, savepoint)
     try:
         yield
     except NotStarted:
-        # The earlier release is likely to go on from here, and the first cannot say so itself.
+        # This release has decided nothing, so an audit must not take the earlier one's output for its own.
         with suppress(UserError):
             log.append([release_message(replace(start, version=earlier.version, earlier_until=ALWAYS))])
         raise
 
 
-def log_start(log: ConfigLog, kafka: KafkaSettings, version: str, savepoint: str | None) -> Release:
+def _log_start(log: ConfigLog, kafka: KafkaSettings, savepoint: str | None) -> Release:
     now = log.now()
     reached = _reached(kafka, now)
     if savepoint:
         saved = _offsets_in(savepoint, kafka)
         first = _time_at(kafka, saved, now) if saved else reached or now
-        start = Release(version, first, reached or ALWAYS, PurePosixPath(savepoint).name or None)
+        start = Release(VERSION, first, reached or ALWAYS, PurePosixPath(savepoint).name or None)
     elif has_output(kafka):
         first = {"earliest": ALWAYS, "latest": now}.get(kafka.start) or min(from_iso(kafka.start), now)
-        start = Release(version, first, reached or now)
+        start = Release(VERSION, first, reached or now)
     else:
-        start = Release(version, ALWAYS, reached or ALWAYS)
+        start = Release(VERSION, ALWAYS, reached or ALWAYS)
     log.append([release_message(start)])
     return start
 

@@ -43,7 +43,7 @@ def test_the_version_is_the_packages(pytestconfig):
         pytest.param(
             [Release("2", 5, 5), Release(OLD, 7, 7)],
             [(OLD, ALWAYS, 5), ("2", 5, 7), (OLD, 7, NEVER)],
-            id="going back",
+            id="a return to the first release, as 0.2.0 could log",
         ),
     ],
 )

@@ -1,5 +1,6 @@
 """A real single-node Kafka broker, on loopback."""
 
+import struct
 import subprocess
 import time
 from contextlib import suppress
@@ -13,6 +14,10 @@ from steadfence.up.broker import broker_command, class_path, single_node
 from steadfence.up.ports import free_ports
 
 START_S = 120
+COMPRESSIONS = ("gzip", "snappy", "lz4", "zstd")
+"""In the order of their numbers in a batch's attributes, from 1."""
+_BATCH = struct.Struct(">qi9xhi")
+"""How a batch begins: its first offset, its length after that field, its attributes, and its last offset's delta."""
 
 
 def _class_path(folder):
@@ -79,6 +84,17 @@ class Broker:
         """On the same ports, with the same data."""
         self.stop()
         return self.start()
+
+    def compression_at(self, topic, partition, offset):
+        """How that record lies on the broker's disk, which no client tells. None if it is not compressed."""
+        for segment in (self.folder / f"data/{topic}-{partition}").glob("*.log"):
+            stored, place = segment.read_bytes(), 0
+            while place + _BATCH.size <= len(stored):
+                first, length, attributes, delta = _BATCH.unpack_from(stored, place)
+                if first <= offset <= first + delta:
+                    return (None, *COMPRESSIONS)[attributes & 7]
+                place += 12 + length
+        raise LookupError(f"{topic}:{partition} has no offset {offset}")
 
     def _settings(self):
         listeners = f"PLAINTEXT://{self.address},SASL_PLAINTEXT://{self.sasl_address}"

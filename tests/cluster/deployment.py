@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import ClassVar
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
-from job.kafka.clients import client_config
+from job.kafka.clients import client_config, connect
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
 from state_schemas.times import to_iso
@@ -57,6 +58,22 @@ class Deployment:
                 {"enable.idempotence": True, "compression.type": "gzip", "message.max.bytes": 2**22},
             )
         )
+
+    def set_properties(self, properties):
+        """Adds to `[kafka.properties]`, for the commands and the jobs that start from now on."""
+        settings = self.folder / "live.toml"
+        lines = "".join(f'"{key}" = "{value}"\n' for key, value in properties.items())
+        settings.write_text(settings.read_text().replace("[flink]", f"{lines}[flink]"))
+
+    def alter(self, topic, values):
+        """Changes settings of one of its topics, or with None, of the broker. A value of None is the default."""
+        entries = [
+            ConfigEntry(key, value, incremental_operation=AlterConfigOpType["SET" if value else "DELETE"])
+            for key, value in values.items()
+        ]
+        kind, name = ("topic", self.kafka.topic(topic)) if topic else ("broker", "1")
+        resource, admin = ConfigResource(kind, name, incremental_configs=entries), connect(self.kafka)
+        admin.incremental_alter_configs([resource])[resource].result()
 
     def attempt(self, *arguments, program=STEADFENCE, **environment):
         command = [program, *map(str, arguments)]

@@ -1,16 +1,19 @@
-"""One job meets an edit that is ten days old, and ids of every odd kind. It never restarts."""
+"""One job meets an edit that is ten days old, ids of every odd kind, and every compression. It never restarts."""
 
 import json
 from contextlib import contextmanager
+from itertools import product
 
 import pytest
 from confluent_kafka import Producer
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
+from confluent_kafka.admin import ConfigResource
 
 from job.cluster.rest import Cluster
 from job.kafka.clients import client_config, connect
 from job.kafka.topics import ensure_topics
+from job.live_settings import HEARTBEAT_KEY
 from state_schemas.times import DAY_MS
+from tests.cluster.broker import COMPRESSIONS
 from tests.cluster.deployment import eventually, now_ms
 from tests.odd_ids import ODD_IDS, PAIRS
 from tests.story import HOME, circle
@@ -18,7 +21,7 @@ from udfs.config.messages import fence_message
 
 pytestmark = pytest.mark.cluster
 
-YARD_M = 5000
+YARD_M, FIELD_M = 5000, 9000
 
 
 @contextmanager
@@ -27,11 +30,9 @@ def logging_in_the_past(job):
     admin, producer = connect(job.kafka), Producer(client_config(job.kafka, {}))
 
     def stamp_with(kind):
-        values = {"message.timestamp.type": kind, "retention.ms": "-1"}
-        entries = [ConfigEntry(*one, incremental_operation=AlterConfigOpType.SET) for one in values.items()]
         for name in ("fixes", "config"):
-            topic = ConfigResource(ResourceType.TOPIC, job.kafka.topic(name), incremental_configs=entries)
-            admin.incremental_alter_configs([topic])[topic].result()
+            job.alter(name, {"message.timestamp.type": kind, "retention.ms": "-1"})
+            topic = ConfigResource("topic", job.kafka.topic(name))
             eventually(lambda topic=topic: has_stamps(topic, kind))
 
     def has_stamps(topic, kind):
@@ -74,6 +75,7 @@ def published(job, topic, count, **where):
 @pytest.fixture(scope="module")
 def job(deploy):
     job = deploy("unstopped")
+    job.set_properties({"compression.type": "zstd"})
     log_an_old_edit(job)
     job.push(circle(), *(circle(x=1000, name=name, devices=[name], dwell_s=5) for name in ODD_IDS))
     for a, b in PAIRS:
@@ -113,3 +115,52 @@ def test_odd_ids_come_out_whole_and_twins_stay_apart(job):
     for topic, field in (("events", "device_id"), ("proximity", "person_id")):
         assert all(one.key().decode() == json.loads(one.value())[field] for one in job.messages(topic))
     assert job.stream("rejected") == []
+
+
+@contextmanager
+def compressing(job, broker, setter, compression):
+    """Gives a way to write an input record that Kafka stores compressed, because that setter asks for it."""
+    own = {"compression.type": compression if setter == "producer" else "none", "linger.ms": 0}
+    producer = Producer(client_config(job.kafka, own))
+    altered = {"producer": [], "topic": ["fixes", "config"], "broker": [None]}[setter]
+
+    def is_stored_so(name, key, value):
+        topic, landed = job.kafka.topic(name), []
+        producer.produce(topic, value, key, 0, on_delivery=lambda _, record: landed.append(record.offset()))
+        assert producer.flush(60) == 0
+        return broker.compression_at(topic, 0, *landed) == compression
+
+    def write(name, key, message):
+        if altered:  # The broker takes a moment to apply a setting.
+            eventually(lambda: is_stored_so(name, HEARTBEAT_KEY, "{}"))
+        # A producer does not compress what would be no shorter for it.
+        assert is_stored_so(name, key, json.dumps(message) + " " * 1000)
+
+    try:
+        for topic in altered:
+            job.alter(topic, {"compression.type": compression})
+        yield write
+    finally:
+        for topic in altered:
+            job.alter(topic, {"compression.type": None})
+
+
+def test_fences_and_fixes_are_read_in_every_compression_whoever_sets_it(job, broker):
+    names, (lon, lat) = [], HOME.lonlat(FIELD_M, 0)
+    for setter, compression in product(("producer", "topic", "broker"), COMPRESSIONS):
+        names.append(name := f"{compression} by the {setter}")
+        with compressing(job, broker, setter, compression) as write:
+            fence = circle(x=FIELD_M, name=name, devices=[name], compressed=True)
+            write("config", name, fence_message(name, [fence]))
+            write("fixes", name, {"device_id": name, "ts": now_ms(), "lat": lat, "lon": lon, "accuracy_m": 8})
+    events = published(job, "events", len(names), metadata={"compressed": True})
+    assert sorted((one["device_id"], one["fence_id"]) for one in events) == sorted(
+        zip(names, names, strict=True)
+    )
+    listed = job.command("fences", "list")
+    assert [name for name in names if name not in listed] == []
+
+
+def test_the_job_writes_in_the_compression_of_its_settings(job, broker):
+    first = eventually(lambda: job.messages("events"))[0]
+    assert broker.compression_at(first.topic(), first.partition(), first.offset()) == "zstd"

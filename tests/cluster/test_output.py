@@ -1,5 +1,6 @@
-"""One job on a managed Kafka, whose output is aborted twice, then forgotten, and at last too large."""
+"""One job on a managed Kafka, whose compressed output is aborted twice, then forgotten, and at last too large."""
 
+import re
 import shutil
 import threading
 from contextlib import closing, contextmanager, suppress
@@ -7,16 +8,17 @@ from types import SimpleNamespace
 
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+from msgspec.structs import replace
 
-from job.cluster.rest import Cluster
+from job.cluster.rest import Cluster, root_cause
 from job.errors import UserError
 from job.kafka import signposts
 from job.kafka.clients import client_config, connect
 from job.kafka.reading import records_of
-from job.kafka.topics import partitions_of
+from job.kafka.topics import ensure_topics, partitions_of
 from job.live_settings import HEARTBEAT_KEY
 from state_schemas.outputs import STREAMS
+from tests.cluster.broker import COMPRESSIONS
 from tests.cluster.deployment import PARTITIONS, eventually
 from tests.state import fleet
 from tests.story import circle
@@ -26,6 +28,7 @@ pytestmark = pytest.mark.cluster
 PREFIX = "strict-output"
 VANS = [f"van-{n}" for n in range(6)]
 EVENT_BYTES = 50_000
+GAVE_UP = "Cannot recover the output"
 
 
 def reader(job, isolation):
@@ -61,8 +64,9 @@ class Paced:
     def __init__(self, job):
         self.job, self.rest = job, Cluster(job.cluster.url)
         settings = job.folder / "live.toml"
-        text = settings.read_text().replace("checkpoint_s = 1\n", "")
-        settings.write_text(text.replace("[flink]", '"java.transaction.timeout.ms" = "10000"\n[flink]'))
+        settings.write_text(settings.read_text().replace("checkpoint_s = 1\n", ""))
+        timeouts = ("transaction", "request", "default.api")
+        job.set_properties({f"java.{name}.timeout.ms": 10_000 for name in timeouts})
 
     @property
     def id(self):
@@ -96,12 +100,35 @@ class Paced:
         self.rest.cancel(self.id)
 
 
-def interrupt_a_recovery(job):
-    """Leaves what one would: copies of some of the aborted records, in an open transaction."""
-    own = {"transactional.id": f"{job.prefix}-0-slot0", "transaction.timeout.ms": 900_000}
+def open_transaction(job, transactional_id):
+    own = {"transactional.id": transactional_id, "transaction.timeout.ms": 900_000}
     producer = Producer(client_config(job.kafka, own))
     producer.init_transactions()
     producer.begin_transaction()
+    return producer
+
+
+@contextmanager
+def blocked(job, topic):
+    """Another writer's open transaction keeps a reader of what is committed from reaching the topic's end."""
+    producer = open_transaction(job, "another-writer")
+    for partition in range(PARTITIONS):
+        producer.produce(job.kafka.topic(topic), b"{}", partition=partition)
+    producer.flush()
+    try:
+        yield
+    finally:
+        producer.abort_transaction()
+
+
+def compressions(job, broker, *topics):
+    records = (record for topic in topics for record in written(job, topic))
+    return {broker.compression_at(one.topic(), one.partition(), one.offset()) for one in records}
+
+
+def interrupt_a_recovery(job):
+    """Leaves what one would: copies of some of the aborted records, in an open transaction."""
+    producer = open_transaction(job, f"{job.prefix}-0-slot0")
     for one in written(job, "events")[::2]:
         producer.produce(one.topic(), one.value(), one.key(), one.partition(), headers=one.headers())
     producer.flush()
@@ -121,27 +148,37 @@ def stretches(records):
 
 
 @pytest.fixture(scope="module")
-def story(deploy):
+def story(deploy, broker):
     job = deploy(PREFIX, flink='options = {"execution.checkpointing.interval" = "1000 d"}')
     seen, paced, admin = SimpleNamespace(job=job), Paced(job), connect(job.kafka)
     job.push(circle())
+    ensure_topics(replace(job.kafka, partitions=PARTITIONS))
+    for topic, compression in {"rejected": "zstd", "events": "lz4", "open": "snappy"}.items():
+        job.alter(topic, {"compression.type": compression})
     paced.submit()
 
-    # The broker times the transaction out, and then its checkpoint completes.
+    # The broker times the transaction out, and then its checkpoint completes. The first recovery cannot read on.
     job.produce(b"timed out")
     job.flush()
     eventually(lambda: written(job, "rejected"))
     eventually(lambda: none_open(job, "rejected"))
     assert not job.stream("rejected")
+    job_id = paced.id
     with paced.checkpointing():
-        done = paced.rest.completed_checkpoints(job_id := paced.id)
+        with blocked(job, "rejected"):
+            eventually(lambda: any(GAVE_UP in failure for failure in paced.rest.failures(job_id)), 90)
+        done = paced.rest.completed_checkpoints(job_id)
         eventually(lambda: paced.rest.completed_checkpoints(job_id) > done + 2)
     seen.restarted, seen.failures = job.stream("rejected"), paced.rest.failures(job_id)
 
     # A savepoint commits nothing, so it is like a checkpoint that a crash follows at once.
+    job.alter("rejected", {"compression.type": "gzip"})
     for van in VANS:
         job.park(van, 0)
     eventually(lambda: len(written(job, "events")) >= len(VANS))
+    job.produce(b"aborted")
+    job.flush()
+    eventually(lambda: any(b'"record":"aborted"' in one.value() for one in written(job, "rejected")))
     savepoint = paced.rest.savepoint(paced.id, None)
     paced.cancel()
     eventually(lambda: none_open(job, "events"))
@@ -152,6 +189,8 @@ def story(deploy):
         with paced.checkpointing():
             eventually(lambda: all("exit" in told for told in kinds(job).values()))
     seen.resubmitted = kinds(job)
+    seen.rejected, seen.open = job.stream("rejected"), job.stream("open")
+    seen.compressions = compressions(job, broker, "rejected", "events", "open")
     paced.cancel()
     paced.submit("--from-savepoint", savepoint)
     seen.twice = kinds(job)
@@ -167,11 +206,7 @@ def story(deploy):
         seen.elsewhere = kinds(job)
 
         # The limit falls under the running job.
-        smaller = ConfigEntry(
-            "max.message.bytes", str(EVENT_BYTES), incremental_operation=AlterConfigOpType.SET
-        )
-        events = ConfigResource("topic", job.kafka.topic("events"), incremental_configs=[smaller])
-        admin.incremental_alter_configs([events])[events].result()
+        job.alter("events", {"max.message.bytes": str(EVENT_BYTES)})
         job.push(circle(x=5000, name="wordy", notes="x" * EVENT_BYTES))
         job.produce(b"\x01" * 900_000)
         job.park("late", 5000)
@@ -184,6 +219,17 @@ def story(deploy):
 def test_a_job_recovers_by_itself_what_the_broker_timed_out(story):
     assert [record["record"] for record in story.restarted] == ["timed out"]
     assert "InvalidTxnStateException" in story.failures[-1]  # the commit was refused
+
+
+def test_a_recovery_that_cannot_read_on_fails_and_says_where_and_why(story):
+    cause = next(root_cause(failure) for failure in story.failures if GAVE_UP in failure)
+    assert re.search(rf"{PREFIX}\.rejected-\d .* for 10 s.* transaction is open", cause), cause
+
+
+def test_output_is_recovered_from_every_compression(story):
+    assert story.compressions == set(COMPRESSIONS)
+    assert sorted(record["record"] for record in story.rejected) == ["aborted", "timed out"]
+    assert sorted(record["device_id"] for record in story.open if record["visits"]) == VANS
 
 
 def test_a_new_job_recovers_it_once_and_before_its_own_output(story):

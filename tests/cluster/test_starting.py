@@ -10,7 +10,7 @@ from job.cluster.rest import Cluster
 from job.flink_conf import PACKAGES
 from job.kafka.config_log import ConfigLog
 from job.kafka.logged_config import releases_in
-from state_schemas.release import FIRST_VERSION, VERSION
+from state_schemas.release import VERSION
 from state_schemas.times import to_iso
 from steadfence.releases import Releases
 from tests.cluster.deployment import eventually, now_ms
@@ -42,21 +42,16 @@ def test_flink_run_works_and_time_goes_on_without_heartbeats_on_the_fixes(deploy
     assert [term.version for term in terms_of(job)] == [VERSION]
 
 
-def test_going_back_and_flink_run_log_where_their_savepoints_stand(deploy):
+def test_flink_run_logs_where_its_savepoint_stands(deploy):
     job = deploy("back")
     job.push(circle())
     job.command("submit")
     before = job.await_time()
     older = job.command("savepoint").strip()
     between = job.await_time()
-    assert "already" in job.attempt("submit", "--going-back", "--from-savepoint", older).stdout
-    newer = job.stop()
+    assert "already" in job.attempt("submit", "--from-savepoint", older).stdout
+    job.stop()
     stopped_at = to_iso(now_ms())
-    job.command("submit", "--going-back", "--from-savepoint", newer)
-    own, first = terms_of(job)
-    assert (own.version, first.version, own.until) == (VERSION, FIRST_VERSION, first.since)
-    assert between < to_iso(first.since) < stopped_at
-    assert Cluster(job.cluster.url).job("back") is None
 
     flink_run(job, "--fromSavepoint", older)
     start = terms_of(job)[-1].starts[-1]

@@ -11,6 +11,7 @@ import org.apache.flink.kafka.shaded.org.apache.kafka.clients.consumer.KafkaCons
 import org.apache.flink.kafka.shaded.org.apache.kafka.clients.producer.Producer;
 import org.apache.flink.kafka.shaded.org.apache.kafka.common.TopicPartition;
 import org.apache.flink.kafka.shaded.org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.flink.util.FlinkRuntimeException;
 import org.apache.flink.util.IOUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,6 +22,8 @@ import org.slf4j.LoggerFactory;
  * <p>It asks the topics, and not the broker's memory of transactions. A batch is published if a read_committed reader
  * finds one of its records, or a copy of one. If not, its aborted records are read and copied in one transaction.
  * That uses the batch's own transactional id, so a recovery shuts out any before it, and only then looks.
+ *
+ * <p>Every wait has a deadline. When one passes the task fails, so that `status` shows the cause, and Flink tries again.
  */
 final class Recovery implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
@@ -29,10 +32,15 @@ final class Recovery implements AutoCloseable {
     private final Consumer<byte[], byte[]> written, committed;
     private final Producers producers;
     private final Sizes sizes;
+    /** How long a read may get no further: as long as Kafka's client waits for any other answer. */
+    private final Duration patience;
+    private final Duration longestTransaction;
 
     Recovery(Properties client, Producers producers, Sizes sizes) {
         this.producers = producers;
         this.sizes = sizes;
+        patience = Duration.ofMillis(Long.parseLong(client.getProperty("default.api.timeout.ms", "60000")));
+        longestTransaction = Duration.ofMillis(Long.parseLong(client.getProperty("transaction.timeout.ms")));
         written = consumer(client, "read_uncommitted");
         committed = consumer(client, "read_committed");
     }
@@ -58,9 +66,24 @@ final class Recovery implements AutoCloseable {
             }
         }
         for (Batch batch : batches) {
-            while (!producers.succeeds(batch.subtask) && isOwed(batch, committed)) {
-                Thread.sleep(POLL.toMillis());
+            if (!producers.succeeds(batch.subtask)) {
+                awaitRecovery(batch);
             }
+        }
+    }
+
+    /** Another subtask copies the batch, in one transaction. A large copy may take as long as a transaction can. */
+    private void awaitRecovery(Batch batch) throws InterruptedException {
+        Duration limit = longestTransaction.plus(patience);
+        long began = System.nanoTime();
+        while (isOwed(batch, committed)) {
+            if (System.nanoTime() - began > limit.toNanos()) {
+                throw new FlinkRuntimeException(String.format(
+                        "Cannot recover the output: after %d s, the copy of the batch %s is not readable in %s. "
+                                + "Look for a transaction that is open there.",
+                        limit.toSeconds(), batch.name, batch.spans.keySet()));
+            }
+            Thread.sleep(POLL.toMillis());
         }
     }
 
@@ -119,7 +142,7 @@ final class Recovery implements AutoCloseable {
     }
 
     /** Reads from {@code start} up to {@code end}, until a record passes the test. */
-    private static boolean find(
+    private boolean find(
             Consumer<byte[], byte[]> consumer,
             TopicPartition partition,
             long start,
@@ -127,11 +150,21 @@ final class Recovery implements AutoCloseable {
             Predicate<ConsumerRecord<byte[], byte[]>> test) {
         consumer.assign(List.of(partition));
         consumer.seek(partition, start);
-        while (consumer.position(partition) < end) {
+        long reached = start, movedAt = System.nanoTime();
+        while (reached < end) {
             for (ConsumerRecord<byte[], byte[]> record : consumer.poll(POLL)) {
                 if (record.offset() < end && test.test(record)) {
                     return true;
                 }
+            }
+            if (consumer.position(partition) != reached) {
+                reached = consumer.position(partition);
+                movedAt = System.nanoTime();
+            } else if (System.nanoTime() - movedAt > patience.toNanos()) {
+                throw new FlinkRuntimeException(String.format(
+                        "Cannot recover the output: %s gave nothing past offset %d for %d s, though it reaches %d. "
+                                + "Its broker is not answering, or another writer's transaction is open there.",
+                        partition, reached, patience.toSeconds(), end));
             }
         }
         return false;
