@@ -69,6 +69,8 @@ class Own(Struct, array_like=True):
     stands_in: bool = False
     """Format 2 took a device with no person for a person of the same id. This one had links or places in that way,
     and keeps them."""
+    taken_back_at: int = ALWAYS
+    """When a row that has since been dropped took the device from someone whom its fixes had named."""
 
 
 class Window(Struct, array_like=True, gc=False):

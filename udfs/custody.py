@@ -135,6 +135,11 @@ class Custody:
     def people(self) -> set[str]:
         return {one.person_id for one in (*self.heard, *self._handovers) if one.person_id}
 
+    def holders(self, since: int, until: int) -> set[str]:
+        """Those whose it was at some time in that period, and those who sent the fixes that are remembered."""
+        times = [since, *(one.since for one in self._handovers if since < one.since <= until)]
+        return set(filter(None, [*map(self.listed_at, times), *(one.person_id for one in self.heard)]))
+
     def drop_before(self, time: int) -> None:
         del self.heard[: max(bisect_right(self.heard, time, key=_since) - 1, 0)]
 

@@ -33,7 +33,7 @@ def audit(deploy, cluster):
         for n in range(6):
             if not (n == 0 and seconds % 30 > 18):
                 job.send(f"van-{n}", 250 * math.sin(seconds / (4 + n) + n), 10 * n)
-        job.send("parked", 5070)
+        job.send("parked", 5070, person_id="parked")
         job.send("watch", friend.x, person_id="friend")
         for device_id, named in (
             ("phone", {"person_id": "kid"}),
@@ -43,7 +43,8 @@ def audit(deploy, cluster):
             job.send(device_id, 9000 + 200 * math.sin(seconds / 4), **named)
 
     job.push(circle(dwell_s=5), circle(x=5000, name="yard"), circle(x=-200, radius_m=30, name="gate"))
-    (job.folder / "links.csv").write_text("a,b,near_m,far_m\nparked,friend,200,300\n")
+    pairs = ["parked,friend", "mum,kid", "mum,Zoë", "mum,gran"]
+    (job.folder / "links.csv").write_text("a,b,near_m,far_m\n" + "".join(f"{one},200,300\n" for one in pairs))
     job.command("links", "push", "links.csv")
     job.push(*(circle(x=9000, name="home", owner=owner, **FAMILY) for owner in ("kid", "Zoë")))
     (job.folder / "roster.csv").write_text("device_id,name,person_id\ntag,Gran's tag,gran\n")

@@ -100,7 +100,7 @@ def test_a_device_wakes_after_the_fence_that_it_slept_in_is_pruned(job):
 
 def test_odd_ids_come_out_whole_and_twins_stay_apart(job):
     for name in ODD_IDS:
-        job.park(name, 1000)
+        job.park(name, 1000, person_id=name)
     for kind in ("geofence_dwell", "geofence_enter"):
         events = [
             one for one in published(job, "events", len(ODD_IDS), type=kind) if one["fence_id"] in ODD_IDS

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from state_schemas.config import Link
+from state_schemas.config import Link, Listing
 from state_schemas.outputs import STREAMS
 from state_schemas.settings import Settings
 from state_schemas.times import to_iso
@@ -114,7 +114,8 @@ def test_flink_gives_the_events_that_the_logic_gives_alone(runs):
 @pytest.mark.parametrize("stream", ["proximity", "alerts"])
 def test_the_later_stages_give_what_their_logic_gives_alone(runs, stream):
     until = max(fix.received_at - START for trip in fleet() for fix in trip.fixes) / 1000
-    expected = map(msgspec.json.encode, People(fleet(), FENCES, LINKS, until).stream(stream))
+    rows = [Listing(f"van-{n}", stands_in=True) for n in range(9)]  # as `run` makes for linked devices
+    expected = map(msgspec.json.encode, People(fleet(), FENCES, [*rows, *LINKS], until).stream(stream))
     assert sorted((runs[0] / f"out-3/{stream}.jsonl").read_bytes().splitlines()) == sorted(expected)
 
 

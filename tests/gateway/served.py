@@ -20,12 +20,15 @@ TOKEN = "the-administrators-token"
 
 
 class Served:
-    def __init__(self, folder, broker, prefix, settings=""):
-        self.folder, self.kafka = folder, KafkaSettings(brokers=broker.address, prefix=prefix, partitions=2)
+    def __init__(self, folder, broker, prefix, settings="", partitions=2):
+        self.folder, self.kafka = (
+            folder,
+            KafkaSettings(brokers=broker.address, prefix=prefix, partitions=partitions),
+        )
         self.port, unused = free_ports(2)
         self.url, self.process = f"http://127.0.0.1:{self.port}", None
         (folder / "live.toml").write_text(
-            f'[kafka]\nbrokers = "{broker.address}"\nprefix = "{prefix}"\npartitions = 2\n'
+            f'[kafka]\nbrokers = "{broker.address}"\nprefix = "{prefix}"\npartitions = {partitions}\n'
             f'[flink]\nurl = "http://127.0.0.1:{unused}"\n{settings}'
         )
         self.environment = os.environ | {"STEADFENCE_SETTINGS": "live.toml", "STEADFENCE_TOKEN": TOKEN}

@@ -249,6 +249,14 @@ def test_a_forget_erases_the_view_and_a_rebuild_brings_nothing_back(served):
         served.start()
 
 
+def test_what_an_earlier_release_kept_of_a_message_that_is_no_fix_is_not_shown(served):
+    dump = '{"_type":"dump","configuration":{"password":"hunter2"}}'
+    served.write("rejected", Rejected(reason="not_a_fix", detail="a dump", origin="", record=dump), key="")
+    assert "hunter2" not in soon(
+        lambda: "a dump" in (text := served.http.get("/v1/recent/rejected").text) and text
+    )
+
+
 def test_what_is_open_outlasts_the_view_and_the_events(served):
     with served.subscribe() as socket:
         [old] = received(socket, 1)

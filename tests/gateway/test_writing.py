@@ -145,7 +145,8 @@ def test_a_person_reaches_only_their_own_and_a_forget_ends_it_all(served):
         kim.delete("/v1/fences/home?owner=lee"),
         kim.put("/v1/fences/home", json=circle(Owner="lee")),
         kim.put("/v1/fences/home", json=circle(notify=["stranger"])),
-        kim.put("/v1/links/kim/mo", json={}),
+        kim.put("/v1/links/lee/mo", json={}),
+        kim.put("/v1/people/lee/pause"),
         kim.get("/v1/links/lee/mo"),
         kim.get("/v1/links?person=lee"),
         kim.put("/v1/devices/x", json={}),
@@ -161,6 +162,28 @@ def test_a_person_reaches_only_their_own_and_a_forget_ends_it_all(served):
     gone = ["devices/k", "fences/home?owner=kim", "links/kim/lee"]
     assert {served.http.get(f"/v1/{path}").status_code for path in gone} == {404}
     assert served.client(phone).post("/v1/fixes", json=fix("k")).status_code == 401
+
+
+def test_a_link_holds_once_both_have_asked_for_it_on_terms_that_both_accept(served):
+    una, vic = (served.client(token_for(served, "person", name)) for name in ("una", "vic"))
+    assert una.put("/v1/links/una/vic", json={"near_m": 500}).json()["pending"]
+    assert una.get("/v1/links").json()["links"] == []
+    assert una.put("/v1/fences/home", json=circle(notify=["vic"])).status_code == 403
+    assert [one["invited_by"] for one in vic.get("/v1/invitations").json()["invitations"]] == ["una"]
+    assert not vic.put("/v1/links/vic/una", json={"near_m": 900}).json()["pending"]
+    assert una.get("/v1/links/una/vic").json()["near_m"] == 500
+    assert vic.get("/v1/invitations").json()["invitations"] == []
+    assert vic.delete("/v1/links/una/vic").is_success
+    assert una.put("/v1/links/una/vic", json={}).json()["pending"]  # What he once agreed to is over.
+
+
+def test_a_device_token_is_refused_a_name_that_is_another_persons(served):
+    token_for(served, "device", "the-phone", person_id="wes")
+    answers = [
+        served.http.post("/v1/tokens", json={"scope": "device", "subject": "the-phone"} | more)
+        for more in ({"person_id": "xia"}, {"new_device": True}, {"person_id": "wes", "new_device": True})
+    ]
+    assert [answer.status_code for answer in answers] == [409, 409, 201]
 
 
 def test_the_commands_make_list_and_revoke_tokens(served):
@@ -215,7 +238,7 @@ def test_odd_text_is_never_a_fault_of_the_gateway(served):
         lambda: http.put(f"/v1/fences/{name}?owner={name}", json=circle(name="\0")),
         lambda: http.put(f"/v1/links/{name}/b", json={}),
         lambda: http.put(f"/v1/devices/{name}", json={"name": "a\0b", "metadata": {"\0": 1e308}}),
-        lambda: http.get(f"/v1/osmand?id={name}&lat=1&lon=1&speed=nan&accuracy=1e999"),
+        lambda: http.get(f"/v1/osmand?id={name}&lat=1&lon=2&speed=nan&accuracy=1e999"),
         lambda: http.post("/v1/fixes", json=fix("a\0b", person_id="\0x")),
         lambda: http.post("/v1/tokens", json={"scope": "person", "subject": "a\0b"}),
     )

@@ -45,9 +45,9 @@ def test_an_id_that_matches_nothing_is_a_failure_but_is_still_logged(cli, kafka)
     assert [record.id for record in ConfigLog(kafka).read()] == ["iv", "ivy"]
 
 
-def test_a_device_is_a_person_only_if_it_names_none(kafka):
+def test_a_device_is_not_the_person_of_its_id(kafka):
     found = {name: sightings.search(kafka, name, as_device=False) for name in ("zoë", "watch")}
-    assert {name: seen.devices_of_person() for name, seen in found.items()} == {"zoë": ["zoë"], "watch": []}
+    assert {name: seen.devices for name, seen in found.items()} == {"zoë": set(), "watch": set()}
 
 
 def test_a_search_that_runs_out_of_time_says_so(kafka):

@@ -111,7 +111,8 @@ def test_kafka_erases_a_forgotten_persons_records_and_nobody_elses(cli, kafka):
     while len(naming_her()) > 1 and time.monotonic() < deadline:
         check_heartbeats(kafka)
         time.sleep(1)
-    assert naming_her() == [b'{"type":"forget","person_id":"ann"}']
+    [left] = naming_her()
+    assert left.startswith(b'{"type":"forget","person_id":"ann"') and b"van" not in left
     assert cli("devices", "list")[1] == "pad: person_id bob\n1 in force\n"
     assert cli("links", "list")[1].startswith("bob and cy")
     assert [line.split("  ")[0] for line in cli("fences", "list", "--all")[1].splitlines()[:-1]] == [

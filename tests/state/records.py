@@ -227,7 +227,7 @@ CURRENT = SECOND | {
     ),
     "forget": (Config, Forget("person", "a", T, [("00ff", T - 1)])),
     "invitation": (Keyed, Invitation(LINK, "a", T, 2)),
-    "own": (Own, Own({"a": HOLDING}, [replace(LISTING, stands_in=True)], [T], True)),
+    "own": (Own, Own({"a": HOLDING}, [replace(LISTING, stands_in=True)], [T], True, T - 1)),
     "for_owner": (list[ForOwner], [Claim("phone", T, True), replace(LINK, told="b")]),
     "person": (Person, replace(SECOND["person"][1], paused=True)),
     "topic": (Topic, replace(SECOND["topic"][1], subject_kind="device")),

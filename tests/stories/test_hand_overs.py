@@ -139,3 +139,10 @@ def test_no_stage_keeps_the_id_of_a_device_that_is_forgotten_or_evicted(named, c
 def test_a_device_that_the_roster_gives_out_still_gets_new_places_after_a_year():
     log = logged([circle(), home("ann", at=380 * DAY)], [given_to("ann", 0)])
     assert told(Live(arriving(100, Trip()), log, 381 * DAY, step_s=DAY))[-1] == ("enter", "home", "ann")
+
+
+def test_a_device_that_was_taken_back_does_not_return_to_her_when_the_rows_are_old():
+    trip = nameless(Trip(person_id="ann").park(0).wait(20 * DAY).park(0).drive(900), after=100)
+    rows = [given_to("bob", HOUR), given_to(None, 2 * HOUR)]
+    run = Live(trip, logged([circle()], rows), 21 * DAY, step_s=HOUR)
+    assert told(run) == [("enter", "depot", "ann"), ("exit", "depot", None)]

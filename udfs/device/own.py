@@ -83,6 +83,10 @@ class OwnConfig:
             if now < at + RECENT_MS:
                 device.forgotten_at = max(device.forgotten_at, at)
         old = [listing for listing in own.listings if listing.starts_at <= too_old]
+        if (handovers := handovers_in(map(tenure_of, old))) and not handovers[-1].person_id:
+            own.taken_back_at = handovers[-1].since
+        if not any(one.person_id and one.since < own.taken_back_at for one in device.heard.tenures[-1:]):
+            own.taken_back_at = ALWAYS
         own.listings[: len(old)] = [listing for listing in old[-1:] if not listing.removed]
         own.forgotten = [at for at in own.forgotten if not is_gone(at)]
         needed = {listing.person_id for listing in own.listings}
@@ -113,7 +117,7 @@ class OwnConfig:
         return Own() if device.tidy_own_at == NEVER else _decode_own(self._pages[OWN_PAGE])
 
     def _write(self, device: Device, own: Own, tidy_at: int) -> None:
-        if own.holdings or own.listings or own.forgotten or own.stands_in:
+        if own.holdings or own.listings or own.forgotten or own.stands_in or own.taken_back_at > ALWAYS:
             self._pages[OWN_PAGE], device.tidy_own_at = encode(own), tidy_at
         elif device.tidy_own_at < NEVER:
             del self._pages[OWN_PAGE]
@@ -124,7 +128,9 @@ class OwnConfig:
         unlisted, places = _unlisted(own), [place for one in own.holdings.values() for place in one.places]
         removals = [Listing("", removed=True, starts_at=at + 1, order=-1) for at in unlisted]
         spans = {owner: holding.linked for owner, holding in own.holdings.items()}
-        catalog = DeviceCatalog(self._shared.catalog, places, own.listings + removals, own.stands_in)
+        catalog = DeviceCatalog(
+            self._shared.catalog, places, own.listings + removals, own.stands_in, own.taken_back_at
+        )
         return _View(catalog, self._shared.linked.including(spans))
 
 

@@ -9,6 +9,7 @@ from udfs.device import habit
 from udfs.device.addressed import Addressed
 from udfs.device.context import Context
 from udfs.device.notices import POLL_MS, device_forgotten
+from udfs.fences.catalog import RECENT_MS
 
 
 class Positions:
@@ -35,7 +36,8 @@ class Positions:
         at = now + POLL_MS
         if person_id and (self._device.habit or self._is_linked(now, now)):
             self._tell(settings, at, at)
-        for holder in sorted(self._context.custody.people()):
+        since = max(now - RECENT_MS, self._device.heard.born_at)
+        for holder in sorted(self._context.custody.holders(since, now)):
             self._context.out.append(Addressed("cooldown", holder, device_forgotten(holder, device_id, at)))
 
     def _is_linked(self, since: int, until: int) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from state_schemas.config import Fence, Listing
 from state_schemas.fixes import Fix
+from state_schemas.own import Tenure
 from state_schemas.settings import Settings
-from state_schemas.times import NEVER
+from state_schemas.times import ALWAYS, NEVER
 from udfs.custody import Custody, handovers_in, tenure_of
 from udfs.fences.catalog import Catalog
 from udfs.fences.versions import Version
@@ -16,13 +17,20 @@ class DeviceCatalog(Catalog):
     """A change of row is an edit to every fence, since any may begin or cease to apply."""
 
     def __init__(
-        self, shared: Catalog, places: Iterable[Fence], listings: Iterable[Listing], stands_in: bool = False
+        self,
+        shared: Catalog,
+        places: Iterable[Fence],
+        listings: Iterable[Listing],
+        stands_in: bool = False,
+        taken_back_at: int = ALWAYS,
     ) -> None:
         self._shared, self._stands_in = shared, stands_in
         super().__init__(places)
         self._listings = sorted(listings, key=lambda listing: (listing.starts_at, listing.order))
         self._listed_at = [listing.starts_at for listing in self._listings]
         self.handovers = handovers_in(map(tenure_of, self._listings))
+        if taken_back_at > ALWAYS:
+            self.handovers.insert(0, Tenure(taken_back_at, None))
 
     def person_for(self, device_id: str, fix: Fix, time: int) -> str | None:
         """After a hand-over it is nobody's, since the next holder must not learn where the last one left it."""

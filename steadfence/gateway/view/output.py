@@ -9,7 +9,7 @@ from hashlib import blake2b
 import msgspec
 from msgspec import Struct
 
-from state_schemas.outputs import Event, Inside, Presence, Proximity
+from state_schemas.outputs import Event, Inside, Presence, Proximity, Rejected
 from state_schemas.times import ALWAYS, NEVER, from_iso
 from steadfence.erased import is_before, nameless_exit
 from steadfence.gateway.view.custody import custody_of
@@ -17,6 +17,7 @@ from steadfence.gateway.view.database import Connection
 from steadfence.gateway.view.events import decode_event, enter_of, fold_visit
 from steadfence.gateway.view.forgotten import forget_device, forget_visit, forgotten_at, is_noted, learn_whose
 from steadfence.gateway.view.items import JOURNALLED, Item
+from udfs.admission.withholding import blanked
 from udfs.custody import recipient_of
 
 
@@ -38,6 +39,7 @@ class _Names(Struct):
 
 
 _decode_names = msgspec.json.Decoder(_Names).decode
+_decode_rejected = msgspec.json.Decoder(Rejected).decode
 
 
 def take_output(
@@ -59,6 +61,8 @@ def take_output(
             return _closed(view, names, item) if is_closing and stream != "open" else None
         value = msgspec.json.encode(left)
         item.data, item.person_id = value.decode(), None
+    if stream == "rejected" and (kept := blanked(whole := _decode_rejected(value))) != whole:
+        item.data = msgspec.json.encode(kept).decode()
     if stream == "open":
         _take_open(view, names, value, issued_at)
         return None
