@@ -22,7 +22,7 @@ from tests.gateway.served import soon
 from tests.story import Place, circle
 
 OUTSIDE_M = 110
-BRISK = {"radius_m": 50, "confirm_n": 1, "confirm_m": 1, "cooldown_s": 0}
+BRISK = {"radius_m": 50, "confirm_n": 1, "confirm_m": 1, "cooldown_s": 0, "provisional": False}
 
 
 @dataclass(eq=False)
@@ -161,10 +161,11 @@ class World:
         else:
             http, person = self.fleet, self.holder.get(device_id)
         self.holder[device_id] = person
-        self.is_inside[device_id] ^= self.rng.random() < 0.7
-        lon, lat = self.place.lonlat(0 if self.is_inside[device_id] else OUTSIDE_M, 0)
-        for _ in range(3):
-            time.sleep(0.4)  # The job would not believe a device that moved any faster.
+        was_inside = self.is_inside[device_id]
+        self.is_inside[device_id] ^= self.rng.random() < 0.8
+        for is_inside in (was_inside, was_inside, *[self.is_inside[device_id]] * 2):
+            lon, lat = self.place.lonlat(0 if is_inside else OUTSIDE_M, 0)
+            time.sleep(0.3)  # The job would not believe a device that moved any faster.
             self.fixes[device_id].append((ts := now_ms(), person))
             fix = fields | {"ts": to_iso(ts), "lat": lat, "lon": lon, "accuracy_m": 3}
             assert http.post("/v1/fixes", json=fix).status_code == 202

@@ -13,12 +13,12 @@ from tests.gateway.served import Served
 
 pytestmark = pytest.mark.cluster
 
-SEEDS, ROUNDS = range(1, 7), 9
+SEEDS, ROUNDS = range(1, 9), 7
 
 
 @pytest.fixture(scope="module")
 def worlds(deploy, broker, tmp_path_factory):
-    job = deploy("private", tracking="reorder_s = 0.2\nmax_speed_mps = 300")
+    job = deploy("private", tracking="reorder_s = 0.2\nmax_speed_mps = 600")
     job.command("submit", "--parallelism", 2)
     with Served(tmp_path_factory.mktemp("gateway"), broker, job.prefix, partitions=PARTITIONS) as served:
         worlds = together(*(lambda seed=seed: World(served, seed).run(ROUNDS) for seed in SEEDS))
@@ -47,7 +47,13 @@ def test_each_event_is_of_a_time_when_the_device_was_theirs(worlds):
     for world, person, event in events:
         assert event["person_id"] == person.id and event.get("owner") in (None, person.id)
         senders = {world.whose(event["device_id"], event[time]) for time in ("ts_earliest", "ts_latest")}
-        assert person in senders, (event, world.steps)
+        if (
+            event["cause"] == "fence_changed"
+        ):  # The device has left the owner of a private place, with this fix.
+            senders.add(world.whose(event["device_id"], to_iso(from_iso(event["ts"]) - 1)))
+        assert person in senders, (
+            f"{event} {[(ts, one and one.id) for ts, one in world.fixes[event['device_id']]]}"
+        )
         assert not (event.get("handed_over") and event["duration_s"])
     assert any(event.get("handed_over") for _, _, event in events)
 

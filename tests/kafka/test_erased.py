@@ -61,8 +61,7 @@ def test_the_archive_loses_her_fixes_both_those_that_it_had_and_those_that_it_co
 
     assert archived() == {"phone", "van", "ann"}
     log(kafka, errand("watch", person_id="ann"))
-    ConfigLog(kafka).append([listing_message(Listing("tag", person_id="ann"))])
-    ConfigLog(kafka).wait()
+    ConfigLog(kafka).enact([listing_message(Listing("tag", person_id="ann"))])
     lon, lat = HOME.lonlat(0, 0)
     nameless = {"device_id": "tag", "ts": ConfigLog(kafka).now(), "lat": lat, "lon": lon}
     write(kafka, [Record(kafka.topic("fixes"), 0, "tag", json.dumps(nameless).encode())])

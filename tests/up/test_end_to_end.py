@@ -333,6 +333,7 @@ def test_after_kill_9_a_copy_carries_on_elsewhere_though_its_view_is_damaged_and
 
 def test_with_no_usable_state_it_judges_the_fixes_again_and_repeats_nothing(up):
     """Flink restarts the job by itself here, and finds the files of its checkpoint gone."""
+    trim(kafka_of(up), NEVER)  # A broker that is killed may forget that records were deleted.
     report(up, "acknowledged")  # It entered long ago, in fixes that are gone by now.
     arrive(up, "before-the-loss")
     os.kill(up.pid_of(TASK_MANAGER), signal.SIGSTOP)
