@@ -8,7 +8,7 @@ STAYS := --kind sleeper --kind mover --kind indoor --kind stale --devices 8 --ed
 # The tests start hundreds of processes: none should compile the project again, or start a pool of threads.
 PYTEST := env -u PYTHONDONTWRITEBYTECODE OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: live demo quick test lint setup
+.PHONY: live demo quick test lint setup install
 
 demo: setup
 	$(BIN)/steadfence simulate --out $(DEMO) --overwrite
@@ -20,18 +20,23 @@ demo: setup
 live: setup
 	exec $(BIN)/steadfence up --demo
 
-quick: setup
+# It does not wait for the compiler. After an edit to the logic, the source runs as it is.
+quick: install
 	$(PYTEST) --hypothesis-profile quick -m 'not (flink or cluster or browser or later_seed)'
 
 test: setup
 	$(PYTEST)
+	STEADFENCE_UNCOMPILED=1 $(PYTEST) -m uncompiled
 
-lint: setup
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+setup: install
+	@$(BIN)/python -m building.compiling
+
 # To choose the interpreter for a new .venv: make setup PYTHON=python3.12
-setup:
+install:
 	@PYTHON='$(PYTHON)' sh scripts/setup.sh

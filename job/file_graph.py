@@ -9,15 +9,16 @@ from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.datastream.connectors.file_system import FileSink, FileSource, RollingPolicy, StreamFormat
 
 from job import graph
-from job.private_api import collect_async
+from job.jars import track_jar
+from job.private_api import collect_async, java_stream, jvm
 from state_schemas.config import Clock, Logged
 from state_schemas.config_lines import config_lines
 from state_schemas.outputs import STREAMS
 from state_schemas.times import ALWAYS, NEVER
 from udfs.device.context import Tally
-from udfs.flink.staged import KNOWN, WAKE, DecodeConfig, FetchClaims, FetchDelivery, LineTime
-from udfs.flink.track import TALLY
-from udfs.flink.wrapping import keyed_bytes
+from udfs.flink.decoding import KNOWN, WAKE, DecodeConfig, FetchDeliveries
+from udfs.flink.orders import TALLY
+from udfs.flink.release import Recipe
 from udfs.people.owner import is_broadcast
 
 
@@ -36,29 +37,32 @@ def run_files(
 
     It starts from the state in `carried`, which has taken the `known` config, and leaves its own state there.
     """
-    earlier = [KNOWN.encode() + line for line in config_lines(filter(is_broadcast, known)).splitlines(True)]
-    wake = f"{WAKE}\n".encode() if carried else b""
-    (folder / "config.txt").write_bytes(b"".join([*earlier, wake, config_lines([*config, Clock(NEVER)])]))
-    in_order = WatermarkStrategy.for_monotonous_timestamps().with_timestamp_assigner(LineTime())
+    earlier = [KNOWN + line for line in config_lines(filter(is_broadcast, known)).splitlines(True)]
+    wake, claims = WAKE + b"\n" if carried else b"", staged.with_suffix(".claims").read_bytes()
+    (folder / "config.txt").write_bytes(
+        b"".join([*earlier, wake, config_lines([*config, Clock(NEVER)]), claims])
+    )
+    env.add_jars(track_jar().as_uri())
     # One reader keeps each device's deliveries in order, which their `complete_until` relies on.
     parallelism = env.get_parallelism()
     env.set_parallelism(1)
-    deliveries = _lines(env, staged).assign_timestamps_and_watermarks(in_order)
-    deliveries = deliveries.process(FetchDelivery(staged.with_suffix(".bin")), keyed_bytes()).name("fetch")
-    validated = (
-        _lines(env, folder / "config.txt").process(DecodeConfig(begins_at, ends_at, carried)).name("config")
+    index = DataStream(
+        java_stream(_lines(env, staged)).assignTimestampsAndWatermarks(jvm().steadfence.LineTime())
     )
-    claims = _lines(env, staged.with_suffix(".claims")).process(FetchClaims(), keyed_bytes()).name("claims")
+    fetched = graph.batched("fetch", index, Recipe(FetchDeliveries, staged.with_suffix(".bin")))
+    recipe = Recipe(DecodeConfig, begins_at, ends_at, carried)
+    decoded = graph.batched("config", _lines(env, folder / "config.txt"), recipe)
     env.set_parallelism(parallelism)
-    tagged = graph.build(deliveries, claims, validated, ends_at, links, carried=carried)
+
+    tagged = graph.build(fetched, decoded, ends_at, links, carried=carried)
     streams = graph.side_outputs(tagged, [*STREAMS, TALLY])
     for name in STREAMS:
         sink = FileSink.for_row_format(str(folder / "parts" / name), Encoder.simple_string_encoder())
         streams[name].sink_to(sink.with_rolling_policy(RollingPolicy.on_checkpoint_rolling_policy()).build())
     tallies = collect_async(streams[TALLY])
     job = env.execute_async("steadfence run")
-    for tally in tallies:
-        yield msgspec.json.decode(tally, type=Tally)
+    for lines in tallies:
+        yield from (Tally(*msgspec.json.decode(line)) for line in lines.splitlines())
     job.get_job_execution_result().result()
 
 

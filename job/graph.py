@@ -6,24 +6,21 @@ config ────┴──────────┘
 """
 
 import pickle
-from operator import itemgetter
 from pathlib import Path
 
-from pyflink.common import Types
+from pyflink.common import TypeInformation, Types
 from pyflink.datastream import DataStream
 
 from job.jars import track_jar
 from job.private_api import java_stream, jvm, keyed_by_first_field
 from udfs.device.addressed import StageName
-from udfs.flink.owner import OwnerFunction, forgets_state, forgets_tag, sent_to_owner
-from udfs.flink.split import TAGGED, Split, stage_tag, tag_of
-from udfs.flink.stage import Stage
-from udfs.flink.track import Tracking
-from udfs.flink.wrapping import keyed_bytes
+from udfs.flink.keyed import OwnerWorker, StageWorker, TrackWorker
+from udfs.flink.orders import TARGETS
+from udfs.flink.release import Recipe
 from udfs.people.cooldown import Cooldown
 from udfs.people.fusion import Fusion
 from udfs.people.nearness import Nearness
-from udfs.people.ordering import Logic
+from udfs.people.ordering import Rules
 
 JOB_OPTIONS = {
     # State written in one mode does not restore in the other.
@@ -36,49 +33,76 @@ JOB_OPTIONS = {
 """What the job needs wherever it runs."""
 
 
+def keyed_bytes() -> TypeInformation:
+    return Types.ROW([Types.STRING(), Types.PRIMITIVE_ARRAY(Types.BYTE())])
+
+
+def batched(
+    name: str, records: DataStream, recipe: Recipe, cells: str = "", shared: DataStream | None = None
+) -> DataStream:
+    """An operator that runs the recipe's worker. Its output is tagged text, and `sent_to` gives the rows that it sends.
+
+    With the names of its `cells`, it has state, and its records are rows of `keyed_bytes`.
+    """
+    records.get_execution_environment().add_jars(track_jar().as_uri())
+    given = java_stream(keyed_by_first_field(records) if cells else records)
+    made = jvm().steadfence.Batches.on(
+        name, given, shared and java_stream(shared), cells, pickle.dumps(recipe)
+    )
+    return DataStream(made).uid(name)
+
+
+def sent_to(target: str, *senders: DataStream) -> DataStream:
+    tag = jvm().steadfence.Batches.target(TARGETS.index(target))
+    first, *others = (DataStream(java_stream(sender).getSideOutput(tag)) for sender in senders)
+    return first.union(*others) if others else first
+
+
 def build(
-    deliveries: DataStream,
-    claims: DataStream,
+    decoded: DataStream,
     config: DataStream,
     ends_at: int,
     links: bool = True,
     topic: str = "",
     carried: Path | None = None,
+    plain: tuple[DataStream, DataStream] | None = None,
 ) -> DataStream:
-    """From rows of `keyed_bytes` and a `ConfigInput`'s output to every stream's tagged records."""
+    """From the operators that decode fixes and config to every stream's tagged records.
 
-    def stage(name: StageName, logic: type[Logic], *senders: DataStream) -> DataStream:
-        first, *others = (sender.get_side_output(stage_tag(name)) for sender in senders)
-        keyed = (first.union(*others) if others else first).key_by(itemgetter(0), key_type=Types.STRING())
-        return keyed.process(Stage(logic, ends_at, carried), Types.STRING()).name(name).uid(name)
+    `plain` are the deliveries and the claims that needed no decoding.
+    """
 
-    owners = keyed_by_first_field(claims.union(sent_to_owner(config)))
-    forgets = config.get_side_output(forgets_tag()).broadcast(forgets_state())
-    own = (
-        owners.connect(forgets)
-        .process(OwnerFunction(ends_at, carried), keyed_bytes())
-        .name("owner")
-        .uid("owner")
+    def stage(name: StageName, rules: Rules, *senders: DataStream) -> DataStream:
+        return batched(
+            name, sent_to(name, *senders), Recipe(StageWorker, name, rules, ends_at, carried), "inbox"
+        )
+
+    claims = (
+        sent_to("owner", config).union(sent_to("owner", decoded), plain[1])
+        if plain
+        else sent_to("owner", config)
     )
-    deliveries.get_execution_environment().add_jars(track_jar().as_uri())
-    keyed, python = (
-        keyed_by_first_field(deliveries.union(own)),
-        pickle.dumps(Tracking(ends_at, topic, carried)),
+    own = batched(
+        "owner", claims, Recipe(OwnerWorker, ends_at, carried), "owner", sent_to("all-owners", config)
     )
-    tracked = DataStream(jvm().steadfence.Track.connect(java_stream(keyed), java_stream(config), python)).uid(
-        "track"
+    deliveries = sent_to("track", decoded, own)
+    tracked = batched(
+        "track",
+        deliveries.union(plain[0]) if plain else deliveries,
+        Recipe(TrackWorker, ends_at, topic, carried),
+        "arrivals,device",
+        sent_to("all-devices", config),
     )
-    wakes = [config] if carried else []  # It also wakes the keys that an earlier run left.
     near = (
-        [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config), tracked, *wakes)]
+        [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config), tracked, config)]
         if links
         else []
     )
-    alerts = stage("cooldown", Cooldown, tracked, *near, config)
-    return tracked.union(*near, alerts, config.get_side_output(tag_of(TAGGED)))
+    return tracked.union(*near, stage("cooldown", Cooldown, tracked, *near, config), config)
 
 
 def side_outputs(tagged: DataStream, streams: list[str]) -> dict[str, DataStream]:
     """Each stream's records, as JSON text."""
-    split = tagged.process(Split(streams)).name("split")
-    return {stream: split.get_side_output(tag_of(stream)) for stream in streams}
+    java = jvm().steadfence.Streams
+    split = java_stream(tagged).process(java(",".join(streams))).name("split")
+    return {stream: DataStream(split.getSideOutput(java.tag(stream))) for stream in streams}

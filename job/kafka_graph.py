@@ -7,6 +7,7 @@ from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.datastream.connectors import Source
 
 from job import graph
+from job.graph import keyed_bytes
 from job.jars import job_jars
 from job.kafka import signposts
 from job.kafka.config_log import ConfigLog
@@ -19,9 +20,8 @@ from state_schemas.config import LEAD_MS
 from state_schemas.outputs import STREAMS
 from state_schemas.times import NEVER, to_iso
 from udfs.admission.rules import COLUMNS
-from udfs.flink.logged import DecodeFixes, ValidateConfig
-from udfs.flink.owner import sent_to_owner
-from udfs.flink.wrapping import keyed_bytes
+from udfs.flink.decoding import DecodeFixes, ValidateConfig
+from udfs.flink.release import Recipe
 from udfs.people.owner import CLAIM_EVERY_MS
 
 _CONFIG_HEARTBEAT_MS = LEAD_MS // 4
@@ -68,18 +68,15 @@ def read_topics(
     keys = _java().Keys(",".join(COLUMNS), CLAIM_EVERY_MS, keyed_bytes().get_java_type_info())
     plain = java_stream(fixes).process(keys, keyed_bytes().get_java_type_info()).name("keys")
     others = DataStream(plain.getSideOutput(_java().Keys.OTHERS))
-    decoded = others.process(DecodeFixes(kafka.topic("fixes")), keyed_bytes()).name("decode").uid("decode")
-    deliveries = DataStream(plain).union(decoded)
-    claims = DataStream(plain.getSideOutput(keys.claims()))
-    claims = claims.union(sent_to_owner(decoded))
-
+    decoded = graph.batched("decode", others, Recipe(DecodeFixes, kafka.topic("fixes")))
+    keyed = DataStream(plain), DataStream(plain.getSideOutput(keys.claims()))
     env.set_parallelism(1)
     logged = _read(env, kafka, "config", origin, _CONFIG_HEARTBEAT_MS)
     formats = formats_in(ConfigLog(kafka).entries("release"))
-    config = logged.process(ValidateConfig(kafka.topic("config"), formats)).name("config").uid("config")
+    config = graph.batched("config", logged, Recipe(ValidateConfig, kafka.topic("config"), formats))
 
     env.set_parallelism(parallelism)
-    return graph.build(deliveries, claims, config, NEVER, topic=kafka.topic("fixes"))
+    return graph.build(decoded, config, NEVER, topic=kafka.topic("fixes"), plain=keyed)
 
 
 def _read(

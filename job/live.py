@@ -24,8 +24,6 @@ from job.settings import SettingsFile
 from udfs.flink.release import STALE_CODE
 
 LIVE_OPTIONS = {
-    # Work waits for the watermark, and the watermark for a network buffer. Flink's default adds 100 ms.
-    "execution.buffer-timeout.interval": "2 ms",
     # A checkpoint stops the job while whatever is still in memory is written, and compressing that takes twice as long.
     "state.backend.rocksdb.writebuffer.size": "3m",
     "state.backend.rocksdb.compression.per.level": "NO_COMPRESSION;NO_COMPRESSION;LZ4_COMPRESSION",

@@ -1,4 +1,4 @@
-"""All that the job's client takes from PyFlink's private API. `udfs.flink.private_api` has the workers' share.
+"""All that the job takes from PyFlink's private API.
 
 Each function names the fault that it works around. Its test in tests/flink/test_workarounds.py fails once PyFlink
 no longer has that fault.

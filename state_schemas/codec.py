@@ -4,13 +4,14 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import msgpack
 
+from state_schemas.record import from_row, to_row
 from state_schemas.upgrades import upgrade
 
 FORMAT = 3
 
 T = TypeVar("T")
 _PREFIX = bytes([FORMAT])
-_pack = msgpack.Encoder().encode
+_pack = msgpack.Encoder(enc_hook=to_row).encode
 
 
 class UnknownFormatError(Exception):
@@ -23,7 +24,7 @@ def encode(record: object) -> bytes:
 
 class Decoder(Generic[T]):
     def __init__(self, kind: Any) -> None:
-        self._kind, self._unpack = kind, msgpack.Decoder(kind).decode
+        self._kind, self._unpack = kind, msgpack.Decoder(kind, dec_hook=from_row).decode
 
     def __call__(self, stored: bytes) -> T:
         record: T = self._unpack(stored[1:] if stored[0] == FORMAT else self._upgraded(stored))

@@ -2,17 +2,16 @@
 
 from typing import Literal
 
-from msgspec import Struct
-
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
+from state_schemas.record import Record
 from state_schemas.times import ALWAYS
 
 Kind = Literal["enter", "exit", "dwell"]
 SettledBy = Literal["votes", "silence", "rest", "path", "edit", "timer"]
 
 
-class Crossing(Struct, array_like=True, frozen=True, gc=False):
+class Crossing(Record):
     """When and where the drawn line was crossed, and the two fixes' times that bound it."""
 
     ts: int
@@ -23,7 +22,7 @@ class Crossing(Struct, array_like=True, frozen=True, gc=False):
     cause: Cause
 
 
-class Finding(Struct, array_like=True, frozen=True, omit_defaults=True, gc=False):
+class Finding(Record):
     """Something that happened, before it is numbered and published as an event."""
 
     kind: Kind
@@ -40,7 +39,7 @@ class Finding(Struct, array_like=True, frozen=True, omit_defaults=True, gc=False
     """Withdraws the open visit's earlier finding of this kind."""
 
 
-class Touch(Struct, array_like=True, frozen=True, gc=False):
+class Touch(Record):
     """The path went into a fence and out again, on evidence too thin for a visit, and is not yet clear of it."""
 
     came_from: tuple[float, float]
@@ -49,7 +48,7 @@ class Touch(Struct, array_like=True, frozen=True, gc=False):
     detour_m: float
 
 
-class Pair(Struct, array_like=True, omit_defaults=True, gc=False):
+class Pair(Record):
     """One device and one fence. A pair that is outside and idle is not kept."""
 
     inside: bool = False
@@ -58,7 +57,7 @@ class Pair(Struct, array_like=True, omit_defaults=True, gc=False):
     dwelt_at: int | None = None
     votes: int = 0
     """The last M fixes, newest in the lowest bit."""
-    peak_m: float = 0
+    peak_m: float = 0.0
     """How far past the line the voting fixes got."""
     strong: bool = False
     """Some plausible evidence lay well past the band."""
@@ -68,12 +67,12 @@ class Pair(Struct, array_like=True, omit_defaults=True, gc=False):
     """An ENTER that waits for the minimum stay."""
     strong_at: int | None = None
     """The first of the standing votes that was cast on strong evidence."""
-    backing: float = 0
+    backing: float = 0.0
     """How firmly the device's rest lies on the far side."""
     touch: Touch | None = None
 
 
-class Clearing(Struct, array_like=True, frozen=True, gc=False):
+class Clearing(Record):
     """A disc that no fence's line cuts, as of `at`. It saves work and never changes a result."""
 
     lat: float
@@ -82,7 +81,7 @@ class Clearing(Struct, array_like=True, frozen=True, gc=False):
     at: int
 
 
-class Witness(Struct, array_like=True, gc=False):
+class Witness(Record):
     """One position, however often it was sent from `ts` to `until`."""
 
     ts: int
@@ -92,7 +91,7 @@ class Witness(Struct, array_like=True, gc=False):
     sigma_m: float
 
 
-class Rest(Struct, array_like=True, gc=False):
+class Rest(Record):
     """The spot that a device has not left since `since`, and a few distinct fixes of that time."""
 
     since: int
@@ -106,7 +105,7 @@ class Rest(Struct, array_like=True, gc=False):
     witnesses: list[Witness]
 
 
-class Leap(Struct, array_like=True, gc=False):
+class Leap(Record):
     """A sudden move that is believed for now, and what it would take to undo it."""
 
     origin: Fix
@@ -121,7 +120,7 @@ class Leap(Struct, array_like=True, gc=False):
     findings: list[Finding] = []
 
 
-class Track(Struct, array_like=True, omit_defaults=True, gc=False):
+class Track(Record):
     """All that the crossing logic needs to go on. Its times are on the device's clock."""
 
     last: Fix | None = None
@@ -132,9 +131,9 @@ class Track(Struct, array_like=True, omit_defaults=True, gc=False):
     """`last` follows from the motion before it."""
     lurched: bool = False
     """`last` is a lone step from standstill, beyond its noise."""
-    roughness_m: float = 0
+    roughness_m: float = 0.0
     """How far recent fixes fell from where the motion before them pointed."""
-    jitter_m2: tuple[float, float, float] = (0, 0, 0)
+    jitter_m2: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The squares of the last three fixes' own scatter."""
     intervals_ms: list[int] = []
     edits_until: int = ALWAYS
@@ -151,7 +150,7 @@ class Track(Struct, array_like=True, omit_defaults=True, gc=False):
     rest: Rest | None = None
     repeats: bool = False
     """In this rest, a fix was a copy of the one before."""
-    pace_mps: float = 0
+    pace_mps: float = 0.0
     """How fast it went when it last travelled."""
     leap: Leap | None = None
 

@@ -1,19 +1,20 @@
 """A device's hot state. Each part has one writer, which docs/architecture.md names; any may read the others."""
 
-from msgspec import Struct, field
+from msgspec import field
 
-from state_schemas.crossing import Clearing, Track
+from state_schemas.crossing import Track
 from state_schemas.episode import Reception
 from state_schemas.faults import Faults
 from state_schemas.fixes import Fix
 from state_schemas.history import History, Uploads
 from state_schemas.ledger import Numbering, Published
-from state_schemas.own import Schedule, Tenure
+from state_schemas.own import Tenure
 from state_schemas.people import Habit
+from state_schemas.record import Record
 from state_schemas.times import ALWAYS, NEVER
 
 
-class Waiting(Struct, array_like=True, gc=False):
+class Waiting(Record):
     """The fixes that are not yet released."""
 
     now: int = ALWAYS
@@ -25,7 +26,7 @@ class Waiting(Struct, array_like=True, gc=False):
     """How many times in a row the logic has failed on its fixes."""
 
 
-class Heard(Struct, array_like=True, gc=False):
+class Heard(Record):
     """What a device's fixes have said of the device itself."""
 
     born_at: int = NEVER
@@ -46,7 +47,15 @@ class Heard(Struct, array_like=True, gc=False):
     """Format 2 stored it, and its own config has not been looked at since."""
 
 
-class Device(Struct, array_like=True, gc=False):
+class Schedule(Record):
+    """What a device's hot state says of its agenda."""
+
+    due: int = NEVER
+    """NEVER if it has none."""
+    has_stays: bool = False
+
+
+class Device(Record):
     waiting: Waiting = field(default_factory=Waiting)
     next_page: int = 0
     forgotten_at: int = ALWAYS
@@ -68,31 +77,7 @@ class Device(Struct, array_like=True, gc=False):
     schedule: Schedule = field(default_factory=Schedule)
 
 
-class Lull(Struct, array_like=True, gc=False):
-    """Where, until when and at what rate a device needs no attention. It is a cache."""
-
-    clearing: Clearing
-    east_degree_m: float
-    until: int
-    shortest_ms: int
-    longest_ms: int
-    """The bounds of an interval."""
-    oldest_ms: int
-    fastest_mps: float
-    vague_m: float
-    ahead_ms: int
-    group: str | None
-    person_id: str | None
-    newest_ts: int
-    heard_at: int
-    way: tuple[float, float, float, float]
-    """The newest fix's place in the clearing, and its step from the one before, in metres east and north."""
-    hold_ms: int
-    patience_ms: int
-    """How long past its release a fix may wait."""
-
-
-class Nap(Struct, array_like=True, gc=False):
+class Nap(Record):
     """A device that has nothing to do for a while has no timer, and is woken by an index of these."""
 
     until: int
@@ -102,26 +87,27 @@ class Nap(Struct, array_like=True, gc=False):
     """For the metrics."""
 
 
-class Arrivals(Struct, array_like=True, gc=False):
-    """Fixes that the scheduler has yet to see. They are kept apart, so that a record touches little."""
+class Arrivals(Record):
+    """Fixes that the scheduler has yet to see. They are kept apart, so that a new one rewrites little."""
 
     wake_at: int = NEVER
     """The one timer that is set."""
-    lull: Lull | None = None
     log: bytes = b""
     count: int = 0
     nap: Nap | None = None
 
 
-class Counted(Struct, array_like=True, gc=False):
+class Counted(Record):
     """How the metrics last counted a device. It is a cache."""
 
     by: int = 0
     kind: int = 0
     hour: int = 0
     transitions: int = 0
+    held: int = 0
+    pairs: int = 0
 
 
-class Slot(Struct, array_like=True, gc=False):
+class Slot(Record):
     device: Device = field(default_factory=Device)
     counted: Counted = field(default_factory=Counted)

@@ -1,15 +1,14 @@
 """A device's signal, from the moment that it degrades until it is active again."""
 
-from msgspec import Struct
-
 from state_schemas.crossing import Track
 from state_schemas.estimate import Seed
 from state_schemas.fixes import Fix
 from state_schemas.outputs import SignalState
+from state_schemas.record import Record
 from state_schemas.times import ALWAYS
 
 
-class Ramp(Struct, array_like=True, gc=False):
+class Ramp(Record):
     """The estimate's offset from the first good fix, which shrinks to nothing over a few points."""
 
     east_m: float
@@ -18,7 +17,7 @@ class Ramp(Struct, array_like=True, gc=False):
     done: int = 0
 
 
-class Episode(Struct, array_like=True, omit_defaults=True, gc=False):
+class Episode(Record):
     began_at: int
     anchor: Fix
     """The last good fix."""
@@ -39,7 +38,7 @@ class Episode(Struct, array_like=True, omit_defaults=True, gc=False):
     ramp: Ramp | None = None
 
 
-class Reception(Struct, array_like=True, gc=False):
+class Reception(Record):
     episode: Episode | None = None
     parked_at: int = ALWAYS
     """The fix after which it fell silent while standing still."""

@@ -1,9 +1,9 @@
 """What is kept of a device's motion while it is silent."""
 
-from msgspec import Struct
+from state_schemas.record import Record
 
 
-class Seed(Struct, array_like=True, frozen=True, gc=False):
+class Seed(Record):
     """Where a device went silent, and its filtered motion there. Each σ is for one axis."""
 
     lat: float

@@ -1,11 +1,10 @@
 """The evidence that something is wrong with a device itself."""
 
-from msgspec import Struct
-
 from state_schemas.fixes import Fix
+from state_schemas.record import Record
 
 
-class Offset(Struct, array_like=True, gc=False):
+class Offset(Record):
     """A run of deliveries that were all dated about the same number of hours from their receipt."""
 
     first_at: int
@@ -13,7 +12,7 @@ class Offset(Struct, array_like=True, gc=False):
     count: int = 0
 
 
-class Tracks(Struct, array_like=True, gc=False):
+class Tracks(Record):
     """The newest fix, and the newest of those that it cannot be reached from."""
 
     current: Fix
@@ -24,7 +23,7 @@ class Tracks(Struct, array_like=True, gc=False):
     """How many fixes have followed on from each other."""
 
 
-class Faults(Struct, array_like=True, omit_defaults=True, gc=False):
+class Faults(Record):
     balance: int = 0
     """Recent fixes that were used, less those that were set aside."""
     overdrawn_at: int | None = None

@@ -1,12 +1,13 @@
 """Fixes on their way from a source to the device that they belong to."""
 
-from msgspec import Struct, msgpack
+from msgspec import msgpack
 
 from state_schemas.own import ForDevice
+from state_schemas.record import Record, from_row, to_row
 from state_schemas.times import ALWAYS
 
 
-class Fix(Struct, array_like=True, omit_defaults=True, gc=False):
+class Fix(Record):
     """One reported position. An unknown accuracy, speed or heading is None."""
 
     ts: int
@@ -22,7 +23,7 @@ class Fix(Struct, array_like=True, omit_defaults=True, gc=False):
     """Where it was read: `file:line`, or `topic:partition:offset`."""
 
 
-class Delivery(Struct, array_like=True, omit_defaults=True, gc=False):
+class Delivery(Record):
     """Fixes of one device, in order of receipt."""
 
     device_id: str
@@ -33,15 +34,29 @@ class Delivery(Struct, array_like=True, omit_defaults=True, gc=False):
     """From OWNER, in place of fixes."""
 
 
-_pack = msgpack.Encoder().encode
-_unpack = msgpack.Decoder(list[Fix]).decode
+def bare(fix: Fix, ts: int, group: str | None, person_id: str | None) -> Fix:
+    """Only what judging needs."""
+    return Fix(ts, fix.lat, fix.lon, fix.accuracy_m, fix.speed_mps, fix.heading_deg, group, 0, person_id)
+
+
+_pack = msgpack.Encoder(enc_hook=to_row).encode
+_unpack = msgpack.Decoder(list[Fix], dec_hook=from_row).decode
+
+
+def as_entry(fix: Fix) -> bytes:
+    """A fix that has been judged mostly has only its first four fields, and the rest are then left out."""
+    is_short = fix.speed_mps is None and fix.heading_deg is None and not fix.received_at
+    if is_short and fix.group is None and fix.person_id is None and not fix.origin:
+        return _pack((fix.ts, fix.lat, fix.lon, fix.accuracy_m))
+    return _pack(fix.as_row())
 
 
 def as_log(fixes: list[Fix]) -> bytes:
     """MessagePack fixes, end to end, to which more can be added without reading them."""
-    return _pack(fixes[0]) if len(fixes) == 1 else b"".join(map(_pack, fixes))
+    return b"".join([as_entry(fix) for fix in fixes])
 
 
 def from_log(log: bytes, count: int) -> list[Fix]:
     array_header = b"\xdd" + count.to_bytes(4)
-    return _unpack(array_header + log) if count else []
+    fixes: list[Fix] = _unpack(array_header + log) if count else []
+    return fixes

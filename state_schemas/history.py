@@ -1,34 +1,39 @@
 """What is kept of a device's past, so that late fixes can be judged in their place."""
 
-from msgspec import Struct, field
+from msgspec import field
 
 from state_schemas.crossing import Track
 from state_schemas.fixes import Fix
 from state_schemas.ledger import Issued, OpenVisit
+from state_schemas.record import Record
 from state_schemas.times import ALWAYS
 
 
-class Opening(Struct, array_like=True, gc=False):
+class Opening(Record):
     """The state from which a chapter can be judged again."""
 
     track: Track = field(default_factory=Track)
     visits: dict[str, OpenVisit] = {}
 
 
-class Chapter(Struct, array_like=True, omit_defaults=True, gc=False):
+class Chapter(Record):
     """A run of fixes and what was found in it. The usual fix only appends to `log`."""
 
     starts_after: int = ALWAYS
     opening: bytes = b""
     """An encoded `Opening`, or nothing for a device's first chapter."""
-    log: bytes | None = b""
+    log: bytearray | None = None
     """MessagePack fixes, end to end. None once they are dropped, which makes the chapter a hole."""
     count: int = 0
     has_gap: bool = True
     entries: list[Issued] = []
 
 
-class Filed(Struct, array_like=True, gc=False):
+def first_chapter() -> Chapter:
+    return Chapter(log=bytearray())
+
+
+class Filed(Record):
     """A closed chapter's line in the ring's index, or the journal's."""
 
     page: int
@@ -39,7 +44,7 @@ class Filed(Struct, array_like=True, gc=False):
     has_entries: bool
 
 
-class Series(Struct, array_like=True, frozen=True, gc=False):
+class Series(Record):
     """Uploads that followed closely on each other."""
 
     first_at: int
@@ -47,7 +52,7 @@ class Series(Struct, array_like=True, frozen=True, gc=False):
     count: int
 
 
-class Upload(Struct, array_like=True, gc=False):
+class Upload(Record):
     """Late fixes that wait for the rest of their upload."""
 
     first_at: int
@@ -60,8 +65,8 @@ class Upload(Struct, array_like=True, gc=False):
     """Set if it goes on with a long backlog."""
 
 
-class History(Struct, array_like=True, omit_defaults=True, gc=False):
-    chapter: Chapter = field(default_factory=Chapter)
+class History(Record):
+    chapter: Chapter = field(default_factory=first_chapter)
     since_gap: int = 0
     """Fixes since the last gap."""
     has_ring: bool = False
@@ -70,6 +75,6 @@ class History(Struct, array_like=True, omit_defaults=True, gc=False):
     journal_ends_in_hole: bool = False
 
 
-class Uploads(Struct, array_like=True, gc=False):
+class Uploads(Record):
     open: Upload | None = None
     series: Series | None = None

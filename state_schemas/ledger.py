@@ -1,12 +1,11 @@
 """Findings as they were published."""
 
-from msgspec import Struct
-
 from state_schemas.crossing import Finding
+from state_schemas.record import Record
 from state_schemas.times import ALWAYS
 
 
-class Issued(Struct, array_like=True, gc=False):
+class Issued(Record):
     finding: Finding
     ts: int
     """As published. A confirmed estimate keeps its own, which differs from the finding's."""
@@ -18,12 +17,12 @@ class Issued(Struct, array_like=True, gc=False):
     """Whose event it was, so that a correction reaches the same person. Empty if that is not recorded."""
 
 
-class OpenVisit(Struct, array_like=True, omit_defaults=True, gc=False):
+class OpenVisit(Record):
     enter: Issued
     dwell: Issued | None = None
 
 
-class Published(Struct, array_like=True, gc=False):
+class Published(Record):
     visits: dict[str, OpenVisit] = {}
     """Those that are open, by fence."""
     provisional: list[Issued] = []
@@ -32,7 +31,7 @@ class Published(Struct, array_like=True, gc=False):
     """Real findings that wait to be compared with those."""
 
 
-class Numbering(Struct, array_like=True, gc=False):
+class Numbering(Record):
     next_seq: int = 0
     notices_from: int = ALWAYS
     """No notice is dated earlier, so that they stay in order behind one that had to be put off."""

@@ -104,11 +104,3 @@ class Stay(Struct, array_like=True, frozen=True, gc=False):
     entered_at: int
     left_at: int
     exit_seq: int
-
-
-class Schedule(Struct, array_like=True, gc=False):
-    """What a device's hot state says of its agenda."""
-
-    due: int = NEVER
-    """NEVER if it has none."""
-    has_stays: bool = False

@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 ALWAYS = -(2**62)
-NEVER = 2**62
+NEVER = 2**61
+"""Compiled code is quick with integers below 2**62, and this leaves room to add to it."""
 DAY_MS = 86_400_000
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -14,7 +15,8 @@ _THOUSANDTHS = [f".{thousandth:03}Z" for thousandth in range(1000)]
 
 
 def to_iso(ms: int) -> str:
-    return _minute(ms // 60_000) + _SECONDS[ms // 1000 % 60] + _THOUSANDTHS[ms % 1000]
+    minute: str = _minute(ms // 60_000)
+    return f"{minute}{_SECONDS[ms // 1000 % 60]}{_THOUSANDTHS[ms % 1000]}"
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ from typing import Any
 
 from state_schemas.device import Arrivals, Slot
 from state_schemas.own import Owner
-from state_schemas.times import ALWAYS, DAY_MS
+from state_schemas.times import ALWAYS, DAY_MS, NEVER
 
 Step = Callable[[list[Any]], list[Any]]
 
@@ -41,6 +41,23 @@ def _slot_from_2(slot: list[Any]) -> list[Any]:
     return slot
 
 
+def _arrivals_from_2(arrivals: list[Any]) -> list[Any]:
+    """The second field was a cache that is no longer kept."""
+    return [arrivals[0], *arrivals[2:]]
+
+
+def _never_from_2(value: Any) -> Any:
+    """`NEVER` was 2**62. Of maps with text for keys, only the values that are records can hold it."""
+    if isinstance(value, list):
+        return list(map(_never_from_2, value))
+    if isinstance(value, dict):
+        return {
+            key: _never_from_2(inner) if isinstance(key, int) or isinstance(inner, list) else inner
+            for key, inner in value.items()
+        }
+    return NEVER if type(value) is int and value == 2**62 else value
+
+
 def _owner_from_2(owner: list[Any]) -> list[Any]:
     """It is not known which claims came of the roster, so none may lapse."""
     return [*owner, list(owner[1])]
@@ -50,6 +67,7 @@ STEPS: dict[tuple[int, object], Step] = {
     (1, Slot): _slot_from_1,
     (1, Arrivals): _arrivals_from_1,
     (2, Slot): _slot_from_2,
+    (2, Arrivals): _arrivals_from_2,
     (2, Owner): _owner_from_2,
 }
 """By the format that it reads, and the kind of record."""
@@ -59,4 +77,4 @@ def upgrade(record: Any, kind: object, stored_format: int, wanted_format: int) -
     for version in range(stored_format, wanted_format):
         if step := STEPS.get((version, kind)):
             record = step(record)
-    return record
+    return _never_from_2(record) if stored_format <= 2 else record

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from msgspec.structs import replace
-
 from state_schemas.fixes import Fix
 from state_schemas.own import Tenure
+from state_schemas.record import replace
 from udfs.custody import Custody
 
 
 def carried(fixes: Iterable[Fix], handovers: Sequence[Tenure] = ()) -> Iterator[Fix]:
     """The fixes must be in order of time."""
-    group, custody = None, Custody([], handovers)
+    group, custody = None, Custody([], list(handovers))
     for fix in fixes:
         group, person_id = fix.group or group, custody.note(fix.ts, fix.person_id)
         is_whole = fix.group == group and fix.person_id == person_id

@@ -7,6 +7,7 @@ from collections import defaultdict
 import pytest
 from hypothesis import settings
 
+from state_schemas.compiled import IS_COMPILED
 from tests.cluster.broker import Broker
 
 MARK_OF_FIXTURE = {"broker": "cluster", "cluster": "cluster", "browser": "browser"}
@@ -62,6 +63,8 @@ def pytest_collection_modifyitems(items):
         # A group runs in order on one worker: so one cluster runs at a time, and a module's fixtures are made once.
         group = "cluster" if marked(item, "cluster") else item.nodeid.partition("::")[0]
         item.add_marker(pytest.mark.xdist_group(group))
+    if IS_COMPILED:  # `make test` runs these afterwards, uncompiled.
+        items[:] = [item for item in items if not marked(item, "uncompiled")]
     items.sort(key=lambda item: not marked(item, "cluster"))
 
 

@@ -6,23 +6,26 @@ from collections import defaultdict
 from itertools import groupby
 
 import pyproj
-from msgspec.structs import replace
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import LEAD_MS, Clock, Forget, Retune
-from state_schemas.device import Arrivals, Slot
+from state_schemas.device import Device, Slot
 from state_schemas.fixes import Delivery, Fix
 from state_schemas.outputs import Event
-from state_schemas.own import Claim, Holding, Owner
+from state_schemas.own import Claim
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
+from tests.operators import Runtime
 from udfs.device.addressed import Addressed
 from udfs.device.context import Tally
-from udfs.device.operator import Operator, stored_config
+from udfs.device.operator import DEVICE, Tracker
+from udfs.device.scheduler import Scheduler
+from udfs.device.watcher import Watcher
 from udfs.fences.parse import parse_fence
 from udfs.naming import INTERNAL_ERROR
-from udfs.people import owner as owner_logic
 from udfs.people.owner import CLAIM_EVERY_MS, for_owners, is_broadcast
+from udfs.people.owners import Owners
+from udfs.storage.pages import Draft
 
 START = from_iso("2024-05-06T08:00:00Z")
 HOUR = 3600
@@ -117,80 +120,59 @@ def config_of(fences, settings=None):
     return [Retune(settings or Settings()), *sorted(records, key=lambda record: record.starts_at)]
 
 
-class Value:
-    """Stands for one value of Flink's keyed state."""
+class Counting(Watcher):
+    turns = 0
 
-    stored = None
+    def did(self, outputs, slot, now, is_gone):
+        self.turns += 1
 
-    def value(self):
-        return self.stored
-
-    def update(self, stored):
-        self.stored = stored
-
-    def clear(self):
-        self.stored = None
-
-
-class Broadcast(dict):
-    put, remove = dict.__setitem__, dict.__delitem__
+    def behind_watermark(self, count):
+        raise AssertionError("a fix came behind the watermark")
 
 
 class Driver:
-    """Stands where Flink does, for one device of the job's own operator. Its state is kept only as bytes."""
+    """OWNER and TRACK, for one device."""
 
     def __init__(self, device_id, ends_at, faulty=False):
         self.device_id, self.ends_at, self._faulty = device_id, ends_at, faulty
-        self._arrivals, self._slot, self.pages, self.broadcast = Value(), Value(), {}, Broadcast()
-        self.wake_at, self.horizon, self.wakes = NEVER, ALWAYS, 0
-        self.outputs, self.tally, self.owners, self._claimed = [], Tally(), {}, set()
-        self._owners_due, self._forgotten = {}, {}
+        self.outputs, self.tally, self._claimed, self._watcher = [], Tally(), set(), Counting()
         self.overdue = []
         """What came out only after the watermark had passed its time."""
-        self.restore()
+        self._owners = Runtime(lambda store: Owners(store, list(store.shared.values()), ends_at))
+        self.track = Runtime(self._tracker)
+
+    def _tracker(self, store):
+        tracker = Tracker(store, list(store.shared.values()), self._watcher, self.ends_at)
+        tracker.tally = self.tally
+        return tracker
 
     def restore(self):
         """As after a crash: all that is not stored is gone."""
-        self.config = stored_config(self.broadcast.values())
-        self.operator = Operator(self._arrivals, self._slot, self.pages, self.config, self, self.ends_at)
-        if self._arrivals.stored:
-            self.operator.restore(self.device_id, self._arrivals.stored)
+        self._owners.restore()
+        self.track.restore()
 
     def drop_caches(self):
         """As an upgrade may."""
         if self.stored:
             device = Decoder(Slot)(self.stored).device
             device.track.clearing = None
-            self._slot.update(encode(Slot(device)))
-        self._arrivals.update(encode(replace(Decoder(Arrivals)(self._arrivals.stored), lull=None)))
+            self.track.store.set_cell(self.device_id, DEVICE, encode(Slot(device)))
         self.restore()
 
     def configure(self, records):
-        self.operator.on_config(
-            [encode(record) for record in records if is_broadcast(record)], self.broadcast
-        )
+        for record in filter(is_broadcast, records):
+            self.track.operator.take_shared(encode(record))
         for record in records:
             if isinstance(record, Forget) and record.kind == "device":
-                self._forgotten[record.id] = record.starts_at
-            for key, own in for_owners(record, START):
-                self._to_owner(key, own)
+                self._owners.operator.take_shared(encode(record))
+            self._to_owners([(key, encode([own])) for key, own in for_owners(record, START)])
 
-    def _to_owner(self, key, *records):
-        owner = Decoder(Owner)(self.owners[key]) if key in self.owners else Owner(Holding(key))
-        products = owner_logic.take(owner, records)
-        self._owners_due[key] = owner_logic.tidy(
-            owner,
-            self.horizon if self.ends_at == NEVER else ALWAYS,
-            lambda name: self._forgotten.get(name, ALWAYS),
-        )
-        self.owners[key] = encode(owner)
-        if owner_logic.is_empty(owner):
-            del self.owners[key], self._owners_due[key]
-        for product in products:
+    def _to_owners(self, records, watermark=ALWAYS):
+        for product in self._owners.batch(records, watermark if self.ends_at == NEVER else ALWAYS):
             if not isinstance(product, Delivery):
                 self.outputs.append(product)
             elif product.device_id == self.device_id:
-                self._note(self.operator.on_fixes(Decoder(Delivery)(encode(product)), self))
+                self._note(self.track.batch([(self.device_id, encode(product))]))
 
     def claim(self, fixes):
         for fix in fixes:
@@ -199,23 +181,16 @@ class Driver:
                 and (claim := (fix.person_id, fix.received_at // CLAIM_EVERY_MS)) not in self._claimed
             ):
                 self._claimed.add(claim)
-                self._to_owner(claim[0], Claim(self.device_id, fix.received_at))
+                self._to_owners([(claim[0], encode([Claim(self.device_id, fix.received_at)]))])
 
     def deliver(self, fixes):
         self.claim(fixes)
-        self._note(self.operator.on_fixes(Delivery(self.device_id, fixes), self))
+        self._note(self.track.batch([(self.device_id, encode(Delivery(self.device_id, fixes)))]))
 
     def pass_time(self, horizon):
-        passed, self.horizon, had = self.horizon, max(self.horizon, horizon), len(self.outputs)
-        for key in [key for key, due in self._owners_due.items() if due <= horizon]:
-            self._to_owner(key)
-        if self.operator.woken(self.horizon) or self.wake_at <= self.horizon:
-            fired, self.wakes = self.wake_at if self.wake_at <= self.horizon else NEVER, self.wakes + 1
-            self.wake_at = NEVER if fired == self.wake_at else self.wake_at
-            self._note(self.operator.on_timer(self.device_id, fired, self))
-            assert self.wake_at > min(self.horizon, NEVER - 1), (
-                "a timer in the past would never let time move on"
-            )
+        passed, had = self.track.watermark, len(self.outputs)
+        self._to_owners([], horizon)
+        self._note(self.track.batch([], horizon))
         self.overdue += [
             output
             for output in self.outputs[had:]
@@ -226,32 +201,31 @@ class Driver:
         self.outputs += outputs
         assert self._faulty or not [one for one in outputs if getattr(one, "reason", "") == INTERNAL_ERROR]
 
+    # What a checkpoint holds
+
     @property
     def stored(self):
-        return self._slot.stored
+        return self.track.checkpoint().cell(self.device_id, DEVICE)
 
-    # Flink's timers
+    @property
+    def pages(self):
+        return self.track.checkpoint().pages[self.device_id]
 
-    def current_watermark(self):
-        return self.horizon
+    @property
+    def wake_at(self):
+        return self.track.checkpoint().timers.get(self.device_id, NEVER)
 
-    def register_event_time_timer(self, at):
-        assert self.wake_at == NEVER, "a device has one timer"
-        self.wake_at = at
+    @property
+    def broadcast(self):
+        return self.track.store.shared
 
-    def delete_event_time_timer(self, at):
-        assert self.wake_at == at
-        self.wake_at = NEVER
+    @property
+    def owners(self):
+        return {key: value for (key, _), value in self._owners.checkpoint().cells.items()}
 
-    # The metrics
-
-    def did(self, outputs, tally, slot):
-        self.tally.add(tally)
-
-    def behind_watermark(self, count):
-        raise AssertionError("a fix came behind the watermark")
-
-    check_out = check_in = tick = falls_asleep = count_nap = lambda *_: None
+    @property
+    def wakes(self):
+        return self._watcher.turns
 
     # What came out
 
@@ -319,6 +293,13 @@ class Live(Driver):
             self.pass_time(horizon)
             if restore_every and step % restore_every == 0:
                 self.restore()
+
+
+def scheduler_for(config, ends_at=NEVER):
+    """One device's, with no operator around it."""
+    scheduler = Scheduler(config, ends_at)
+    scheduler.turn_to("van", Device(), Draft({}), config)
+    return scheduler
 
 
 def deliveries(trip):

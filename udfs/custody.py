@@ -58,11 +58,11 @@ class Custody:
     def __init__(
         self,
         heard: list[Tenure],
-        handovers: Sequence[Tenure] = (),
-        forgets: Callable[[str], Iterable[int]] = lambda person_id: (),
+        handovers: list[Tenure] | None = None,
+        forgets: Callable[[str], Iterable[int]] | None = None,
     ) -> None:
         """`heard` is what the fixes have shown so far, and `note` adds to it. `forgets` says when a person was."""
-        self.heard, self._handovers, self._forgets = heard, handovers, forgets
+        self.heard, self._handovers, self._forgets = heard, handovers or [], forgets
 
     def at(self, time: int) -> str | None:
         """Whose a fix of that time is, if it names nobody."""
@@ -130,7 +130,9 @@ class Custody:
     def changed_at(self) -> int:
         """The last time at which anything that is known changed whose it is."""
         starts = [one.since for one in (*self.heard[-1:], *self._handovers[-1:])]
-        return max([ALWAYS, *starts, *(at for person_id in self.people() for at in self._forgets(person_id))])
+        return max(
+            [ALWAYS, *starts, *(at for person_id in self.people() for at in self._forgotten(person_id))]
+        )
 
     def people(self) -> set[str]:
         return {one.person_id for one in (*self.heard, *self._handovers) if one.person_id}
@@ -141,15 +143,21 @@ class Custody:
         return set(filter(None, [*map(self.listed_at, times), *(one.person_id for one in self.heard)]))
 
     def drop_before(self, time: int) -> None:
-        del self.heard[: max(bisect_right(self.heard, time, key=_since) - 1, 0)]
+        if len(self.heard) > 1:
+            del self.heard[: max(bisect_right(self.heard, time, key=_since) - 1, 0)]
+
+    def _forgotten(self, person_id: str) -> Iterable[int]:
+        return self._forgets(person_id) if self._forgets else ()
 
     def _holds(self, tenure: Tenure, time: int) -> bool:
         if tenure.person_id is None:
             return True
-        is_forgotten = any(tenure.since < at <= time for at in self._forgets(tenure.person_id))
+        is_forgotten = any(tenure.since < at <= time for at in self._forgotten(tenure.person_id))
         return not is_forgotten and time < tenure.named_on + NAMED_FOR_MS
 
 
-def _last(tenures: Sequence[Tenure], time: int) -> Tenure | None:
-    place = bisect_right(tenures, time, key=_since)
+def _last(tenures: list[Tenure], time: int) -> Tenure | None:
+    place = (
+        len(tenures) if not tenures or tenures[-1].since <= time else bisect_right(tenures, time, key=_since)
+    )
     return tenures[place - 1] if place else None

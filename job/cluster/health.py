@@ -29,6 +29,8 @@ class Vitals(Struct, kw_only=True):
     """How far the latest stamp that was read, or the watermark, is ahead of the clock."""
     had_internal_error: bool = False
     """Since the last restart."""
+    compiled: bool | None = None
+    """Whether every TaskManager runs the compiled logic. None until they have said."""
     checkpoint: str | None = None
     checkpoint_age_s: float | None = None
     checkpoint_interval_s: float | None = None
@@ -70,6 +72,8 @@ def _read_metrics(cluster: Cluster, job: Job, vitals: Vitals) -> None:
     vitals.restarts = cluster.restarts(job.id)
     vitals.ahead_s = cluster.highest(job.id, "steadfence.stamps_ahead_ms") / 1000
     vitals.had_internal_error = cluster.highest(job.id, f"steadfence.reason.{INTERNAL_ERROR}.rejected") > 0
+    if said := cluster.operator_metrics(job.id, "track", ["steadfence.runs_compiled"], "min"):
+        vitals.compiled = min(said.values()) > 0
     if watermark := cluster.watermark(job.id, "track"):
         lag_s = (cluster.details(job.id)["now"] - watermark) / 1000
         vitals.lag_s, vitals.ahead_s = max(0, lag_s), max(vitals.ahead_s, -lag_s)

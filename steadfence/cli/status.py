@@ -13,6 +13,8 @@ from job.settings import load_settings
 from steadfence.cli.options import SettingsOption
 from steadfence.cli.terminal import show
 
+_LOGIC = {True: "compiled", False: "uncompiled, which is slower. `make setup` compiles it", None: "unknown"}
+
 
 def status(
     settings: SettingsOption = None,
@@ -52,6 +54,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     if report["job_id"]:
         yield f"state         {report['state']} (job {report['job_id']})"
         yield f"restarts      {report['restarts']:,}"
+        yield f"logic         {_LOGIC[report['compiled']]}"
         yield f"watermark     {figure('lag_s', '{:,.1f} s behind the clock')}"
     yield f"lag           {figure('lag_records', '{:,} records since the last checkpoint, with heartbeats')}"
     if report["checkpoint"]:

@@ -4,12 +4,12 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 
 import numpy as np
-from msgspec.structs import replace
 
 from state_schemas.config import Fence
 from state_schemas.crossing import Finding
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Event
+from state_schemas.record import replace
 from state_schemas.settings import Rules
 from state_schemas.times import NEVER, from_iso
 from steadfence.carried import carried

@@ -8,7 +8,7 @@ from state_schemas.fixes import Delivery
 from state_schemas.own import Claim, ForOwner, Holding, Owner
 from state_schemas.times import ALWAYS
 from steadfence.editing.fleet import as_stand_in
-from udfs.config.in_force import InForce
+from udfs.config.in_force import InForce, in_force
 from udfs.device.own import OwnConfig
 from udfs.people.owner import for_owners, is_broadcast, take
 
@@ -36,6 +36,6 @@ def config_for(
                 inboxes.setdefault(owner, []).append(item)
     sent = [one for owner, inbox in inboxes.items() for one in take(Owner(Holding(owner)), inbox)]
     deliveries = [one for one in sent if isinstance(one, Delivery) and one.device_id == device_id]
-    own, device = OwnConfig(InForce(filter(is_broadcast, edits)), {}), Device()
+    own, device = OwnConfig(in_force(filter(is_broadcast, edits)), {}), Device()
     own.add(device, [record for delivery in deliveries for record in delivery.own])
     return own.in_force(device)

@@ -8,6 +8,7 @@ import msgspec
 from job.kafka.clients import Record
 from state_schemas.codec import Decoder
 from state_schemas.config import Retune
+from state_schemas.fixes import Delivery
 from state_schemas.settings import Settings
 from steadfence.gateway.senders import Sender
 from steadfence.gateway.view.custody import custody_of
@@ -15,8 +16,7 @@ from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.forgotten import forgotten_at
 from steadfence.gateway.view.view import View
 from steadfence.gateway.writer import BY_KEY
-from udfs.admission.messages import as_text, fields_of, split_message
-from udfs.admission.plain import plain_delivery
+from udfs.admission.messages import as_text, decode_message, fields_of, split_message
 from udfs.admission.rules import admit, id_or_none, time_or_none
 from udfs.admission.stand_ins import stand_in
 from udfs.admission.trackers import TrackerRefusal, names_in_topic
@@ -78,7 +78,7 @@ class Intake:
     def sift(self, payload: bytes, sender: Sender | None, phone_topic: str | None = None) -> Sifted:
         """With no `sender`, the message is believed. OwnTracks may give its `phone_topic` beside the message."""
         now = now_ms()
-        if sender is None and (plain := plain_delivery(payload, now, "")):
+        if sender is None and not phone_topic and (plain := _one_fix_in(payload, now)):
             fix = plain.fixes[0]
             if not (
                 misdated(fix, self.settings) or self._is_forgotten(plain.device_id, fix.person_id, fix.ts)
@@ -160,3 +160,11 @@ def _arrays(texts: list[bytes]) -> list[bytes]:
         groups[-1].append(text)
         room -= len(text) + 1
     return [one[0] if len(one) == 1 and one[0][:1] == b"{" else b"[%b]" % b",".join(one) for one in groups]
+
+
+def _one_fix_in(payload: bytes, now: int) -> Delivery | None:
+    """The usual message, which is logged as it is and need not be taken apart."""
+    if payload.count(b"{") != 1 or not payload.startswith(b"{"):
+        return None
+    found = decode_message(payload, now, "")
+    return found[0] if found and isinstance(found[0], Delivery) else None

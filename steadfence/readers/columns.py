@@ -16,7 +16,15 @@ from numpy.typing import NDArray
 from steadfence.readers.intake import SCHEMA
 from steadfence.readers.spelling import FileSpelling
 from udfs.admission.names import Unit
-from udfs.admission.rules import GPS_EPOCH_MS, NO_POSITION_DEG
+from udfs.admission.rules import (
+    ACCURACIES_M,
+    GPS_EPOCH_MS,
+    HEADINGS_DEG,
+    MOST_LAT,
+    MOST_LON,
+    NO_POSITION_DEG,
+    SPEEDS_MPS,
+)
 from udfs.admission.values import Refusal, read_flag, read_id, read_number
 
 Mask = NDArray[np.bool_]
@@ -75,7 +83,11 @@ def admit_columns(
     accuracy, speed = numbers("accuracy_m", spelling.grouping), numbers("speed_mps", spelling.grouping)
 
     usable &= pc.and_(valid, ids["device_id"].is_valid()).to_numpy(zero_copy_only=False)
-    usable &= (np.abs(lat) <= 90) & (np.abs(lon) <= 180) & ~((lat == lon) & np.isin(lat, NO_POSITION_DEG))
+    usable &= (
+        (np.abs(lat) <= MOST_LAT)
+        & (np.abs(lon) <= MOST_LON)
+        & ~((lat == lon) & np.isin(lat, NO_POSITION_DEG))
+    )
     usable &= (ts.to_numpy() >= GPS_EPOCH_MS) & (received_at >= GPS_EPOCH_MS)
     usable &= received_at <= latest_receipt
     columns = ids | {
@@ -83,14 +95,16 @@ def admit_columns(
         "ts": ts,
         "lat": lat,
         "lon": lon,
-        "accuracy_m": pa.array(accuracy, mask=~((accuracy > 0) & (accuracy < np.inf))),
-        "speed_mps": pa.array(speed, mask=~((speed >= 0) & (speed < np.inf))),
-        "heading_deg": pa.array(
-            np.where(heading == 360, 0, np.abs(heading)), mask=~((heading >= 0) & (heading <= 360))
-        ),
+        "accuracy_m": _known(accuracy, ACCURACIES_M),
+        "speed_mps": _known(speed, SPEEDS_MPS),
+        "heading_deg": _known(np.where(heading == 360, 0, heading + 0.0), HEADINGS_DEG),
         "received_at": received_at,
     }
     return pa.table(columns, SCHEMA).filter(usable), usable
+
+
+def _known(values: NDArray[np.float64], bounds: tuple[float, float]) -> pa.Array:
+    return pa.array(values, mask=~((values >= bounds[0]) & (values <= bounds[1])))
 
 
 def _plain_times(cells: pa.Array, spelling: FileSpelling) -> pa.Array | None:

@@ -25,6 +25,10 @@ WINDOW_ROWS_PER_DEVICE = 200
 DELIVERY_FIXES = 500
 _BATCH_ROWS = 50_000
 
+_Row = tuple[Any, ...]
+"""A `Fix` is stored as its fields in order, and so is a `Delivery`. So neither need be made here."""
+_RECEIVED_AT = Fix.__struct_fields__.index("received_at")
+
 
 def write_deliveries(
     database: DuckDBPyConnection,
@@ -43,8 +47,8 @@ def write_deliveries(
                 msgspec.json.encode((earlier.ends_at + 1, device_id, contents.tell() - size, size)) + b"\n"
             )
         for start, device_id, fixes, following in _device_runs(database, starts, names):
-            complete_until = following.received_at - 1 if following else ends[start]
-            size = contents.write(encode(Delivery(device_id, fixes, complete_until)))
+            complete_until = following[_RECEIVED_AT] - 1 if following else ends[start]
+            size = contents.write(encode((device_id, fixes, complete_until)))
             index.write(msgspec.json.encode((start, device_id, contents.tell() - size, size)) + b"\n")
     _write_claims(database, target.with_suffix(".claims"))
 
@@ -84,7 +88,7 @@ def _window_starts(database: DuckDBPyConnection) -> list[int]:
 
 def _device_runs(
     database: DuckDBPyConnection, starts: list[int], names: list[str]
-) -> Iterator[tuple[int, str, list[Fix], Fix | None]]:
+) -> Iterator[tuple[int, str, list[_Row], _Row | None]]:
     """Each delivery's window, device and fixes, and that device's next fix if it is in the same window."""
     database.register("windows", pa.table({"start": pa.array(starts, pa.int64())}))
     columns = ", ".join(f'"{name}"' for name in Fix.__struct_fields__ if name != "origin")
@@ -95,11 +99,11 @@ def _device_runs(
     """
     files = pa.array(names, pa.string())
     key: tuple[int, str] | None = None
-    held: list[Fix] = []
+    held: list[_Row] = []
     for batch in database.sql(query).to_arrow_reader(_BATCH_ROWS):
         start, device_id, source, line, *fields = batch.columns
         origin = pc.binary_join_element_wise(files.take(source), line.cast(pa.string()), ":")
-        fixes = list(map(Fix, *map(_values, [*fields, origin])))
+        fixes = list(zip(*map(_values, [*fields, origin]), strict=True))
         changed = pc.or_(pc.not_equal(start[1:], start[:-1]), pc.not_equal(device_id[1:], device_id[:-1]))
         for first, stop in pairwise([0, *(np.flatnonzero(changed.to_numpy(False)) + 1).tolist(), len(fixes)]):
             current = start[first].as_py(), device_id[first].as_py()

@@ -53,7 +53,7 @@ class Intake:
 
     def offer(self, line: int, record: bytes, fields: Mapping[str, object], spelling: Spelling) -> None:
         try:
-            device_id, fix = admit(fields, None, "", spelling)
+            device_id, fix = admit(dict(fields), None, "", spelling)
             if fix.received_at > self.latest_receipt:
                 raise Refusal("future", f"it is dated {to_iso(fix.received_at)}, which is still to come")
         except Refusal as refusal:
@@ -75,7 +75,7 @@ class Intake:
     def flush(self) -> None:
         if self._held:
             devices, lines, fixes = zip(*self._held, strict=True)
-            columns = zip(*map(msgspec.structs.astuple, fixes), strict=True)
+            columns = zip(*(fix.as_row() for fix in fixes), strict=True)
             named = dict(zip(Fix.__struct_fields__, columns, strict=True), device_id=devices, line=lines)
             self._held = []
             self.add(pa.table(named, SCHEMA))

@@ -54,7 +54,7 @@ class Keys:
                 if column in fields:
                     raise Refusal("unreadable", f"two keys stand for {column}")
                 fields[column] = field
-        return self.layout.completed(fields, Spelling.grouping)
+        return self.layout.completed(fields, Spelling().grouping)
 
     def _find_column(self, key: str) -> str | None:
         if squashed(key) in self._columns or not (meaning := meaning_of(key)):

@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection
 
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected
+from state_schemas.record import replace
 from steadfence.inputs import FIX_FIELDS
 from steadfence.readers.database import scratch_database
 from steadfence.readers.intake import Intake
@@ -46,7 +47,7 @@ class Playlist:
             shift = time.time_ns() // 1_000_000 - self._first if shift is None else shift
             yield (
                 device_id,
-                msgspec.structs.replace(fix, ts=fix.ts + shift, received_at=fix.received_at + shift),
+                replace(fix, ts=fix.ts + shift, received_at=fix.received_at + shift),
             )
 
 

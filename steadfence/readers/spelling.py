@@ -40,6 +40,7 @@ class FileSpelling(Spelling):
         zone: tzinfo | None = None,
         day_first: bool | None = None,
     ) -> None:
+        super().__init__()
         self.zone = zone or UTC
         self.zoneless = False
         self._path = path

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from state_schemas.config import Appointment, Fence, Link, Listing, Logged, Retune, Roads
 from state_schemas.times import ALWAYS
-from udfs.config.in_force import InForce
+from udfs.config.in_force import in_force
 from udfs.fences.catalog import RECENT_MS
 from udfs.fences.versions import Versions
 
@@ -39,7 +39,7 @@ def still_needed(records: list[Logged], now: int) -> list[Logged]:
     shared = [record for record in records if isinstance(record, Fence | Retune | Roads)]
     # Of two that start together, the later replaced the other.
     shared = list({(type(one), getattr(one, "key", ""), one.starts_at): one for one in shared}.values())
-    ended = set(map(id, InForce(shared).prune(now)))
+    ended = set(map(id, in_force(shared).prune(now)))
     rows = [
         one
         for one in _latest(records).values()

@@ -1,5 +1,6 @@
 """A file run from end to end: read, judge on embedded Flink, and write."""
 
+import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -84,6 +85,8 @@ class _Run:
         if staged.usable:
             self._console.print(f"Judging {staged.usable:,} fixes on Flink")
             self.bar.update(self._task, description="Judging", total=staged.usable)
+            # Java does little here, so optimising it would only take a core from Python.
+            os.environ.setdefault("JVM_ARGS", "-XX:TieredStopAtLevel=1")
             with embedded_flink(folder, parallelism, self._out / "flink.log") as env:
                 for tally in run_files(
                     env,

@@ -58,7 +58,6 @@ class Bench:
         for device_id, fixes in self._tracks() if wanted else ():
             if not (near := self.near.get(device_id, set()) & wanted):
                 continue
-            self.shapes.next_device()
             found = [
                 self._found(device_id, fixes, setup, catalog) if near & own else {}
                 for setup, catalog, own in zip(distinct, catalogs, fence_ids, strict=True)

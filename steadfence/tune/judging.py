@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from state_schemas.config import Fence, Part, Retune
+from state_schemas.config import Fence, Retune
 from state_schemas.crossing import Finding, Track
 from state_schemas.fixes import Fix
 from steadfence.tune.setups import Setup
@@ -13,24 +13,9 @@ from udfs.fences.catalog import Catalog
 from udfs.geometry.shape import Shape
 
 
-class _RememberingShape(Shape):
-    """Every setup asks about the same points, and the answers are most of the work."""
-
-    def __init__(self, parts: list[Part], depths_m: dict[tuple[int, float, float], float]) -> None:
-        super().__init__(parts)
-        self._known_m = depths_m
-
-    def depth(self, lat: float, lon: float) -> float:
-        key = id(self), lat, lon
-        if (depth_m := self._known_m.get(key)) is None:
-            depth_m = self._known_m[key] = super().depth(lat, lon)
-        return depth_m
-
-
 class Shapes:
     def __init__(self, fences: list[Fence]) -> None:
-        self._depths_m: dict[tuple[int, float, float], float] = {}
-        self._shapes = {(f.key, f.starts_at): _RememberingShape(f.parts, self._depths_m) for f in fences}
+        self._shapes = {(f.key, f.starts_at): Shape(f.parts) for f in fences}
 
     def of(self, fence: Fence) -> Shape:
         return self._shapes[fence.key, fence.starts_at]
@@ -41,9 +26,6 @@ class Shapes:
             if version := catalog.at(fence.key, fence.starts_at):
                 version.shape = self.of(fence)
         return catalog
-
-    def next_device(self) -> None:
-        self._depths_m.clear()
 
 
 def judged(device_id: str, fixes: list[Fix], catalog: Catalog, ends_at: int) -> dict[str, list[Finding]]:

@@ -4,17 +4,17 @@ import json
 import random
 import re
 
-import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
+from state_schemas.codec import Decoder, encode
 from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
-from tests.admission.test_messages import CLEAN, RECEIVED, TS
+from tests.admission.test_messages import CLEAN, RECEIVED
 from tests.admission.test_trackers import AMAZON, OVERLAND, OWNTRACKS, TRACCAR
 from tests.kafka.test_config_messages import FEATURE, FENCE, FORGET, SETTINGS
-from udfs.admission.messages import decode_any, decode_message
-from udfs.admission.plain import plain_delivery
+from udfs.admission.messages import decode_message
+from udfs.admission.values import Refusal, Spelling
 from udfs.config.messages import MAX_CONFIG_BYTES, decode_config
 
 FULL = CLEAN | {"accuracy_m": 4, "speed_mps": 2.5, "heading_deg": 90, "group": "g", "person_id": 12}
@@ -52,17 +52,8 @@ def mangled(messages, count):
 def kinds_of(results):
     """Each result must also survive the way to the next operator."""
     for result in results:
-        assert msgspec.msgpack.decode(msgspec.msgpack.encode(result), type=type(result)) == result
+        assert Decoder(type(result))(encode(result)) == result
     return {type(result) for result in results}
-
-
-def test_the_shortcut_gives_what_the_general_path_gives():
-    taken = 0
-    for message in mangled([CLEAN, FULL, FULL | {"ts": TS, "lat": 0}], 10_000):
-        if delivery := plain_delivery(message, RECEIVED, "here"):
-            taken += 1
-            assert [delivery] == decode_any(message, RECEIVED, "here")
-    assert 500 < taken < 5000
 
 
 @given(ANYTHING)
@@ -96,15 +87,16 @@ def test_an_oversized_config_message_is_refused_unread():
     assert rejected.reason == "too_large"
 
 
-def test_the_shortcut_reads_a_time_as_the_general_path_does():
-    rng, taken = random.Random(1), 0
+def test_a_time_is_read_the_same_whichever_was_read_before_it():
+    def read(spelling, text):
+        try:
+            return spelling.time("ts", text)
+        except Refusal as refusal:
+            return refusal.detail
+
+    rng, used = random.Random(1), Spelling()
     for _ in range(5000):
-        ts = list(
-            rng.choice(["2024-02-29T23:59:07.250Z", "1980-01-06T00:00:00Z", "9999-12-31T23:59:59.999Z"])
-        )
-        ts[rng.randrange(len(ts))] = rng.choice("0123456789 :-.TZ٣")
-        message = json.dumps(CLEAN | {"ts": "".join(ts)}).encode()
-        if delivery := plain_delivery(message, RECEIVED, "here"):
-            taken += 1
-            assert [delivery] == decode_any(message, RECEIVED, "here")
-    assert taken > 500
+        whole = rng.choice(["2024-02-29T23:59:07.250Z", "1980-01-06T00:00:00Z", "9999-12-31T23:59:59.999Z"])
+        place = rng.randrange(len(whole))
+        for text in (whole, whole[:place] + rng.choice("0123456789 :-.TZ٣") + whole[place + 1 :]):
+            assert read(used, text) == read(Spelling(), text)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from state_schemas.codec import Decoder, encode
 from state_schemas.fixes import Delivery, Fix
 from state_schemas.outputs import Rejected
 from udfs.admission.messages import MAX_MESSAGE_BYTES, MAX_MESSAGE_FIXES, decode_message
@@ -107,5 +108,7 @@ VALUES = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | 
 @given(st.binary() | st.dictionaries(st.sampled_from(sorted(COLUMNS)), VALUES, max_size=2).map(CLEAN.__or__))
 def test_anything_gives_a_fix_or_a_rejection_that_can_be_sent_on(message):
     for result in decode(message):
-        kind = Delivery if isinstance(result, Delivery) else Rejected
-        assert msgspec.json.decode(msgspec.json.encode(result), type=kind) == result
+        if isinstance(result, Delivery):
+            assert Decoder(Delivery)(encode(result)) == result
+        else:
+            assert msgspec.json.decode(msgspec.json.encode(result), type=Rejected) == result

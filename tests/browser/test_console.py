@@ -6,12 +6,12 @@ import json
 from urllib.parse import quote, urlsplit
 
 import pytest
-from msgspec.structs import replace
 from PIL import Image
 from playwright import sync_api
 
 from job.kafka.config_log import ConfigLog
 from state_schemas.outputs import Rejected, SignalChange, Synthetic
+from state_schemas.record import replace
 from state_schemas.times import to_iso
 from tests.cluster.deployment import now_ms
 from tests.gateway.served import TOKEN, Served, soon

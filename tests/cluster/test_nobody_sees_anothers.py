@@ -47,9 +47,8 @@ def test_each_event_is_of_a_time_when_the_device_was_theirs(worlds):
     for world, person, event in events:
         assert event["person_id"] == person.id and event.get("owner") in (None, person.id)
         senders = {world.whose(event["device_id"], event[time]) for time in ("ts_earliest", "ts_latest")}
-        if (
-            event["cause"] == "fence_changed"
-        ):  # The device has left the owner of a private place, with this fix.
+        # A private place's visit ends with the first fix that is not its owner's.
+        if event["cause"] == "fence_changed":
             senders.add(world.whose(event["device_id"], to_iso(from_iso(event["ts"]) - 1)))
         assert person in senders, (
             f"{event} {[(ts, one and one.id) for ts, one in world.fixes[event['device_id']]]}"

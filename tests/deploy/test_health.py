@@ -2,7 +2,6 @@ import socket
 
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
-from msgspec.structs import replace
 
 from job.cluster import rest
 from job.cluster.health import Vitals, logic_problems, problems_of
@@ -14,6 +13,7 @@ from job.kafka.clients import Record, client_config, write
 from job.kafka.topics import ensure_topics
 from job.kafka_sources import accepted_gaps
 from job.live_settings import FlinkSettings, KafkaSettings
+from state_schemas.record import replace
 
 GAP = "FlinkRuntimeException: Input is gone: fleet.fixes:0 has lost the unread offsets 3 to 8."
 WELL = Vitals(state="RUNNING", age_s=9000, restarts=3, lag_s=1, checkpoint_age_s=8, checkpoint_interval_s=10)

@@ -2,9 +2,9 @@
 
 import json
 
-from msgspec.structs import replace
 from pytest import approx
 
+from state_schemas.record import replace
 from state_schemas.times import NEVER
 from tests.story import DAY, Replay, Trip, circle, ms, seconds
 

@@ -1,12 +1,12 @@
 import pytest
-from msgspec.structs import replace
 from pytest import approx
 
 from state_schemas.config import Forget, Retune
+from state_schemas.record import replace
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import from_iso
 from tests.story import DAY, HOUR, Replay, Trip, circle, config_of, label, ms, removal
-from udfs.config.in_force import InForce
+from udfs.config.in_force import in_force
 
 SILENT_OR_NOT = pytest.mark.parametrize("seconds", [20, 200], ids=["silent", "reporting"])
 
@@ -150,7 +150,7 @@ def test_versions_are_dropped_only_when_nothing_can_need_them():
         removal(at=0, name="gone"),
         circle(name="kept"),
     ]
-    config = InForce(config_of(fences))
+    config = in_force(config_of(fences))
     assert config.prune(ms(11 * DAY)) == []
     assert sorted(fence.id for fence in config.prune(ms(13 * DAY))) == ["depot", "gone", "gone"]
     assert config.catalog.near(52, 5, 1) == {"depot", "kept"}

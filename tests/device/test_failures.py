@@ -12,6 +12,8 @@ from udfs.device import crossings
 from udfs.naming import INTERNAL_ERROR
 from udfs.storage.pages import StoreError
 
+pytestmark = pytest.mark.uncompiled
+
 POISON = 7.7
 
 

@@ -1,13 +1,14 @@
 """What the live job says of a device's open visits, for the topic that outlasts the events."""
 
 import pytest
-from msgspec.structs import replace
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.device import Arrivals, Slot
+from state_schemas.record import replace
 from tests.device.test_own_config import owned_world
 from tests.device.test_weeks import WEEKS_S, logged
 from tests.story import DAY, HOUR, Live, Replay, Trip, circle, ms, standing
+from udfs.device.operator import ARRIVALS, DEVICE
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -40,10 +41,10 @@ def test_a_visit_that_an_earlier_release_left_open_is_told_of_without_a_fix():
     run = Live(Trip().park(0), logged([circle()]), HOUR, step_s=60)
     [told], slot = run.stream("open"), Decoder(Slot)(run.stored)
     slot.device.numbering = replace(slot.device.numbering, has_presence=False)
-    run._slot.update(encode(slot))
+    run.track.store.set_cell("van", DEVICE, encode(slot))
     # No device slept then.
-    run.wake_at = ms(HOUR + 45)
-    run._arrivals.update(encode(Arrivals(run.wake_at)))
+    run.track.store.timers["van"] = ms(HOUR + 45)
+    run.track.store.set_cell("van", ARRIVALS, encode(Arrivals(ms(HOUR + 45))))
     run.restore()
     run.pass_time(ms(HOUR + 60))
     assert [one.visits for one in run.stream("open")] == [told.visits] * 2

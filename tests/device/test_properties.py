@@ -4,15 +4,12 @@ from itertools import pairwise
 import pytest
 
 from state_schemas.config import Clock
-from state_schemas.device import Device
 from state_schemas.times import NEVER
 from tests.device import wander
 from tests.device.wander import world
-from tests.story import HOUR, Driver, Replay, assert_promises, config_of, deliveries, ms
-from udfs.config.in_force import InForce
+from tests.story import HOUR, Driver, Replay, assert_promises, config_of, deliveries, ms, scheduler_for
+from udfs.config.in_force import in_force
 from udfs.crossing.judge import Judge
-from udfs.device.context import Tally
-from udfs.device.scheduler import Scheduler
 
 pytestmark = pytest.mark.parametrize("seed", range(40))
 
@@ -46,25 +43,26 @@ def test_watermark_timing_changes_nothing(seed):
 
 def test_encoding_the_state_between_steps_changes_nothing(seed):
     trip, fences = world(seed)
-    scheduler = Scheduler("van", Device(), {}, InForce(config_of(fences)), Tally(), ms(4 * HOUR))
+    scheduler = scheduler_for(in_force(config_of(fences)), ms(4 * HOUR))
     shuffled = random.Random(seed).sample(trip.fixes, len(trip.fixes))
     assert Replay(trip, fences).outputs == scheduler.advance(NEVER, shuffled)
 
 
 def test_learning_of_edits_only_when_they_happen_changes_nothing(seed):
     trip, fences = world(seed)
-    in_force, config = InForce(), config_of(fences)
-    scheduler, outputs = Scheduler("van", Device(), {}, in_force, Tally(), ms(4 * HOUR)), []
+    known, config = in_force(), config_of(fences)
+    scheduler, outputs = scheduler_for(known, ms(4 * HOUR)), []
     for horizon in range(ms(0), ms(4 * HOUR + 100), 45_000):
         while config and config[0].starts_at <= horizon:
-            in_force.add(config.pop(0))
-        in_force.add(Clock(horizon))
+            known.add(config.pop(0))
+        known.add(Clock(horizon))
         outputs += scheduler.advance(
             horizon, [f for f in trip.fixes if 0 <= horizon - f.received_at < 45_000]
         )
     assert outputs == Replay(trip, fences).outputs
 
 
+@pytest.mark.uncompiled
 def test_skipping_geometry_in_a_clearing_changes_nothing(seed, monkeypatch):
     trip, fences = world(seed)
     with_shortcut = Replay(trip, fences).outputs

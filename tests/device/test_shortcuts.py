@@ -1,33 +1,26 @@
 """Each shortcut against the plain computation."""
 
 import random
-from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
-from msgspec.structs import replace
 
-from state_schemas.codec import encode
-from state_schemas.device import Arrivals, Device
+from state_schemas.device import Heard
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER, to_iso
 from tests.device import wander
-from tests.story import Replay, Trip, Value, circle, config_of, ms
-from udfs.config.in_force import InForce
+from tests.story import Replay, Trip, circle, ms, scheduler_for
 from udfs.crossing import judge
 from udfs.crossing.path import Leg
 from udfs.device import hold, scheduler
-from udfs.device.context import Tally
-from udfs.device.scheduler import Scheduler
 from udfs.geometry.earth import GEOD, boxes_around, least_distance_m
-from udfs.storage.store import Cached
 
 seeded = pytest.mark.parametrize("seed", range(30))
 
 
 def calm_world(seed):
-    """Long steady stretches, each with a few of the things that must end a lull."""
+    """Long steady stretches, each with a few odd fixes."""
     rng, trip, x = random.Random(seed), Trip(), -400.0
     for _ in range(12):
         every, speed, late = (
@@ -54,25 +47,6 @@ def calm_world(seed):
     return trip, wander.fences(rng, edits=seed % 2), settings
 
 
-def states(trip, fences, settings, step_ms):
-    """All that is kept and put out, at every horizon."""
-    pages = {}
-    one = Scheduler("van", Device(), pages, InForce(config_of(fences, settings)), Tally())
-    for horizon in range(ms(0), ms(trip.t + 60) + step_ms, step_ms):
-        fixes = [replace(fix) for fix in trip.fixes if 0 <= horizon - fix.received_at < step_ms]
-        yield one.advance(horizon, fixes), encode(one.device), dict(pages)
-
-
-@seeded
-def test_a_stride_leaves_the_very_bytes_that_single_steps_would(seed, monkeypatch):
-    world, step_ms, strode, stride = calm_world(seed), (5000, 90_000)[seed % 3 > 0], [], scheduler.stride
-    monkeypatch.setattr(scheduler, "stride", lambda *given: strode.append(stride(*given)) or strode[-1])
-    quick = list(states(*world, step_ms))
-    monkeypatch.setattr(scheduler, "stride", lambda *_: [])
-    assert quick == list(states(*world, step_ms))
-    assert any(strode)
-
-
 def dark_world(seed):
     """Drives that end in a silence, during which fences, dwells and edits have their moments too."""
     rng = random.Random(seed)
@@ -89,15 +63,7 @@ def dark_world(seed):
 
 
 @seeded
-def test_estimates_in_a_row_leave_the_very_bytes_that_single_steps_would(seed, monkeypatch):
-    world, step_ms = dark_world(seed), (1700, 20_000, 500_000)[seed % 3]
-    quick = list(states(*world, step_ms))
-    monkeypatch.setattr(Scheduler, "_coast", lambda *_: None)
-    assert quick == list(states(*world, step_ms))
-    assert any(getattr(output, "stream", "") == "synthetic" for outputs, _, _ in quick for output in outputs)
-
-
-@seeded
+@pytest.mark.uncompiled
 def test_a_clearing_changes_nothing_for_vague_fixes_and_estimates(seed, monkeypatch):
     (trip, fences, settings), rng = dark_world(seed), random.Random(seed)
     for start in rng.sample(range(len(trip.fixes)), 5):
@@ -105,29 +71,19 @@ def test_a_clearing_changes_nothing_for_vague_fixes_and_estimates(seed, monkeypa
             fix.accuracy_m = rng.choice([90.0, 400.0])
     quick = Replay(trip, fences, settings=settings).outputs
     monkeypatch.setattr(judge.Judge, "is_quiet", lambda *_: False)
-    monkeypatch.setattr(scheduler, "lull_of", lambda *_: None)
     assert Replay(trip, fences, settings=settings).outputs == quick
 
 
 @seeded
-def test_waiting_in_a_lull_makes_no_event_late(seed):
+def test_nothing_comes_out_after_the_watermark_has_passed_its_time(seed):
     trip, fences, settings = calm_world(seed)
     replay = Replay(trip, fences, settings=settings)
-    assert {getattr(output, "stream", "addressed") for output in replay.overdue} <= {
-        "signal",
-        "synthetic",
-        "rejected",
-    }
+    assert replay.overdue == []
     assert replay.outputs == Replay(trip, fences, settings=settings, horizons=lambda at: 0).outputs
 
 
-def test_a_parked_device_is_woken_for_few_of_its_fixes():
-    replay = Replay(Trip().park(0, seconds=300), [circle()])
-    assert replay.kinds == ["enter:initial"]
-    assert replay.wakes < 30
-
-
 @seeded
+@pytest.mark.uncompiled
 def test_passing_a_fence_by_its_box_changes_nothing(seed, monkeypatch):
     trip, fences = wander.world(seed)
     quick = Replay(trip, fences).outputs
@@ -135,6 +91,7 @@ def test_passing_a_fence_by_its_box_changes_nothing(seed, monkeypatch):
     assert Replay(trip, fences).outputs == quick
 
 
+@pytest.mark.uncompiled
 def test_a_path_is_sampled_as_if_the_inradius_were_always_measured():
     rng, leg = random.Random(1), Leg(*Trip().fix(0).fix(300, after=30).fixes)
     for _ in range(2000):
@@ -163,6 +120,7 @@ def test_times_are_spelled_as_the_library_spells_them():
 
 
 @seeded
+@pytest.mark.uncompiled
 def test_a_full_hold_rejects_the_same_fixes_at_any_watermarks(seed, monkeypatch):
     monkeypatch.setattr(hold, "MAX_HELD_FIXES", 70)
     monkeypatch.setattr(scheduler, "MAX_HELD_FIXES", 70)
@@ -175,11 +133,11 @@ def test_a_full_hold_rejects_the_same_fixes_at_any_watermarks(seed, monkeypatch)
     assert len(refused) > 20
     assert prompt.tally.used + len(prompt.stream("rejected")) == len(trip.fixes)
     assert Replay(trip, [circle()], horizons=lambda at: 0).outputs == prompt.outputs
-    whole = Scheduler("van", Device(), {}, prompt.config, Tally(), prompt.ends_at)
+    whole = scheduler_for(prompt.track.operator.config, prompt.ends_at)
     assert whole.advance(NEVER, trip.fixes) == prompt.outputs
 
 
-def test_jitter_in_a_lull_is_told_at_once():
+def test_jitter_is_told_at_once():
     trip = Trip().park(1000, seconds=30).fix(1060).park(1000, seconds=30)
     replay = Replay(trip, [circle()])
     assert [signal.reason for signal in replay.stream("signal")] == ["jitter", "steady"]
@@ -190,42 +148,12 @@ def test_edits_across_town_wake_nobody_and_one_close_by_is_met_on_time():
     elsewhere = [circle(50 + at, x=5000, name="yard", at=at) for at in range(10, 300, 5)]
     replay = Replay(Trip().park(0, seconds=300), [*elsewhere, circle(at=203.5)])
     assert (replay.kinds, replay.overdue) == (["enter:fence_changed"], [])
-    assert replay.wakes < 35
-
-
-@seeded
-def test_the_cache_of_state_gives_what_is_stored_however_full_it_is(seed):
-    rng, cells, key = random.Random(seed), defaultdict(Value), None
-
-    class Current:
-        def __getattr__(self, name):
-            return getattr(cells[key], name)
-
-    cached, plain = Cached(Current(), Arrivals, most=5), {}
-    for step in range(1, 500):
-        value = cached.take(key := str(rng.randrange(12)))
-        assert value.count == plain.get(key, 0)
-        value.count = step
-        if (then := rng.random()) < 0.1:
-            cached.clear()
-            plain.pop(key, None)
-        elif then < 0.9:
-            cached.put(key, value, needed_soon=then < 0.7)
-            plain[key] = step
-
-
-def test_a_cache_that_is_too_small_for_the_fleet_still_serves_its_share():
-    reads, cell = [], Value()
-    cell.value = lambda: reads.append(1)
-    cached = Cached(cell, Arrivals, most=100)
-    for device in [*range(150)] * 10:
-        cached.put(str(device), cached.take(str(device)))
-    assert len(reads) < 700
+    assert replay.wakes == Replay(Trip().park(0, seconds=300), [circle(at=203.5)]).wakes
 
 
 def test_asking_what_the_hold_will_have_does_not_let_it_go_early():
     first, later = Trip().fix(0, after=10).fix(0, after=-5, late=6).fixes
-    waiting = hold.Hold([first, later])
+    waiting = hold.hold_of([first, later])
     assert waiting.has_dated_by(ms(5), now=ms(11))
     assert not waiting.has_dated_by(ms(5), now=ms(10))
-    assert waiting.release(ms(10), now=ms(10)) == [first]
+    assert waiting.release(Heard(), now=ms(10)) == [first]

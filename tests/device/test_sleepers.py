@@ -24,7 +24,7 @@ seeded = pytest.mark.parametrize("seed", range(20))
 def test_a_sleeper_says_all_that_one_woken_at_every_watermark_does_and_as_soon(seed):
     class Restless(Live):
         def pass_time(self, horizon):
-            self.operator.woken = lambda _: True
+            self.track.operator.wake(self.device_id)
             super().pass_time(horizon)
 
     trip, fences, others = world(seed)

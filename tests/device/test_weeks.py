@@ -3,9 +3,9 @@
 import random
 
 import pytest
-from msgspec.structs import replace
 
 from state_schemas.config import LEAD_MS, Forget, Retune
+from state_schemas.record import replace
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import to_iso
 from tests.people.stages import People

@@ -3,8 +3,7 @@
 import math
 import random
 
-from msgspec.structs import replace
-
+from state_schemas.record import replace
 from tests.story import Trip, box, circle, polygon, removal
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from state_schemas.config import Forget
 from tests.story import DAY, HOUR, Replay, Trip, circle, ms
-from udfs.device import scheduler
 
 
 def warnings(trip, until=3 * DAY):
@@ -133,11 +132,9 @@ def test_rejected_first_fixes_do_not_change_the_numbering():
         Trip().park(900, seconds=2 * HOUR, every=9, accuracy_m=900.0),
     ],
 )
-def test_neither_watermarks_nor_shortcuts_change_a_warning(fault, monkeypatch):
+def test_watermarks_change_no_warning(fault):
     trip = Trip().wait(-2 * HOUR).park(1000, seconds=200).wait(5 * HOUR).park(1000, seconds=200)
     trip.fixes += fault.fixes
     prompt = Replay(trip, [circle()]).outputs
     assert any(getattr(output, "type", "") == "device_warning" for output in prompt)
     assert Replay(trip, [circle()], horizons=lambda at: 0).outputs == prompt
-    monkeypatch.setattr(scheduler, "lull_of", lambda *_: None)
-    assert Replay(trip, [circle()]).outputs == prompt

@@ -5,13 +5,12 @@ CHURN = """
 import gc
 from udfs.flink.collector import Collector
 
-collector, most = Collector(), 0
+collector, most = Collector(count_every_s=0), 0
 for _ in range(20):
     kept = [[] for _ in range(50_000)]
     for one in kept:
         one.append(one)
-    for _ in range(16):
-        collector.after_batch()
+    collector.after_batch()
     most = max(most, gc.get_freeze_count())
 Collector()
 print(most, gc.get_freeze_count())

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from job.graph import keyed_bytes
 from job.jars import job_jars
 from job.jvm import prepare_jvm
 from job.private_api import jvm, load_jars
@@ -17,8 +18,8 @@ from tests.odd_ids import ODD_IDS, PAIRS
 from tests.story import DAY, HOME, circle, ms
 from udfs.admission.messages import decode_message
 from udfs.admission.rules import COLUMNS
+from udfs.device.frames import FRAME
 from udfs.flink.keys import key_for, name_in
-from udfs.flink.wrapping import FRAME, keyed_bytes
 
 pytestmark = pytest.mark.flink
 

@@ -3,7 +3,6 @@
 import ast
 import inspect
 import re
-from importlib.metadata import version
 from pathlib import Path
 
 import pyflink
@@ -11,18 +10,9 @@ import pytest
 from pyflink.datastream import DataStream, StreamExecutionEnvironment
 
 from job import private_api as for_client
-from udfs.flink import private_api as for_workers
 
 PYFLINK = Path(pyflink.__file__).parent
 PRIVATE_MODULES = ("pyflink.java_gateway", "pyflink.util.java_utils", "pyflink.fn_execution")
-
-
-def source_of(file, *names):
-    """Read, since the workers' modules can be imported only inside a JVM."""
-    node = ast.parse((PYFLINK / "fn_execution" / file).read_text())
-    for name in names:
-        (node,) = (child for child in node.body if getattr(child, "name", None) == name)
-    return ast.unparse(node)
 
 
 def public(kind, pattern):
@@ -63,17 +53,6 @@ def environment_hides_its_configuration():
     return not public(StreamExecutionEnvironment, "get.*(configuration|option)")
 
 
-def state_pickles_bytes():
-    update = source_of("datastream/embedded/state_impl.py", "ValueStateImpl", "update")
-    convert = source_of("embedded/converters.py", "PickleDataConverter", "to_external")
-    return "to_external" in update and "pickle.dumps" in convert and "bytes" not in convert
-
-
-def pemja_misreads_a_byte_order_mark():
-    """It decodes Java's text with CPython's UTF-16 decoder, which heeds a mark. That is native code."""
-    return version("pemja") == "0.5.7"
-
-
 FAULTS = {
     "jvm": no_way_into_java,
     "start_guarded_jvm": its_jvm_asks_for_no_token,
@@ -85,14 +64,11 @@ FAULTS = {
     "collect_async": collecting_runs_the_job_itself,
     "remote_environment": no_remote_environment,
     "option_of": environment_hides_its_configuration,
-    "java_state": state_pickles_bytes,
-    "current_key": pemja_misreads_a_byte_order_mark,
 }
 WORKAROUNDS = [
     name
-    for module in (for_client, for_workers)
-    for name, function in inspect.getmembers(module, inspect.isfunction)
-    if function.__module__ == module.__name__
+    for name, function in inspect.getmembers(for_client, inspect.isfunction)
+    if function.__module__ == for_client.__name__
 ]
 
 
@@ -122,7 +98,7 @@ def private_uses(source):
 
 def test_no_other_module_uses_the_private_api(pytestconfig):
     root = pytestconfig.rootpath
-    paths = [path for folder in ("job", "udfs/flink") for path in (root / folder).rglob("*.py")]
+    paths = (root / "job").rglob("*.py")
     users = {path.relative_to(root).as_posix() for path in paths if any(private_uses(path.read_text()))}
     # The import contracts keep PyFlink out of every other folder.
-    assert users == {"job/private_api.py", "udfs/flink/private_api.py"}
+    assert users == {"job/private_api.py"}

@@ -8,12 +8,12 @@ import time
 
 import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
-from msgspec.structs import replace
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from job.kafka.clients import connect
 from job.kafka.config_log import ConfigLog
 from state_schemas.outputs import Proximity, Rejected
+from state_schemas.record import replace
 from state_schemas.times import to_iso
 from steadfence.gateway.tokens import Grant, digest_of
 from tests.cluster.deployment import now_ms

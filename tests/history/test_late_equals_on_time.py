@@ -3,8 +3,8 @@ from collections import defaultdict
 from itertools import pairwise
 
 import pytest
-from msgspec.structs import replace
 
+from state_schemas.record import replace
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
 from tests.device import wander
@@ -74,6 +74,7 @@ def test_the_signal_only_moves_forward(seed):
     assert all(before.state == after.previous for before, after in pairwise(changes))
 
 
+@pytest.mark.uncompiled
 def test_with_next_to_no_ring_visits_still_alternate_and_nothing_leaks(seed, monkeypatch):
     monkeypatch.setattr(chapters, "RING_BYTES", 0)
     monkeypatch.setattr(chapters, "_CHAPTER_FIXES", 4)

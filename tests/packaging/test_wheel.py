@@ -5,6 +5,12 @@ from zipfile import ZipFile
 
 import pytest
 
+from state_schemas.compiled import IS_COMPILED
+
+pytestmark = pytest.mark.skipif(
+    not IS_COMPILED, reason="it would have to compile the logic, as `make setup` does"
+)
+
 PACKAGES = ("job", "state_schemas", "udfs", "steadfence")
 
 
@@ -42,4 +48,7 @@ def test_the_installed_command_runs_outside_the_checkout(wheel, tmp_path):
     command = [sys.executable, site / "bin/steadfence", "flink-home", "home"]
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)}, check=True)
 
+    asked = "from udfs.crossing import judge; print(judge.__file__)"
+    judge = subprocess.check_output([sys.executable, "-c", asked], cwd=site, text=True).strip()
+    assert judge.startswith(str(site)) and judge.endswith(".so")
     assert "from.the.wheel" in (tmp_path / "home/conf/config.yaml").read_text()

@@ -22,7 +22,6 @@ import state_schemas, udfs
 for package in (state_schemas, udfs):
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
         importlib.import_module(module.name)
-import filterpy.kalman  # as the first dropout does
 from steadfence.cli import app
 
 app(["flink-home", sys.argv[1]], standalone_mode=False)

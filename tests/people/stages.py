@@ -1,17 +1,35 @@
-"""Drives the stages after TRACK as Flink does, with their state kept only as bytes."""
+"""Drives the stages after TRACK as Flink does."""
 
 import random
 from collections import defaultdict
 
-from state_schemas.codec import Decoder, encode
-from state_schemas.people import Inbox
-from state_schemas.times import NEVER
+from state_schemas.codec import encode
+from state_schemas.times import ALWAYS, NEVER
+from tests.operators import Runtime
 from tests.story import HOUR, Replay, ms
 from udfs.device.addressed import Addressed, addressed_of
 from udfs.people.cooldown import Cooldown
 from udfs.people.fusion import Fusion
 from udfs.people.nearness import Nearness
-from udfs.people.ordering import Ordered, Wanted
+from udfs.people.ordering import Stage, Wanted
+
+END = NEVER - 1
+"""In a live job, NEVER itself would be a drain."""
+
+
+class OneKey(Runtime):
+    def __init__(self, stage, logic, key, ends_at=NEVER, inbox=None):
+        super().__init__(lambda store: Stage(store, stage, logic, ends_at))
+        self.key = key
+        self.store.set_cell(key, 0, inbox and encode(inbox))
+
+    def advance(self, horizon, items):
+        return self.batch([(self.key, encode(items))], min(horizon, END))
+
+    @property
+    def is_empty(self):
+        store = self.checkpoint()
+        return not (store.cells or store.pages[self.key] or store.timers)
 
 
 class People:
@@ -33,17 +51,17 @@ class People:
         assert faulty or self.stream("rejected", reason="internal_error") == []
 
     def _run(self, stage, logic, key, items, rng):
-        stored, pages = encode(Inbox()), {}
-        steps = [(NEVER, items)]
+        job = OneKey(stage, logic, key, self.ends_at)
+        steps = [(END, items)]
         if rng:
-            steps = [(-(2**63), [item]) for item in rng.sample(items, len(items))]
-            steps += [(at, []) for at in sorted(rng.sample(range(ms(0), ms(2 * HOUR)), 50))] + [(NEVER, [])]
+            steps = [(ALWAYS, [item]) for item in rng.sample(items, len(items))]
+            steps += [(at, []) for at in sorted(rng.sample(range(ms(0), ms(2 * HOUR)), 50))] + [(END, [])]
         for horizon, arriving in steps:
-            ordered = Ordered(logic, key, Decoder(Inbox)(stored), pages, self.ends_at)
-            self.outputs += ordered.advance(horizon, arriving)
-            stored = encode(ordered.inbox)
-        if pages or not ordered.is_empty:
-            self.left[stage, key] = stored
+            self.outputs += job.advance(horizon, arriving)
+            if rng and rng.random() < 0.3:
+                job.restore()
+        if not job.is_empty:
+            self.left[stage, key] = job.store.cell(key, 0)
 
     def stream(self, name, **where):
         records = [output for output in self.outputs if getattr(output, "stream", None) == name]

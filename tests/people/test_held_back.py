@@ -4,15 +4,14 @@ import random
 
 import pytest
 
-from state_schemas.codec import Decoder, encode
+from state_schemas.codec import encode
 from state_schemas.config import Forget
 from state_schemas.outputs import Alert, Rejected
 from state_schemas.people import Cooldowns, Inbox, Notice, PageIndex, Sent
 from state_schemas.times import NEVER
-from tests.people.stages import People
+from tests.people.stages import OneKey, People
 from tests.story import DAY, HOUR, Trip, circle, ms, removal, seconds
 from udfs.people.cooldown import Cooldown
-from udfs.people.ordering import Ordered
 from udfs.storage.paged_map import PagedMap
 
 
@@ -71,12 +70,11 @@ def notice(at, kind, ts=None, retracts=None, about="depot"):
 
 
 def told(*notices, inbox=None):
-    pages = {}
-    ordered = Ordered(Cooldown, "van", inbox or Inbox(), pages)
+    ordered = OneKey("cooldown", Cooldown, "van", inbox=inbox)
     products = ordered.advance(NEVER, list(notices))
     alerts = [one for one in products if isinstance(one, Alert)]
     assert not any(isinstance(one, Rejected) for one in products)
-    assert ordered.is_empty and not pages
+    assert ordered.is_empty
     return [(one.type.removeprefix("geofence_"), seconds(one.issued_at)) for one in alerts]
 
 
@@ -126,26 +124,12 @@ def test_cooldowns_that_were_stored_as_lists_carry_on():
     ]
 
 
-class CountedPages(dict):
-    moved_bytes = 0
-
-    def __getitem__(self, number):
-        self.moved_bytes += len(page := super().__getitem__(number))
-        return page
-
-    def __setitem__(self, number, page):
-        self.moved_bytes += len(page)
-        super().__setitem__(number, page)
-
-
 def bytes_for_each_notice(fences):
-    pages, stored = CountedPages(), encode(Inbox())
+    job = OneKey("cooldown", Cooldown, "van")
     for n in range(fences):
-        ordered = Ordered(Cooldown, "van", Decoder(Inbox)(stored), pages)
-        ordered.advance(ms(n), [notice(n, "enter", about=f"fence-{n * 7919 % fences}")])
-        stored = encode(ordered.inbox)
-        pages.moved_bytes += 2 * len(stored)
-    return pages.moved_bytes / fences
+        job.advance(ms(n), [notice(n, "enter", about=f"fence-{n * 7919 % fences}")])
+        job.restore()
+    return job.store.moved_bytes / fences
 
 
 def test_a_notice_touches_little_more_among_ten_times_the_fences():

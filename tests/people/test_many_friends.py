@@ -1,15 +1,14 @@
 import random
 
-from state_schemas.codec import Decoder, encode
+from state_schemas.codec import encode
 from state_schemas.config import Forget, Link
 from state_schemas.people import Inbox, PageIndex, Person, Position
 from state_schemas.times import DAY_MS
-from tests.people.test_held_back import CountedPages
+from tests.people.stages import OneKey
 from tests.story import ms
 from udfs.device.addressed import pair_key
 from udfs.people.friends import Friends
 from udfs.people.fusion import Fusion
-from udfs.people.ordering import Ordered
 
 
 def position(at):
@@ -17,14 +16,12 @@ def position(at):
 
 
 def bytes_for_each_friend(friends):
-    pages, stored = CountedPages(), encode(Inbox())
+    job = OneKey("fuse", Fusion, "ann")
     for n in range(friends):
         link = Link("ann", f"friend-{n * 7919 % friends}", starts_at=ms(n))
-        ordered = Ordered(Fusion, "ann", Decoder(Inbox)(stored), pages)
-        assert len(ordered.advance(ms(n), [link, position(n)])) == 2
-        stored = encode(ordered.inbox)
-        pages.moved_bytes += 2 * len(stored)
-    return pages.moved_bytes / friends
+        assert len(job.advance(ms(n), [link, position(n)])) == 2
+        job.restore()
+    return job.store.moved_bytes / friends
 
 
 def test_a_link_and_a_still_position_touch_little_more_among_ten_times_the_friends():
@@ -46,11 +43,10 @@ def test_friends_are_a_dict_that_knows_its_least_distance():
 
 
 def test_friends_that_were_stored_in_one_record_carry_on_until_forgotten():
-    names, pages = [f"friend-{n:03}" for n in range(300)], {}
-    inbox = Inbox(state=encode(Person(dict.fromkeys(names, 300.0))))
+    names = [f"friend-{n:03}" for n in range(300)]
+    ordered = OneKey("fuse", Fusion, "ann", inbox=Inbox(state=encode(Person(dict.fromkeys(names, 300.0)))))
     for item in (position(0), Forget("person", "ann", ms(1))):
-        ordered = Ordered(Fusion, "ann", inbox, pages)
         assert [addressed.key for addressed in ordered.advance(ms(1), [item])] == [
             pair_key("ann", n) for n in names
         ]
-    assert ordered.is_empty and not pages
+    assert ordered.is_empty

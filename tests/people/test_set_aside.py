@@ -9,15 +9,17 @@ from state_schemas.config import Link
 from state_schemas.outputs import Alert, Rejected
 from state_schemas.people import Inbox
 from state_schemas.times import NEVER
-from tests.people.stages import People
+from tests.people.stages import OneKey, People
 from tests.people.test_held_back import notice
 from tests.story import HOUR, ms, phone_of
 from udfs.people.cooldown import Cooldown
 from udfs.people.fusion import Fusion
 from udfs.people.nearness import Nearness
-from udfs.people.ordering import Ordered
 from udfs.storage.pages import StoreError
 
+pytestmark = pytest.mark.uncompiled
+
+STAGES = {Fusion: "fuse", Nearness: "proximity", Cooldown: "cooldown"}
 LINKS = [Link("ann", "bob"), Link("ann", "cy"), Link("di", "ed")]
 VICTIMS = {
     Fusion: lambda item: getattr(item, "device_id", None) == "bob" and item.ts == ms(30),
@@ -36,10 +38,6 @@ def raising(logic, item):
     raise ZeroDivisionError(f"at 52.0, 5.0: {item}")
 
 
-def unreadable(logic, item):
-    logic.state = "no record"
-
-
 def spoil(monkeypatch, kind, fault):
     """The fault comes once the item has done all its work. With none, the item is skipped."""
     take = kind.take
@@ -55,21 +53,20 @@ def spoil(monkeypatch, kind, fault):
 
 
 @pytest.mark.parametrize("seed", [None, 1, 2])
-@pytest.mark.parametrize("fault", [raising, unreadable])
 @pytest.mark.parametrize("kind", VICTIMS)
-def test_an_item_that_fails_is_as_if_it_had_not_come(monkeypatch, kind, fault, seed):
+def test_an_item_that_fails_is_as_if_it_had_not_come(monkeypatch, kind, seed):
     with monkeypatch.context() as patch:
         spoil(patch, kind, None)
         without = friends()
     assert without.stream("alerts") != friends().stream("alerts")
-    spoil(monkeypatch, kind, fault)
+    spoil(monkeypatch, kind, raising)
     people = friends(seed=seed, faulty=True)
     for name in ("proximity", "alerts"):
         assert people.stream(name) == without.stream(name)
     assert people.told("di")[0] == "nearby"
     [rejected] = people.stream("rejected")
     assert [rejected] == friends(faulty=True).stream("rejected")
-    assert (rejected.reason, rejected.origin) == ("internal_error", kind.stage)
+    assert (rejected.reason, rejected.origin) == ("internal_error", STAGES[kind])
 
 
 def test_the_rejection_names_the_error_and_the_stage_and_no_place(monkeypatch):
@@ -92,21 +89,19 @@ def test_a_deadline_that_fails_is_tried_again_only_after_an_item(monkeypatch, ho
     monkeypatch.setattr(
         Cooldown, "expire", lambda logic, now: expire(logic, now) if now > ms(5000) else raising(logic, None)
     )
-    inbox, pages, products = Inbox(), {}, []
+    ordered, products = OneKey("cooldown", Cooldown, "van"), []
     items = [notice(0, "enter"), notice(100, "exit"), notice(200, "enter"), notice(8000, "dwell")]
     for horizon in horizons:
-        ordered = Ordered(Cooldown, "van", inbox, pages)
         products += ordered.advance(horizon, items)
         items = []
-        assert ordered.wake_at() > min(horizon, NEVER - 1)
     assert [json.loads(one.record)["step"] for one in products if isinstance(one, Rejected)] == ["deadline"]
     assert [one.event_id for one in products if isinstance(one, Alert)] == ["0", "100", "8000", "200"]
-    assert ordered.is_empty and not pages
+    assert ordered.is_empty
 
 
 def test_stored_state_that_cannot_be_read_is_reported_once():
-    inbox = Inbox(now=ms(0), state=encode("no record"))
-    first, second = (Ordered(Cooldown, "van", inbox, {}).advance(ms(at), []) for at in (1, 2))
+    job = OneKey("cooldown", Cooldown, "van", inbox=Inbox(now=ms(0), state=encode("no record")))
+    first, second = (job.advance(ms(at), []) for at in (1, 2))
     assert ([one.reason for one in first], second) == (["internal_error"], [])
 
 
@@ -122,4 +117,4 @@ def test_what_is_no_fault_of_the_logic_stops_the_job(monkeypatch, error):
 
 def test_state_of_a_later_format_stops_the_job():
     with pytest.raises(UnknownFormatError):
-        Ordered(Cooldown, "van", Inbox(state=bytes([200])), {})
+        OneKey("cooldown", Cooldown, "van", inbox=Inbox(state=bytes([200]))).advance(0, [])

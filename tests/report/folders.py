@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from state_schemas.outputs import STREAMS
+from state_schemas.record import as_dict
 from state_schemas.settings import Settings
 from steadfence.cli.report import report
 from steadfence.inputs import Inputs
@@ -37,9 +38,7 @@ def write_results(folder, trips, fences, raw=True, config=(), until_s=UNTIL_S):
         records = [record for replay in replays for record in replay.stream(stream)]
         (folder / f"{stream}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(records))
     inputs.save([*config_of(fences, settings), *config], ms(until_s))
-    rows = [
-        msgspec.structs.asdict(fix) | {"device_id": trip.device_id} for trip in trips for fix in trip.fixes
-    ]
+    rows = [as_dict(fix) | {"device_id": trip.device_id} for trip in trips for fix in trip.fixes]
     pq.write_table(pa.Table.from_pylist(rows, _COLUMNS), inputs.fixes_path)
     return folder
 

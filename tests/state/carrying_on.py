@@ -6,10 +6,10 @@ import subprocess
 from collections import deque
 
 import pyarrow as pa
-from msgspec.structs import asdict, replace
 
 from job.embedded import embedded_flink
 from job.file_graph import run_files
+from state_schemas.record import as_dict, replace
 from state_schemas.times import from_iso
 from steadfence.audit.replay import RESTORE
 from steadfence.readers.intake import SCHEMA
@@ -35,7 +35,7 @@ def restore(kept, story, folder, removals=lambda _: []):
     # Nothing is received while the job is stopping.
     rows = [
         {"device_id": device_id, "line": line}
-        | asdict(replace(fix, received_at=max(fix.received_at, stopped_by)))
+        | as_dict(replace(fix, received_at=max(fix.received_at, stopped_by)))
         for line, (device_id, fix) in enumerate(fleet.fixes(story, began_at)[1])
     ]
 

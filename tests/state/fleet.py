@@ -5,8 +5,7 @@ Times are seconds from the story's start. What was received by `SAVED_S` is in t
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
+from state_schemas.record import replace
 from tests.story import START, Place, Trip, circle, ms
 from tests.visits.stories import delayed
 

@@ -1,7 +1,5 @@
 """One of each stored record, with every field set."""
 
-from msgspec.structs import replace
-
 from state_schemas.config import (
     Appointment,
     Breaker,
@@ -22,7 +20,7 @@ from state_schemas.config import (
     Valve,
 )
 from state_schemas.crossing import Clearing, Crossing, Finding, Leap, Pair, Rest, Touch, Track, Witness
-from state_schemas.device import Arrivals, Counted, Device, Heard, Lull, Nap, Slot, Waiting
+from state_schemas.device import Arrivals, Counted, Device, Heard, Nap, Schedule, Slot, Waiting
 from state_schemas.episode import Episode, Ramp, Reception
 from state_schemas.estimate import Seed
 from state_schemas.faults import Faults, Offset, Tracks
@@ -37,7 +35,6 @@ from state_schemas.own import (
     Holding,
     Own,
     Owner,
-    Schedule,
     Stay,
     Tenure,
     Window,
@@ -58,6 +55,7 @@ from state_schemas.people import (
     Sighting,
     Topic,
 )
+from state_schemas.record import replace
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import ALWAYS, DAY_MS
 
@@ -84,7 +82,7 @@ TRACK = Track(
     is_shadow=True,
 )
 ISSUED = Issued(FINDING, T + 1, 7, 6)
-CHAPTER = Chapter(T, b"opening", b"log", 3, False, [ISSUED])
+CHAPTER = Chapter(T, b"opening", bytearray(b"log"), 3, False, [ISSUED])
 SEED = Seed(*(n + 0.5 for n in range(len(Seed.__struct_fields__))))
 EPISODE = Episode(
     T, FIX, "fallback", 2, T + 1, SEED, T + 2, TRACK, ["depot"], T + 3, True, 40.0, Ramp(1.0, 2.0, 5, 1)
@@ -133,7 +131,7 @@ RECORDS = {
     ),
     "linked": (Config, Linked(7, T)),
     "device": (Slot, Slot(DEVICE)),
-    "arrivals": (Arrivals, Arrivals(T, None, as_log([FIX]), 1)),
+    "arrivals": (Arrivals, Arrivals(T, as_log([FIX]), 1)),
     "held": (list[Fix], [FIX]),
     "chapter": (Chapter, CHAPTER),
     "opening": (Opening, Opening(TRACK, DEVICE.published.visits)),
@@ -175,24 +173,6 @@ LATER = replace(
     tidy_own_at=T + 9,
     schedule=Schedule(T + 10, True),
 )
-LULL = Lull(
-    TRACK.clearing,
-    7e4,
-    T,
-    1,
-    2500,
-    9000,
-    90.0,
-    75.5,
-    300,
-    "vans",
-    "ann",
-    T + 1,
-    T + 2,
-    (1.0, 2.0, 3.0, 4.0),
-    2000,
-    5000,
-)
 SILENT = replace(NOTICE, silent=True, to=["mum"])
 TERMS = Terms("Europe/London", "Mo", 7.0, frozenset({"exit"}), "Tu", frozenset({"mum"}), "We")
 HOLDING = Holding(
@@ -203,7 +183,7 @@ EDITS = [Appointment("job", "van", "depot", T, T + 1, True, T + 2, 5), Expected(
 
 SECOND = RECORDS | {
     "device": (Slot, Slot(LATER, Counted(1, 2, 3, 4))),
-    "arrivals": (Arrivals, Arrivals(T, LULL, as_log([FIX]), 1, Nap(T + 1, [7, "depot"], (2, 3)))),
+    "arrivals": (Arrivals, Arrivals(T, as_log([FIX]), 1, Nap(T + 1, [7, "depot"], (2, 3)))),
     "topic": (
         Topic,
         Topic(T, [Sent(T, "depot", "geofence_enter", "e1", T - 1, T + 9, ["mum"])], [SILENT], [(T, "c")]),

@@ -2,7 +2,7 @@
 
 Never edit a line of a released format's file. For a format that is not yet released, write the two files anew with
 
-python -m tests.state.pin
+STEADFENCE_UNCOMPILED=1 python -m tests.state.pin
 """
 
 from pathlib import Path
@@ -39,6 +39,7 @@ def test_the_encoding_has_not_drifted(name):
     assert Decoder(kind)(golden(FORMAT)[name]) == record
 
 
+@pytest.mark.uncompiled
 def test_no_stored_field_is_swapped_renamed_or_dropped():
     assert layout() == (Path(__file__).parent / f"fields-{FORMAT}.txt").read_text()
 

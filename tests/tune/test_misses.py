@@ -1,8 +1,8 @@
 """What `tune` says and advises when the settings miss what happened."""
 
 import pytest
-from msgspec.structs import replace
 
+from state_schemas.record import replace
 from state_schemas.settings import Rules, Settings
 from steadfence.tune.judging import not_withdrawn
 from steadfence.tune.scores import Score

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from state_schemas.record import as_dict
 from state_schemas.times import ALWAYS, from_iso
 from steadfence.cli import main
 from steadfence.inputs import FIX_FIELDS, Inputs
@@ -27,7 +28,7 @@ def results(path, trips, fences, until=4 * HOUR, settings=None, config=(), since
     inputs = Inputs(path)
     inputs.save([*config_of(fences, settings), *config], ms(until))
     rows = [
-        {"device_id": trip.device_id} | msgspec.structs.asdict(fix)
+        {"device_id": trip.device_id} | as_dict(fix)
         for trip in trips
         for fix in reversed(trip.fixes)
         if fix.received_at >= since

@@ -13,7 +13,6 @@ import msgspec
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import OffsetSpec
-from msgspec.structs import replace
 
 from job.kafka.clients import client_config, connect
 from job.kafka.topics import ensure_topics, offsets_of
@@ -21,6 +20,7 @@ from job.live_settings import MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.config import Appointment, Breaker
 from state_schemas.outputs import Alert
 from state_schemas.people import Topic
+from state_schemas.record import replace
 from state_schemas.times import to_iso
 from steadfence.webhooks.background import Stop, delivering
 from steadfence.webhooks.delivery import group_of

@@ -45,4 +45,5 @@ def _angle(name: str, value: object) -> tuple[float | None, bool]:
     spaced = not side and not re.search("[°º]", text)  # may as well be thousands
     if spaced or "." in "".join(parts[:-1]) or any(float(part) >= 60 for part in parts[1:]):
         raise unreadable(name, value, "is not a number, nor degrees and minutes")
-    return sign * sum(float(part) / 60**place for place, part in enumerate(parts)), packed
+    degrees, minutes, seconds = [*map(float, parts), 0.0, 0.0][:3]
+    return (degrees + minutes / 60 + seconds / 3600) * sign, packed

@@ -8,7 +8,6 @@ from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
 from udfs.admission.names import usual_fields
 from udfs.admission.nesting import MAX_NESTING, too_deep
-from udfs.admission.plain import plain_delivery
 from udfs.admission.rules import COLUMNS, admit, rejection
 from udfs.admission.stand_ins import is_stand_in
 from udfs.admission.trackers import BATCH_KEYS, tracker_of, translated
@@ -23,17 +22,12 @@ _PLAIN = Spelling()
 _decode = msgspec.json.Decoder().decode
 _split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_are_columns = COLUMNS.issuperset
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} deep"
 
 
 def decode_message(payload: bytes | None, received_at: int, origin: str) -> list[Delivery | Rejected]:
     """Never raises. Gives one delivery for each device, and one rejection for each unusable record."""
-    delivery = plain_delivery(payload, received_at, origin)
-    return [delivery] if delivery else decode_any(payload, received_at, origin)
-
-
-def decode_any(payload: bytes | None, received_at: int, origin: str) -> list[Delivery | Rejected]:
-    """`decode_message`, without its shortcut."""
     try:
         records = split_message(payload)
     except Refusal as refusal:
@@ -49,6 +43,8 @@ def decode_any(payload: bytes | None, received_at: int, origin: str) -> list[Del
         except Refusal as refusal:
             results.append(_rejection(refusal, record, value, fields, origin, received_at))
             continue
+        if len(records) == 1:
+            return [Delivery(device_id, [fix])]
         if device_id in deliveries:
             deliveries[device_id].fixes.append(fix)
         else:
@@ -75,7 +71,7 @@ def split_message(payload: bytes | None) -> list[tuple[bytes, object]]:
         raise Refusal("too_large", f"it has {len(payload)} bytes, and the limit is {MAX_MESSAGE_BYTES}")
     try:
         value = _decode(payload)
-        if too_deep(payload, value):
+        if len(payload) > 2 * MAX_NESTING and too_deep(payload, value):
             raise Refusal("unreadable", _TOO_DEEP)
         if type(value) is not list:
             return _records(payload, value)
@@ -115,7 +111,7 @@ def fields_of(value: object) -> dict[str, Any]:
     """A record's fields under the product's column names; or `Refusal`."""
     if type(value) is not dict:
         raise Refusal("unreadable", "a fix must be a JSON object")
-    if COLUMNS.issuperset(value):
+    if _are_columns(value):
         return value
     if tracker := tracker_of(value):
         return translated(value, tracker)

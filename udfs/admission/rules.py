@@ -1,7 +1,11 @@
-"""A record's fields become a fix, or a refusal. Every `reason` of admission is decided here."""
+"""A record's fields become a fix, or a refusal. Every `reason` of admission is decided here.
+
+The readers of tables apply these same bounds to whole columns, and bring here each row that falls outside them.
+"""
 
 from collections.abc import Mapping
-from math import inf
+from sys import float_info
+from typing import Any
 
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected
@@ -18,28 +22,36 @@ GPS_EPOCH_MS = 315_964_800_000
 """1980-01-06, the day that GPS time began."""
 NO_POSITION_DEG = (0, 1)
 """Most receivers report (0, 0) when they have no position, and Geotab's report (1, 1). Both are open sea."""
+MOST_LAT, MOST_LON = 90.0, 180.0
+ACCURACIES_M = (5e-324, float_info.max)
+SPEEDS_MPS = (0.0, float_info.max)
+HEADINGS_DEG = (0.0, 360.0)
+"""The least and the greatest value of each. Any other is how a tracker says that it does not know."""
+
+
+def _known(value: float | None, bounds: tuple[float, float]) -> float | None:
+    return value if value is not None and bounds[0] <= value <= bounds[1] else None
 
 
 def admit(
-    fields: Mapping[str, object], received_at: int | None, origin: str, spelling: Spelling
+    fields: dict[str, Any], received_at: int | None, origin: str, spelling: Spelling
 ) -> tuple[str, Fix]:
     """The device and its fix, or `Refusal`. Only with no `received_at` is the record's own believed."""
-    get = fields.get
-    device_id = read_id("device_id", get("device_id"))
+    device_id = read_id("device_id", fields.get("device_id"))
     if device_id is None:
         raise Refusal("no_device", "device_id is missing")
-    ts = spelling.time("ts", get("ts"))
+    ts = spelling.time("ts", fields.get("ts"))
     if ts is None:
         raise Refusal("no_time", "ts is missing")
     if "valid" in fields and read_flag("valid", fields["valid"]) is False:
         raise Refusal("flagged_invalid", "the device marked this fix as not valid")
 
-    lat, lon = read_position(get("lat"), get("lon"))
+    lat, lon = read_position(fields.get("lat"), fields.get("lon"))
     if lat is None or lon is None:
         raise Refusal("no_position", f"{'lat' if lat is None else 'lon'} is missing")
     if lat == 91 or lon == 181:
         raise Refusal("no_position", "lat 91 and lon 181 are what AIS reports when it has no position")
-    if not (-90 <= lat <= 90 and -180 <= lon <= 180):
+    if not (abs(lat) <= MOST_LAT and abs(lon) <= MOST_LON):
         hint = "; are they swapped?" if abs(lon) <= 90 and abs(lat) <= 180 else ""
         if lat % 1 == 0 and lon % 1 == 0 and abs(lat) > 10_000:
             hint = "; if they are millionths of a degree, name them lat_e6 and lon_e6 (ten-millionths, _e7)"
@@ -52,25 +64,25 @@ def admit(
     if ts < GPS_EPOCH_MS:
         raise _before_gps("ts", fields)
     if received_at is None:
-        received_at = spelling.time("received_at", get("received_at"))
+        received_at = spelling.time("received_at", fields.get("received_at"))
         if received_at is None:
             received_at = ts
         elif received_at < GPS_EPOCH_MS:
             raise _before_gps("received_at", fields)
 
-    accuracy_m = read_number("accuracy_m", get("accuracy_m"), spelling.grouping)
-    speed_mps = read_number("speed_mps", get("speed_mps"), spelling.grouping)
-    heading_deg = read_number("heading_deg", get("heading_deg"))
+    accuracy_m = read_number("accuracy_m", fields.get("accuracy_m"), spelling.grouping)
+    speed_mps = read_number("speed_mps", fields.get("speed_mps"), spelling.grouping)
+    heading_deg = _known(read_number("heading_deg", fields.get("heading_deg")), HEADINGS_DEG)
     return device_id, Fix(
         ts,
         lat,
         lon,
-        accuracy_m if accuracy_m is not None and 0 < accuracy_m < inf else None,
-        speed_mps if speed_mps is not None and 0 <= speed_mps < inf else None,
-        heading_deg % 360 if heading_deg is not None and 0 <= heading_deg <= 360 else None,
-        read_id("group", get("group")),
+        _known(accuracy_m, ACCURACIES_M),
+        _known(speed_mps, SPEEDS_MPS),
+        None if heading_deg is None else heading_deg % 360,
+        read_id("group", fields.get("group")),
         received_at,
-        read_id("person_id", get("person_id")),
+        read_id("person_id", fields.get("person_id")),
         origin,
     )
 

@@ -7,9 +7,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from mypy_extensions import mypyc_attr
+
 from udfs.admission.values import Refusal, read_number
 
-Record = dict[str, Any]
+Fields = dict[str, Any]
 
 BATCH_KEYS = ("locations", "Updates")
 """Where Overland and Amazon Location keep their lists of records."""
@@ -42,6 +44,7 @@ _ADDED = ("device_id", "person_id", "group", "received_at")
 """What the program that forwards a record may add to it."""
 
 
+@mypyc_attr(native_class=False)
 class TrackerRefusal(Refusal):
     """Of a tracker's message that says whose it is, though it gives no fix."""
 
@@ -50,7 +53,7 @@ class TrackerRefusal(Refusal):
         self.device_id, self.person_id = device_id, person_id
 
 
-def tracker_of(record: Record) -> str | None:
+def tracker_of(record: Fields) -> str | None:
     if "device_id" in record and "ts" in record:
         return None
     if "_type" in record and _is_owntracks(record):
@@ -68,14 +71,14 @@ def tracker_of(record: Record) -> str | None:
     return None
 
 
-def _is_owntracks(record: Record) -> bool:
+def _is_owntracks(record: Fields) -> bool:
     """Other systems have a `_type` too."""
     kind, topic = record["_type"], record.get("topic")
     on_its_topic = type(topic) is str and topic.startswith("owntracks/")
     return "tst" in record or on_its_topic or kind == "location" or kind in OWNTRACKS_NOT_FIXES
 
 
-def translated(record: Record, tracker: str) -> Record:
+def translated(record: Fields, tracker: str) -> Fields:
     """The record's fields; or `Refusal`."""
     read, device_is = _TRACKERS[tracker]
     fields = read(record) | {name: record[name] for name in _ADDED if record.get(name) is not None}
@@ -100,7 +103,7 @@ def names_in_topic(topic: str, is_fix: bool) -> tuple[str, str | None]:
 # Each of these gives the fields of a fix, or else whose the record is, and under `not_a_fix` what it is.
 
 
-def _traccar(record: Record) -> Record:
+def _traccar(record: Fields) -> Fields:
     position, device_id = _object(record, "position"), _object(record, "device").get("uniqueId")
     if not position:
         return {"device_id": device_id, "not_a_fix": "this Traccar message has no position"}
@@ -118,7 +121,7 @@ def _traccar(record: Record) -> Record:
     }
 
 
-def _traccar_client(record: Record) -> Record:
+def _traccar_client(record: Fields) -> Fields:
     location = record["location"]
     coords = _object(location, "coords")
     return {
@@ -132,7 +135,7 @@ def _traccar_client(record: Record) -> Record:
     }
 
 
-def _owntracks(record: Record) -> Record:
+def _owntracks(record: Fields) -> Fields:
     kind, topic = record["_type"], record.get("topic")
     device_id, person_id = names_in_topic(topic, kind == "location") if type(topic) is str else (topic, None)
     names = {"device_id": device_id, "person_id": person_id}
@@ -154,7 +157,7 @@ def _owntracks(record: Record) -> Record:
     return names | fix | _ping(record)
 
 
-def _ping(record: Record) -> Record:
+def _ping(record: Fields) -> Fields:
     """What to change in a fix, if it is a ping.
 
     Every 15 minutes, OwnTracks for Android repeats its last fix with `t` of "p" and a new `created_at`. It would
@@ -174,7 +177,7 @@ def _ping(record: Record) -> Record:
     return ping | {"accuracy_m": max(accuracy_m, _UNREPORTED_M)} if speed_kmh > _WALKING_KMH else ping
 
 
-def _overland(record: Record) -> Record:
+def _overland(record: Fields) -> Fields:
     properties = _object(record, "properties")
     given_id = properties.get("device_id")
     device_id = properties.get("unique_id") if given_id in (None, "") else given_id
@@ -190,7 +193,7 @@ def _overland(record: Record) -> Record:
     }
 
 
-def _amazon(record: Record) -> Record:
+def _amazon(record: Fields) -> Fields:
     record = record if "Position" in record else record["detail"]
     return _place(record.get("Position")) | {
         "device_id": record.get("DeviceId"),
@@ -199,12 +202,12 @@ def _amazon(record: Record) -> Record:
     }
 
 
-def _object(record: Record, key: str) -> Record:
+def _object(record: Fields, key: str) -> Fields:
     value = record.get(key)
     return value if type(value) is dict else {}
 
 
-def _place(position: object) -> Record:
+def _place(position: object) -> Fields:
     lon, lat = position[:2] if type(position) is list and len(position) >= 2 else (None, None)
     return {"lat": lat, "lon": lon}
 
@@ -217,7 +220,7 @@ def _scaled(speed: object, unit_mps: float) -> object:
     return None if number is None else number * unit_mps
 
 
-_TRACKERS: dict[str, tuple[Callable[[Record], Record], str]] = {
+_TRACKERS: dict[str, tuple[Callable[[Fields], Fields], str]] = {
     "Traccar": (_traccar, "device.uniqueId"),
     "Traccar Client": (_traccar_client, "device_id"),
     "OwnTracks": (_owntracks, "topic"),

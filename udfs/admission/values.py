@@ -3,6 +3,9 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Any
+
+from mypy_extensions import mypyc_attr
 
 from state_schemas.times import to_ms
 
@@ -15,15 +18,17 @@ _FIRST_EPOCH_MS = 10**11
 _FINE_EPOCHS_MS = (3 * 10**11, 10**13)
 """1979 to 2286: in micro- or nanoseconds, these years cannot be taken for another unit's."""
 _ABSENT = frozenset({"", "-", "na", "n/a", "#n/a", "null", "none", "\\n"})
-_FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
-_FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
 NO_FIX = ("no fix", "nofix", "no_fix", "no-fix", "not fixed", "invalid", "void", "v")
 """A logger may give the kind of fix in place of a flag."""
-_FLAGS |= dict.fromkeys(NO_FIX, False)
-_FLAGS |= dict.fromkeys(
-    ("a", "valid", "ok", "fix", "fixed", "gps", "sps", "dgps", "pps", "rtk", "frtk"), True
+_KINDS_OF_FIX = (
+    *("a", "valid", "ok", "fix", "fixed", "gps", "sps", "dgps", "pps", "rtk", "frtk"),
+    *("2d", "3d", "2d fix", "3d fix", "float rtk", "estimated", "estimated mode"),
 )
-_FLAGS |= dict.fromkeys(("2d", "3d", "2d fix", "3d fix", "float rtk", "estimated", "estimated mode"), True)
+_FLAGS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", *_KINDS_OF_FIX), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", *NO_FIX), False),
+}
+
 _EPOCH = re.compile(r"-?\d{1,20}(?:[.,]\d+)?").fullmatch
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d|\d{8}[T_ ]\d{4}").match
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan|inf|infinity)").fullmatch
@@ -31,6 +36,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}").fullmatch
 _MAX_VALUE_CHARS = 100
 
 
+@mypyc_attr(native_class=False)
 class Refusal(Exception):
     """Why a record is not a fix, in the words of its `Rejected`."""
 
@@ -91,16 +97,24 @@ def _word(name: str, value: object, complaint: str) -> str:
     return word.lower()
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Spelling:
     """How a source writes times and decimals. This one, for messages, knows ISO 8601 and epoch times."""
 
-    grouping = ","
+    def __init__(self) -> None:
+        self.grouping = ","
+        self._minute = "no minute", 0
 
     def time(self, name: str, value: object) -> int | None:
         if type(value) is str:
+            minute, minute_ms = self._minute
+            if value.startswith(minute) and (past_ms := _past_the_minute_ms(value)) >= 0:
+                return minute_ms + past_ms  # Fixes that arrive together share their minute.
             text = value.strip()
             if _ISO(text):
                 ms = self._dated(name, text, self._iso)
+                if ms < LAST_MS and text[16:17] == ":" and _past_the_minute_ms(text) >= 0:
+                    self._minute = text[:17], ms - ms % 60_000
             elif _EPOCH(text):
                 ms = _epoch_ms(name, int(text) if text.isdecimal() else float(text.replace(",", ".")))
             elif text.lower() in _ABSENT:
@@ -139,7 +153,21 @@ class Spelling:
         return to_ms(moment if moment.tzinfo else self.zoned(moment))
 
 
-def _epoch_ms(name: str, number: float) -> int:
+def _past_the_minute_ms(text: str) -> int:
+    """For an ISO time that ends like `07Z` or `07.250Z`, and otherwise -1."""
+    size, ms = len(text), 0
+    if not (size == 20 or (size == 24 and ord(text[19]) == ord("."))) or ord(text[size - 1]) != ord("Z"):
+        return -1
+    for place in range(17, size - 1):
+        if place != 19:
+            if not 0 <= (digit := ord(text[place]) - ord("0")) <= 9:
+                return -1
+            ms = 10 * ms + digit
+    ms = ms * 1000 if size == 20 else ms
+    return ms if ms < 60_000 else -1
+
+
+def _epoch_ms(name: str, number: Any) -> int:
     if not abs(number) <= LAST_MS:
         for per_ms in (1000, 1_000_000):
             if _FINE_EPOCHS_MS[0] * per_ms <= number < _FINE_EPOCHS_MS[1] * per_ms:

@@ -1,39 +1,38 @@
 """Who has been forgotten of late, and when."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from state_schemas.config import Forget
 from state_schemas.own import Tenure
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import DAY_MS, NEVER
 from udfs.fences.catalog import RECENT_MS
 
 
 class Forgets:
     def __init__(self, records: Iterable[Forget] = ()) -> None:
         self._records: dict[tuple[str, str], list[Forget]] = {}
-        self.latest = ALWAYS
         for record in records:
             self.add(record)
 
     def __bool__(self) -> bool:
-        return bool(self._records)
+        return len(self._records) > 0
 
     def add(self, record: Forget) -> None:
         self._records.setdefault((record.kind, record.id), []).append(record)
-        self.latest = max(self.latest, record.starts_at)
 
     def times(self, kind: str, forgotten_id: str) -> list[int]:
-        return [forget.starts_at for forget in self._records.get((kind, forgotten_id), ())]
+        records = self._records.get((kind, forgotten_id))
+        return [forget.starts_at for forget in records] if records else []
 
     def of_person(self, person_id: str) -> list[int]:
         return self.times("person", person_id)
 
-    def next_for(self, device_id: str, born_at: int, tenures: Sequence[Tenure]) -> int:
+    def next_for(self, device_id: str, born_at: int, tenures: list[Tenure]) -> int:
         """The next forget of the device, or of the person whose its last fix was."""
         times = self.times("device", device_id)
         if tenures and (person_id := tenures[-1].person_id):
             times += [at for at in self.of_person(person_id) if at > tenures[-1].since]
-        return min((at for at in times if at > born_at), default=NEVER)
+        return min([NEVER, *[at for at in times if at > born_at]]) if times else NEVER
 
     def prune(self, now: int) -> list[Forget]:
         """Each is kept until no fix from before it can still come."""

@@ -24,12 +24,9 @@ def key_of(record: Edit) -> str:
 
 
 class InForce:
-    def __init__(self, records: Iterable[Config] = ()) -> None:
+    def __init__(self, catalog: Catalog, controls: Controls, forgets: Forgets, linked: LinkedPeople) -> None:
         self.complete_until = ALWAYS
-        self.catalog, self.controls = Catalog(), Controls()
-        self.forgets, self.linked = Forgets(), LinkedPeople()
-        for record in sorted(records, key=lambda record: getattr(record, "starts_at", NEVER)):
-            self.add(record)
+        self.catalog, self.controls, self.forgets, self.linked = catalog, controls, forgets, linked
 
     def add(self, record: Config) -> bool:
         """False if the record need not be kept."""
@@ -50,3 +47,10 @@ class InForce:
         """Drops, and returns, the records that ended too long ago for anything to need them."""
         too_old = now - KEPT_MS
         return [*self.catalog.prune(too_old), *self.controls.prune(too_old), *self.forgets.prune(now)]
+
+
+def in_force(records: Iterable[Config] = ()) -> InForce:
+    config = InForce(Catalog(), Controls(), Forgets(), LinkedPeople())
+    for record in sorted(records, key=lambda record: getattr(record, "starts_at", NEVER)):
+        config.add(record)
+    return config

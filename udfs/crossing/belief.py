@@ -5,17 +5,15 @@ it can have reached, but only by a leap, is believed for now. If the device then
 the leap's fixes were strays, and the track goes back to what it was before them.
 """
 
-from math import hypot
-
 from state_schemas.codec import encode
 from state_schemas.crossing import Leap, Track
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
 from udfs.crossing import rest
 from udfs.crossing.band import sigma_of
-from udfs.crossing.motion import NOISE_SIGMAS, Step, note_jitter, usual_interval_ms
+from udfs.crossing.motion import NOISE_SIGMAS, Step, note_jitter, speed_mps, usual_interval_ms
 from udfs.crossing.path import STILL_MPS
-from udfs.geometry.earth import distance_m, offset_m
+from udfs.geometry.earth import distance_m, hypot, offset_m
 
 _AGREEING_SUSPECTS = 3
 _FASTEST_MPS = 700
@@ -61,7 +59,7 @@ def _follows(track: Track, fix: Fix, settings: Settings) -> bool:
     last = track.last
     if last is None or reachable(last, fix, settings):
         return True
-    shown_mps = hypot(*track.velocity) if track.velocity and track.steady and not track.leap else 0
+    shown_mps = speed_mps(track) if track.steady and not track.leap else 0.0
     return reachable(last, fix, settings, max(shown_mps, min(last.speed_mps or 0, fix.speed_mps or 0)))
 
 
@@ -105,9 +103,9 @@ def leap_to(track: Track, fix: Fix, step: Step, sigma_m: float) -> Leap | None:
     miss_m = hypot(east_m - velocity[0] * seconds, north_m - velocity[1] * seconds)
     if miss_m <= rest.LEAST_REACH_M or miss_m <= NOISE_SIGMAS * sigma_m or rest.holds(here, fix, sigma_m):
         return None
-    speed_mps = hypot(*velocity)
-    pace_mps = max(speed_mps, track.pace_mps)
-    if (last.speed_mps or 0) < STILL_MPS and (speed_mps < STILL_MPS or last.ts - here.since >= _STOPPED_MS):
+    own_mps = speed_mps(track)
+    pace_mps = max(own_mps, track.pace_mps)
+    if (last.speed_mps or 0) < STILL_MPS and (own_mps < STILL_MPS or last.ts - here.since >= _STOPPED_MS):
         if (fix.speed_mps or 0) >= STILL_MPS:
             return None
         return Leap(last, fix, "from_rest", pace_mps, track.repeats, encode(track))
@@ -122,9 +120,7 @@ def may_travel(track: Track) -> bool:
     last, here = track.last, track.rest
     if track.leap and track.leap.kind != "onwards":
         return False
-    return not (
-        last and here and last.ts - here.since >= _STOPPED_MS and hypot(*track.velocity or (0, 0)) < STILL_MPS
-    )
+    return not (last and here and last.ts - here.since >= _STOPPED_MS and speed_mps(track) < STILL_MPS)
 
 
 def stays_on(leap: Leap, fix: Fix, settings: Settings) -> bool:
@@ -157,9 +153,9 @@ def was_stray(leap: Leap, track: Track, fix: Fix, settings: Settings) -> bool:
         _apart_m(origin, fix),
         _apart_m(last, fix),
     )
-    awake_ms: float = _AWAKE_MS
+    awake_ms = float(_AWAKE_MS)
     if leap_m < _NEARBY_M:
-        awake_ms = min(max(awake_ms, 1.5 * (usual_interval_ms(track) or 0)), _NEARBY_AWAKE_MS)
+        awake_ms = min(max(awake_ms, 1.5 * usual_interval_ms(track)), _NEARBY_AWAKE_MS)
     is_back = from_origin_m <= min(max(_noise_m(origin, fix, settings), leap_m / 10), leap_m / 2)
     if is_back and _is_starting_cold(leap, fix):
         return True

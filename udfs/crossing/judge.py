@@ -4,11 +4,6 @@ What it finds depends only on the fixes, in `ts` order, and on the catalog: `ste
 fell due before the fix, whether or not a timer has already asked for that.
 """
 
-from math import hypot
-from operator import attrgetter
-
-from msgspec.structs import astuple
-
 from state_schemas.codec import Decoder
 from state_schemas.crossing import Clearing, Finding, Leap, Pair, Rest, Track
 from state_schemas.fixes import Fix
@@ -20,6 +15,7 @@ from udfs.crossing.band import sigma_of
 from udfs.crossing.pair import Abandoned, Machine
 from udfs.crossing.path import STILL_MPS, Leg
 from udfs.crossing.place import OnePlace
+from udfs.crossing.reading import Reading
 from udfs.crossing.rest import LONG_REST_MS
 from udfs.crossing.results import Result, Strayed
 from udfs.crossing.showing import Way, show
@@ -31,9 +27,8 @@ from udfs.geometry.earth import distance_m, least_distance_m
 _Found = list[Finding | Abandoned]
 
 _decode_track = Decoder[Track](Track)
-_is_inside, _is_withheld = attrgetter("inside"), attrgetter("withheld")
 
-_LOOK_AROUND_M = 300
+_LOOK_AROUND_M = 300.0
 _WELL_AWAY_M = 30
 """This far from a fence's box, its shape need not be looked at, or even built."""
 _RANK = {"exit": 0, "enter": 1, "dwell": 2}
@@ -46,11 +41,11 @@ class Judge:
 
     def adopt(self, other: Track) -> None:
         """Goes on from another account of the device."""
-        for name in other.__struct_fields__:
+        for name in Track.__struct_fields__:
             setattr(self.track, name, getattr(other, name))
 
     def is_inside_any(self) -> bool:
-        return any(map(_is_inside, self.track.pairs.values()))
+        return any(pair.inside for pair in self.track.pairs.values())
 
     def step(self, fix: Fix) -> list[Result]:
         """Takes a fix that is later than all before it."""
@@ -72,57 +67,25 @@ class Judge:
             results += self.expire(due)
         return results
 
-    def quiet_until(self, settings: Settings) -> int:
-        """Until when a sharp fix in the clearing, at a speed within the limit, is sure to touch no pair."""
-        track, clearing = self.track, self.track.clearing
-        if (
-            not (clearing and track.last and track.decided_until <= clearing.at <= track.last.ts)
-            or (track.suspects or track.leap or track.sharp)
-            or sigma_of(None, settings) > settings.vague_sigma_m
-            # The end of a minimum stay moves with each fix.
-            or any(map(_is_withheld, track.pairs.values()))
-        ):
-            return ALWAYS
-        return min(
-            self.catalog.next_edit_near(clearing, clearing.at), self.deadline() if track.pairs else NEVER
-        )
-
-    def step_quietly(self, fix: Fix, settings: Settings) -> bool:
-        """As `step`, for such a fix. False, with nothing done, if it is a leap."""
-        track = self.track
-        step, sigma_m = motion.step_to(track, fix), sigma_of(fix.accuracy_m, settings)
-        if belief.leap_to(track, fix, step, sigma_m):
-            return False
-        motion.follow(track, fix, step, sigma_m, settings)
-        track.edits_until = fix.ts
-        return True
-
-    def is_in_clearing(self, fix: Fix, margin_m: float = 0) -> bool:
-        clearing = self.track.clearing
-        return (
-            clearing is not None
-            and distance_m(clearing.lat, clearing.lon, fix.lat, fix.lon) + margin_m < clearing.radius_m
-        )
-
     def is_quiet(self, fix: Fix) -> bool:
         """True if the fix is sure to touch no pair."""
         clearing, last = self.track.clearing, self.track.last
         if clearing is None or last is None:
             return False
         # After vague fixes, a fence that is near the last leg is also asked about the way from the last sharp one.
-        leg_m = distance_m(last.lat, last.lon, fix.lat, fix.lon) if self.track.sharp else 0
+        leg_m = distance_m(last.lat, last.lon, fix.lat, fix.lon) if self.track.sharp else 0.0
         return (
             fix.group == last.group
             and fix.person_id == last.person_id
             and clearing.at <= fix.ts
-            and self.is_in_clearing(fix, leg_m)
+            and distance_m(clearing.lat, clearing.lon, fix.lat, fix.lon) + leg_m < clearing.radius_m
             and fix.ts < self.catalog.next_edit_near(clearing, clearing.at, fix.ts)
         )
 
     def deadline(self, limit: int = NEVER) -> int:
         """The next moment at which something happens without a fix. Past `limit`, it may be any later one."""
         due = self._next_edit(limit)
-        if self.track.pairs:
+        if self._may_wait():
             for machine in self._waiting([]):
                 due = min(due, max(machine.deadline(), self.track.now))
         return due
@@ -161,7 +124,7 @@ class Judge:
         if not results:
             return []
         findings = [result for result in results if isinstance(result, Finding)]
-        findings.sort(key=lambda found: (ALWAYS, 0) if found.undo else (found.crossing.ts, _RANK[found.kind]))
+        findings.sort(key=_in_order)
         if self.track.leap:
             self.track.leap.findings += findings
         return [*findings, *(result for result in results if isinstance(result, Abandoned))]
@@ -182,19 +145,28 @@ class Judge:
         return OnePlace(self.track, self.catalog)
 
     def _pairs_as_values(self) -> list[object]:
-        return [(fence_id, astuple(pair)) for fence_id, pair in self.track.pairs.items() if _is_busy(pair)]
+        return [(fence_id, pair.as_row()) for fence_id, pair in self.track.pairs.items() if _is_busy(pair)]
+
+    def _may_wait(self) -> bool:
+        """False for the usual device, which is simply inside or outside where no fence has a dwell."""
+        pairs = self.track.pairs
+        return len(pairs) > 0 and (
+            self.catalog.has_dwells() or any(_is_pending(pair) for pair in pairs.values())
+        )
 
     def _waiting(self, out: _Found) -> list[Machine]:
         """Those that may exit come first."""
-        now = self.track.now
-        defaults, machines = self.catalog.settings_at(now).defaults, []
-        for fence_id, pair in sorted(self.track.pairs.items()):
-            pending = pair.votes or pair.withheld or pair.backing
-            if pending or (pair.inside and pair.dwelt_at is None):
+        now, pairs = self.track.now, self.track.pairs
+        machines: list[Machine] = []
+        for fence_id, pair in pairs.items():
+            is_pending = _is_pending(pair)
+            if is_pending or (pair.inside and pair.dwelt_at is None):
                 version = self.catalog.drawn_at(fence_id, now)
-                if pending or version.rules(defaults).dwell_s is not None:
+                if is_pending or version.rules(self.catalog.settings_at(now).defaults).dwell_s is not None:
                     machines.append(self._machine(pair, version, now, out))
-        return sorted(machines, key=lambda machine: not machine.pair.inside)
+        if len(machines) > 1:
+            machines.sort(key=_exits_first)
+        return machines
 
     def _version(self, fence_id: str, time: int, fix: Fix) -> Version | None:
         return self.catalog.applying(fence_id, time, self.device_id, fix)
@@ -204,7 +176,7 @@ class Judge:
     def _judge(self, fix: Fix, settings: Settings, jumped: bool) -> list[Result]:
         track = self.track
         last, sharp, rested, pace_mps = track.last, track.sharp, track.rest, track.pace_mps
-        moving = track.velocity is not None and hypot(*track.velocity) >= STILL_MPS
+        moving = motion.speed_mps(track) >= STILL_MPS
         step, sigma_m = motion.step_to(track, fix), sigma_of(fix.accuracy_m, settings)
         leg = Leg(last, fix, pace_mps, moving) if last else None
         results: _Found = []
@@ -221,12 +193,16 @@ class Judge:
             return []
 
         inferred = leg is not None and not jumped and leg.duration_ms <= settings.max_gap_s * 1000
-        clear_m: float = _LOOK_AROUND_M
-        readings, depths, traced = [], {}, self._trace.fence_id if self._trace else None
+        clear_m = _LOOK_AROUND_M
+        readings: list[tuple[Machine, Reading, int]] = []
+        depths: dict[str, float] = {}
+        traced = self._trace.fence_id if self._trace else None
         if self._trace and traced:
             self._cast(self._trace, fix, "vague" if self._version(traced, now, fix) else "no_fence")
             track.pairs.setdefault(traced, Pair())
-        for fence_id in sorted(self._near(fix, leg if inferred else None).union(track.pairs)):
+        near = self._near(fix, leg if inferred else None)
+        near.update(track.pairs)
+        for fence_id in sorted(near):
             version, pair = self._version(fence_id, now, fix), track.pairs.get(fence_id)
             if version is None:
                 if pair and _is_busy(pair):
@@ -237,8 +213,8 @@ class Judge:
                 continue
             self.came_near = True
             if pair is None:
-                away_m = least_distance_m(fix.lat, fix.lon, version.fence.boxes)
-                if away_m > _WELL_AWAY_M + (leg.length_m if leg else 0):
+                away_m = least_distance_m(fix.lat, fix.lon, version.boxes)
+                if away_m > _WELL_AWAY_M + (leg.length_m if leg else 0.0):
                     clear_m = min(clear_m, away_m)
                     continue
                 pair = track.pairs[fence_id] = Pair()
@@ -260,7 +236,9 @@ class Judge:
             )
         for fence_id, depth_m in depths.items():
             pair = track.pairs[fence_id]
-            clear_m = min(clear_m, 0 if pair.crossing or pair.touch else depth_m if pair.inside else -depth_m)
+            clear_m = min(
+                clear_m, 0.0 if pair.crossing or pair.touch else depth_m if pair.inside else -depth_m
+            )
         self._drop_idle()
         # A little is held back for the difference between two ways of measuring distance.
         clear_m = clear_m * 0.99 - 0.1
@@ -279,12 +257,15 @@ class Judge:
     def _near(self, fix: Fix, leg: Leg | None) -> set[str]:
         if leg is None:
             return self.catalog.near(fix.lat, fix.lon, _LOOK_AROUND_M)
-        return self.catalog.near(*leg.position(0.5), leg.length_m / 2 + _LOOK_AROUND_M)
+        lat, lon = leg.position(0.5)
+        return self.catalog.near(lat, lon, leg.length_m / 2 + _LOOK_AROUND_M)
 
     def _drop_idle(self) -> None:
         """An exit is remembered only until no later crossing could be dated before it."""
         pairs, anchor = self.track.pairs, self.track.sharp or self.track.last
         assert anchor
+        if not pairs:
+            return
         undated_since = min(anchor.ts, self.track.rest.came_after or ALWAYS) if self.track.rest else anchor.ts
         self._place().date_after_exits()
         for fence_id, pair in list(pairs.items()):
@@ -355,6 +336,18 @@ class Judge:
         self._drop_idle()
 
 
+def _in_order(found: Finding) -> tuple[int, int]:
+    return (ALWAYS, 0) if found.undo else (found.crossing.ts, _RANK[found.kind])
+
+
+def _exits_first(machine: Machine) -> tuple[bool, str]:
+    return not machine.pair.inside, machine.version.key
+
+
+def _is_pending(pair: Pair) -> bool:
+    return pair.votes != 0 or pair.withheld is not None or pair.backing != 0
+
+
 def _is_busy(pair: Pair) -> bool:
     """Any other only remembers an exit, and may outlast its fence."""
-    return bool(pair.inside or pair.crossing or pair.touch)
+    return pair.inside or pair.crossing is not None or pair.touch is not None

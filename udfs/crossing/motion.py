@@ -1,6 +1,6 @@
 """How a device moves: it rests somewhere, or it travels at its own pace. And how often it reports."""
 
-from math import hypot, sqrt
+from math import sqrt
 
 from state_schemas.crossing import Track
 from state_schemas.fixes import Fix
@@ -8,7 +8,7 @@ from state_schemas.settings import Settings
 from udfs.crossing import rest
 from udfs.crossing.band import is_placed
 from udfs.crossing.path import GAP_MS, STILL_MPS
-from udfs.geometry.earth import offset_m
+from udfs.geometry.earth import hypot, offset_m
 
 NOISE_SIGMAS = 3
 
@@ -16,7 +16,7 @@ _INTERVALS_KEPT = 5
 _MISSED_INTERVALS = 2.5
 _HARDEST_MPS2 = 10
 _BRISK_MPS2 = 3
-_ROUGHEST_M = 20
+_ROUGHEST_M = 20.0
 """It keeps one spike from counting for much."""
 _WANDER_M = 40
 _ROUGHNESS_RATE = 0.1
@@ -27,16 +27,13 @@ Step = tuple[float, float]
 
 
 def step_to(track: Track, fix: Fix) -> Step:
-    return offset_m(last.lat, last.lon, fix.lat, fix.lon) if (last := track.last) else (0, 0)
+    return offset_m(last.lat, last.lon, fix.lat, fix.lon) if (last := track.last) else (0.0, 0.0)
 
 
 def follow(
     track: Track, fix: Fix, step: Step, sigma_m: float, settings: Settings, jumped: bool = False
 ) -> None:
-    """Makes `fix` the track's last, and notes how well it fits the motion before it.
-
-    Every fix comes through here, so it does without `min` and `max`, which cost more than the arithmetic.
-    """
+    """Makes `fix` the track's last, and notes how well it fits the motion before it."""
     last, before, here = track.last, track.velocity, track.rest
     track.last, track.velocity, track.steady, track.lurched = fix, None, True, False
     moved_on = False
@@ -50,31 +47,30 @@ def follow(
         return
     interval_ms, intervals = fix.ts - last.ts, track.intervals_ms
     intervals.append(interval_ms)
-    del intervals[:-_INTERVALS_KEPT]
+    if len(intervals) > _INTERVALS_KEPT:
+        intervals.pop(0)
     if jumped:
         return
     seconds, (east_m, north_m) = interval_ms / 1000, step
     track.velocity = east_m / seconds, north_m / seconds
-    if moved_on and (speed_mps := hypot(east_m, north_m) / seconds) >= STILL_MPS:
-        track.pace_mps = (speed_mps + (track.pace_mps or speed_mps)) / 2
+    if moved_on and (step_mps := hypot(east_m, north_m) / seconds) >= STILL_MPS:
+        track.pace_mps = (step_mps + (track.pace_mps or step_mps)) / 2
     if before is None:
         return
     miss_m = hypot(east_m - before[0] * seconds, north_m - before[1] * seconds)
     # The track's own estimate of σ. Error drifts, so from one second to the next only part of it shows.
     rough_m = 1.5 * miss_m if interval_ms <= GAP_MS else _roughness_across_gap_m(hypot(east_m, north_m))
-    track.roughness_m += (
-        (rough_m if rough_m < _ROUGHEST_M else _ROUGHEST_M) - track.roughness_m
-    ) * _ROUGHNESS_RATE
+    track.roughness_m += (min(rough_m, _ROUGHEST_M) - track.roughness_m) * _ROUGHNESS_RATE
     unexplained_m = miss_m - _BRISK_MPS2 * seconds * seconds / 2
-    note_jitter(track, unexplained_m if unexplained_m > 0 else 0)
+    note_jitter(track, max(unexplained_m, 0.0))
     if (surprise_m := miss_m - NOISE_SIGMAS * sigma_m) > 0:
         track.steady = surprise_m <= _HARDEST_MPS2 * seconds * seconds / 2
-        track.lurched = max(hypot(*before), last.speed_mps or 0, fix.speed_mps or 0) < STILL_MPS
+        track.lurched = max(hypot(before[0], before[1]), last.speed_mps or 0, fix.speed_mps or 0) < STILL_MPS
 
 
 def _roughness_across_gap_m(moved_m: float) -> float:
     """Two independent errors lie about 1.7 σ apart. A longer way is more likely travel than noise."""
-    return moved_m / 1.7 if moved_m < _WANDER_M else 0
+    return moved_m / 1.7 if moved_m < _WANDER_M else 0.0
 
 
 def note_jitter(track: Track, miss_m: float) -> None:
@@ -85,16 +81,28 @@ def note_jitter(track: Track, miss_m: float) -> None:
 
 def jitter_m(track: Track) -> float:
     """The RMS scatter of the last three fixes, beyond what driving explains."""
-    return sqrt(sum(track.jitter_m2) / 3)
+    first, second, third = track.jitter_m2
+    return sqrt((first + second + third) / 3)
 
 
-def usual_interval_ms(track: Track) -> int | None:
-    intervals = track.intervals_ms
-    return sorted(intervals)[len(intervals) // 2] if intervals else None
+def speed_mps(track: Track) -> float:
+    """On the way to its last fix, or 0 if that is not known."""
+    velocity = track.velocity
+    return 0.0 if velocity is None else hypot(velocity[0], velocity[1])
+
+
+def usual_interval_ms(track: Track) -> int:
+    """The median of the last few, or 0 if there are none. Each fix asks several times, so five are not sorted."""
+    kept = track.intervals_ms
+    if len(kept) != _INTERVALS_KEPT:
+        return sorted(kept)[len(kept) // 2] if kept else 0
+    a, b, c, d, e = kept[0], kept[1], kept[2], kept[3], kept[4]
+    low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
+    return max(min(low, high), min(max(low, high), e))
 
 
 def silence_ms(track: Track, settings: Settings) -> int:
     """How long without a fix counts as silence, for this device."""
     interval_ms = usual_interval_ms(track)
-    overdue_ms = settings.max_gap_s * 1000 if interval_ms is None else _MISSED_INTERVALS * interval_ms
+    overdue_ms = _MISSED_INTERVALS * interval_ms if track.intervals_ms else settings.max_gap_s * 1000
     return round(max(settings.settle_s * 1000, overdue_ms))

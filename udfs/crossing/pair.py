@@ -9,19 +9,17 @@ A transition is dated at the last crossing of the drawn line, however much later
 """
 
 from collections.abc import Callable, Iterator
-from math import hypot
 from typing import NamedTuple
-
-from msgspec.structs import replace
 
 from state_schemas.crossing import Crossing, Finding, Kind, Pair, Rest, SettledBy, Touch, Track
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
+from state_schemas.record import replace
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
 from udfs.crossing import gate, rest, stay
 from udfs.crossing.band import half_width, is_placed, z_of
-from udfs.crossing.motion import silence_ms, usual_interval_ms
+from udfs.crossing.motion import silence_ms, speed_mps, usual_interval_ms
 from udfs.crossing.path import WALK_MPS, Leg, PathPoint
 from udfs.crossing.reading import Reader, Reading
 from udfs.crossing.trace import Ballot, Trace, Vote
@@ -93,7 +91,7 @@ class Machine(Reader):
             self._commit(leg.end.ts, "rest", self.read_anew(last))
             if not pending:
                 leaving = Crossing(leg.sets_off_at, last.ts, leg.end.ts, last.lat, last.lon, "crossing")
-                pair.crossing = leaving if pair.inside else None
+                pair.crossing = leaving if self.pair.inside else None
 
     def set_off(self, leg: Leg, rested_since: int) -> None:
         """A device that had crossed the line, too thinly to commit, is leaving the spot where it rested."""
@@ -136,7 +134,8 @@ class Machine(Reader):
                 self._pass(leg, after, sigma_m)
 
     def _pass(self, leg: Leg, sample: PathPoint, sigma_m: float) -> None:
-        pair, reading = self.pair, self.read(*leg.position(sample.fraction), sample.depth_m, sigma_m)
+        lat, lon = leg.position(sample.fraction)
+        pair, reading = self.pair, self.read(lat, lon, sample.depth_m, sigma_m)
         margin_m = _STRONG_SIGMAS * sigma_m + leg.detour_m(sample.fraction)
         if pair.crossing and reading and reading.past_m(pair.inside) > margin_m:
             pair.strong, pair.peak_m = True, max(pair.peak_m, abs(sample.depth_m))
@@ -211,7 +210,7 @@ class Machine(Reader):
         pair, track = self.pair, self.track
         if track.last and not is_placed(self.sigma_m(track.last), self.settings):
             return  # A mast's position neither backs a rest nor speaks against it.
-        pair.backing = 0
+        pair.backing = 0.0
         if pair.crossing and track.rest and track.last and track.steady and not track.is_shadow:
             fixed_sigma_m = (self.rules.band_m or 0) / max(z_of(self.rules.false_crossing_p), 1)
             pair.backing = rest.backing(
@@ -244,13 +243,13 @@ class Machine(Reader):
         return self.pair.backing >= (_LAST_WORD[self.rules.policy][self.pair.inside] if for_good else 1)
 
     def _crossing(self, leg: Leg, fraction: float, entering: bool, not_before: int) -> Crossing:
-        ts = leg.time(fraction)
+        ts, (lat, lon) = leg.time(fraction), leg.position(fraction)
         if ts < not_before:
-            return Crossing(not_before, not_before, leg.end.ts, *leg.position(fraction), "fence_changed")
+            return Crossing(not_before, not_before, leg.end.ts, lat, lon, "fence_changed")
         earliest = max(leg.start.ts, not_before)
         if self.rules.policy != "balanced":
             ts = max(leg.leaning(ts, late=entering == (self.rules.policy == "billing")), earliest)
-        return Crossing(ts, earliest, leg.end.ts, *leg.position(fraction), "crossing")
+        return Crossing(ts, earliest, leg.end.ts, lat, lon, "crossing")
 
     def _pass_through(self, leaving: Crossing, now: int) -> None:
         pair = self.pair
@@ -283,7 +282,7 @@ class Machine(Reader):
         """The line moved under a device that was last seen at `fix`."""
         pair = self.pair
         reading, pair.touch = self.read_anew(fix), None
-        pair.backing = 0
+        pair.backing = 0.0
         if reading is None:
             return
         if not self._is_far_side(reading.depth_m):
@@ -308,7 +307,7 @@ class Machine(Reader):
     # Deadlines
 
     def deadline(self) -> int:
-        return min(self._silence_deadline(), self._rest_deadline(), self._stay_deadline())
+        return min(min(self._silence_deadline(), self._rest_deadline()), self._stay_deadline())
 
     def expire(self, now: int) -> None:
         """Does the one thing that `deadline` was for."""
@@ -320,7 +319,7 @@ class Machine(Reader):
             self._abandon(now, "silence", keep_strength=True)
         elif due == self._rest_deadline():
             self._commit(now, "rest", self.read_anew(last))
-            pair.backing = 0
+            pair.backing = 0.0
         elif pair.withheld:
             self.out.append(replace(pair.withheld, decided_at=now))
             pair.withheld = None
@@ -339,7 +338,7 @@ class Machine(Reader):
             return track.last.ts + silence_ms(track, self.settings)
         wait_ms = round(max(self.settings.settle_s, self.rules.confirm_m) * 1000)
         if track.lurched or (track.leap and track.leap.kind != "onwards"):
-            return track.last.ts + max(wait_ms, min((usual_interval_ms(track) or 0) * 3 // 2, _LEAP_WAIT_MS))
+            return track.last.ts + max(wait_ms, min(usual_interval_ms(track) * 3 // 2, _LEAP_WAIT_MS))
         return (pair.strong_at or track.last.ts) + wait_ms
 
     def _rest_deadline(self) -> int:
@@ -347,8 +346,8 @@ class Machine(Reader):
         track, last = self.track, self.track.last
         if not (last and self._is_backed(for_good=True)):
             return NEVER
-        speed_mps = last.speed_mps or hypot(*track.velocity or (0, 0))
-        under_way = speed_mps > 2 * WALK_MPS and is_placed(self.sigma_m(last), self.settings)
+        last_mps = last.speed_mps or speed_mps(track)
+        under_way = last_mps > 2 * WALK_MPS and is_placed(self.sigma_m(last), self.settings)
         sure = not under_way and self.pair.backing >= _SURE_IN_SILENCE
         return last.ts + max(silence_ms(track, self.settings), rest.REST_MS if sure else rest.LONG_REST_MS)
 
@@ -383,7 +382,7 @@ class Machine(Reader):
     def _turn_back(self, now: int, reason: str = "turned_back") -> None:
         if self.pair.crossing:
             self._abandon(now, reason, keep_strength=False)
-            self.pair.crossing, self.pair.backing = None, 0
+            self.pair.crossing, self.pair.backing = None, 0.0
 
     def forget_strays(self, now: int) -> None:
         self._abandon(now, "stray", keep_strength=False)
@@ -401,7 +400,7 @@ class Machine(Reader):
             )
         pair.votes, pair.strong_at = 0, None
         if not (keep_strength and pair.strong and not pair.inside):
-            pair.strong, pair.peak_m = False, 0
+            pair.strong, pair.peak_m = False, 0.0
 
     def _log_abandoned(self, ts: int, now: int, reason: str, votes: int, depth_m: float) -> None:
         kind: Kind = "exit" if self.pair.inside else "enter"
@@ -429,8 +428,8 @@ class Machine(Reader):
             settled_by,
             self._spelled(pair.votes),
             reading.depth_m if reading else pair.peak_m or None,
-            reading and (reading.exit_m if pair.inside else reading.enter_m),
-            reading and reading.sigma_m,
+            (reading.exit_m if pair.inside else reading.enter_m) if reading else None,
+            reading.sigma_m if reading else None,
         )
         if self.trace and self.trace.fence_id == self.version.key:
             self.trace.findings.append(finding)
@@ -441,8 +440,8 @@ class Machine(Reader):
             pair.withheld = finding
         else:
             self.out.append(finding)
-        pair.since, pair.crossing, pair.votes, pair.strong, pair.peak_m = crossing.ts, None, 0, False, 0
-        pair.strong_at, pair.backing, pair.touch = None, 0, None
+        pair.since, pair.crossing, pair.votes, pair.strong, pair.peak_m = crossing.ts, None, 0, False, 0.0
+        pair.strong_at, pair.backing, pair.touch = None, 0.0, None
 
     def _end_visit(self, leaving: Finding) -> None:
         pair, now = self.pair, leaving.decided_at

@@ -4,10 +4,8 @@ A gap is spent at rest, except for the time that its distance needs at the devic
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import pairwise
 from math import atan2, degrees, radians, sqrt, tan
-from typing import NamedTuple
 
 from state_schemas.fixes import Fix
 from udfs.geometry.earth import between, distance_m, offset_m
@@ -37,9 +35,13 @@ _MOST_SAMPLES = 200
 _FINEST_M = 0.25
 
 
-class PathPoint(NamedTuple):
-    fraction: float
-    depth_m: float
+class PathPoint:
+    def __init__(self, fraction: float, depth_m: float) -> None:
+        self.fraction, self.depth_m = fraction, depth_m
+
+
+def _share_of(speed_mps: float | None, mean_mps: float) -> float:
+    return 1.0 if speed_mps is None else min(speed_mps / mean_mps, 3.0)
 
 
 class Leg:
@@ -51,6 +53,7 @@ class Leg:
         self.duration_ms = end.ts - start.ts
         self.length_m = distance_m(start.lat, start.lon, end.lat, end.lon)
         self.sets_off_at, self.arrives_at = start.ts, end.ts
+        self._detour_m: float | None = None
         if self.duration_ms > _HALT_MS:
             self._find_rest(pace_mps, moving)
 
@@ -76,9 +79,10 @@ class Leg:
 
     def detour_m(self, fraction: float) -> float:
         """How far from the straight path the true one may lie."""
-        return self._widest_detour_m * 4 * fraction * (1 - fraction)
+        if self._detour_m is None:
+            self._detour_m = self._widest_detour_m()
+        return self._detour_m * 4 * fraction * (1 - fraction)
 
-    @cached_property
     def _widest_detour_m(self) -> float:
         speeds = [fix.speed_mps for fix in (self.start, self.end) if fix.speed_mps is not None]
         travelled_m = sum(speeds) / len(speeds) * self.duration_ms / 1000 if speeds else 0
@@ -101,10 +105,7 @@ class Leg:
         travel_ms = self.arrives_at - self.sets_off_at
         if GAP_MS < self.duration_ms == travel_ms and self.length_m > 0:
             mean_mps = self.length_m / travel_ms * 1000
-            first, last = (
-                1 if fix.speed_mps is None else min(fix.speed_mps / mean_mps, 3)
-                for fix in (self.start, self.end)
-            )
+            first, last = _share_of(self.start.speed_mps, mean_mps), _share_of(self.end.speed_mps, mean_mps)
             low, high = 0.0, 1.0
             for _ in range(24):
                 u = (low + high) / 2
@@ -133,9 +134,13 @@ class Leg:
                 along_m += self._step_m(shape, depth_m, len(samples) < _MOST_SAMPLES)
                 if along_m >= self.length_m:
                     break
-                depth_m = shape.depth(*self.position(along_m / self.length_m))
+                depth_m = self._depth_at(shape, along_m / self.length_m)
                 samples.append(PathPoint(along_m / self.length_m, depth_m))
         return pairwise([*samples, PathPoint(1, end_m)])
+
+    def _depth_at(self, shape: Shape, fraction: float) -> float:
+        lat, lon = self.position(fraction)
+        return shape.depth(lat, lon)
 
     def _step_m(self, shape: Shape, depth_m: float, has_room: bool) -> float:
         if depth_m <= 0 and has_room:
@@ -149,7 +154,7 @@ class Leg:
         for _ in range(8):
             share = before.depth_m / (before.depth_m - after.depth_m)
             fraction = before.fraction + share * (after.fraction - before.fraction)
-            middle = PathPoint(fraction, shape.depth(*self.position(fraction)))
+            middle = PathPoint(fraction, self._depth_at(shape, fraction))
             if abs(middle.depth_m) < 0.01:
                 break
             before, after = (

@@ -1,8 +1,7 @@
 """A device is in one place: it is never inside two fences that lie apart."""
 
-from msgspec.structs import replace
-
 from state_schemas.crossing import Crossing, SettledBy, Track
+from state_schemas.record import replace
 from state_schemas.times import ALWAYS
 from udfs.crossing.pair import Machine
 from udfs.fences.catalog import Catalog
@@ -27,13 +26,15 @@ class OnePlace:
                     entering.trace,
                 )
                 Machine(pair, self._version(fence_id), *shared).give_way(now, settled_by)
-                if pair.inside:
+                if self.track.pairs[fence_id].inside:
                     return False
         self.date_after_exits()
         return True
 
     def date_after_exits(self) -> None:
         """No arrival is dated before the departure from a fence that lies apart, however the policies lean."""
+        if len(self.track.pairs) < 2:
+            return
         outside = [(fence_id, pair) for fence_id, pair in self.track.pairs.items() if not pair.inside]
         exits = [(fence_id, pair.since) for fence_id, pair in outside if pair.since > ALWAYS]
         for fence_id, pair in outside:

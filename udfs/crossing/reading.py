@@ -1,7 +1,6 @@
 """What a position says of one fence: how deep it is, and where the band ends for a fix of its accuracy."""
 
 from math import inf
-from typing import NamedTuple
 
 from state_schemas.crossing import Track
 from state_schemas.fixes import Fix
@@ -12,13 +11,12 @@ from udfs.fences.versions import Version
 _SURE_SIGMAS = 2.45
 
 
-class Reading(NamedTuple):
+class Reading:
     """A position against one fence."""
 
-    depth_m: float
-    sigma_m: float
-    enter_m: float
-    exit_m: float
+    def __init__(self, depth_m: float, sigma_m: float, thresholds_m: tuple[float, float]) -> None:
+        self.depth_m, self.sigma_m = depth_m, sigma_m
+        self.enter_m, self.exit_m = thresholds_m
 
     def past_m(self, inside: bool) -> float:
         """How far past the threshold that the committed side picks."""
@@ -39,8 +37,8 @@ class Reader:
         if band_m and self.is_vague(sigma_m):
             band_m = max(band_m, sigma_m * z_of(self.rules.false_crossing_p))
             if abs(depth_m) > band_m:
-                return Reading(depth_m, sigma_m, *thresholds(band_m, inf, self.rules))
-            return Reading(depth_m, sigma_m, band_m, -band_m) if is_placed(sigma_m, self.settings) else None
+                return Reading(depth_m, sigma_m, thresholds(band_m, inf, self.rules))
+            return Reading(depth_m, sigma_m, (band_m, -band_m)) if is_placed(sigma_m, self.settings) else None
         enter_m, exit_m = thresholds(band_m, inf, self.rules)
         # Measuring the shape is costly, and a cap changes nothing for a point beyond these depths.
         if (-band_m if exit_m > -band_m else 0) < depth_m < 2 * enter_m:
@@ -49,7 +47,7 @@ class Reader:
                 # An estimate must be surely inside: on thinner evidence, most entries are later withdrawn.
                 room_m = max(room_m, 2 * _SURE_SIGMAS * sigma_m)
             enter_m, exit_m = thresholds(band_m, room_m, self.rules)
-        return Reading(depth_m, sigma_m, enter_m, exit_m)
+        return Reading(depth_m, sigma_m, (enter_m, exit_m))
 
     def read_fix(self, fix: Fix, depth_m: float) -> Reading | None:
         return self.read(fix.lat, fix.lon, depth_m, self.sigma_m(fix))

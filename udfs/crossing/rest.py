@@ -6,7 +6,6 @@ spread over its whole length, since error drifts and neighbouring fixes say the 
 
 from collections.abc import Callable
 from math import sqrt
-from statistics import fmean
 
 from state_schemas.crossing import Rest, Witness
 from state_schemas.fixes import Fix
@@ -18,7 +17,7 @@ REST_MS = 180_000
 LONG_REST_MS = 1_800_000
 """By now, more witnesses are not to be expected."""
 
-LEAST_REACH_M = 30
+LEAST_REACH_M = 30.0
 _REACH_SIGMAS = 2.8
 _REACH_SCATTERS = 3.5
 _MOST_WITNESSES = 12
@@ -36,14 +35,13 @@ Beyond = Callable[[float, float], float]
 
 
 def begin(fix: Fix, sigma_m: float, before: Fix | None) -> Rest:
-    reach_m = _REACH_SIGMAS * sigma_m
     return Rest(
         fix.ts,
         before.ts if before else None,
         fix.lat,
         fix.lon,
         sigma_m,
-        reach_m if reach_m > LEAST_REACH_M else LEAST_REACH_M,
+        max(_REACH_SIGMAS * sigma_m, LEAST_REACH_M),
         _LEAST_SPACING_MS,
         [Witness(fix.ts, fix.ts, fix.lat, fix.lon, sigma_m)],
     )
@@ -69,14 +67,25 @@ def join(rest: Rest, fix: Fix, sigma_m: float) -> None:
         rest.spacing_ms = (fix.ts - rest.since) // _MOST_WITNESSES
     if len(witnesses) > 3:
         witnesses = witnesses[1:]  # The first may be of the way in.
-    places = [complex(*offset_m(rest.lat, rest.lon, one.lat, one.lon)) for one in witnesses]
-    middle = sum(places) / len(places)
-    rest.lat, rest.lon = moved(rest.lat, rest.lon, middle.real, middle.imag)
-    rest.sigma_m = sum(one.sigma_m for one in witnesses) / len(witnesses)
+    count, east_m, north_m, sigmas_m = len(witnesses), 0.0, 0.0, 0.0
+    places = [offset_m(rest.lat, rest.lon, one.lat, one.lon) for one in witnesses]
+    for number, place in enumerate(places):
+        east_m, north_m, sigmas_m = (
+            east_m + place[0],
+            north_m + place[1],
+            sigmas_m + witnesses[number].sigma_m,
+        )
+    east_m, north_m, rest.sigma_m = east_m / count, north_m / count, sigmas_m / count
+    rest.lat, rest.lon = moved(rest.lat, rest.lon, east_m, north_m)
     reach_m = _REACH_SIGMAS * rest.sigma_m
-    if len(witnesses) > 3:
+    if count > 3:
         # Indoors, fixes scatter far less than they claim.
-        reach_m = _REACH_SCATTERS * sqrt(sum(abs(place - middle) ** 2 for place in places) / len(places))
+        spread_m2 = 0.0
+        for place in places:
+            spread_m2 += (place[0] - east_m) * (place[0] - east_m) + (place[1] - north_m) * (
+                place[1] - north_m
+            )
+        reach_m = _REACH_SCATTERS * sqrt(spread_m2 / count)
         reach_m = min(reach_m, _REACH_SIGMAS * max(rest.sigma_m, LEAST_REACH_M / 2))
     rest.reach_m = max(reach_m, LEAST_REACH_M)
 
@@ -89,8 +98,8 @@ def backing(rest: Rest, latest: Fix, crossed_at: int, beyond_m: Beyond, least_si
     if sum(depth > 0 for depth in depths) < _AGREEING_SHARE * count:
         return 0
     weights = [max(one.sigma_m, least_sigma_m) ** -2 for one in witnesses]
-    mean_m = fmean(depths, weights)
-    scatter_m = sqrt(fmean([(depth - mean_m) ** 2 for depth in depths], weights))
+    mean_m = _mean(depths, weights)
+    scatter_m = sqrt(_mean([(depth - mean_m) ** 2 for depth in depths], weights))
     # A few fixes lie close together by chance more often than many do.
     margin_m = mean_m - scatter_m * (1 + 4 / count)
     # What one fix claims matters less with each other one that lands beside it.
@@ -111,8 +120,15 @@ def leans(rest: Rest, latest: Fix, beyond_m: Beyond) -> bool:
     return (
         len(depths) > 1
         and all(depth > -_DISSENT_SIGMAS * sigma_m for depth, sigma_m in zip(depths, sigmas, strict=True))
-        and fmean(depths, [sigma_m**-2 for sigma_m in sigmas]) >= _LEAST_MARGIN_M
+        and _mean(depths, [sigma_m**-2 for sigma_m in sigmas]) >= _LEAST_MARGIN_M
     )
+
+
+def _mean(values: list[float], weights: list[float]) -> float:
+    total = weight = 0.0
+    for number, value in enumerate(values):
+        total, weight = total + value * weights[number], weight + weights[number]
+    return total / weight
 
 
 def _heard(rest: Rest, latest: Fix, since: int) -> list[Witness]:

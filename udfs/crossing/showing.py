@@ -1,8 +1,7 @@
 """Shows one fix, and the path to it, to the fences that it concerns."""
 
-from collections import deque
-from heapq import merge
-from typing import NamedTuple
+from collections.abc import Iterator
+from math import inf
 
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
@@ -12,30 +11,43 @@ from udfs.crossing.path import Leg
 from udfs.crossing.reading import Reading
 
 
-class Way(NamedTuple):
+class Way:
     """How a device came to a fix."""
 
-    leg: Leg | None
-    past_vague: Leg | None
-    """From the last sharp fix, if vague ones came since."""
-    inferred: bool
-    """Whether visits may be inferred on the leg."""
-    rested_since: int
-    """When the rest began that this fix ends, if it ends one."""
+    def __init__(self, leg: Leg | None, past_vague: Leg | None, inferred: bool, rested_since: int) -> None:
+        self.leg = leg
+        self.past_vague = past_vague
+        """From the last sharp fix, if vague ones came since."""
+        self.inferred = inferred
+        """Whether visits may be inferred on the leg."""
+        self.rested_since = rested_since
+        """When the rest began that this fix ends, if it ends one."""
 
 
 def show(fix: Fix, way: Way, readings: list[tuple[Machine, Reading, int]]) -> None:
     """Each fence comes with the time at which it was last reshaped. Those that may be left go first."""
-    paths, causes = [], {}
-    readings.sort(key=lambda one: not one[0].pair.inside)
+    paths: list[Iterator[float]] = []
+    causes: dict[Machine, Cause] = {}
+    readings = _inside_first(readings)
     for machine, reading, reshaped_at in readings:
         leg, inferred, causes[machine] = _start(machine, fix, way, reshaped_at)
         if leg:
             machine.set_off(leg, way.rested_since)
             paths.append(machine.travel(leg, reading.depth_m, min(reshaped_at, fix.ts), inferred))
-    deque(merge(*paths), maxlen=0)
-    for machine, reading, _ in sorted(readings, key=lambda one: not one[0].pair.inside):
+    reached = [next(path, inf) for path in paths]
+    while paths and (hindmost := min(reached)) < inf:
+        place = reached.index(hindmost)
+        reached[place] = next(paths[place], inf)
+    for machine, reading, _ in _inside_first(readings):
         machine.vote(fix, reading, causes[machine])
+
+
+def _inside_first(readings: list[tuple[Machine, Reading, int]]) -> list[tuple[Machine, Reading, int]]:
+    if len(readings) == 1:
+        return readings
+    return [one for one in readings if one[0].pair.inside] + [
+        one for one in readings if not one[0].pair.inside
+    ]
 
 
 def _start(machine: Machine, fix: Fix, way: Way, reshaped_at: int) -> tuple[Leg | None, bool, Cause]:

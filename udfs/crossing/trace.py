@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from mypy_extensions import mypyc_attr
 
 from state_schemas.crossing import Finding
 from state_schemas.fixes import Fix
@@ -12,15 +12,17 @@ Vote = Literal["enter", "exit", "abstain", "inside", "outside", "vague", "jump",
 """`inside` and `outside` agree with the committed side, and so clear the votes."""
 
 
-class Ballot(Struct, gc=False):
-    fix: Fix
-    depth_m: float
-    vote: Vote
-    reading: Reading | None = None
-    votes: str | None = None
-    """The votes that stood with it, newest last."""
+class Ballot:
+    def __init__(
+        self, fix: Fix, depth_m: float, vote: Vote, reading: Reading | None = None, votes: str | None = None
+    ) -> None:
+        self.fix, self.depth_m, self.reading = fix, depth_m, reading
+        self.vote: Vote = vote
+        self.votes = votes
+        """The votes that stood with it, newest last."""
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Trace:
     def __init__(self, fence_id: str) -> None:
         self.fence_id = fence_id

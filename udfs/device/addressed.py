@@ -1,22 +1,23 @@
 """Items on their way to a key of a later stage."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from state_schemas.config import Forget, Link, Pause
 from state_schemas.people import Item
+from state_schemas.record import Record
 
 StageName = Literal["fuse", "proximity", "cooldown"]
 
 
-class Addressed(NamedTuple):
+class Addressed(Record):
     stage: StageName
     key: str
     item: Item
 
 
 def pair_key(one: str, other: str) -> str:
-    a, b = sorted((one, other))
+    a, b = (one, other) if one <= other else (other, one)
     return f"{len(a)}:{a}{b}"
 
 

@@ -3,8 +3,6 @@
 Both give a window. One that is due is overdue for just as long as no published visit overlaps it.
 """
 
-from functools import cached_property
-
 import msgspec
 
 from state_schemas.codec import Decoder, encode
@@ -21,6 +19,7 @@ from udfs.device.stays import Stays
 from udfs.fences.catalog import RECENT_MS
 from udfs.fences.hours import hours_of
 from udfs.history.page_file import AGENDA_PAGE
+from udfs.history.subject import Timed
 
 MAX_WINDOWS = 5000
 KEPT_STAYS = 200
@@ -30,18 +29,21 @@ _STAYS_OF_A_WINDOW = 3
 _decode_agenda = Decoder[Agenda](Agenda)
 
 
-class Expectations:
+class Expectations(Timed):
     def __init__(self, context: Context, events: EventWriter, stays: Stays) -> None:
-        self._context, self._schedule, self._catalog = (
-            context,
-            context.device.schedule,
-            context.config.catalog,
-        )
-        self._events, self._stays, self._is_stale = events, stays, False
+        self._context, self._events, self._stays = context, events, stays
+        self._read: Agenda | None = None
+        self._is_stale = False
 
-    @cached_property
+    def begin_turn(self) -> None:
+        self._read, self._is_stale = None, False
+
+    @property
     def _agenda(self) -> Agenda:
-        return Agenda() if self._schedule.due == NEVER else _decode_agenda(self._context.pages[AGENDA_PAGE])
+        if self._read is None:
+            has_one = self._context.device.schedule.due < NEVER
+            self._read = _decode_agenda(self._context.pages[AGENDA_PAGE]) if has_one else Agenda()
+        return self._read
 
     def add(self, records: list[ForDevice]) -> None:
         """They wait for their start, so that it does not matter how early they came."""
@@ -50,10 +52,7 @@ class Expectations:
             self._save()
 
     def deadline(self, limit: int, settings: Settings) -> int:
-        return self._schedule.due
-
-    def quiet_until(self, settings: Settings) -> int:
-        return self._schedule.due
+        return self._context.device.schedule.due
 
     def expire(self, due: int, settings: Settings) -> None:
         agenda = self._agenda
@@ -98,9 +97,9 @@ class Expectations:
 
     def drop_if_stuck(self) -> None:
         """For when the logic fails at a deadline: one of these that has come must not come again for ever."""
-        if self._schedule.due <= self._context.device.waiting.now:
+        if self._context.device.schedule.due <= self._context.device.waiting.now:
             del self._context.pages[AGENDA_PAGE]
-            self._schedule.due = NEVER
+            self._context.device.schedule.due = NEVER
 
     def _start(self, edit: Appointment | Expected | Forget) -> None:
         agenda = self._agenda
@@ -133,7 +132,7 @@ class Expectations:
 
     def _look_ahead(self, key: str, after: int, at: int) -> None:
         """Notes the next opening, as the fence is at that time. Each later version that has one says so itself."""
-        version = self._catalog.at(key, at)
+        version = self._context.catalog.at(key, at)
         if version and self._context.device_id in (version.fence.devices or ()):
             hours = hours_of(version.fence, version.fence.terms.expected_hours)
             if hours and (opening := hours.next_opening(after)) < NEVER:
@@ -144,13 +143,13 @@ class Expectations:
         if self._agenda.openings.get(key) == at:
             del self._agenda.openings[key]
             self._look_ahead(key, at, at)
-            if self._catalog.drawn_at(key, at).fence.owner in (None, self._person_id(at)):
+            if self._context.catalog.drawn_at(key, at).fence.owner in (None, self._person_id(at)):
                 self._agenda.windows.append(Window(None, key, at, at))
 
     def _falls_due(self, window: Window) -> bool:
         at = self._context.device.waiting.now
         keys = [fence_key(window.fence, self._person_id(at))] * bool(window.appointment_id) + [window.fence]
-        window.fence_key = next((key for key in keys if self._catalog.is_drawn(key, at)), None)
+        window.fence_key = next((key for key in keys if self._context.catalog.is_drawn(key, at)), None)
         if not window.fence_key:
             self._reject(window, f"there was no fence {window.fence!r} when it fell due")
         return bool(window.fence_key)
@@ -194,9 +193,9 @@ class Expectations:
         due = min([*starts, *agenda.openings.values(), *map(_deadline, agenda.windows)], default=NEVER)
         if due < NEVER:
             pages[AGENDA_PAGE] = encode(agenda)
-        elif self._schedule.due < NEVER:
+        elif self._context.device.schedule.due < NEVER:
             del pages[AGENDA_PAGE]
-        self._schedule.due = due
+        self._context.device.schedule.due = due
 
 
 def _deadline(window: Window) -> int:

@@ -18,18 +18,20 @@ from udfs.history.chapters import Chapters
 from udfs.history.ledger import Ledger
 from udfs.history.rejudge import rejudge
 from udfs.history.revision import CLOSE_ENOUGH_MS
+from udfs.history.subject import Timed
 
 
-class Crossings:
+class Crossings(Timed):
     def __init__(self, context: Context, chapters: Chapters, ledger: Ledger, signal: Signal) -> None:
         self._context, self.chapters, self._ledger, self.signal = context, chapters, ledger, signal
-        self.judge = Judge(context.device_id, context.device.track, context.config.catalog)
+        self.judge = Judge(context.device_id, context.device.track, context.catalog)
+
+    def begin_turn(self) -> None:
+        judge, context = self.judge, self._context
+        judge.device_id, judge.track, judge.catalog = context.device_id, context.device.track, context.catalog
 
     def deadline(self, limit: int, settings: Settings) -> int:
         return self.judge.deadline(limit)
-
-    def quiet_until(self, settings: Settings) -> int:
-        return self.judge.quiet_until(settings)
 
     def expire(self, due: int, settings: Settings) -> None:
         self._publish(self.judge.expire(due))
@@ -77,10 +79,10 @@ class Crossings:
         self.chapters.put_back(chapters)
 
     def _publish(self, results: list[Result]) -> None:
-        device_id, device, _, config, _, out = self._context
+        context = self._context
         for result in results:
             if isinstance(result, Abandoned):
-                fence = config.catalog.drawn_at(result.fence_id, result.decided_at).fence
-                out.append(suppression(device_id, result, fence, device.waiting.now))
+                fence = context.catalog.drawn_at(result.fence_id, result.decided_at).fence
+                context.out.append(suppression(context.device_id, result, fence, context.device.waiting.now))
             elif isinstance(result, Finding) and self._ledger.publish(result):
                 self.signal.published(result.fence_id)

@@ -23,19 +23,17 @@ from udfs.naming import name_of, rounded
 class EventWriter:
     def __init__(self, context: Context, stays: Stays) -> None:
         self._context, self._stays = context, stays
-        self.device_id, self.device, self.out = context.device_id, context.device, context.out
-        self.catalog, self._numbering = context.config.catalog, context.device.numbering
 
     def number_from(self, born_at: int) -> None:
         """Starting from the time of first sight, numbers never repeat even after eviction."""
-        self._numbering.next_seq = max(self._numbering.next_seq, born_at)
+        self._context.device.numbering.next_seq = max(self._context.device.numbering.next_seq, born_at)
 
     def issue(self, entry: Issued, enter: Issued | None, provisional: bool = False) -> None:
         """Gives the entry its number. `enter` opened its visit, unless it does so itself."""
         if enter:
             # The ENTER keeps the time that it was published with, which may be a little after the finding's.
             entry.ts = max(entry.ts, enter.ts + (entry.finding.kind == "exit"))
-        entry.seq = self._numbering.next_seq
+        entry.seq = self._context.device.numbering.next_seq
         entry.visit_seq = enter.visit_seq if enter else entry.seq
         entry.person_id = self._whose(entry, enter)
         event = self._event(entry, "", entry.ts, entry.finding.decided_at)
@@ -54,25 +52,27 @@ class EventWriter:
         """Restates a provisional event as the real fixes show it."""
         event = self._event(entry, "_confirmed", entry.finding.crossing.ts, entry.finding.decided_at)
         self._stays.stands(entry, enter)
-        event.confirms = name_of(self.device_id, entry.seq)
+        event.confirms = name_of(self._context.device_id, entry.seq)
         self._explain(event, reason)
         self._notify(event, entry)
 
     def retract(self, entry: Issued, decided_at: int, reason: str) -> None:
         event = self._event(entry, "_corrected", entry.ts, max(decided_at, entry.finding.decided_at))
         self._stays.withdrawn(entry)
-        event.retracts = name_of(self.device_id, entry.seq)
+        event.retracts = name_of(self._context.device_id, entry.seq)
         self._explain(event, reason)
         self._notify(event, entry)
 
     def overdue(self, window: Window) -> int:
         """Says that the window is overdue, or withdraws that. Returns the `seq` that then stands, or 0."""
         assert window.fence_key
-        device, now = self.device, self.device.waiting.now
-        fence = self.catalog.drawn_at(window.fence_key, now).fence
-        seq = self._numbering.next_seq or now  # A device that was never heard has no numbers yet.
+        device, now = self._context.device, self._context.device.waiting.now
+        fence = self._context.catalog.drawn_at(window.fence_key, now).fence
+        seq = (
+            self._context.device.numbering.next_seq or now
+        )  # A device that was never heard has no numbers yet.
         event = Overdue(
-            id=name_of(self.device_id, seq),
+            id=name_of(self._context.device_id, seq),
             seq=seq,
             type="geofence_overdue_corrected" if window.overdue_seq else "geofence_overdue",
             appointment_id=window.appointment_id,
@@ -82,34 +82,36 @@ class EventWriter:
             last_heard_at=to_iso(device.heard.newest_ts) if device.heard.newest_ts > ALWAYS else None,
             **self._names(fence, now, self._context.custody.at(now)),
         )
-        self._numbering.next_seq = seq + 1
-        self.out.append(event)
+        self._context.device.numbering.next_seq = seq + 1
+        self._context.out.append(event)
         if window.overdue_seq:
-            event.retracts, event.reason = name_of(self.device_id, window.overdue_seq), "arrived"
-            self.out.append(OverdueCorrection(**asdict(event)))
-        if notice := overdue_notice(event, fence, max(now, self._numbering.notices_from)):
-            self.out += addressed(notice)
+            event.retracts, event.reason = name_of(self._context.device_id, window.overdue_seq), "arrived"
+            self._context.out.append(OverdueCorrection(**asdict(event)))
+        if notice := overdue_notice(event, fence, max(now, self._context.device.numbering.notices_from)):
+            self._context.out += addressed(notice)
         return 0 if window.overdue_seq else seq
 
     def presence(self, is_over: bool) -> None:
         """Says which visits are open. If there are none, and none was ever told of, that needs no saying."""
-        device, visits = self.device, []
+        device, visits = self._context.device, []
         for key, visit in sorted(device.published.visits.items()):
             fence = Fence(fence_id_in(key), "", owner=owner_in(key))
             inside = Inside(
                 fence_id=fence.id,
                 owner=fence.owner,
                 person_id=self._person_at(fence, self._told(visit.enter)),
-                visit_id=name_of(self.device_id, "visit", visit.enter.visit_seq),
+                visit_id=name_of(self._context.device_id, "visit", visit.enter.visit_seq),
                 since=to_iso(visit.enter.ts),
                 cause=visit.enter.finding.crossing.cause,
             )
             visits.append(inside)
-        if visits or self._numbering.has_presence:
-            self._numbering.has_presence = True
-            seq, now = self._numbering.next_seq, to_iso(device.waiting.now)
-            self.out.append(
-                Presence(device_id=self.device_id, seq=seq, visits=visits, issued_at=now, erased=is_over)
+        if visits or self._context.device.numbering.has_presence:
+            self._context.device.numbering.has_presence = True
+            seq, now = self._context.device.numbering.next_seq, to_iso(device.waiting.now)
+            self._context.out.append(
+                Presence(
+                    device_id=self._context.device_id, seq=seq, visits=visits, issued_at=now, erased=is_over
+                )
             )
 
     def _whose(self, entry: Issued, enter: Issued | None) -> str | None:
@@ -117,20 +119,20 @@ class EventWriter:
 
         So when Dan drives a van in and Dora drives it out, the ENTER is his and the EXIT is hers.
         """
-        if not self.device.heard.tenures:
+        if not self._context.device.heard.tenures:
             return None
         custody, crossing = self._context.custody, entry.finding.crossing
         if crossing.cause == "pass_through":
             person_id = custody.shown_at(crossing.latest)
             return person_id if person_id == custody.shown_at(crossing.earliest) else None
         if crossing.cause == "forgotten":
-            return self.device.heard.tenures[-1].person_id
+            return self._context.device.heard.tenures[-1].person_id
         return custody.shown_at(max(entry.ts, (enter or entry).finding.crossing.latest))
 
     def _told(self, entry: Issued) -> str | None:
         """Format 2 did not record whose an event was."""
         return (
-            self._context.custody.shown_at(self.device.waiting.now)
+            self._context.custody.shown_at(self._context.device.waiting.now)
             if entry.person_id == ""
             else entry.person_id
         )
@@ -141,13 +143,14 @@ class EventWriter:
             return person_id
         return (
             None
-            if fence.owner == self.catalog.stand_in(self.device_id, self.device.waiting.now)
+            if fence.owner
+            == self._context.catalog.stand_in(self._context.device_id, self._context.device.waiting.now)
             else fence.owner
         )
 
     def _names(self, fence: Fence, time: int, person_id: str | None) -> dict[str, Any]:
         """Who and where. The row in the roster is left out if it was written for a later holder."""
-        person_id, listing = self._person_at(fence, person_id), self.catalog.listing_at(time)
+        person_id, listing = self._person_at(fence, person_id), self._context.catalog.listing_at(time)
         if (
             listing
             and listing.person_id
@@ -155,7 +158,7 @@ class EventWriter:
         ):
             listing = None
         return {
-            "device_id": self.device_id,
+            "device_id": self._context.device_id,
             "device_name": listing and listing.name,
             "device_metadata": (listing and listing.metadata) or None,
             "person_id": person_id,
@@ -166,40 +169,45 @@ class EventWriter:
         }
 
     def _notify(self, event: Event, entry: Issued) -> None:
-        device, (version, rules, _) = self.device, self._fence_of(entry)
-        edited_at = max(version.starts_at, self.catalog.retuned_at(entry.finding.decided_at))
+        device, (version, rules, _) = self._context.device, self._fence_of(entry)
+        edited_at = max(version.starts_at, self._context.catalog.retuned_at(entry.finding.decided_at))
         if edited_at > device.heard.heard_at:
             # Live, a silent device may learn of an edit this late, and COOLDOWN must not have moved on.
-            self._numbering.notices_from = max(self._numbering.notices_from, edited_at + POLL_MS)
+            self._context.device.numbering.notices_from = max(
+                self._context.device.numbering.notices_from, edited_at + POLL_MS
+            )
         if notice := notice_of(
-            event, version.fence, rules, max(device.waiting.now, self._numbering.notices_from)
+            event, version.fence, rules, max(device.waiting.now, self._context.device.numbering.notices_from)
         ):
-            self.out += addressed(notice)
+            self._context.out += addressed(notice)
 
     def _fence_of(self, entry: Issued) -> tuple[Version, Rules, Settings]:
-        at = max(entry.finding.decided_at, self.device.waiting.now - RECENT_MS)
-        version, settings = self.catalog.drawn_at(entry.finding.fence_id, at), self.catalog.settings_at(at)
+        at = max(entry.finding.decided_at, self._context.device.waiting.now - RECENT_MS)
+        version, settings = (
+            self._context.catalog.drawn_at(entry.finding.fence_id, at),
+            self._context.catalog.settings_at(at),
+        )
         return version, version.rules(settings.defaults), settings
 
     def _episode_id(self) -> str | None:
-        episode = self.device.reception.episode
-        return episode_id(self.device_id, episode.began_at) if episode else None
+        episode = self._context.device.reception.episode
+        return episode_id(self._context.device_id, episode.began_at) if episode else None
 
     def _explain(self, event: Event, reason: str) -> None:
         event.reason = reason
-        if (episode := self.device.reception.episode) and episode.seed:
+        if (episode := self._context.device.reception.episode) and episode.seed:
             event.episode_id, event.drift_m = self._episode_id(), rounded(episode.drift_m)
-        self.out.append(Correction(**asdict(event)))
+        self._context.out.append(Correction(**asdict(event)))
 
     def _event(self, entry: Issued, suffix: str, ts: int, decided_at: int) -> Event:
-        device, finding, crossing = self.device, entry.finding, entry.finding.crossing
+        device, finding, crossing = self._context.device, entry.finding, entry.finding.crossing
         version, rules, settings = self._fence_of(entry)
         band_m = half_width(sigma_of(None, settings), rules)
         event = Event(
-            id=name_of(self.device_id, self._numbering.next_seq),
-            seq=self._numbering.next_seq,
+            id=name_of(self._context.device_id, self._context.device.numbering.next_seq),
+            seq=self._context.device.numbering.next_seq,
             type=f"geofence_{finding.kind}{suffix}",
-            visit_id=name_of(self.device_id, "visit", entry.visit_seq),
+            visit_id=name_of(self._context.device_id, "visit", entry.visit_seq),
             ts=to_iso(ts),
             ts_earliest=to_iso(min(ts, crossing.earliest)),
             ts_latest=to_iso(max(ts, crossing.latest)),
@@ -220,6 +228,6 @@ class EventWriter:
             ),
             **self._names(version.fence, finding.decided_at, self._told(entry)),
         )
-        self._numbering.next_seq += 1
-        self.out.append(event)
+        self._context.device.numbering.next_seq += 1
+        self._context.out.append(event)
         return event

@@ -3,23 +3,21 @@
 It only looks on, and changes no event. It has no deadlines, so it speaks only as a fix is taken.
 """
 
-from math import hypot
-
-from state_schemas.faults import Offset, Tracks
+from state_schemas.faults import Faults, Offset, Tracks
 from state_schemas.fixes import Fix
 from state_schemas.outputs import DeviceWarning, Fault
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, DAY_MS, NEVER, to_iso
+from state_schemas.times import DAY_MS, to_iso
 from udfs.crossing.band import sigma_of
 from udfs.device.context import Context
-from udfs.geometry.earth import distance_m
+from udfs.geometry.earth import distance_m, hypot
 from udfs.naming import name_of
 
 _HOUR_MS = 3_600_000
 _ZONE_MS = _HOUR_MS // 2
 """Some time zones are on the half hour."""
 _ZONE_SLACK_MS = 180_000
-LEAST_OFFSET_MS = _HOUR_MS - _ZONE_SLACK_MS
+_LEAST_OFFSET_MS = _HOUR_MS - _ZONE_SLACK_MS
 _MOST_OFFSET_MS = 26 * _HOUR_MS + _ZONE_SLACK_MS
 _STEADY_DELIVERIES = 4
 _STEADY_MS = 60_000
@@ -41,17 +39,17 @@ _USELESS_VAGUENESS = 3
 
 class FaultFinder:
     def __init__(self, context: Context) -> None:
-        self.device_id, self.device, self.out = context.device_id, context.device, context.out
-        self.faults = context.device.faults
+        self._context = context
 
-    def quiet_until(self, settings: Settings) -> int:
-        return NEVER if self.faults.offset is None and self.faults.tracks is None else ALWAYS
+    @property
+    def faults(self) -> Faults:
+        return self._context.device.faults
 
     def hear(self, released: list[Fix], settings: Settings) -> None:
         """Takes fixes that left the hold together, whatever is to become of them."""
-        device, before = self.device, self.device.track.last
+        device, before = self._context.device, self._context.device.track.last
         if len(released) > 1:
-            released = sorted(released, key=lambda fix: (fix.ts, fix.lat, fix.lon))
+            released = sorted(released, key=_time_and_place)
         self._check_clock(released[-1])
         for given in released:
             if sigma_of(given.accuracy_m, settings) > settings.vague_sigma_m:
@@ -65,7 +63,7 @@ class FaultFinder:
 
     def judged(self, fix: Fix, believed: bool, settings: Settings) -> None:
         if not believed:
-            if not _may_be_flying(self.device.track.last, fix, settings):
+            if not _may_be_flying(self._context.device.track.last, fix, settings):
                 self.set_aside("did not fit the ones before")
         elif sigma_of(fix.accuracy_m, settings) > _USELESS_VAGUENESS * settings.vague_sigma_m:
             self.set_aside(f"claimed an accuracy of {fix.accuracy_m or 0:,.0f} m")
@@ -83,7 +81,7 @@ class FaultFinder:
         self.set_aside(f"was rejected as `{reason}`")
 
     def set_aside(self, why: str) -> None:
-        faults, now = self.faults, self.device.waiting.now
+        faults, now = self.faults, self._context.device.waiting.now
         faults.balance = max(faults.balance - 1, -_MOST_DEBT)
         faults.set_aside += 1
         if faults.balance < 0 and faults.overdrawn_at is None:
@@ -102,7 +100,7 @@ class FaultFinder:
         faults, offset_ms = self.faults, newest.ts - newest.received_at
         zones = round(offset_ms / _ZONE_MS)
         if (
-            not LEAST_OFFSET_MS <= abs(offset_ms) <= _MOST_OFFSET_MS
+            not _LEAST_OFFSET_MS <= abs(offset_ms) <= _MOST_OFFSET_MS
             or abs(offset_ms - zones * _ZONE_MS) > _ZONE_SLACK_MS
         ):
             faults.offset = None
@@ -143,20 +141,24 @@ class FaultFinder:
 
     def _warn(self, fault: Fault, detail: str, offset_h: float | None = None) -> None:
         """A fault is news again once it has not been seen for a day."""
-        seen_at, now = self.faults.seen_at, self.device.waiting.now
+        seen_at, now = self.faults.seen_at, self._context.device.waiting.now
         if fault not in seen_at or now - seen_at[fault] > DAY_MS:
             warning = DeviceWarning(
                 type="device_warning",
-                id=name_of(self.device_id, fault, now),
-                device_id=self.device_id,
+                id=name_of(self._context.device_id, fault, now),
+                device_id=self._context.device_id,
                 reason=fault,
                 detail=detail,
                 offset_h=offset_h,
                 ts=to_iso(now),
                 issued_at=to_iso(now),
             )
-            self.out.append(warning)
+            self._context.out.append(warning)
         seen_at[fault] = now
+
+
+def _time_and_place(fix: Fix) -> tuple[int, float, float]:
+    return fix.ts, fix.lat, fix.lon
 
 
 def _apart_m(one: Fix, other: Fix) -> float:

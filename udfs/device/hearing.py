@@ -3,23 +3,19 @@
 A device's own clock dates its fixes. The job runs on the receipt clock, and this file maps between the two.
 """
 
-from collections.abc import Callable
 from math import inf
 
 from state_schemas.device import Heard
 from state_schemas.fixes import Fix
-from state_schemas.own import Tenure
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
-from udfs.custody import NAMED_FOR_MS
+from state_schemas.times import ALWAYS
 from udfs.device.context import Context
+from udfs.device.faults import FaultFinder
 from udfs.device.records import rejection
 from udfs.fences.catalog import KEPT_MS
 
 SLACK_MS = 10_000
-LEAST_STALL_MS = 2000
-_STALLS_MS = range(LEAST_STALL_MS, 600_000)
-_NOBODYS = Tenure(ALWAYS, None)
+_LEAST_STALL_MS, _LONGEST_STALL_MS = 2000, 600_000
 
 
 def is_stale(lag_ms: int) -> bool:
@@ -38,7 +34,20 @@ def lead_after(ahead_ms: int, lead_ms: int) -> int:
 def latest_believed(heard: Heard, fixes: list[Fix]) -> int:
     """The latest `ts` of the fixes. One that leaps ahead must not drag others out of the hold."""
     limit = fixes[0].received_at + heard.ahead_ms + SLACK_MS
-    return max((fix.ts for fix in fixes if fix.ts <= limit), default=0)
+    latest = 0
+    for fix in fixes:
+        if latest < fix.ts <= limit:
+            latest = fix.ts
+    return latest
+
+
+def in_order_of_time(fixes: list[Fix]) -> list[Fix]:
+    """Of those with one time, the most accurate comes first."""
+    return fixes if len(fixes) < 2 else sorted(fixes, key=_time_and_accuracy)
+
+
+def _time_and_accuracy(fix: Fix) -> tuple[int, float]:
+    return fix.ts, fix.accuracy_m or inf
 
 
 def on_receipt_clock(heard: Heard, deadline: int, silence_ms: int) -> int:
@@ -69,54 +78,48 @@ def misdated(fix: Fix, settings: Settings) -> tuple[str, str] | None:
 
 
 class Hearing:
-    def __init__(self, context: Context) -> None:
-        self._context, self._heard = context, context.device.heard
+    def __init__(self, context: Context, faults: FaultFinder) -> None:
+        self._context, self._faults = context, faults
 
-    def quiet_until(self, settings: Settings) -> int:
-        heard, last = self._heard, self._context.device.track.last
-        tenure = heard.tenures[-1] if heard.tenures else _NOBODYS
-        in_step = last and (last.ts, last.group, last.person_id) == (
-            heard.newest_ts,
-            heard.group,
-            tenure.person_id,
-        )
-        on_time = heard.newest_given[0] - heard.newest_ts == heard.ahead_ms <= settings.max_ahead_s * 1000
-        return min(tenure.named_on + NAMED_FOR_MS, NEVER) if in_step and on_time else ALWAYS
-
-    def sift(self, released: list[Fix], settings: Settings, rejected: Callable[[str], None]) -> list[Fix]:
-        """Rejects those with an impossible date, drops resends, and learns the clock from the rest."""
-        context, heard, fixes = self._context, self._heard, []
+    def sift(self, released: list[Fix], settings: Settings) -> list[Fix]:
+        """Rejects those with an impossible date, drops resends, learns the clock from the rest, and sorts them."""
+        context, heard, fixes = self._context, self._context.device.heard, []
         newest_ts, newest_m = heard.newest_given
         for fix in released:
             if refusal := misdated(fix, settings):
-                context.out.append(rejection(context, fix, *refusal, context.device.waiting.now))
-                rejected(refusal[0])
+                context.out.append(
+                    rejection(context, fix, refusal[0], refusal[1], context.device.waiting.now)
+                )
+                self._faults.rejected(refusal[0])
             elif fix.ts == newest_ts and (fix.accuracy_m or inf) >= (newest_m or inf):
                 context.tally.repeated += 1
             else:
                 fixes.append(fix)
         if heard.newest_ts == ALWAYS:
             # A device with only rejected fixes has a life too, or its faults would not be remembered.
-            heard.born_at = heard.heard_at = min(fix.received_at for fix in fixes or released)
-        if fixes:
-            heard.ahead_ms = lead_after(heard.ahead_ms, max(fix.ts - fix.received_at for fix in fixes))
-            self._note_stall(min(fixes, key=lambda fix: (fix.ts, fix.accuracy_m or inf)))
+            heard.born_at = heard.heard_at = min([fix.received_at for fix in fixes or released])
+        if fixes := in_order_of_time(fixes):
+            lead_ms = ALWAYS
+            for fix in fixes:
+                lead_ms = max(lead_ms, fix.ts - fix.received_at)
+            heard.ahead_ms = lead_after(heard.ahead_ms, lead_ms)
+            self._note_stall(fixes[0])
         return fixes
 
     def _note_stall(self, oldest: Fix) -> None:
         """Notes how much longer the device went unheard than it went without a fix."""
-        heard = self._heard
+        heard = self._context.device.heard
         interval_ms = oldest.ts - heard.ahead_ms - heard.newest_ts
         stall_ms = oldest.received_at - heard.heard_at - interval_ms
-        if interval_ms > 0 and stall_ms in _STALLS_MS:
+        if interval_ms > 0 and _LEAST_STALL_MS <= stall_ms < _LONGEST_STALL_MS:
             heard.stalls = [*heard.stalls[-1:], (oldest.received_at, stall_ms)]
 
     def note(self, given: Fix) -> str | None:
         """Takes the newest fix, as the device dated it, and says whose it is."""
-        heard = self._heard
+        heard = self._context.device.heard
         heard.newest_ts, heard.newest_given = given.ts - heard.ahead_ms, (given.ts, given.accuracy_m)
         heard.heard_at, heard.group = max(heard.heard_at, given.received_at), given.group or heard.group
-        if not (given.person_id or heard.tenures or self._context.config.catalog.handovers):
+        if not (given.person_id or heard.tenures or self._context.catalog.handovers):
             return None
         custody = self._context.custody
         custody.drop_before(heard.newest_ts - KEPT_MS)

@@ -2,12 +2,13 @@
 
 from bisect import bisect_right
 from heapq import heappop, heappush
-from itertools import pairwise
 from math import inf
 from operator import attrgetter
 
+from state_schemas.device import Heard
 from state_schemas.fixes import Fix
 from state_schemas.times import ALWAYS, NEVER
+from udfs.device.hearing import latest_believed
 
 MAX_HELD_FIXES = 200_000
 """Two days at 1 Hz, in one upload."""
@@ -19,48 +20,69 @@ def _receipt_order(fix: Fix) -> tuple[int, int, float, float, float]:
     return fix.received_at, fix.ts, fix.accuracy_m or inf, fix.lat, fix.lon
 
 
-def _disorder(fixes: list[Fix]) -> list[int]:
-    """The places of those that are not later, on both clocks, than the one before."""
-    return [
-        place
-        for place, (before, fix) in enumerate(pairwise(fixes), 1)
-        if fix.ts <= before.ts or fix.received_at <= before.received_at
-    ]
+def _is_orderly(fixes: list[Fix]) -> bool:
+    """Whether each is later than the one before on both clocks, so that each is released on its own."""
+    for place in range(1, len(fixes)):
+        if fixes[place].ts <= fixes[place - 1].ts or fixes[place].received_at <= fixes[place - 1].received_at:
+            return False
+    return True
+
+
+def hold_of(fixes: list[Fix]) -> "Hold":
+    return Hold(fixes) if _is_orderly(fixes) else _MixedHold(sorted(fixes, key=_receipt_order))
 
 
 class Hold:
     """Releases the same fixes in the same order, however the records that carried them were cut or mixed."""
 
     def __init__(self, fixes: list[Fix]) -> None:
-        self._fixes, self._disorder = fixes, _disorder(fixes) if len(fixes) > 1 else []
-        if self._disorder:
-            self._fixes = sorted(fixes, key=_receipt_order)
-            self._disorder = _disorder(self._fixes)
-        self._early: set[int] = set()
-        """Places past the head that were released before their time."""
-        self._head = self._seen = 0
-        self._by_ts: list[tuple[int, int]] = []
+        self._fixes, self._head, self._released = fixes, 0, 0
 
     def first(self) -> Fix | None:
         """The fix that has waited longest."""
         return self._fixes[self._head] if self._head < len(self._fixes) else None
 
     def has_dated_by(self, ts: int, now: int) -> bool:
-        """Of those received by `now`, which may be later than the next release: so it marks none as seen."""
+        """Of those received by `now`."""
+        first = self._fixes[self._head]
+        return first.ts <= ts and first.received_at <= now
+
+    def release(self, heard: Heard, now: int) -> list[Fix]:
+        """Lets go of the first, with any received at the same moment, and any received by `now` and dated earlier."""
+        self._head, self._released = self._head + 1, self._released + 1
+        return [self._fixes[self._head - 1]]
+
+    def overflows_at(self) -> int:
+        """When the first fix that has no room was received."""
+        place = self._released + MAX_HELD_FIXES
+        return self._fixes[place].received_at if place < len(self._fixes) else NEVER
+
+    def remaining(self) -> list[Fix]:
+        return self._fixes[self._head :] if self._head else self._fixes
+
+
+class _MixedHold(Hold):
+    def __init__(self, fixes: list[Fix]) -> None:
+        super().__init__(fixes)
+        self._early: set[int] = set()
+        """Places past the head that were released before their time."""
+        self._seen = 0
+        self._by_ts: list[tuple[int, int]] = []
+
+    def has_dated_by(self, ts: int, now: int) -> bool:
+        """`now` may be later than the next release, so this marks none as seen."""
         self._see(ALWAYS)
         if self._by_ts and self._by_ts[0][0] <= ts:
             return True
         stop = bisect_right(self._fixes, now, self._seen, max(self._room(), self._seen), key=_received_at)
         return any(self._fixes[place].ts <= ts for place in range(self._seen, stop))
 
-    def due(self) -> list[Fix]:
-        """The fixes that were received at the same moment as the first."""
-        return [self._fixes[place] for place in self._due()]
-
-    def release(self, until_ts: int, now: int) -> list[Fix]:
-        """Lets go of those that are due, and of any received by `now` and dated by `until_ts`."""
+    def release(self, heard: Heard, now: int) -> list[Fix]:
         self._see(now)
-        due, by_ts, early, taken = self._due(), self._by_ts, self._early, []
+        fixes, by_ts, early, taken = self._fixes, self._by_ts, self._early, []
+        stop = bisect_right(fixes, fixes[self._head].received_at, self._head, key=_received_at)
+        due = [place for place in range(self._head, stop) if place not in early]
+        until_ts = latest_believed(heard, [fixes[place] for place in due])
         while by_ts and by_ts[0][0] <= until_ts:
             if (place := heappop(by_ts)[1]) >= self._head and place not in early:
                 early.add(place)
@@ -70,42 +92,16 @@ class Hold:
         while self._head in early:
             early.remove(self._head)
             self._head += 1
-        return [self._fixes[place] for place in taken]
-
-    def orderly(self, horizon: int, now: int, hold_ms: int, most: int) -> list[Fix]:
-        """The first few, as far as each is sure to be released by `horizon` and on its own."""
-        fixes, head, disorder = self._fixes, self._head, self._disorder
-        horizon = min(horizon, self.overflows_at() - 1)
-        if disorder and disorder[-1] > head:
-            horizon = min(horizon, fixes[disorder[bisect_right(disorder, head)]].received_at - 1)
-        if self._early or now > horizon:
-            return []
-        stop = bisect_right(fixes, horizon - hold_ms, head, min(head + most, len(fixes)), key=_received_at)
-        return fixes[head:stop]
-
-    def drop(self, count: int) -> None:
-        """Lets go of some that were `orderly`."""
-        self._head += count
-
-    def overflows_at(self) -> int:
-        """When the first fix that has no room was received."""
-        place = self._head + len(self._early) + MAX_HELD_FIXES
-        return self._fixes[place].received_at if place < len(self._fixes) else NEVER
+        self._released += len(taken)
+        return [fixes[place] for place in taken]
 
     def remaining(self) -> list[Fix]:
-        if not self._early:
-            return self._fixes[self._head :]
         return [
             self._fixes[place] for place in range(self._head, len(self._fixes)) if place not in self._early
         ]
 
-    def _due(self) -> list[int]:
-        fixes, head = self._fixes, self._head
-        stop = bisect_right(fixes, fixes[head].received_at, head, key=_received_at)
-        return [place for place in range(head, stop) if place not in self._early]
-
     def _room(self) -> int:
-        return min(len(self._fixes), self._head + len(self._early) + MAX_HELD_FIXES)
+        return min(len(self._fixes), self._released + MAX_HELD_FIXES)
 
     def _see(self, now: int) -> None:
         fixes, by_ts, head = self._fixes, self._by_ts, self._head

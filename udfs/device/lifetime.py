@@ -13,9 +13,10 @@ from udfs.device.positions import Positions
 from udfs.device.stays import Stays
 from udfs.fences.catalog import RECENT_MS
 from udfs.history.revision import entries_of
+from udfs.history.subject import Timed
 
 
-class Lifetime:
+class Lifetime(Timed):
     def __init__(
         self,
         context: Context,
@@ -25,12 +26,12 @@ class Lifetime:
         agenda: Expectations,
         stays: Stays,
     ) -> None:
-        self._context, self._device, self._forgets = context, context.device, context.config.forgets
+        self._context, self._forgets = context, context.config.forgets
         self._crossings, self._backlog, self._positions = crossings, backlog, positions
         self._agenda, self._stays, self.is_over = agenda, stays, False
 
     def deadline(self, limit: int, settings: Settings) -> int:
-        device, due = self._device, self.quiet_until(settings)
+        device, due = self._context.device, self._forgetting_due()
         if device.heard.born_at == NEVER or device.published.visits or self._crossings.judge.is_inside_any():
             return due
         # After an edit's EXIT too, or old fixes that come late would begin a second life inside the first.
@@ -38,14 +39,19 @@ class Lifetime:
             due, max(device.heard.heard_at, device.track.decided_until) + round(settings.evict_s * 1000)
         )
 
-    def quiet_until(self, settings: Settings) -> int:
-        due = (
-            min([self._forget_due(), *(at for at, _ in self._forgotten_events())]) if self._forgets else NEVER
+    def _forgetting_due(self) -> int:
+        due = self._forget_due()
+        if self._forgets and self._context.device.published.visits:
+            for at, _ in self._forgotten_events():
+                due = min(due, at)
+        return (
+            due
+            if self._context.device.forgotten_at == ALWAYS
+            else min(due, self._context.device.forgotten_at + RECENT_MS)
         )
-        return due if self._device.forgotten_at == ALWAYS else min(due, self._device.forgotten_at + RECENT_MS)
 
     def expire(self, due: int, settings: Settings) -> None:
-        device, is_forgotten = self._device, due == self._forget_due()
+        device, is_forgotten = self._context.device, due == self._forget_due()
         if due == device.forgotten_at + RECENT_MS:
             device.forgotten_at = ALWAYS
         elif device.uploads.open:
@@ -67,9 +73,15 @@ class Lifetime:
 
     def unforgotten(self, released: list[Fix]) -> list[Fix]:
         """Rejects those that are sent again after they were forgotten, and leaves them out of the rejection."""
-        if not self._forgets and self._device.forgotten_at == ALWAYS:
+        if not self._forgets and self._context.device.forgotten_at == ALWAYS:
             return released
-        detail, now = "it is from before its device or its person was forgotten", self._device.waiting.now
+        return self._without_forgotten(released)
+
+    def _without_forgotten(self, released: list[Fix]) -> list[Fix]:
+        detail, now = (
+            "it is from before its device or its person was forgotten",
+            self._context.device.waiting.now,
+        )
         self._context.out.extend(
             Rejected(reason="forgotten", detail=detail, origin=fix.origin, issued_at=to_iso(now), record="")
             for fix in filter(self._was_forgotten, released)
@@ -77,18 +89,21 @@ class Lifetime:
         return [fix for fix in released if not self._was_forgotten(fix)]
 
     def _forget_due(self) -> int:
-        context, born_at = self._context, self._device.heard.born_at
         if not self._forgets:
             return NEVER
-        due = self._forgets.next_for(context.device_id, born_at, self._device.heard.tenures)
-        as_person = self._forgets.of_person(context.device_id) if not self._device.heard.tenures else ()
-        return min([due, *(at for at in as_person if at > born_at and context.as_person(None, at))])
+        context, born_at = self._context, self._context.device.heard.born_at
+        due = self._forgets.next_for(context.device_id, born_at, self._context.device.heard.tenures)
+        if not self._context.device.heard.tenures:
+            for at in self._forgets.of_person(context.device_id):
+                if at > born_at and context.as_person(None, at):
+                    due = min(due, at)
+        return due
 
     def _forgotten_events(self) -> list[tuple[int, Issued]]:
         """Those of open visits that name a person who had the device earlier, and when that person is forgotten."""
         return [
             (at, entry)
-            for entry in entries_of(self._device.published.visits.values())
+            for entry in entries_of(self._context.device.published.visits.values())
             for at in self._forgets.of_person(entry.person_id or "")
             if entry.ts < at
         ]
@@ -99,5 +114,7 @@ class Lifetime:
         person_id = context.as_person(context.custody.whose(fix), fix.ts)
         times = self._forgets.times("device", context.device_id)
         # With the life that a forget ended went the name that its fixes carried.
-        times += self._forgets.of_person(person_id or "") + [self._device.forgotten_at] * (not fix.person_id)
+        times += self._forgets.of_person(person_id or "") + [self._context.device.forgotten_at] * (
+            not fix.person_id
+        )
         return any(fix.ts < at <= fix.received_at <= fix.ts + RECENT_MS for at in times)

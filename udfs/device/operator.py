@@ -3,185 +3,199 @@
 Flink's adapter and the tests drive this same class. It decides when work is done, never what comes out.
 """
 
-from collections.abc import Iterable
-from typing import Protocol
-
-from state_schemas.codec import Decoder
+from state_schemas.codec import Decoder, encode
 from state_schemas.config import Clock, Config
 from state_schemas.device import Arrivals, Nap, Slot
-from state_schemas.fixes import Delivery, from_log
+from state_schemas.fixes import Delivery, Fix, as_log, from_log
+from state_schemas.own import ForDevice
 from state_schemas.times import ALWAYS, NEVER
-from udfs.config.in_force import InForce, key_of
-from udfs.device.context import Out, Tally
-from udfs.device.lull import receive
+from udfs.config.in_force import InForce, in_force, key_of
+from udfs.device.context import Tally
+from udfs.device.frames import unwrap
 from udfs.device.notices import POLL_MS
 from udfs.device.own import OwnConfig
 from udfs.device.scheduler import HOT_HELD, Scheduler
 from udfs.device.sleepers import Sleepers, nap_of
-from udfs.storage.pages import Draft, Pages, is_logic_fault
-from udfs.storage.store import Broadcast, Cached, Cell, Timers, keep_timer, move_timer
+from udfs.device.watcher import Watcher
+from udfs.storage.keyed import KeyedOperator, Resident
+from udfs.storage.store import Store
 
+ARRIVALS, DEVICE = 0, 1
+"""The numbers of a device's two cells."""
 _PRUNE_EVERY_MS = 3_600_000
-_CACHED_DEVICES = 30_000
 
 _decode_config = Decoder[Config](Config)
 _decode_arrivals = Decoder[Arrivals](Arrivals)
+_decode_slot = Decoder[Slot](Slot)
 
 
-class Watcher(Protocol):
-    """Looks on, for metrics."""
-
-    def behind_watermark(self, count: int) -> None: ...
-
-    def check_out(self, slot: Slot) -> None: ...
-
-    def did(self, outputs: Out, tally: Tally, slot: Slot) -> None: ...
-
-    def check_in(self, slot: Slot, horizon: int) -> None: ...
-
-    def falls_asleep(self, slot: Slot, nap: Nap) -> None: ...
-
-    def count_nap(self, nap: Nap, sign: int) -> None: ...
-
-    def tick(self, config: InForce, clock: Clock) -> None: ...
-
-
-def stored_config(stored: Iterable[bytes]) -> InForce:
-    return InForce(map(_decode_config, stored))
-
-
-class Operator:
-    """The cells, the pages and the timers are those of the device that a call is about."""
-
+class Tracker(KeyedOperator):
     def __init__(
-        self, arrivals: Cell, slot: Cell, pages: Pages, config: InForce, watcher: Watcher, ends_at: int
+        self, store: Store, shared: list[bytes], watcher: Watcher, ends_at: int, topic: str = ""
     ) -> None:
-        """`ends_at` is where a file's input ends, and NEVER for a live job."""
-        self._arrivals, self._slot = (
-            Cached(arrivals, Arrivals, _CACHED_DEVICES),
-            Cached(slot, Slot, _CACHED_DEVICES),
+        """`shared` is the stored config. `ends_at` is where a file's input ends, and NEVER for a live job."""
+        super().__init__(store, ends_at)
+        self.config, self.watcher, self.topic = (
+            in_force([_decode_config(one) for one in shared]),
+            watcher,
+            topic,
         )
-        self._pages, self.config, self._watcher = Draft(pages), config, watcher
-        self._own = OwnConfig(config, self._pages)
-        self._ends_at, self._live = ends_at, ends_at == NEVER
-        self._watermark = self._pruned_at = ALWAYS
-        self._sleepers = Sleepers()
+        self.scheduler, self.sleepers = Scheduler(self.config, ends_at), Sleepers()
+        self.tally, self._pruned_at = Tally(), ALWAYS
 
-    def restore(self, device_id: str, arrivals: bytes) -> None:
-        """Call it for each stored device, before all else."""
-        if nap := _decode_arrivals(arrivals).nap:
-            self._sleepers.add(device_id, nap)
-            self._watcher.count_nap(nap, 1)
-            if not self._live:
-                self._sleepers.rouse(device_id)  # In a replay, its deadlines stop at the end.
+    def resident_for(self, key: str) -> Resident:
+        return _Tracked(key, self)
 
-    def woken(self, watermark: int) -> set[str]:
-        """Ask after each watermark and each edit, and call `on_timer` for them all before a checkpoint."""
-        if self._live and watermark >= NEVER:
-            return set()
-        self._watermark = watermark
-        return self._sleepers.woken(watermark)
+    def restore(self, key: str, first_cell: bytes) -> None:
+        if nap := _decode_arrivals(first_cell).nap:
+            self.sleepers.add(key, nap)
+            self.watcher.count_nap(nap, 1)
+            if self.ends_at < NEVER:
+                self.sleepers.rouse(key)  # In a replay, its deadlines stop at the end.
 
-    def on_config(self, values: list[bytes], stored: Broadcast) -> None:
-        for value in values:
-            record = _decode_config(value)
-            if isinstance(record, Clock):
-                self.config.add(record)
-                self._watcher.tick(self.config, record)
-                self._prune(stored)
-            elif self.config.add(record):
-                stored.put(key_of(record), value)
-                self._sleepers.hear_of(record)
+    def woken(self) -> set[str]:
+        return self.sleepers.woken(self.watermark)
 
-    def _prune(self, stored: Broadcast) -> None:
+    def next_due(self) -> int:
+        return min(super().next_due(), self.sleepers.next_due())
+
+    def take_shared(self, value: bytes) -> None:
+        record = _decode_config(value)
+        if isinstance(record, Clock):
+            self.config.add(record)
+            self.watcher.tick(self.config, record, self.tally)
+            self._prune()
+        elif self.config.add(record):
+            self.store.set_shared(key_of(record), value)
+            self.sleepers.hear_of(record)
+
+    def _prune(self) -> None:
         """Config comes between watermarks, so every device has done what was due by the last one."""
-        if self._live and self._watermark > self._pruned_at + _PRUNE_EVERY_MS:
-            self._pruned_at = self._watermark
-            for old in self.config.prune(self._watermark):
-                stored.remove(key_of(old))
+        if self.ends_at == NEVER and self._pruned_at + _PRUNE_EVERY_MS < self.watermark < NEVER:
+            self._pruned_at = self.watermark
+            for old in self.config.prune(self.watermark):
+                self.store.set_shared(key_of(old), None)
 
-    def on_fixes(self, delivery: Delivery, timers: Timers) -> Out:
-        fixes, arrivals = delivery.fixes, self._arrivals.take(delivery.device_id)
-        if not fixes:
-            return self._advance(delivery, arrivals, timers, None)
-        if fixes[0].received_at <= self._watermark:
-            self._watcher.behind_watermark(len(fixes))
-        if delivery.complete_until > ALWAYS or arrivals.count + len(fixes) > HOT_HELD:
-            return self._advance(delivery, arrivals, timers, None)
-        wake_at = receive(arrivals, fixes, self.config)
-        if wake_at != arrivals.wake_at:
-            arrivals.wake_at = move_timer(timers, arrivals.wake_at, wake_at)
-        self._arrivals.put(delivery.device_id, arrivals)
-        return []
 
-    def wake_at(self, device_id: str) -> int:
-        return self._arrivals.take(device_id).wake_at
+class _Tracked(Resident):
+    """A device. A new fix is only put aside, so that it does not cost a write of all the device's state."""
 
-    def on_timer(self, device_id: str, fired: int, timers: Timers) -> Out:
-        return self._advance(Delivery(device_id, []), self._arrivals.take(device_id), timers, fired)
+    def __init__(self, key: str, tracker: Tracker) -> None:
+        super().__init__(key, tracker.store)
+        self._tracker = tracker
+        self._nap: Nap | None = None
+        self._slot = Slot()
+        self._config: InForce | None = None
+        self._unseen: list[Fix] = []
+        self._news: list[Delivery] | None = None
+        """Deliveries that are more than fixes."""
+        self._rejected: list[object] | None = None
+        self._has_run = False
+        """Since it was last written."""
+        self._due = NEVER
 
-    def _advance(self, delivery: Delivery, arrivals: Arrivals, timers: Timers, fired: int | None) -> Out:
-        device_id, watermark = delivery.device_id, timers.current_watermark()
-        if self._live and watermark >= NEVER:
-            # A drain is not the end of time, but it has used up the timer.
-            self._arrivals.put(device_id, Arrivals(log=arrivals.log, count=arrivals.count, nap=arrivals.nap))
-            return []
-        self._watermark = watermark
-        # A file's config has no times of receipt, so only the first watermark says that all of it is in.
-        horizon = max(watermark, delivery.complete_until) if watermark > ALWAYS else watermark
-        fixes = from_log(arrivals.log, arrivals.count) + delivery.fixes
-        slot = self._slot.take(device_id)
-        self._watcher.check_out(slot)
-        if arrivals.nap:
-            self._sleepers.remove(device_id, arrivals.nap)
-            self._watcher.count_nap(arrivals.nap, -1)
-        for careful in (False, True):
-            tally = Tally()
-            try:
-                if slot.device.heard.predates_tenures:
-                    self._own.upgrade(device_id, slot.device)
-                if delivery.own:
-                    self._own.add(slot.device, delivery.own)
-                config = self._own.in_force(slot.device)
-                scheduler = Scheduler(
-                    device_id, slot.device, self._pages, config, tally, self._ends_at, careful
+    def load(self, is_first: bool) -> None:
+        store, counted = self._tracker.store, self._slot.counted
+        stored_arrivals, stored_slot = store.cell(self.key, ARRIVALS), store.cell(self.key, DEVICE)
+        arrivals = _decode_arrivals(stored_arrivals) if stored_arrivals else Arrivals()
+        self._slot, self._config = _decode_slot(stored_slot) if stored_slot else Slot(), None
+        self._unseen, self._news, self._rejected = from_log(arrivals.log, arrivals.count), None, None
+        if is_first:
+            self.timer_at, self._nap, self.is_stored = (
+                arrivals.wake_at,
+                arrivals.nap,
+                stored_arrivals is not None,
+            )
+        else:
+            self._slot.counted = counted
+
+    def take(self, record: bytes) -> int:
+        tracker, due = self._tracker, NEVER
+        for one in unwrap(record, tracker.topic):
+            if not isinstance(one, Delivery):
+                self._rejected, due = [*(self._rejected or []), one], ALWAYS
+            elif one.complete_until > ALWAYS or not one.fixes:
+                self._unseen.extend(one.fixes)
+                self._news, due = [*(self._news or []), one], ALWAYS
+            else:
+                self._unseen.extend(one.fixes)
+                received_at = one.fixes[0].received_at
+                if received_at <= tracker.watermark and not tracker.is_repeating:
+                    tracker.watcher.behind_watermark(len(one.fixes))
+                # Until the config of that time is in, the length of its hold is not known.
+                is_known = received_at <= tracker.config.complete_until
+                hold_ms = (
+                    round(tracker.config.catalog.settings_at(received_at).reorder_s * 1000) if is_known else 0
                 )
-                if delivery.own:
-                    scheduler.expect(delivery.own)
-                outputs = scheduler.advance(horizon, fixes)
-                if scheduler.device.tidy_own_at <= (now := min(horizon, self._ends_at)):
-                    self._own.tidy(device_id, scheduler.device, now)
-                wake_at, lull = (None, None) if scheduler.is_empty else scheduler.next_wake()
-                break
-            except Exception as error:
-                if careful or not is_logic_fault(error):
-                    raise
-                # Again from what is stored, a step at a time, to set aside just the one that fails.
-                self._pages.discard()
-                slot = self._slot.take(device_id)
-        self._pages.save()
-        slot.device = scheduler.device
-        self._watcher.did(outputs, tally, slot)
-        if wake_at is None:
-            keep_timer(timers, arrivals.wake_at, fired, None)
-            self._slot.clear()
-            self._arrivals.clear()
-            return outputs
-        self._watcher.check_in(slot, horizon)
-        nap, waiting = None, slot.device.waiting
-        if self._live:
-            wake_at, polls_at = min(wake_at, slot.device.tidy_own_at), horizon + POLL_MS
-            if wake_at > polls_at and not (waiting.held or waiting.spilled):
-                nap = nap_of(device_id, slot.device, wake_at, horizon)
-                self._watcher.falls_asleep(slot, nap)
-                self._watcher.count_nap(nap, 1)
-                self._sleepers.add(device_id, nap)
-            elif horizon > ALWAYS:
-                wake_at = min(wake_at, polls_at)
-        elif watermark <= ALWAYS:
-            wake_at = ALWAYS + 1  # Edits may still be on their way, and a file run does not poll.
-        wake_at = keep_timer(timers, arrivals.wake_at, fired, None if nap else wake_at)
-        is_about = not nap or horizon - slot.device.heard.heard_at < POLL_MS
-        self._slot.put(device_id, slot, needed_soon=self._live and is_about)
-        self._arrivals.put(device_id, Arrivals(wake_at, lull, nap=nap), needed_soon=is_about)
+                due = min(due, ALWAYS if len(self._unseen) > HOT_HELD else received_at + hold_ms)
+        return due
+
+    def advance(self, watermark: int, careful: bool) -> list[object]:
+        tracker, scheduler, device, horizon = (
+            self._tracker,
+            self._tracker.scheduler,
+            self._slot.device,
+            watermark,
+        )
+        own: list[ForDevice] | None = None
+        if device.heard.predates_tenures:
+            OwnConfig(tracker.config, self.pages).upgrade(self.key, device)
+        if self._news is not None:
+            own = [record for delivery in self._news for record in delivery.own]
+            # A file's config has no times of receipt, so only the first watermark says that all of it is in.
+            if watermark > ALWAYS:
+                horizon = max([watermark, *[delivery.complete_until for delivery in self._news]])
+            if own:
+                OwnConfig(tracker.config, self.pages).add(device, own)
+                self._config = None
+        if self._config is None:
+            self._config = OwnConfig(tracker.config, self.pages).in_force(device)
+        scheduler.turn_to(self.key, device, self.pages, self._config, careful)
+        if own:
+            scheduler.expect(own)
+        outputs = scheduler.advance(horizon, self._unseen)
+        device = self._slot.device = scheduler.context.device
+        if device.tidy_own_at <= min(horizon, tracker.ends_at):
+            OwnConfig(tracker.config, self.pages).tidy(self.key, device, min(horizon, tracker.ends_at))
+            self._config = None
+        self.is_empty = scheduler.is_empty
+        self._due = NEVER if self.is_empty else scheduler.next_wake(tracker.config.complete_until)
+        if self._rejected is not None:
+            outputs = self._rejected + outputs
+        self._unseen.clear()
+        self._news, self._rejected, self._has_run = None, None, True
         return outputs
+
+    def settle(self, outputs: list[object]) -> int:
+        tracker, slot, wake_at, now = self._tracker, self._slot, self._due, self._tracker.watermark
+        if self._nap:
+            tracker.sleepers.remove(self.key, self._nap)
+            tracker.watcher.count_nap(self._nap, -1)
+            self._nap = None
+        tracker.tally.add(tracker.scheduler.context.tally)
+        tracker.watcher.did(outputs, slot, now, self.is_empty)
+        if self.is_empty:
+            return NEVER
+        if now <= ALWAYS:
+            return ALWAYS + 1  # Edits may still be on their way.
+        if tracker.ends_at < NEVER:
+            return wake_at  # A file run knows its edits, and does not poll.
+        wake_at = min(wake_at, slot.device.tidy_own_at)
+        if wake_at <= now + POLL_MS or slot.device.waiting.held or slot.device.waiting.spilled:
+            return min(wake_at, now + POLL_MS)
+        nap = self._nap = nap_of(self.key, slot.device, wake_at, now)
+        tracker.watcher.falls_asleep(slot, nap)
+        tracker.sleepers.add(self.key, nap)
+        return NEVER
+
+    def save(self) -> None:
+        store = self._tracker.store
+        if self.is_empty:
+            store.set_cell(self.key, ARRIVALS, None)
+            store.set_cell(self.key, DEVICE, None)
+            return
+        arrivals = Arrivals(self.timer_at, as_log(self._unseen), len(self._unseen), self._nap)
+        store.set_cell(self.key, ARRIVALS, encode(arrivals))
+        if self._has_run:
+            store.set_cell(self.key, DEVICE, encode(self._slot))
+            self._has_run = False

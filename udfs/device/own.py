@@ -1,10 +1,5 @@
 """A device's own config: its people's places and links, and its rows in the roster. It lies in one page."""
 
-from collections.abc import Callable
-from copy import copy
-from functools import lru_cache
-from typing import NamedTuple
-
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Forget, Listing
 from state_schemas.device import Device
@@ -12,38 +7,34 @@ from state_schemas.own import ForDevice, Holding, Own
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.config import holdings
 from udfs.config.in_force import InForce
-from udfs.config.linked import LinkedPeople
 from udfs.custody import handovers_in, tenure_of
 from udfs.fences.catalog import KEPT_MS, RECENT_MS
 from udfs.fences.device_catalog import DeviceCatalog
 from udfs.history.page_file import OWN_PAGE
 from udfs.storage.pages import Pages
 
-_VIEWS = 20_000
 _SOON_MS, _HOUR_MS = 30_000, 3_600_000
 
 _decode_own = Decoder[Own](Own)
 
 
-class _View(NamedTuple):
-    catalog: DeviceCatalog
-    linked: LinkedPeople
-
-
 class OwnConfig:
-    """The pages are those of the device that a call is about."""
-
     def __init__(self, shared: InForce, pages: Pages) -> None:
         self._shared, self._pages = shared, pages
-        self._view: Callable[[bytes], _View] = lru_cache(maxsize=_VIEWS)(self._view_of)
 
     def in_force(self, device: Device) -> InForce:
-        """All the config that the device is judged by."""
+        """All the config that the device is judged by. It follows the shared config, but not a change of its own."""
+        shared = self._shared
         if device.tidy_own_at == NEVER:
-            return self._shared
-        config = copy(self._shared)
-        config.catalog, config.linked = self._view(self._pages[OWN_PAGE])
-        return config
+            return shared
+        own = self._read(device)
+        places = [place for one in own.holdings.values() for place in one.places]
+        removals = [Listing("", removed=True, starts_at=at + 1, order=-1) for at in _unlisted(own)]
+        spans = {owner: holding.linked for owner, holding in own.holdings.items()}
+        catalog = DeviceCatalog(
+            shared.catalog, places, own.listings + removals, own.stands_in, own.taken_back_at
+        )
+        return InForce(catalog, shared.controls, shared.forgets, shared.linked.including(spans))
 
     def add(self, device: Device, records: list[ForDevice]) -> None:
         own = self._read(device)
@@ -122,16 +113,6 @@ class OwnConfig:
         elif device.tidy_own_at < NEVER:
             del self._pages[OWN_PAGE]
             device.tidy_own_at = NEVER
-
-    def _view_of(self, page: bytes) -> _View:
-        own = _decode_own(page)
-        unlisted, places = _unlisted(own), [place for one in own.holdings.values() for place in one.places]
-        removals = [Listing("", removed=True, starts_at=at + 1, order=-1) for at in unlisted]
-        spans = {owner: holding.linked for owner, holding in own.holdings.items()}
-        catalog = DeviceCatalog(
-            self._shared.catalog, places, own.listings + removals, own.stands_in, own.taken_back_at
-        )
-        return _View(catalog, self._shared.linked.including(spans))
 
 
 def _unlisted(own: Own) -> tuple[int, ...]:

@@ -3,7 +3,6 @@
 from state_schemas.fixes import Fix
 from state_schemas.people import Position
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
 from udfs.crossing.band import sigma_of
 from udfs.device import habit
 from udfs.device.addressed import Addressed
@@ -14,14 +13,11 @@ from udfs.fences.catalog import RECENT_MS
 
 class Positions:
     def __init__(self, context: Context) -> None:
-        self._context, self._device = context, context.device
-
-    def quiet_until(self, settings: Settings) -> int:
-        return ALWAYS if self._is_linked(self._device.heard.heard_at, NEVER - 1) else NEVER
+        self._context = context
 
     def take(self, fix: Fix, received_at: int, settings: Settings) -> None:
         """Only real fixes that were believed come here."""
-        device, now = self._device, self._device.waiting.now
+        device, now = self._context.device, self._context.device.waiting.now
         if self._is_linked(received_at, received_at):
             if device.habit and device.habit.last.person_id not in (None, fix.person_id):
                 device.habit = None
@@ -31,12 +27,16 @@ class Positions:
             )
 
     def withdraw(self, settings: Settings) -> None:
-        device_id, now, person_id = self._context.device_id, self._device.waiting.now, self._person_id()
+        device_id, now, person_id = (
+            self._context.device_id,
+            self._context.device.waiting.now,
+            self._person_id(),
+        )
         # A silent device may learn this late that it was forgotten, and no stage must have moved on.
         at = now + POLL_MS
-        if person_id and (self._device.habit or self._is_linked(now, now)):
+        if person_id and (self._context.device.habit or self._is_linked(now, now)):
             self._tell(settings, at, at)
-        since = max(now - RECENT_MS, self._device.heard.born_at)
+        since = max(now - RECENT_MS, self._context.device.heard.born_at)
         for holder in sorted(self._context.custody.holders(since, now)):
             self._context.out.append(Addressed("cooldown", holder, device_forgotten(holder, device_id, at)))
 
@@ -46,13 +46,11 @@ class Positions:
 
     def _person_id(self) -> str | None:
         """Whose the last fix that was believed is."""
-        last = self._device.track.last
-        return (
-            self._context.config.catalog.person_for(self._context.device_id, last, last.ts) if last else None
-        )
+        last = self._context.device.track.last
+        return self._context.catalog.person_for(self._context.device_id, last, last.ts) if last else None
 
     def _tell(self, settings: Settings, at: int, expires_at: int) -> None:
-        fix, person_id = self._device.track.last, self._person_id()
+        fix, person_id = self._context.device.track.last, self._person_id()
         assert fix and person_id
         sigma_m = sigma_of(fix.accuracy_m, settings)
         position = Position(

@@ -3,8 +3,7 @@
 from state_schemas.config import fence_id_in, owner_in
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Raw
-from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER, to_iso
+from state_schemas.times import to_iso
 from udfs.device.context import Context
 
 
@@ -12,18 +11,14 @@ class Containment:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def quiet_until(self, settings: Settings) -> int:
-        return ALWAYS if settings.raw else NEVER
-
-    def take(self, fix: Fix, settings: Settings) -> None:
-        if not settings.raw:
-            return
-        device_id, device, _, config, _, out = self._context
+    def take(self, fix: Fix) -> None:
+        context = self._context
+        device_id, device, catalog, out = context.device_id, context.device, context.catalog, context.out
         before = set(device.contained_in)
         after = {
             fence_id
-            for fence_id in config.catalog.near(fix.lat, fix.lon, 1)
-            if (version := config.catalog.applying(fence_id, fix.ts, device_id, fix))
+            for fence_id in catalog.near(fix.lat, fix.lon, 1)
+            if (version := catalog.applying(fence_id, fix.ts, device_id, fix))
             and version.shape.depth(fix.lat, fix.lon) > 0
         }
         device.contained_in = sorted(after)

@@ -5,6 +5,7 @@ import msgspec
 from state_schemas.config import Fence
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected, Suppressed
+from state_schemas.record import as_dict
 from state_schemas.times import to_iso
 from udfs.crossing.pair import Abandoned
 from udfs.device.context import Context
@@ -12,7 +13,7 @@ from udfs.device.context import Context
 
 def rejection(context: Context, fix: Fix, reason: str, detail: str, now: int) -> Rejected:
     device_id = context.device_id
-    fields = msgspec.structs.asdict(fix) | {"ts": to_iso(fix.ts), "received_at": to_iso(fix.received_at)}
+    fields = as_dict(fix) | {"ts": to_iso(fix.ts), "received_at": to_iso(fix.received_at)}
     record = {"device_id": device_id} | {k: v for k, v in fields.items() if v is not None and k != "origin"}
     return Rejected(
         reason=reason,

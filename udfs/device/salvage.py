@@ -20,7 +20,8 @@ _MOST_FAILURES = 3
 
 def set_aside(logic: DeviceLogic, released: list[Fix] | None, error: Exception) -> None:
     """Rejects the fixes that the step took. If it took none, or fails again and again, the device's life ends."""
-    device_id, device, pages, _, _, out = logic.context
+    context = logic.context
+    device_id, device, pages, out = context.device_id, context.device, context.pages, context.out
     detail, now = f"the logic failed with {type(error).__name__}", device.waiting.now
     if released is None and device.uploads.open:
         released = upload.take(device, pages)

@@ -10,7 +10,7 @@ from zlib import crc32
 
 from state_schemas.config import Box, Edit, Fence, Forget, Retune
 from state_schemas.device import Device, Nap
-from state_schemas.times import NEVER
+from state_schemas.times import ALWAYS, NEVER
 from udfs.geometry.earth import boxes_around
 from udfs.history.revision import entries_of
 
@@ -76,6 +76,9 @@ class Sleepers:
             self._roused.update(*self._by_slot.values())
         for topic in topics:
             self._roused.update(self._by_topic.get(topic, ()))
+
+    def next_due(self) -> int:
+        return ALWAYS if self._roused else self._slots[0] * SLOT_MS if self._slots else NEVER
 
     def woken(self, watermark: int) -> set[str]:
         """Each must now be removed, though it may be added again."""

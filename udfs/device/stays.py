@@ -11,15 +11,22 @@ _decode_stays = Decoder[list[Stay]](list[Stay])
 
 class Stays:
     def __init__(self, context: Context) -> None:
-        self._device, self._pages = context.device, context.pages
+        self._context = context
         self._ended: list[Stay] | None = None
         self.changed = False
         """A visit began, ended or was withdrawn since `save`."""
 
+    def begin_turn(self) -> None:
+        self._ended, self.changed = None, False
+
     @property
     def ended(self) -> list[Stay]:
         if self._ended is None:
-            self._ended = _decode_stays(self._pages[STAYS_PAGE]) if self._device.schedule.has_stays else []
+            self._ended = (
+                _decode_stays(self._context.pages[STAYS_PAGE])
+                if self._context.device.schedule.has_stays
+                else []
+            )
         return self._ended
 
     def stands(self, entry: Issued, enter: Issued | None) -> None:
@@ -37,9 +44,9 @@ class Stays:
         return self._ended is not None
 
     def save(self, kept: list[Stay]) -> None:
-        schedule = self._device.schedule
+        schedule = self._context.device.schedule
         if kept:
-            self._pages[STAYS_PAGE] = encode(kept)
+            self._context.pages[STAYS_PAGE] = encode(kept)
         elif schedule.has_stays:
-            del self._pages[STAYS_PAGE]
+            del self._context.pages[STAYS_PAGE]
         self._ended, schedule.has_stays = None, bool(kept)

@@ -5,11 +5,11 @@ from functools import lru_cache
 from state_schemas.episode import Episode
 from state_schemas.outputs import DeadLetter, SignalChange, SignalState, Synthetic
 from state_schemas.times import to_iso
-from udfs.dropout.tiers import RADIUS_95_SIGMAS, Estimate
+from udfs.dropout.tiers.estimates import RADIUS_95_SIGMAS, Estimate
 from udfs.naming import name_of, rounded
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=2**16)
 def episode_id(device_id: str, began_at: int) -> str:
     return name_of(device_id, "episode", began_at)
 
@@ -37,8 +37,8 @@ def synthetic_fix(
     return (Synthetic if trusted else DeadLetter)(
         device_id=device_id,
         ts=to_iso(ts),
-        lat=round(estimate.lat, 7),
-        lon=round(estimate.lon, 7),
+        lat=round(estimate.lat * 1e7) / 1e7,
+        lon=round(estimate.lon * 1e7) / 1e7,
         tier=estimate.tier,
         episode_id=episode_id(device_id, episode.began_at),
         sigma_m=round(estimate.sigma_m, 1),

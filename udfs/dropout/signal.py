@@ -8,32 +8,30 @@
 Its deadlines are on the device's clock. Synthetic fixes go to a shadow of the track, never to the real one.
 """
 
-from collections.abc import Callable
-from math import hypot
-
 from state_schemas.codec import Decoder, encode
 from state_schemas.crossing import Finding, Pair, Track
 from state_schemas.device import Device
-from state_schemas.episode import Episode, Ramp
+from state_schemas.episode import Episode, Ramp, Reception
 from state_schemas.fixes import Fix
 from state_schemas.ledger import Issued
-from state_schemas.outputs import Output, SignalState
+from state_schemas.outputs import SignalState
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import NEVER
 from udfs.crossing.band import SIGMAS_PER_ACCURACY, sigma_of
 from udfs.crossing.belief import may_travel, reachable
 from udfs.crossing.judge import Judge
-from udfs.crossing.motion import jitter_m, silence_ms, usual_interval_ms
+from udfs.crossing.motion import jitter_m, silence_ms, speed_mps, usual_interval_ms
 from udfs.crossing.path import STILL_MPS
-from udfs.dropout import tiers
 from udfs.dropout.controls import Controls
 from udfs.dropout.records import signal_change, synthetic_fix
-from udfs.dropout.tiers import Estimate
-from udfs.fences.catalog import Catalog
-from udfs.geometry.earth import moved, offset_m
+from udfs.dropout.tiers import estimates
+from udfs.dropout.tiers.estimates import Estimate, fill
+from udfs.dropout.tiers.seeding import seed_of
+from udfs.geometry.earth import hypot, moved, offset_m
 from udfs.history.chapters import Chapters
 from udfs.history.ledger import Ledger
 from udfs.history.revision import CLOSE_ENOUGH_MS
+from udfs.history.subject import Subject, Timed
 
 _KNOWN_INTERVALS = 3
 _SEED_FIXES = 10
@@ -47,7 +45,7 @@ def gap_ms(track: Track, settings: Settings) -> int:
     """The longest interval that is no gap, for this device. Until its rate is known, the longest of all."""
     if len(track.intervals_ms) < _KNOWN_INTERVALS:
         return NEVER
-    return round(settings.dropout_gap_s * max(usual_interval_ms(track) or 0, 1000))
+    return round(settings.dropout_gap_s * max(usual_interval_ms(track), 1000))
 
 
 def is_moving(device: Device) -> bool:
@@ -55,44 +53,27 @@ def is_moving(device: Device) -> bool:
     track = device.track
     return (
         len(track.intervals_ms) >= _KNOWN_INTERVALS
-        and hypot(*track.velocity or (0, 0)) >= max(STILL_MPS, track.roughness_m / 2)
+        and speed_mps(track) >= max(STILL_MPS, track.roughness_m / 2)
         and device.reception.parked_at != device.heard.newest_ts
     )
 
 
 def fallback_ms(track: Track, settings: Settings) -> int:
     """The length of gap at which estimates begin to trigger events."""
-    return max(round(settings.fallback_s * 1000), gap_ms(track, settings) + (usual_interval_ms(track) or 0))
+    return max(round(settings.fallback_s * 1000), gap_ms(track, settings) + usual_interval_ms(track))
 
 
-class Signal:
-    def __init__(
-        self,
-        device_id: str,
-        device: Device,
-        catalog: Catalog,
-        controls: Controls,
-        ledger: Ledger,
-        chapters: Chapters,
-        emit: Callable[[Output], None],
-    ) -> None:
-        self.device_id, self.device, self.state = device_id, device, device.reception
-        self.catalog, self.controls = catalog, controls
-        self.ledger, self.chapters, self.emit = ledger, chapters, emit
+class Signal(Timed):
+    def __init__(self, subject: Subject, controls: Controls, ledger: Ledger, chapters: Chapters) -> None:
+        self._subject, self.controls, self.ledger, self.chapters = subject, controls, ledger, chapters
 
-    # What it asks of a lull
+    @property
+    def device(self) -> Device:
+        return self._subject.device
 
-    def quiet_until(self, settings: Settings) -> int:
-        return ALWAYS if self.state.episode or gap_ms(self.device.track, settings) == NEVER else NEVER
-
-    def quiet_intervals_ms(self, settings: Settings) -> tuple[int, int]:
-        """The bounds within which no run of intervals has a gap in it."""
-        least_ms = min(self.device.track.intervals_ms) * 7 // 10
-        return least_ms if least_ms > 1000 else 1, int(settings.dropout_gap_s * max(least_ms, 1000))
-
-    def calm_jitter_m2(self, settings: Settings) -> float:
-        """Up to this sum of the track's `jitter_m2`, there is surely none to tell of."""
-        return 2.99 * settings.dropout_jitter_m**2
+    @property
+    def state(self) -> Reception:
+        return self._subject.device.reception
 
     def is_gap(self, ts: int, settings: Settings) -> bool:
         """Whether one lies before a fix of this time. Until the device's rate is known, one may."""
@@ -121,7 +102,7 @@ class Signal:
         elif episode.state == "degraded":
             self._fall_back(episode, due, settings)
         elif episode.state == "fallback":
-            self.estimate(due, settings)
+            self._estimate(due, settings)
         else:
             if episode.ramp:
                 self._ramp(episode, episode.ramp, due, settings)
@@ -138,7 +119,7 @@ class Signal:
             sharp = sigma_of(fix.accuracy_m, settings) <= settings.vague_sigma_m
             if fix.ts < recent[-1].ts and sharp and reachable(fix, recent[-1], settings):
                 recent.append(fix)
-        seed = tiers.seed_of(recent[::-1], settings) if len(recent) > 1 and may_travel(device.track) else None
+        seed = seed_of(recent[::-1], settings) if len(recent) > 1 and may_travel(device.track) else None
         if seed is None:
             self.state.parked_at = good.ts
             if self.state.episode:
@@ -153,13 +134,9 @@ class Signal:
         episode.shadow.is_shadow, episode.shadow.leap = True, None
         # A slow device may be beyond estimating by the time that it is missed.
         if self._estimate_at(episode, due, settings) is None:
-            self.estimate(due, settings)
+            self._estimate(due, settings)
 
-    def is_estimating(self) -> bool:
-        return self.state.episode is not None and self.state.episode.state == "fallback"
-
-    def estimate(self, ts: int, settings: Settings) -> bool:
-        """Makes the one that is due. True if that is all that came of it."""
+    def _estimate(self, ts: int, settings: Settings) -> None:
         episode = self.state.episode
         assert episode
         estimate = self._estimate_at(episode, ts, settings)
@@ -167,15 +144,15 @@ class Signal:
             self._change(episode, "lost", "too_long", ts)
             episode.shadow = None
             self._settle(episode, self._unsettled(), "lost", ts)
-            return False
+            return
         episode.estimated_until = ts
         if not self._emit(episode, estimate, ts):
             episode.shadow = None
         if not (episode.shadow and (last := episode.shadow.last) and ts > last.ts):
-            return True
+            return
         accuracy_m = estimate.sigma_m * SIGMAS_PER_ACCURACY
         fix = Fix(ts, estimate.lat, estimate.lon, accuracy_m, group=last.group, person_id=last.person_id)
-        results = Judge(self.device_id, episode.shadow, self.catalog).step(fix)
+        results = Judge(self._subject.device_id, episode.shadow, self._subject.catalog).step(fix)
         for found in results:
             if (
                 isinstance(found, Finding)
@@ -183,26 +160,33 @@ class Signal:
                 and not self.ledger.propose(found)
             ):
                 episode.muted.append(found.fence_id)
-        return not results
 
     def _estimate_at(self, episode: Episode, ts: int, settings: Settings) -> Estimate | None:
         age_ms = ts - episode.anchor.ts
         assert episode.seed
         if age_ms >= settings.lost_s * 1000:
             return None
-        estimate = tiers.estimate(episode.seed, age_ms, settings, self.controls.roads_at(episode.anchor.ts))
+        estimate = estimates.estimate(
+            episode.seed, age_ms, settings, self.controls.roads_at(episode.anchor.ts)
+        )
         return estimate if estimate.sigma_m <= settings.lost_sigma_m else None
 
     def _may_propose(self, episode: Episode, finding: Finding) -> bool:
-        defaults = self.catalog.settings_at(finding.decided_at).defaults
-        if not self.catalog.drawn_at(finding.fence_id, finding.decided_at).rules(defaults).provisional:
+        defaults = self._subject.catalog.settings_at(finding.decided_at).defaults
+        if (
+            not self._subject.catalog.drawn_at(finding.fence_id, finding.decided_at)
+            .rules(defaults)
+            .provisional
+        ):
             episode.muted.append(finding.fence_id)
         return finding.fence_id not in episode.muted
 
     def _emit(self, episode: Episode, estimate: Estimate, ts: int) -> bool:
         """False while the breaker is open."""
         closed = not self.controls.breaker.at(self.device.waiting.now).open
-        self.emit(synthetic_fix(self.device_id, episode, estimate, ts, self.device.waiting.now, closed))
+        self._subject.out.append(
+            synthetic_fix(self._subject.device_id, episode, estimate, ts, self.device.waiting.now, closed)
+        )
         return closed
 
     # The real track moving
@@ -243,7 +227,7 @@ class Signal:
         step_ms = self._step_ms(episode, settings)
         if gap_ms(self.device.track, settings) < good.ts - episode.anchor.ts <= settings.kalman_s * 1000:
             for ts in range(episode.anchor.ts + step_ms, good.ts, step_ms):
-                self._emit(episode, tiers.fill(episode.anchor, good, ts, settings), ts)
+                self._emit(episode, fill(episode.anchor, good, ts, settings), ts)
         self._change(episode, "active", "fix", good.ts)
 
     def _recover(self, episode: Episode, good: Fix, settings: Settings) -> None:
@@ -264,14 +248,13 @@ class Signal:
         assert track.last
         ramp.done += 1
         left, seconds = 1 - ramp.done / ramp.points, (ts - track.last.ts) / 1000
-        east_mps, north_mps = track.velocity or (0, 0)
+        east_mps, north_mps = track.velocity or (0.0, 0.0)
         east_m, north_m = east_mps * seconds + ramp.east_m * left, north_mps * seconds + ramp.north_m * left
         sigma_m = hypot(
             sigma_of(track.last.accuracy_m, settings), hypot(ramp.east_m, ramp.north_m) * left / 2
         )
-        self._emit(
-            episode, Estimate(*moved(track.last.lat, track.last.lon, east_m, north_m), sigma_m, "ramp"), ts
-        )
+        lat, lon = moved(track.last.lat, track.last.lon, east_m, north_m)
+        self._emit(episode, Estimate(lat, lon, sigma_m, "ramp"), ts)
         episode.estimated_until, episode.ramp = ts, ramp if left else None
 
     # Settling the provisional events
@@ -305,8 +288,10 @@ class Signal:
             crossing, pair = finding.crossing, self.device.track.pairs.get(finding.fence_id)
             if pair and pair.crossing and pair.crossing.ts <= was.ts > crossing.ts:
                 return False  # The next transition might be dated before it.
-            defaults = self.catalog.settings_at(crossing.ts).defaults
-            policy = self.catalog.drawn_at(finding.fence_id, finding.decided_at).rules(defaults).policy
+            defaults = self._subject.catalog.settings_at(crossing.ts).defaults
+            policy = (
+                self._subject.catalog.drawn_at(finding.fence_id, finding.decided_at).rules(defaults).policy
+            )
             if episode.caught_up or policy != "balanced":
                 return (
                     abs(was.ts - crossing.ts) <= CLOSE_ENOUGH_MS
@@ -331,7 +316,9 @@ class Signal:
 
     def _change(self, episode: Episode, state: SignalState, reason: str, ts: int) -> None:
         episode.changes, episode.changed_at = episode.changes + 1, max(episode.changed_at, ts)
-        self.emit(signal_change(self.device_id, episode, state, reason, self.device.waiting.now))
+        self._subject.out.append(
+            signal_change(self._subject.device_id, episode, state, reason, self.device.waiting.now)
+        )
         episode.state = state
         if state == "active":
             self.state.episode = None

@@ -1,7 +1,7 @@
 """What a fix is judged by, at any time: each fence's versions, and the settings that fill in their rules."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from state_schemas.config import Fence, Listing, Retune
 from state_schemas.crossing import Clearing
@@ -10,7 +10,7 @@ from state_schemas.own import Tenure
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from udfs.fences.grid import Grid
-from udfs.fences.timeline import Timeline
+from udfs.fences.timeline import Timeline, next_among
 from udfs.fences.versions import Version, Versions
 from udfs.geometry.earth import boxes_around
 
@@ -24,24 +24,25 @@ for a day after the end of its chapter, which may be two days later."""
 
 KEPT_MS = REACH_BACK_MS + DAY_MS
 """How long a record is kept after it has ended."""
+_USUAL = Retune(Settings())
 
 
 class Catalog:
     """Here, and in all the logic, a fence's id is its `Fence.key`."""
 
-    handovers: Sequence[Tenure] = ()
-    """Only one device's catalog has any."""
-
     def __init__(self, records: Iterable[object] = ()) -> None:
         """Of the records, it takes the fences and the settings."""
+        self.handovers: list[Tenure] = []
+        """Only one device's catalog has any."""
         self._versions: dict[str, Versions] = {}
         self._grid = Grid()
         self._edits: list[int] = []
-        self._settings = Timeline[Retune](Retune(Settings()))
+        self._settings = Timeline(_USUAL)
+        self._latest, self._latest_since, self._has_dwells = _USUAL.settings, ALWAYS, False
         self.accuracy_limited: set[str] = set()
         self.people: set[str] = set()
         """All whom a fence has listed."""
-        own = (record for record in records if isinstance(record, Fence | Retune))
+        own = [record for record in records if isinstance(record, Fence | Retune)]
         for record in sorted(own, key=lambda record: record.starts_at):
             self.add(record)
 
@@ -49,10 +50,14 @@ class Catalog:
         """False if the record need not be kept. A fence's always must: one that follows may start before it."""
         if isinstance(record, Fence):
             self._add_version(record)
+            self._has_dwells |= record.overrides.get("dwell_s") is not None
         elif record.starts_at > ALWAYS and record.settings == self.settings_at(record.starts_at):
             return False
         else:
             self._settings.add(record)
+            self._has_dwells |= record.settings.defaults.dwell_s is not None
+            latest = self._settings.at(NEVER)
+            self._latest, self._latest_since = latest.settings, latest.starts_at
         self._note_edit(record.starts_at)
         return True
 
@@ -85,8 +90,12 @@ class Catalog:
         del self._edits[: bisect_right(self._edits, too_old)]
         return [version.fence for version in dropped]
 
+    def has_dwells(self) -> bool:
+        """Whether any fence may ever have had one."""
+        return self._has_dwells
+
     def settings_at(self, time: int) -> Settings:
-        return self._settings.at(time).settings
+        return self._latest if time >= self._latest_since else self._settings.at(time).settings
 
     def at(self, fence_id: str, time: int) -> Version | None:
         """The version in force, which may be a removal."""
@@ -99,6 +108,8 @@ class Catalog:
         return version if version and self.applies(version, time, device_id, fix) else None
 
     def applies(self, version: Version, time: int, device_id: str, fix: Fix) -> bool:
+        if version.is_for_all:
+            return version.is_drawn
         person_id = self.person_for(device_id, fix, time) if version.is_personal else None
         return version.applies_to(device_id, fix, self.listing_at(time), person_id)
 
@@ -116,7 +127,7 @@ class Catalog:
 
     def is_drawn(self, fence_id: str, time: int) -> bool:
         version = self.at(fence_id, time)
-        return bool(version and version.fence.parts)
+        return version is not None and version.is_drawn
 
     def drawn_at(self, fence_id: str, time: int) -> Version:
         return self._versions[fence_id].drawn_at(time)
@@ -134,8 +145,7 @@ class Catalog:
 
     def next_edit(self, after: int) -> int:
         """The next moment at which any fence or setting changes."""
-        edits = self._edits
-        return edits[bisect_right(edits, after)] if edits and edits[-1] > after else NEVER
+        return next_among(self._edits, after)
 
     def next_edit_near(self, place: Clearing, after: int, limit: int = NEVER) -> int:
         """As `next_edit`, of the settings and the fences around a place. Past `limit`, it may be any later moment."""

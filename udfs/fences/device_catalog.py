@@ -1,15 +1,15 @@
 """The catalog as one device sees it: the shared fences, its people's private places, and its rows in the roster."""
 
-from bisect import bisect_right
 from collections.abc import Iterable
 
 from state_schemas.config import Fence, Listing
 from state_schemas.fixes import Fix
 from state_schemas.own import Tenure
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import ALWAYS
 from udfs.custody import Custody, handovers_in, tenure_of
 from udfs.fences.catalog import Catalog
+from udfs.fences.timeline import count_by, next_among
 from udfs.fences.versions import Version
 
 
@@ -47,8 +47,11 @@ class DeviceCatalog(Catalog):
         return device_id if self._stands_in or (listing and listing.stands_in) else None
 
     def listing_at(self, time: int) -> Listing | None:
-        place = bisect_right(self._listed_at, time)
+        place = count_by(self._listed_at, time)
         return self._listings[place - 1] if place and not self._listings[place - 1].removed else None
+
+    def has_dwells(self) -> bool:
+        return self._has_dwells or self._shared.has_dwells()
 
     def settings_at(self, time: int) -> Settings:
         return self._shared.settings_at(time)
@@ -73,7 +76,9 @@ class DeviceCatalog(Catalog):
         return shared | super().near(lat, lon, radius_m) if self._versions else shared
 
     def next_edit(self, after: int) -> int:
-        return min(super().next_edit(after), self._shared.next_edit(after), self._next_listing(after))
+        return min(
+            min(super().next_edit(after), self._shared.next_edit(after)), next_among(self._listed_at, after)
+        )
 
     def next_edit_among(self, fence_ids: Iterable[str], after: int) -> int:
         fence_ids = list(fence_ids)
@@ -81,8 +86,4 @@ class DeviceCatalog(Catalog):
             super().next_edit_among(fence_ids, after),
             self._shared.next_edit_among(fence_ids, after),
         )
-        return min(own, shared, self._next_listing(after))
-
-    def _next_listing(self, after: int) -> int:
-        place = bisect_right(self._listed_at, after)
-        return self._listed_at[place] if place < len(self._listed_at) else NEVER
+        return min(min(own, shared), next_among(self._listed_at, after))

@@ -1,63 +1,85 @@
 """A spatial index in which one edit costs the same among ten fences as among a million."""
 
-import math
-from collections.abc import Iterable, Iterator
+from math import floor
 
 from state_schemas.config import Box
 
 _FINEST_DEG = 1 / 128
 _COARSER = 8
+_COLUMN = 2**16
+"""More than the finest grid has rows, so that a cell is one number."""
 
-_Cells = dict[tuple[int, int], dict[str, tuple[Box, int]]]
-"""For each name in a cell, one box around all of its own there, and their number."""
+
+class _Entry:
+    """One box around all that a name has in a cell, and how many those are."""
+
+    def __init__(self, name: str, box: Box) -> None:
+        self.name, self.count = name, 0
+        self.west, self.south, self.east, self.north = box
+
+
+class _Level:
+    def __init__(self, size: float) -> None:
+        self.size = size
+        self.cells: dict[int, dict[str, _Entry]] = {}
+
+    def cells_of(self, box: Box) -> list[int]:
+        first, last = floor(box[1] / self.size), floor(box[3] / self.size)
+        return [
+            column * _COLUMN + row
+            for column in range(floor(box[0] / self.size), floor(box[2] / self.size) + 1)
+            for row in range(first, last + 1)
+        ]
 
 
 class Grid:
     """Each box is filed in the finest of a few grids in which it touches at most four cells."""
 
     def __init__(self) -> None:
-        self._levels: dict[float, _Cells] = {}
+        self._levels: list[_Level] = []
 
     def add(self, box: Box, name: str) -> None:
-        size = _size_for(box)
-        cells = self._levels.setdefault(size, {})
-        for cell in _cells_of(box, size):
-            names = cells.setdefault(cell, {})
-            (w, s, e, n), count = names.get(name, (box, 0))
-            around = (min(w, box[0]), min(s, box[1]), max(e, box[2]), max(n, box[3])) if count else box
-            names[name] = around, count + 1
+        level = self._level_for(box)
+        for cell in level.cells_of(box):
+            entry = level.cells.setdefault(cell, {}).setdefault(name, _Entry(name, box))
+            entry.west, entry.south = min(entry.west, box[0]), min(entry.south, box[1])
+            entry.east, entry.north = max(entry.east, box[2]), max(entry.north, box[3])
+            entry.count += 1
 
     def remove(self, box: Box, name: str) -> None:
-        size = _size_for(box)
-        cells = self._levels[size]
-        for cell in _cells_of(box, size):
-            around, count = cells[cell].pop(name)
-            if count > 1:
-                cells[cell][name] = around, count - 1
-            if not cells[cell]:
-                del cells[cell]
+        level = self._level_for(box)
+        for cell in level.cells_of(box):
+            entries = level.cells[cell]
+            entries[name].count -= 1
+            if not entries[name].count:
+                del entries[name]
+            if not entries:
+                del level.cells[cell]
 
-    def touching(self, boxes: Iterable[Box]) -> set[str]:
-        found = set()
+    def touching(self, boxes: list[Box]) -> set[str]:
+        found: set[str] = set()
         for box in boxes:
             west, south, east, north = box
-            for size, cells in self._levels.items():
-                wide = (east - west) * (north - south) > len(cells) * size * size
-                for cell in cells if wide else _cells_of(box, size):
-                    for name, ((w, s, e, n), _) in cells[cell].items() if cell in cells else ():
-                        if w <= east and e >= west and s <= north and n >= south:
-                            found.add(name)
+            for level in self._levels:
+                is_wide = (east - west) * (north - south) > len(level.cells) * level.size * level.size
+                for cell in list(level.cells) if is_wide else level.cells_of(box):
+                    if entries := level.cells.get(cell):
+                        for one in entries.values():
+                            if (
+                                one.west <= east
+                                and one.east >= west
+                                and one.south <= north
+                                and one.north >= south
+                            ):
+                                found.add(one.name)
         return found
 
-
-def _size_for(box: Box) -> float:
-    extent, size = max(box[2] - box[0], box[3] - box[1]), _FINEST_DEG
-    while size < extent:
-        size *= _COARSER
-    return size
-
-
-def _cells_of(box: Box, size: float) -> Iterator[tuple[int, int]]:
-    for x in range(math.floor(box[0] / size), math.floor(box[2] / size) + 1):
-        for y in range(math.floor(box[1] / size), math.floor(box[3] / size) + 1):
-            yield x, y
+    def _level_for(self, box: Box) -> _Level:
+        extent, size = max(box[2] - box[0], box[3] - box[1]), _FINEST_DEG
+        while size < extent:
+            size *= _COARSER
+        for level in self._levels:
+            if level.size == size:
+                return level
+        self._levels.append(_Level(size))
+        return self._levels[-1]

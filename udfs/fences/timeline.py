@@ -6,12 +6,22 @@ from typing import Generic, TypeVar
 from state_schemas.config import Breaker, Retune, Roads, Valve
 from state_schemas.times import NEVER
 
-T = TypeVar("T", Retune, Breaker, Valve, Roads)
+T = TypeVar("T", bound=Retune | Breaker | Valve | Roads)
+
+
+def count_by(starts: list[int], time: int) -> int:
+    """How many of these sorted times are at or before `time`. Nearly every question is about the present."""
+    return len(starts) if not starts or starts[-1] <= time else bisect_right(starts, time)
+
+
+def next_among(starts: list[int], after: int) -> int:
+    place = count_by(starts, after)
+    return starts[place] if place < len(starts) else NEVER
 
 
 class Timeline(Generic[T]):
     def __init__(self, default: T) -> None:
-        self.starts = [default.starts_at]
+        self.starts: list[int] = [default.starts_at]
         self._records: list[T] = [default]
 
     def add(self, record: T) -> None:
@@ -21,10 +31,10 @@ class Timeline(Generic[T]):
         self._records.insert(place, record)
 
     def at(self, time: int) -> T:
-        return self._records[bisect_right(self.starts, time) - 1]
+        return self._records[count_by(self.starts, time) - 1]
 
     def next_start(self, after: int) -> int:
-        return self.starts[bisect_right(self.starts, after)] if self.starts[-1] > after else NEVER
+        return next_among(self.starts, after)
 
     def prune(self, time: int) -> list[T]:
         """Drops, and returns, those that ended before `time`."""

@@ -1,7 +1,6 @@
 """The versions of one fence, in order of time. No question about them costs more as they grow in number."""
 
 from bisect import bisect_left, bisect_right
-from functools import cached_property
 
 from state_schemas.config import Fence, Listing
 from state_schemas.fixes import Fix
@@ -9,7 +8,10 @@ from state_schemas.settings import Rules
 from state_schemas.times import ALWAYS, NEVER
 from udfs.fences.hours import hours_of
 from udfs.fences.parse import rules_of
+from udfs.fences.timeline import count_by, next_among
 from udfs.geometry.shape import Shape
+
+_USUAL_RULES = Rules()
 
 
 class Version:
@@ -18,16 +20,22 @@ class Version:
     def __init__(self, fence: Fence) -> None:
         self.fence = fence
         self.key, self.starts_at = fence.key, fence.starts_at
-        self._rules: tuple[Rules, Rules] | None = None
-
-    @cached_property
-    def shape(self) -> Shape:
-        return Shape(self.fence.parts)
+        self.shape, self.boxes, self.is_drawn = Shape(fence.parts), fence.boxes, bool(fence.parts)
+        self.is_personal = fence.owner is not None or fence.people is not None
+        self.is_for_all = fence.owner is None and fence.is_for_everyone
+        self._groups = frozenset([group.casefold() for group in fence.groups]) if fence.groups else None
+        """Groups match whatever their letter case."""
+        self._defaults = self._rules = _USUAL_RULES
+        self._has_rules = False
 
     def rules(self, defaults: Rules) -> Rules:
-        if self._rules is None or self._rules[0] is not defaults:
-            self._rules = defaults, rules_of(self.fence.overrides, defaults)
-        return self._rules[1]
+        if self._defaults is not defaults or not self._has_rules:
+            self._defaults, self._rules, self._has_rules = (
+                defaults,
+                rules_of(self.fence.overrides, defaults),
+                True,
+            )
+        return self._rules
 
     def dwells_at(self, since: int, rules: Rules) -> int:
         """When a visit that began then has lasted `dwell_s` within the fence's hours."""
@@ -36,36 +44,23 @@ class Version:
         hours, dwell_ms = hours_of(self.fence, self.fence.terms.hours), round(rules.dwell_s * 1000)
         return hours.after(since, dwell_ms) if hours else since + dwell_ms
 
-    @property
-    def is_personal(self) -> bool:
-        return self.fence.owner is not None or self.fence.people is not None
-
     def applies_to(self, device_id: str, fix: Fix, listing: Listing | None, person_id: str | None) -> bool:
         """The device's row in the roster supplies the groups if the fix carries none."""
         fence = self.fence
-        if fence.owner is None and fence.is_for_everyone:
-            return bool(fence.parts)
-        groups = [fix.group] if fix.group else listing.groups if listing else ()
+        groups = [fix.group] if fix.group else list(listing.groups) if listing else []
         return (
-            bool(fence.parts)
+            self.is_drawn
             and fence.owner in (None, person_id)
             and (
                 fence.is_for_everyone
                 or device_id in (fence.devices or ())
                 or person_id in (fence.people or ())
-                or any(group.casefold() in self._groups for group in groups)
+                or any(group.casefold() in (self._groups or ()) for group in groups)
             )
         )
 
-    @cached_property
-    def _groups(self) -> frozenset[str]:
-        """Groups match whatever their letter case."""
-        return frozenset(group.casefold() for group in self.fence.groups or ())
-
 
 class Versions:
-    __slots__ = ("_reshapes", "_starts", "all")
-
     def __init__(self) -> None:
         self.all: list[Version] = []
         self._starts: list[int] = []
@@ -91,24 +86,23 @@ class Versions:
 
     def at(self, time: int) -> Version | None:
         """The version in force, which may be a removal."""
-        place = bisect_right(self._starts, time)
+        place = count_by(self._starts, time)
         return self.all[place - 1] if place else None
 
     def drawn_at(self, time: int) -> Version:
         """The version that an event of this time names: for a removed fence, its last."""
         version = self.at(time)
-        if version and not version.fence.parts:
+        if version and not version.is_drawn:
             version = self.at(self.reshaped_at(time) - 1)
         return version or next(version for version in self.all if version.fence.parts)
 
     def reshaped_at(self, time: int) -> int:
         """Since when the line has lain where it does at `time`."""
-        place = bisect_right(self._reshapes, time)
+        place = count_by(self._reshapes, time)
         return self._reshapes[place - 1] if place else ALWAYS
 
     def next_start(self, after: int) -> int:
-        starts = self._starts
-        return starts[bisect_right(starts, after)] if starts[-1] > after else NEVER
+        return next_among(self._starts, after)
 
     def prune(self, time: int) -> list[Version]:
         """Drops, and returns, those on which no answer about `time` or later depends."""

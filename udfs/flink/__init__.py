@@ -1,1 +1,1 @@
-"""Thin adapters between Flink and the logic, and the workarounds that Flink needs."""
+"""Thin adapters between the job's Java operator and the logic."""

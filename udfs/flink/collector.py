@@ -1,28 +1,33 @@
 """Keeps the pauses of Python's garbage collector short. A look through 100,000 fences stops the job for 400 ms."""
 
 import gc
+from time import monotonic
 
-_LOOK_EVERY = 16
-_MOST_UNFROZEN = 30_000
+_MOST_YOUNG = 5000
 
 
 class Collector:
-    """It freezes what has lasted. Frozen objects are still freed by their counts, but a dead cycle of them is not."""
+    """What outlasts a batch is looked at once and then frozen.
 
-    def __init__(self) -> None:
-        self._batches = self._alive = 0
+    Frozen objects are still freed by their counts, but a dead cycle of them is not.
+    """
+
+    def __init__(self, count_every_s: float = 600) -> None:
+        self._alive, self._counted_at, self._count_every_s = 0, monotonic(), count_every_s
         gc.unfreeze()  # The interpreter outlasts a job.
-        gc.set_threshold(5000, 3)
+        gc.set_threshold(1_000_000)
 
     def after_batch(self) -> None:
-        self._batches += 1
-        if self._batches % _LOOK_EVERY or len(gc.get_objects(2)) <= _MOST_UNFROZEN:
-            return
-        # Each time that the frozen have doubled, all are looked through, so dead cycles are at most half of them.
-        is_thorough = gc.get_freeze_count() >= 2 * self._alive
-        if is_thorough:
-            gc.unfreeze()
-        gc.collect()
-        gc.freeze()
-        if is_thorough:
-            self._alive = gc.get_freeze_count()
+        if gc.get_count()[0] > _MOST_YOUNG:
+            gc.collect(0)
+            gc.freeze()
+        if monotonic() >= self._counted_at + self._count_every_s:
+            self._counted_at = monotonic()
+            # Each time that the frozen have doubled, all are looked through, so dead cycles are at most half of them.
+            if not self._alive:
+                self._alive = gc.get_freeze_count()
+            elif gc.get_freeze_count() >= 2 * self._alive:
+                gc.unfreeze()
+                gc.collect()
+                gc.freeze()
+                self._alive = gc.get_freeze_count()

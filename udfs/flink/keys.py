@@ -1,14 +1,7 @@
-"""An id as Flink's key, and the way back.
+"""An id as Flink's key, and the way back. State is stored under these keys, so they cannot change.
 
-pemja reads Java's text as UTF-16 that may open with a byte-order mark (`JcpPyString_FromJString`). So it drops a
-leading U+FEFF, and after a leading U+FFFE it swaps the bytes of the rest, or raises. All other text arrives whole, as
-does all that goes from Python to Java. Of what Java hands to Python, only a key begins with a sender's text.
+Before format 3, keys reached Python as Java's text. pemja raised at some that begin with U+FFFE, so those are escaped.
 """
-
-from collections.abc import Callable
-from typing import Any
-
-from udfs.flink.private_api import current_key
 
 _SWAPPED = "\ufffe"
 _ESCAPE = " "
@@ -16,19 +9,13 @@ _ESCAPE = " "
 
 
 def key_for(name: str) -> str:
-    """The name itself, unless pemja would raise at the record that carries it. No state was ever stored under those."""
-    if (first := name[:1]) == _SWAPPED:
+    if name.startswith(_SWAPPED):
         try:
             name.encode("utf-16-le").decode("utf-16")
         except UnicodeDecodeError:
             return _ESCAPE + name
-    return _ESCAPE + name if first == _ESCAPE else name
+    return _ESCAPE + name if name.startswith(_ESCAPE) else name
 
 
 def name_in(key: str) -> str:
-    return key.removeprefix(_ESCAPE)
-
-
-def current_name(context: Any) -> Callable[[], str]:
-    key = current_key(context)
-    return lambda: name_in(key())
+    return key[1:] if key.startswith(_ESCAPE) else key

@@ -2,20 +2,18 @@
 
 import time
 from bisect import bisect_left
-from collections import Counter
-from itertools import chain
 from math import inf
 from typing import Any, get_args
 
+from state_schemas.compiled import IS_COMPILED
 from state_schemas.config import Clock
-from state_schemas.device import Device, Nap, Slot
+from state_schemas.device import Counted, Device, Nap, Slot
 from state_schemas.outputs import (
     Correction,
     DeadLetter,
     DeviceWarning,
     Event,
     Fault,
-    Output,
     Rejected,
     SignalChange,
     Suppressed,
@@ -26,13 +24,14 @@ from udfs.config.in_force import InForce
 from udfs.device.addressed import Addressed
 from udfs.device.context import Tally
 from udfs.device.sleepers import RECENTLY_LOST_MS
+from udfs.device.watcher import Watcher
 from udfs.dropout.signal import is_moving
 from udfs.naming import INTERNAL_ERROR
 
 Label = tuple[str, str]
 
 _HOUR_MS = 3_600_000
-_BUCKETS = {
+_BUCKETS: dict[str, tuple[Any, ...]] = {
     "confirmation_delay_seconds": (1, 2, 3, 5, 10, 20, 30, 60, 120, 300, inf),
     "reorder_hold_seconds": (0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300, inf),
     "pipeline_latency_seconds": (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, inf),
@@ -50,43 +49,31 @@ _COUNTERS = (
     "dead_letters",
     "provisional_events",
 )
-_COUNTED_AS = (
+_COUNTED_AS: tuple[tuple[str, ...], ...] = (
     (),
     ("moving_devices",),
     ("moving_devices", "devices_in_fallback"),
     ("moving_devices", "devices_recently_lost"),
 )
-_GAUGES = ("devices", "held_fixes", "live_pairs", "accuracy_limited_fences", "breaker_open")
-
-
-class JavaGroup:
-    """Flink's own group of metrics, under the names that PyFlink's has."""
-
-    def __init__(self, group: Any) -> None:
-        self._group = group
-
-    def add_group(self, *names: str) -> "JavaGroup":
-        return JavaGroup(self._group.addGroup(*names))
-
-    def counter(self, name: str) -> Any:
-        return self._group.counter(name)
 
 
 class Counters:
     def __init__(self, group: Any) -> None:
-        self._group = group.add_group("steadfence")
-        self._unflushed: Counter[tuple[str, Label | None]] = Counter()
-        self._observed: Counter[tuple[str, int]] = Counter()
+        """`group` is Flink's own, in Java."""
+        self._group = group.addGroup("steadfence")
+        self._unflushed: dict[tuple[str, Label | None], int] = {}
+        self._observed: dict[tuple[str, int], int] = {}
         self._counters: dict[tuple[str, Label | None], Any] = {}
 
     def add(self, name: str, count: int = 1, label: Label | None = None) -> None:
-        self._unflushed[name, label] += count
+        self._unflushed[name, label] = self._unflushed.get((name, label), 0) + count
 
     def observe(self, name: str, value: float, count: int = 1) -> None:
-        self._observed[name, bisect_left(_BUCKETS[name], value)] += count
+        bucket = name, bisect_left(_BUCKETS[name], value)
+        self._observed[bucket] = self._observed.get(bucket, 0) + count
 
     def flush(self) -> None:
-        # PyFlink has no histogram, so Prometheus's cumulative buckets are kept as counters.
+        # Prometheus's cumulative buckets are kept as counters.
         for (name, lowest), count in self._observed.items():
             for bound in _BUCKETS[name][lowest:]:
                 self.add(f"{name}_bucket", count, ("le", "+Inf" if bound == inf else str(bound)))
@@ -94,21 +81,20 @@ class Counters:
         for key, count in self._unflushed.items():
             if key not in self._counters:
                 name, label = key
-                self._counters[key] = (self._group.add_group(*label) if label else self._group).counter(name)
+                self._counters[key] = (self._group.addGroup(*label) if label else self._group).counter(name)
             if count:
                 self._counters[key].inc(count)
         self._unflushed.clear()
 
 
-class TrackMetrics:
+class TrackMetrics(Watcher):
     """Keyed state cannot be iterated, so gauges follow each device's changes. A device that does not sleep wakes
     within a minute, and `Counted.by` says whether this run of this subtask has counted it yet."""
 
-    def __init__(self, group: JavaGroup, live: bool) -> None:
-        self.counters, self._tally, self._live = Counters(group), Tally(), live
-        self._run = time.time_ns() // 1000
-        self.levels = dict.fromkeys([*_GAUGES, *chain(*_COUNTED_AS)], 0)
-        self._reported = self.levels.copy()
+    def __init__(self, group: Any, live: bool) -> None:
+        self.counters, self._live, self._run = Counters(group), live, time.time_ns() // 1000
+        self._by_kind, self._held, self._pairs = [0] * len(_COUNTED_AS), 0, 0
+        self._reported: dict[str, int] = {}
         # A counter must exist at zero for its first rise to show in a rate.
         for name in _COUNTERS:
             self.counters.add(name, 0)
@@ -123,51 +109,44 @@ class TrackMetrics:
     def behind_watermark(self, count: int) -> None:
         self.counters.add("fixes_behind_watermark", count)
 
-    def did(self, outputs: list[Output | Addressed], tally: Tally, slot: Slot) -> None:
-        self._tally.add(tally)
-        for output in outputs if self._live else ():
+    def did(self, outputs: list[object], slot: Slot, now: int, is_gone: bool) -> None:
+        if not self._live:
+            return
+        device, counted = slot.device, slot.counted
+        for output in outputs:
             if not isinstance(output, Addressed):
                 self.note(output, slot)
-
-    def take_tally(self) -> Tally:
-        tally, self._tally = self._tally, Tally()
-        return tally
-
-    def check_out(self, slot: Slot) -> None:
-        if slot.counted.by == self._run:
-            self._level(slot, -1)
-
-    def check_in(self, slot: Slot, horizon: int) -> None:
-        slot.counted.by, slot.counted.kind = self._run, _kind_of(slot.device, horizon)
-        self._level(slot, 1)
-        hour = horizon // _HOUR_MS
-        if hour > slot.counted.hour:
-            if slot.device.heard.heard_at >= slot.counted.hour * _HOUR_MS > 0:
-                self.counters.observe("transitions_per_device_hour", slot.counted.transitions)
-            slot.counted.hour, slot.counted.transitions = hour, 0
+        self._take_out(counted)
+        if is_gone:
+            return
+        counted.by, counted.kind = self._run, _kind_of(device, now)
+        counted.held, counted.pairs = len(device.waiting.held), len(device.track.pairs)
+        for _, _, count in device.waiting.spilled:
+            counted.held += count
+        self._count(counted.kind, counted.held, counted.pairs, 1)
+        if (hour := now // _HOUR_MS) > counted.hour:
+            if device.heard.heard_at >= counted.hour * _HOUR_MS > 0:
+                self.counters.observe("transitions_per_device_hour", counted.transitions)
+            counted.hour, counted.transitions = hour, 0
 
     def falls_asleep(self, slot: Slot, nap: Nap) -> None:
-        """From now on it is counted by its nap, which a restore finds without waking it."""
-        self.check_out(slot)
-        slot.counted.by, nap.counted = 0, (slot.counted.kind, len(slot.device.track.pairs))
+        self._take_out(slot.counted)
+        nap.counted = slot.counted.kind, slot.counted.pairs
+        self.count_nap(nap, 1)
 
     def count_nap(self, nap: Nap, sign: int) -> None:
-        kind, pairs = nap.counted
-        self.levels["live_pairs"] += sign * pairs
-        for name in ("devices", *_COUNTED_AS[kind]):
-            self.levels[name] += sign
+        self._count(nap.counted[0], 0, nap.counted[1], sign)
 
-    def _level(self, slot: Slot, sign: int) -> None:
-        device, levels = slot.device, self.levels
-        levels["devices"] += sign
-        levels["held_fixes"] += sign * len(device.waiting.held)
-        for _, _, count in device.waiting.spilled:
-            levels["held_fixes"] += sign * count
-        levels["live_pairs"] += sign * len(device.track.pairs)
-        for name in _COUNTED_AS[slot.counted.kind]:
-            levels[name] += sign
+    def _take_out(self, counted: Counted) -> None:
+        if counted.by == self._run:
+            counted.by = 0
+            self._count(counted.kind, counted.held, counted.pairs, -1)
 
-    def note(self, output: Output, slot: Slot | None) -> None:
+    def _count(self, kind: int, held: int, pairs: int, sign: int) -> None:
+        self._by_kind[kind] += sign
+        self._held, self._pairs = self._held + sign * held, self._pairs + sign * pairs
+
+    def note(self, output: object, slot: Slot) -> None:
         counters = self.counters
         if isinstance(output, Rejected):
             counters.add("rejected", label=("reason", output.reason))
@@ -175,7 +154,7 @@ class TrackMetrics:
             counters.add("suppressed")
         elif isinstance(output, Synthetic):
             counters.add("dead_letters" if isinstance(output, DeadLetter) else "synthetic_fixes")
-            counters.observe("interpolation_latency_seconds", time.time() - from_iso(output.issued_at) / 1000)
+            counters.observe("interpolation_latency_seconds", time.time() - slot.device.waiting.now / 1000)
         elif isinstance(output, SignalChange):
             counters.add("dropouts", output.state == "fallback")
             if output.drift_m is not None:
@@ -184,7 +163,7 @@ class TrackMetrics:
             counters.add("device_warnings", label=("reason", output.reason))
         elif isinstance(output, Correction):
             counters.add("corrections", label=("outcome", "confirmed" if output.confirms else "corrected"))
-        elif isinstance(output, Event) and slot:
+        elif isinstance(output, Event):
             counters.add("provisional_events", output.provisional)
             if output.type not in ("geofence_enter", "geofence_exit"):
                 return
@@ -196,17 +175,28 @@ class TrackMetrics:
                 counters.observe("reorder_hold_seconds", (issued_at - decided_at) / 1000)
                 counters.observe("pipeline_latency_seconds", time.time() - issued_at / 1000)
 
-    def tick(self, config: InForce, clock: Clock) -> None:
-        self.levels["accuracy_limited_fences"] = len(config.catalog.accuracy_limited)
-        self.levels["breaker_open"] = int(config.controls.breaker.at(clock.complete_until).open)
+    def tick(self, config: InForce, clock: Clock, tally: Tally) -> None:
+        if not self._live:
+            return
+        levels = {
+            "devices": sum(self._by_kind),
+            "held_fixes": self._held,
+            "live_pairs": self._pairs,
+            "accuracy_limited_fences": len(config.catalog.accuracy_limited),
+            "breaker_open": int(config.controls.breaker.at(clock.complete_until).open),
+            "runs_compiled": int(IS_COMPILED),
+        }
+        for kind, names in enumerate(_COUNTED_AS):
+            for name in names:
+                levels[name] = levels.get(name, 0) + self._by_kind[kind]
         # In thread mode, a reporter would call a gauge with the task's own Python thread state, and sooner or
         # later crash the TaskManager. So each level is a counter that also goes down.
-        for name, level in self.levels.items():
-            self.counters.add(name, level - self._reported[name])
-        self._reported = self.levels.copy()
-        tally = self.take_tally()
+        for name, level in levels.items():
+            self.counters.add(name, level - self._reported.get(name, 0))
+        self._reported = levels
         self.counters.add("fixes_used", tally.used)
         self.counters.add("fixes_repeated", tally.repeated)
+        tally.used = tally.repeated = 0
         self.counters.flush()
 
 

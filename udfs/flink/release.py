@@ -1,23 +1,23 @@
-"""Guards against stale code: a TaskManager keeps the modules that it first imported until it restarts."""
+"""Starts a worker on a TaskManager, unless that holds stale code: it keeps the modules that it first imported."""
 
-from hashlib import blake2b
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
+
+from state_schemas.compiled import source_digest
 
 STALE_CODE = "This TaskManager holds other Steadfence code than the job was submitted with"
 
 
-def _digest() -> str:
-    root, digest = Path(__file__).resolve().parents[2], blake2b(digest_size=6)
-    for package in ("state_schemas", "udfs"):
-        for path in sorted((root / package).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+class Recipe:
+    """What the client pickles into the job. The worker gets Java's state and metrics, and then these arguments."""
+
+    def __init__(self, kind: Callable[..., Any], *arguments: object) -> None:
+        self._kind, self._arguments, self._release = kind, arguments, source_digest()
+
+    def start(self, java: Any, group: Any) -> Any:
+        if self._release != source_digest():
+            raise RuntimeError(f"{STALE_CODE} ({source_digest()}, not {self._release}).")
+        return self._kind(java, group, *self._arguments)
 
 
-RELEASE = _digest()
-"""Names the workers' code as it was when this process imported it."""
-
-
-def require_release(submitted: str) -> None:
-    if submitted != RELEASE:
-        raise RuntimeError(f"{STALE_CODE} ({RELEASE}, not {submitted}).")
+source_digest()  # It must be that of the code which is imported now, and not of a later edit.

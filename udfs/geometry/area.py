@@ -1,6 +1,5 @@
 """All the polygons of a fence, as one."""
 
-from functools import cached_property
 from math import pi
 
 import numpy as np
@@ -10,14 +9,17 @@ from shapely.geometry.base import BaseGeometry
 from udfs.geometry.earth import EQUATOR_RADIUS_M
 from udfs.geometry.line import Line
 from udfs.geometry.outline import outlines_of
+from udfs.geometry.reach import Member
 from udfs.geometry.rings import polygons_in
 from udfs.geometry.width import Width
 
 _FARTHEST_M = pi * EQUATOR_RADIUS_M
 """The depth everywhere in a fence that covers the globe, and so has no line."""
+_intersects = shapely.lib.intersects_xy_scalar
+"""The array function that `shapely.intersects_xy` wraps costs more than all the rest of a depth."""
 
 
-class Area:
+class Area(Member):
     def __init__(self, region: BaseGeometry) -> None:
         shapely.prepare(region)
         self._region = region
@@ -29,12 +31,11 @@ class Area:
     def depth(self, lat: float, lon: float) -> float:
         # Without the sag, depth would jump where the side changes, between an edge and its chord.
         gap_m = min(max(self._line.nearest(lat, lon)[0] - self._line.sag_m, 0.0), _FARTHEST_M)
-        # The array function that shapely.intersects_xy wraps costs more than all the rest of this call.
-        return gap_m if shapely.lib.intersects_xy_scalar(self._region, lon, lat) else -gap_m
+        return gap_m if _intersects(self._region, lon, lat) else -gap_m
 
-    @cached_property
+    @property
     def inradius_m(self) -> float:
-        return max(width.inradius_m for width in self._widths)
+        return float(max([width.inradius_m for width in self._widths]))
 
     def room(self, lat: float, lon: float, band_m: float) -> float:
         piece = 0

@@ -4,23 +4,22 @@ It is measured through space, to short chords that follow the edges. Space has n
 poles, and a straight distance never exceeds the distance over the ground.
 """
 
-from math import cos, inf, isqrt, radians, sin, sqrt
+from math import cos, inf, sin, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 
-from udfs.geometry.earth import ECCENTRICITY_2, EQUATOR_RADIUS_M
+from udfs.geometry.earth import ECCENTRICITY_2, EQUATOR_RADIUS_M, RADIAN
 
 Floats = NDArray[np.float64]
 
 MAX_SAG_M = 0.02
 """How far a chord may stray from its edge."""
-_FEW_CHORDS = 40
-_ONE_BLOCK = 600
+_FEW_CHORDS = 8
 
 
 def in_space(lat: float, lon: float) -> tuple[float, float, float]:
-    lat, lon = radians(lat), radians(lon)
+    lat, lon = lat * RADIAN, lon * RADIAN
     sine = sin(lat)
     normal = EQUATOR_RADIUS_M / sqrt(1.0 - ECCENTRICITY_2 * sine * sine)
     level = normal * cos(lat)
@@ -67,19 +66,57 @@ def chords_of(edges: Floats) -> Floats:
     return np.hstack([before, after])
 
 
-def _table(start: Floats, end: Floats) -> Floats:
-    """Nine rows: each chord's start, its run, and its run over its squared length."""
-    run = end - start
-    return np.concatenate([start, run, run / np.maximum((run * run).sum(axis=0), 1e-18)])
+class _Chord:
+    """A straight piece of an edge. Or it stands for a run of `parts`, none of which is over `slack_m` from it."""
+
+    def __init__(self, start: tuple[float, float, float], end: tuple[float, float, float], edge: int) -> None:
+        self.x, self.y, self.z = start
+        self.dx, self.dy, self.dz = end[0] - self.x, end[1] - self.y, end[2] - self.z
+        self.per_m2 = 1 / max(self.dx * self.dx + self.dy * self.dy + self.dz * self.dz, 1e-18)
+        self.edge, self.slack_m = edge, 0.0
+        self.parts: list[_Chord] | None = None
+
+    def start(self) -> tuple[float, float, float]:
+        return self.x, self.y, self.z
+
+    def end(self) -> tuple[float, float, float]:
+        return self.x + self.dx, self.y + self.dy, self.z + self.dz
+
+    def gap_m(self, point: tuple[float, float, float]) -> float:
+        x, y, z = point[0] - self.x, point[1] - self.y, point[2] - self.z
+        along = min(max((x * self.dx + y * self.dy + z * self.dz) * self.per_m2, 0.0), 1.0)
+        x, y, z = x - along * self.dx, y - along * self.dy, z - along * self.dz
+        return sqrt(x * x + y * y + z * z)
 
 
-def _squared_gaps(points: Floats, table: Floats) -> Floats:
-    away = points - table[:3]
-    along = np.add.reduce(away * table[6:])
-    away -= np.minimum(np.maximum(along, 0.0), 1.0) * table[3:6]
-    away *= away
-    gaps: Floats = np.add.reduce(away)
-    return gaps
+def _tree_of(chords: list[_Chord]) -> _Chord:
+    whole = _Chord(chords[0].start(), chords[-1].end(), -1)
+    for chord in chords:
+        whole.slack_m = max(whole.slack_m, max(whole.gap_m(chord.start()), whole.gap_m(chord.end())) + 1e-6)
+    half = len(chords) // 2
+    whole.parts = chords if len(chords) <= _FEW_CHORDS else [_tree_of(chords[:half]), _tree_of(chords[half:])]
+    return whole
+
+
+def _nearest_in(
+    run: _Chord, point: tuple[float, float, float], best_m: float, edge: int
+) -> tuple[float, int]:
+    """Goes into the nearer half of a run first, and then the other can mostly be passed over."""
+    parts = run.parts
+    assert parts is not None
+    if parts[0].parts is None:
+        for chord in parts:
+            gap_m = chord.gap_m(point)
+            if gap_m < best_m or (gap_m == best_m and chord.edge < edge):
+                best_m, edge = gap_m, chord.edge
+        return best_m, edge
+    near, far = parts[0], parts[1]
+    near_m, far_m = near.gap_m(point) - near.slack_m, far.gap_m(point) - far.slack_m
+    if far_m < near_m:
+        near, far, near_m, far_m = far, near, far_m, near_m
+    if near_m <= best_m:
+        best_m, edge = _nearest_in(near, point, best_m, edge)
+    return _nearest_in(far, point, best_m, edge) if far_m <= best_m else (best_m, edge)
 
 
 class Line:
@@ -88,57 +125,14 @@ class Line:
     def __init__(self, edges: Floats) -> None:
         counts = chord_counts(edges)
         self.sag_m = float((_sags_m(edges) / counts**2).max(initial=0))
-        self._edge_of = np.repeat(np.arange(len(edges)), counts)
-        chords = chords_of(edges)
-        start, end = all_in_space(chords[:, :2]), all_in_space(chords[:, 2:])
-        self._table = _table(start, end)
-        self._few: list[list[float]] | None = None
-        self._block_size = 0
-        if len(chords) <= _FEW_CHORDS:
-            self._few = np.vstack([self._table, self._edge_of]).T.tolist()
-        elif len(chords) > _ONE_BLOCK:
-            self._gather_blocks(start, end)
-
-    def _gather_blocks(self, start: Floats, end: Floats) -> None:
-        """Sum up each run of chords as one long chord, and how much nearer or farther the run can be."""
-        count = start.shape[1]
-        self._block_size = isqrt(count)
-        rows = np.arange(0, count, self._block_size)[:, None] + np.arange(self._block_size)
-        breaks = np.append(False, (start[:, 1:] != end[:, :-1]).any(axis=0))
-        rows = np.minimum(rows, count - 1)
-        first, last = start[:, rows[:, 0]], end[:, rows[:, -1]]
-        self._spines = _table(first, last)
-        strays = [_squared_gaps(ends[:, rows], self._spines[:, :, None]) for ends in (start, end)]
-        self._nearer_m = np.sqrt(np.maximum(*strays).max(axis=1)) + 1e-6
-        broken = breaks[rows[:, 1:]].any(axis=1)
-        self._farther_m = self._nearer_m + broken * np.linalg.norm(last - first, axis=0)
-        self._table = np.ascontiguousarray(self._table[:, rows])
-        self._edge_of = self._edge_of[rows]
+        numbers: list[int] = np.repeat(np.arange(len(edges)), counts).tolist()
+        ends: list[list[float]] = chords_of(edges).tolist()
+        chords = [
+            _Chord(in_space(row[1], row[0]), in_space(row[3], row[2]), numbers[place])
+            for place, row in enumerate(ends)
+        ]
+        self._tree = _tree_of(chords) if chords else None
 
     def nearest(self, lat: float, lon: float) -> tuple[float, int]:
         """The distance in metres to the nearest edge, and which edge that is."""
-        x, y, z = in_space(lat, lon)
-        if self._few is not None:
-            best, found = inf, 0.0
-            for ax, ay, az, rx, ry, rz, ux, uy, uz, edge in self._few:
-                dx, dy, dz = x - ax, y - ay, z - az
-                along = dx * ux + dy * uy + dz * uz
-                if along > 0.0:
-                    if along > 1.0:
-                        along = 1.0
-                    dx, dy, dz = dx - along * rx, dy - along * ry, dz - along * rz
-                gap = dx * dx + dy * dy + dz * dz
-                if gap < best:
-                    best, found = gap, edge
-            return sqrt(best), int(found)
-        point = np.array((x, y, z)).reshape(3, 1)
-        if not self._block_size:
-            gaps = _squared_gaps(point, self._table)
-            at = int(gaps.argmin())
-            return sqrt(gaps[at]), int(self._edge_of[at])
-        rough = np.sqrt(_squared_gaps(point, self._spines))
-        (blocks,) = (rough - self._nearer_m <= np.minimum.reduce(rough + self._farther_m)).nonzero()
-        gaps = _squared_gaps(point, self._table.take(blocks, axis=1).reshape(9, -1))
-        at = int(gaps.argmin())
-        block, place = divmod(at, self._block_size)
-        return sqrt(gaps[at]), int(self._edge_of[blocks[block], place])
+        return _nearest_in(self._tree, in_space(lat, lon), inf, 0) if self._tree else (inf, 0)

@@ -12,6 +12,10 @@ _Span = tuple[float, float, int]
 
 def outlines_of(polygons: list[Polygon]) -> list[tuple[list[Polygon], Floats]]:
     """Each connected piece's polygons and edges. Polygons that meet across the antimeridian are one piece."""
+    if len(polygons) == 1 and not shapely.get_num_interior_rings(polygons[0]):
+        corners = shapely.get_coordinates(polygons[0])
+        if (abs(corners) < (180, 90)).all():
+            return [(polygons, edges_of(corners))]
     edges: list[list[Floats]] = []
     spans: dict[float, list[_Span]] = {180: [], -180: []}
     for place, polygon in enumerate(polygons):

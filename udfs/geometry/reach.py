@@ -1,6 +1,6 @@
 """Circles and corridors: all that lies within some distance of a point or a path."""
 
-from math import asin
+from math import asin, inf, sqrt
 
 import numpy as np
 
@@ -9,14 +9,22 @@ from udfs.geometry.line import MAX_SAG_M, Floats, Line, all_in_space, chords_of,
 
 _FLATTEST_DIAMETER_M = 2 * 6_399_594
 """Of the ellipsoid's curvature, at the poles. An arc on it is never longer than the way over the ground."""
+_SHORT_CHORD_M, _ARC_PER_M2 = 5000, 1 / (24 * 6_371_000.0**2)
+"""Up to this length, a chord and the first term of its arc give the geodesic to about a micrometre."""
 
 Ball = tuple[float, float, float, float]
 """x, y, z and a radius. No point's depth exceeds its depth in this ball."""
 
 
-class Reach:
-    def __init__(self, reach_m: float) -> None:
-        self.inradius_m = reach_m
+class Member:
+    """One piece of a shape. `Shape` says what each of these methods gives."""
+
+    def depth(self, lat: float, lon: float) -> float:
+        raise NotImplementedError
+
+    @property
+    def inradius_m(self) -> float:
+        raise NotImplementedError
 
     def room(self, lat: float, lon: float, band_m: float) -> float:
         return self.inradius_m
@@ -24,24 +32,38 @@ class Reach:
     def is_narrow(self, band_m: float) -> bool:
         return self.inradius_m <= band_m
 
+    def ball(self) -> Ball:
+        return 0.0, 0.0, 0.0, inf
 
-class Circle(Reach):
+
+class Circle(Member):
     def __init__(self, lat: float, lon: float, radius_m: float) -> None:
-        super().__init__(radius_m)
-        self._lat, self._lon = lat, lon
+        self._lat, self._lon, self._radius_m, self._centre = lat, lon, radius_m, in_space(lat, lon)
+
+    @property
+    def inradius_m(self) -> float:
+        return self._radius_m
 
     def depth(self, lat: float, lon: float) -> float:
-        return self.inradius_m - float(GEOD.inv(self._lon, self._lat, lon, lat)[2])
+        x, y, z = in_space(lat, lon)
+        x, y, z = x - self._centre[0], y - self._centre[1], z - self._centre[2]
+        chord_m = sqrt(x * x + y * y + z * z)
+        if chord_m > _SHORT_CHORD_M:
+            return self._radius_m - float(GEOD.inv(self._lon, self._lat, lon, lat)[2])
+        return self._radius_m - chord_m * (1 + chord_m * chord_m * _ARC_PER_M2)
 
     def ball(self) -> Ball:
-        return *in_space(self._lat, self._lon), self.inradius_m
+        return self._centre[0], self._centre[1], self._centre[2], self._radius_m
 
 
-class Corridor(Reach):
+class Corridor(Member):
     def __init__(self, path: Floats, half_width_m: float) -> None:
-        super().__init__(half_width_m)
-        self._edges = edges_of(path)
+        self._half_width_m, self._edges = half_width_m, edges_of(path)
         self._line = Line(self._edges)
+
+    @property
+    def inradius_m(self) -> float:
+        return self._half_width_m
 
     def depth(self, lat: float, lon: float) -> float:
         chord_m = self._line.nearest(lat, lon)[0]

@@ -1,20 +1,14 @@
 """A fence's shape: how deep a point lies in it, and how much room it has for a band."""
 
-from functools import cached_property
-from math import inf
+from math import inf, sqrt
 
-import numpy as np
 import shapely
 
 from state_schemas.config import Part
 from udfs.geometry.area import Area
-from udfs.geometry.line import Floats, in_space
-from udfs.geometry.reach import Circle, Corridor
+from udfs.geometry.line import in_space
+from udfs.geometry.reach import Ball, Circle, Corridor, Member
 from udfs.geometry.rings import merged, polygons_in
-
-Member = Area | Circle | Corridor
-
-_FEW_MEMBERS = 8
 
 
 class Shape:
@@ -22,9 +16,18 @@ class Shape:
 
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
+        self._built: list[Member] | None = None
+        self._balls: list[Ball] = []
+        self._inradius_m: float | None = None
 
-    @cached_property
+    @property
     def _members(self) -> list[Member]:
+        if self._built is None:
+            self._built = self._build()
+            self._balls = [member.ball() for member in self._built] if len(self._built) > 1 else []
+        return self._built
+
+    def _build(self) -> list[Member]:
         members: list[Member] = []
         regions = []
         for part in self.parts:
@@ -37,23 +40,25 @@ class Shape:
                 members.append(Corridor(shapely.get_coordinates(geometry), part.reach_m))
         if len(regions) > 1:
             regions = [merged([polygon for region in regions for polygon in polygons_in(region)])]
-        return members + [Area(region) for region in regions]
-
-    @cached_property
-    def _balls(self) -> Floats:
-        return np.array([(0, 0, 0, inf) if isinstance(one, Area) else one.ball() for one in self._members]).T
+        return [*members, *(Area(region) for region in regions)]
 
     def _deepest(self, lat: float, lon: float) -> tuple[float, int]:
-        members = self._members
-        if len(members) <= _FEW_MEMBERS:
-            return max([(one.depth(lat, lon), at) for at, one in enumerate(members)], default=(-inf, 0))
-        away = self._balls[:3] - np.array(in_space(lat, lon)).reshape(3, 1)
-        at_most = self._balls[3] - np.sqrt(np.add.reduce(away * away))
-        best = (-inf, 0)
-        while at_most[at := int(at_most.argmax())] > best[0]:
-            best = max(best, (members[at].depth(lat, lon), at))
-            at_most[at] = -inf
-        return best
+        """It measures the member that may be deepest, and then only those that could still be deeper."""
+        members, (x, y, z) = self._members, in_space(lat, lon)
+        at_most = [
+            radius_m + 1e-6 - sqrt((x - a) * (x - a) + (y - b) * (y - b) + (z - c) * (z - c))
+            for a, b, c, radius_m in self._balls
+        ]
+        if not at_most:
+            return -inf, 0
+        found = at_most.index(max(at_most))
+        best_m = members[first := found].depth(lat, lon)
+        for place, most_m in enumerate(at_most):
+            if most_m >= best_m and place != first:
+                depth_m = members[place].depth(lat, lon)
+                if depth_m > best_m or (depth_m == best_m and place > found):
+                    best_m, found = depth_m, place
+        return best_m, found
 
     def depth(self, lat: float, lon: float) -> float:
         """Signed metres from the line, positive inside; -inf for a shape with no parts.
@@ -64,10 +69,12 @@ class Shape:
         members = self._members
         return members[0].depth(lat, lon) if len(members) == 1 else self._deepest(lat, lon)[0]
 
-    @cached_property
+    @property
     def inradius_m(self) -> float:
         """Of the largest piece."""
-        return max((member.inradius_m for member in self._members), default=0.0)
+        if self._inradius_m is None:
+            self._inradius_m = max([member.inradius_m for member in self._members], default=0.0)
+        return self._inradius_m
 
     def room(self, lat: float, lon: float, band_m: float) -> float:
         """The inradius that caps the band here: the nearest piece's, or in a neck the local half-width."""

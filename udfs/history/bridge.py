@@ -4,10 +4,9 @@ The revised account holds up to its last fix, and the first account from then on
 which side the device was, it is taken to have crossed at that moment.
 """
 
-from msgspec.structs import replace
-
 from state_schemas.crossing import Crossing, Finding, Kind, Pair, Track
 from state_schemas.fixes import Fix
+from state_schemas.record import replace
 from udfs.crossing.stay import dwells_at
 from udfs.fences.catalog import Catalog
 

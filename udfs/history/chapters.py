@@ -8,18 +8,20 @@ from collections.abc import Iterable
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.device import Device
-from state_schemas.fixes import Fix, as_log, from_log
+from state_schemas.fixes import Fix, as_entry, as_log, from_log
 from state_schemas.history import Chapter, Filed, Opening
 from state_schemas.ledger import Issued
 from state_schemas.times import ALWAYS, DAY_MS
 from udfs.fences.catalog import REACH_BACK_MS
 from udfs.history.page_file import JOURNAL_PAGE, RING_PAGE, new_page
-from udfs.storage.pages import Pages
+from udfs.history.subject import Subject
+from udfs.storage.pages import Draft
 
 RING_BYTES = 64 * 1024
 JOURNAL_BYTES = 8 * 2**20
 """Room for a day's backlog at 1 Hz, twice over."""
 
+_OPENING_BYTES, _ENTRY_BYTES = 700, 130
 _CHAPTER_FIXES = 64
 _AFTER_GAP = 16
 """A gap is kept with this many fixes after it: enough to settle the votes that it left pending."""
@@ -31,11 +33,11 @@ _decode_opening = Decoder[Opening](Opening)
 
 
 def fixes_in(chapter: Chapter) -> list[Fix]:
-    return from_log(chapter.log, chapter.count) if chapter.log else []
+    return from_log(bytes(chapter.log), chapter.count) if chapter.log else []
 
 
 def set_fixes(chapter: Chapter, fixes: list[Fix]) -> None:
-    chapter.log, chapter.count = as_log(fixes), len(fixes)
+    chapter.log, chapter.count = bytearray(as_log(fixes)), len(fixes)
 
 
 def opening_of(chapter: Chapter) -> Opening:
@@ -43,29 +45,28 @@ def opening_of(chapter: Chapter) -> Opening:
 
 
 class Chapters:
-    def __init__(self, device: Device, pages: Pages) -> None:
-        self.device, self.pages = device, pages
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+
+    @property
+    def device(self) -> Device:
+        return self._subject.device
+
+    @property
+    def pages(self) -> Draft:
+        return self._subject.pages
 
     def append(self, fix: Fix, after_gap: bool) -> None:
-        self.extend([fix])
-        if after_gap:
-            self.device.history.since_gap, self.device.history.chapter.has_gap = 0, True
-
-    def note(self, entries: list[Issued]) -> None:
-        self.device.history.chapter.entries += entries
-
-    def room(self) -> int:
-        """How many fixes `extend` may take before `close_if_full` must be called."""
-        return max(_CHAPTER_FIXES - self.device.history.chapter.count, 1)
-
-    def extend(self, fixes: list[Fix]) -> None:
-        """Fixes with no gap before them."""
         history = self.device.history
         chapter = history.chapter
         assert chapter.log is not None
-        chapter.log += as_log(fixes)
-        chapter.count += len(fixes)
-        history.since_gap += len(fixes)
+        chapter.log += as_entry(fix)
+        chapter.count += 1
+        chapter.has_gap |= after_gap
+        history.since_gap = 0 if after_gap else history.since_gap + 1
+
+    def note(self, entries: list[Issued]) -> None:
+        self.device.history.chapter.entries += entries
 
     def closes_after(self) -> int:
         """A slow device's chapter must end while the fences of its beginning are still known."""
@@ -144,7 +145,9 @@ class Chapters:
     def _new_chapter(self, has_gap: bool) -> Chapter:
         device = self.device
         starts_after = max(device.heard.newest_ts, device.track.decided_until)
-        return Chapter(starts_after, encode(Opening(device.track, device.published.visits)), has_gap=has_gap)
+        return Chapter(
+            starts_after, encode(Opening(device.track, device.published.visits)), bytearray(), 0, has_gap
+        )
 
     def _trim_ring(self, ring: list[Filed]) -> None:
         history, too_old = self.device.history, self.device.waiting.now - DAY_MS
@@ -176,8 +179,12 @@ class Chapters:
         self._store_index(JOURNAL_PAGE, journal[first:])
 
     def _write(self, filed: Filed, chapter: Chapter) -> None:
-        self.pages[filed.page] = page = encode(chapter)
-        filed.size_bytes, filed.has_gap, filed.has_entries = len(page), chapter.has_gap, bool(chapter.entries)
+        self.pages[filed.page] = encode(chapter)
+        # Not the page's own length. Its opening holds a cache, and no cache may decide which fixes are kept.
+        filed.size_bytes = (
+            (len(chapter.log) if chapter.log else 0) + _OPENING_BYTES + _ENTRY_BYTES * len(chapter.entries)
+        )
+        filed.has_gap, filed.has_entries = chapter.has_gap, bool(chapter.entries)
 
     def _drop(self, chapters: Iterable[Filed]) -> None:
         for filed in chapters:

@@ -6,12 +6,11 @@ Real findings on a fence that has provisional events are queued, and the two are
 from collections.abc import Callable
 from typing import Protocol
 
-from msgspec.structs import replace
-
 from state_schemas.codec import encode
 from state_schemas.crossing import Finding
 from state_schemas.history import Chapter, Opening
 from state_schemas.ledger import Issued, OpenVisit, Published
+from state_schemas.record import replace
 from udfs.history.chapters import Chapters, opening_of
 from udfs.history.revision import Keeps, enter_in, entries_of, match, standing
 
@@ -33,8 +32,12 @@ class Writer(Protocol):
 
 
 class Ledger:
-    def __init__(self, state: Published, chapters: Chapters, writer: Writer) -> None:
-        self.state, self.chapters, self.writer = state, chapters, writer
+    def __init__(self, chapters: Chapters, writer: Writer) -> None:
+        self.chapters, self.writer = chapters, writer
+
+    @property
+    def state(self) -> Published:
+        return self.chapters.device.published
 
     def publish(self, finding: Finding) -> bool:
         """False if the finding had to be queued."""

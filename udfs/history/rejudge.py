@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from state_schemas.codec import encode
 from state_schemas.crossing import Finding, Track
-from state_schemas.fixes import Fix
+from state_schemas.fixes import Fix, bare
 from state_schemas.history import Chapter, Opening
 from udfs.crossing.judge import Judge
 from udfs.crossing.results import gather
@@ -52,11 +52,6 @@ def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
             group = fix.group = fix.group or group
         set_fixes(chapters[number], merged)
     return Placed(chapters[first:], sorted(times), added, homeless)
-
-
-def bare(fix: Fix, ts: int, group: str | None, person_id: str | None) -> Fix:
-    """Only what judging needs."""
-    return Fix(ts, fix.lat, fix.lon, fix.accuracy_m, fix.speed_mps, fix.heading_deg, group, 0, person_id)
 
 
 def rejudge(

@@ -9,18 +9,16 @@ A person and a device with the same id share this key of Flink's, and each has t
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import ClassVar
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Forget, Kind, Pause, owner_in
 from state_schemas.outputs import Alert
 from state_schemas.people import Consent, Cooldowns, Notice, PageIndex, Topic
 from state_schemas.times import ALWAYS, NEVER
-from udfs.device.addressed import StageName
 from udfs.device.notices import DEVICE_FORGOTTEN
 from udfs.fences.catalog import KEPT_MS
 from udfs.people import topic
-from udfs.people.ordering import Wanted
+from udfs.people.ordering import Logic, Wanted
 from udfs.storage.paged_map import PagedMap
 from udfs.storage.pages import Pages
 
@@ -35,12 +33,12 @@ def _due_key(due: int, name: str) -> str:
     return f"{_DUE}{due:016} {name}"
 
 
-class Cooldown:
-    stage: ClassVar[StageName] = "cooldown"
-    decode: ClassVar[Decoder[Cooldowns]] = Decoder(Cooldowns)
+_decode_state = Decoder[Cooldowns](Cooldowns)
 
-    def __init__(self, key: str, state: Cooldowns | None, pages: Pages) -> None:
-        stored = state or Cooldowns()
+
+class Cooldown(Logic):
+    def __init__(self, key: str, state: bytes, pages: Pages) -> None:
+        stored = _decode_state(state) if state else Cooldowns()
         self._id, index = key, stored.index or PageIndex()
         self.state, self._map = (
             Cooldowns(index=index, paused_until=stored.paused_until),
@@ -56,8 +54,9 @@ class Cooldown:
     def is_empty(self) -> bool:
         return self._map.first() is None and self.state.paused_until == ALWAYS
 
-    def save(self) -> None:
+    def save(self) -> object:
         self._map.save()
+        return self.state
 
     def take(self, item: Notice | Consent | Pause | Forget, now: int) -> Iterator[Alert | Wanted]:
         if isinstance(item, Forget):

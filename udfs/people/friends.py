@@ -16,18 +16,26 @@ _METRES = Struct(">d")
 
 class Friends:
     def __init__(self, index: PageIndex, pages: Pages) -> None:
-        self._map = PagedMap(index, pages)
+        self._map, self._index = PagedMap(index, pages), index
+        self._ids: list[str] | None = None
+        self._least_near_m: float | None = None
 
     def __bool__(self) -> bool:
-        return self._map.first() is not None
+        return len(self._index.firsts) > 0
 
     def ids(self) -> list[str]:
-        return [key.removeprefix(_FRIEND) for key in self._map.all_keys() if key.startswith(_FRIEND)]
+        if self._ids is None:
+            self._ids = [key.removeprefix(_FRIEND) for key in self._map.all_keys() if key.startswith(_FRIEND)]
+        return self._ids
 
     def least_near_m(self) -> float:
         """0 with no links."""
-        first = self._map.first()
-        return _METRES.unpack(bytes.fromhex(first.removeprefix(_DISTANCE)))[0] if first else 0
+        if self._least_near_m is None:
+            first = self._map.first()
+            self._least_near_m = (
+                _METRES.unpack(bytes.fromhex(first.removeprefix(_DISTANCE)))[0] if first else 0.0
+            )
+        return self._least_near_m
 
     def put(self, friend_id: str, near_m: float) -> None:
         self.remove(friend_id)
@@ -41,11 +49,13 @@ class Friends:
 
     def clear(self) -> None:
         self._map.clear()
+        self._ids = self._least_near_m = None
 
     def save(self) -> None:
         self._map.save()
 
     def _count(self, distance: bytes, change: int) -> None:
+        self._ids = self._least_near_m = None
         key = _DISTANCE + distance.hex()
         if count := int(self._map.get(key) or 0) + change:
             self._map.put(key, b"%d" % count)

@@ -1,15 +1,15 @@
 """FUSE: one position for a person, from the device that they have with them, told to each of their links."""
 
 from collections.abc import Iterator
-from typing import ClassVar
 
 from state_schemas.codec import Decoder
 from state_schemas.config import Forget, Link, Pause
 from state_schemas.people import Carried, PageIndex, Person, Position, Sighting
 from state_schemas.times import ALWAYS, NEVER
-from udfs.device.addressed import Addressed, StageName, pair_key
+from udfs.device.addressed import Addressed, pair_key
 from udfs.geometry.earth import distance_m
 from udfs.people.friends import Friends
+from udfs.people.ordering import Logic
 from udfs.storage.pages import Pages
 
 _SAME_PLACE_M = 200
@@ -47,22 +47,24 @@ def _gives_way_at(carrier: Carried) -> int:
     return max(min(carrier.moved_ts + _STILL_MS, position.ts + _QUIET_MS), min(due, position.expires_at))
 
 
-class Fusion:
-    stage: ClassVar[StageName] = "fuse"
-    decode: ClassVar[Decoder[Person]] = Decoder(Person)
+_decode_state = Decoder[Person](Person)
 
-    def __init__(self, key: str, state: Person | None, pages: Pages) -> None:
-        self.person_id, self.state = key, state or Person()
+
+class Fusion(Logic):
+    def __init__(self, key: str, state: bytes, pages: Pages) -> None:
+        self.person_id, self.state = key, _decode_state(state) if state else Person()
         self.state.index = self.state.index or PageIndex()
         self._friends = Friends(self.state.index, pages)
         while self.state.friends:
-            self._friends.put(*self.state.friends.popitem())
+            friend_id, near_m = self.state.friends.popitem()
+            self._friends.put(friend_id, near_m)
 
     def is_empty(self) -> bool:
         return not (self._friends or self.state.devices or self.state.paused)
 
-    def save(self) -> None:
+    def save(self) -> object:
         self._friends.save()
+        return self.state
 
     def take(self, item: Position | Link | Forget | Pause, now: int) -> Iterator[Addressed]:
         person = self.state
@@ -96,7 +98,9 @@ class Fusion:
 
     def deadline(self) -> int:
         person = self.state
-        due = min(map(self._dropped_at, person.devices), default=NEVER)
+        due = NEVER
+        for device_id in person.devices:
+            due = min(due, self._dropped_at(device_id))
         if person.position:
             due = min(due, person.position.expires_at)
         return min(due, person.told_at + _TELL_EVERY_MS) if self._is_news() else due
@@ -153,6 +157,15 @@ class Fusion:
 
     def _choose(self, now: int) -> Position | None:
         """The freshest and sharpest of the devices that are where the carrier is."""
+        person = self.state
+        if len(person.devices) == 1:
+            for device_id, only in person.devices.items():
+                if only.position.expires_at > now:
+                    person.carrier = device_id
+                    return only.position
+        return self._choose_among_several(now)
+
+    def _choose_among_several(self, now: int) -> Position | None:
         person = self.state
         fresh = [device for _, device in sorted(person.devices.items()) if device.position.expires_at > now]
         carrier = person.devices.get(person.carrier or "")

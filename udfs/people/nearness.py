@@ -9,8 +9,7 @@ Both people's news of one instant is taken before the pair is reviewed.
 """
 
 from collections.abc import Iterator
-from math import hypot
-from typing import ClassVar, Literal
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -19,9 +18,10 @@ from state_schemas.config import Link
 from state_schemas.outputs import Proximity
 from state_schemas.people import Consent, Friendship, Notice, Position, Sighting
 from state_schemas.times import DAY_MS, NEVER, to_iso
-from udfs.device.addressed import Addressed, StageName
-from udfs.geometry.earth import distance_m
+from udfs.device.addressed import Addressed
+from udfs.geometry.earth import SHORTEST_DEGREE_M, distance_m, hypot
 from udfs.naming import name_of
+from udfs.people.ordering import Logic
 from udfs.storage.pages import Pages
 
 _Type = Literal["friend_nearby", "friend_moved", "friend_departed"]
@@ -44,39 +44,51 @@ def tells(link: Link | None, person_id: str) -> bool:
     return link is not None and not link.removed and link.told in (None, person_id)
 
 
-class Nearness:
-    stage: ClassVar[StageName] = "proximity"
-    decode: ClassVar[Decoder[Friendship]] = Decoder(Friendship)
+_decode_state = Decoder[Friendship](Friendship)
 
-    def __init__(self, key: str, state: Friendship | None, pages: Pages) -> None:
-        self.state = state or Friendship()
+
+class Nearness(Logic):
+    def __init__(self, key: str, state: bytes, pages: Pages) -> None:
+        self.state = _decode_state(state) if state else Friendship()
 
     def is_empty(self) -> bool:
         return self.state.link is None
 
-    def save(self) -> None:
-        """It keeps nothing in pages."""
+    def save(self) -> object:
+        return self.state
 
-    def take(self, item: Link | Sighting | Consent, now: int) -> Iterator[Proximity | Addressed]:
+    def take(self, item: Link | Sighting | Consent, now: int) -> list[object]:
+        if isinstance(item, Sighting):
+            if self.state.link is not None:
+                self._sight(item, now)
+            return []
+        if isinstance(item, Consent):
+            return [
+                Addressed("cooldown", item.person_id, replace(item, is_given=tells(self.state.link, item.to)))
+            ]
+        return list(self._relink(item, now))
+
+    def _sight(self, sighting: Sighting, now: int) -> None:
+        pair, person_id, position = self.state, sighting.person_id, sighting.position
+        if sighting.forgotten:
+            pair.last_seen.pop(person_id, None)
+        if position is not None:
+            pair.positions[person_id] = position
+        elif (
+            (before := pair.positions.pop(person_id, None))
+            and not sighting.forgotten
+            and (pair.near or pair.last_seen)
+        ):
+            pair.last_seen.setdefault(person_id, before)
+        pair.review_at, pair.ts = now, max(pair.ts, sighting.ts)
+
+    def _relink(self, item: Link, now: int) -> Iterator[Proximity | Addressed]:
         pair = self.state
-        if isinstance(item, Link) and pair.link:
+        if pair.link:
             for person_id, to in ((item.a, item.b), (item.b, item.a)):
                 if not tells(item, to):
                     yield Addressed("cooldown", person_id, Consent(now, person_id, to, is_given=False))
-        if isinstance(item, Consent):
-            yield Addressed("cooldown", item.person_id, replace(item, is_given=tells(pair.link, item.to)))
-        elif isinstance(item, Sighting):
-            if pair.link is None:
-                return
-            before = pair.positions.pop(item.person_id, None)
-            if item.forgotten:
-                pair.last_seen.pop(item.person_id, None)
-            elif before and not item.position and (pair.near or pair.last_seen):
-                pair.last_seen.setdefault(item.person_id, before)
-            if item.position:
-                pair.positions[item.person_id] = item.position
-            pair.review_at, pair.ts = now, max(pair.ts, item.ts)
-        elif item.removed:
+        if item.removed:
             if pair.link and pair.near:
                 pair.ts = now
                 yield from self._tell(pair.link, "friend_departed", "unlinked", None, now)
@@ -90,7 +102,10 @@ class Nearness:
 
     def deadline(self) -> int:
         pair = self.state
-        return min([pair.review_at, *(seen.expires_at + _LAST_SEEN_MS for seen in pair.last_seen.values())])
+        due = pair.review_at
+        for seen in pair.last_seen.values():
+            due = min(due, seen.expires_at + _LAST_SEEN_MS)
+        return due
 
     def expire(self, now: int) -> Iterator[Proximity | Addressed]:
         pair, link = self.state, self.state.link
@@ -103,9 +118,11 @@ class Nearness:
                 yield from self._tell(link, "friend_departed", "expired", None, now)
             return
         one, other = pair.positions[link.a], pair.positions[link.b]
+        if not pair.near and abs(one.lat - other.lat) * SHORTEST_DEGREE_M > link.near_m:
+            return
         apart_m = _apart_m(one, other)
         # The band absorbs ordinary error. Vague positions must clear it by what it cannot.
-        doubt_m = max(0, 2 * hypot(one.sigma_m, other.sigma_m) - (link.far_m - link.near_m) / 2)
+        doubt_m = max(0.0, 2 * hypot(one.sigma_m, other.sigma_m) - (link.far_m - link.near_m) / 2)
         step_m = 100 if link.near_m >= 1000 else 10
         rounded_m = max(round(apart_m / step_m), 1) * step_m
         if not pair.near:

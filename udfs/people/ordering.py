@@ -1,21 +1,25 @@
 """Runs one key of a stage: items and deadlines in order of their time, once the watermark has passed it."""
 
 from bisect import insort
-from collections.abc import Iterable
-from typing import Any, ClassVar, NamedTuple, Protocol
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from mypy_extensions import mypyc_attr
 
 from state_schemas.codec import Decoder, encode
-from state_schemas.config import Forget, Link, Pause
-from state_schemas.outputs import Alert, Proximity, Rejected
+from state_schemas.config import Forget, Link
 from state_schemas.people import Consent, Inbox, Item, Notice, Position, Sighting
-from state_schemas.times import NEVER
-from udfs.device.addressed import Addressed, StageName
+from state_schemas.times import ALWAYS, NEVER
+from udfs.device.addressed import StageName
 from udfs.people.set_aside import set_aside
+from udfs.storage.keyed import KeyedOperator, Resident
 from udfs.storage.pages import Draft, Pages, is_logic_fault
+from udfs.storage.store import Store
 
 _HOT_ITEMS = 64
 _PAGE_ITEMS = 2 * _HOT_ITEMS
 
+_decode_inbox = Decoder[Inbox](Inbox)
 _decode_items = Decoder[list[Item]](list[Item])
 
 
@@ -26,127 +30,189 @@ class Wanted(NamedTuple):
     in_past_hour: int
 
 
-Product = Addressed | Proximity | Alert | Rejected | Wanted
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Logic:
+    """One key's rules in a stage."""
+
+    def take(self, item: Any, now: int) -> Iterable[object]:
+        """Gives `Addressed`, `Proximity`, `Alert` and `Wanted`."""
+        raise NotImplementedError
+
+    def deadline(self) -> int:
+        raise NotImplementedError
+
+    def expire(self, now: int) -> Iterable[object]:
+        raise NotImplementedError
+
+    def is_empty(self) -> bool:
+        raise NotImplementedError
+
+    def save(self) -> object:
+        """Writes whatever it keeps in pages, and gives the rest of its state."""
+        raise NotImplementedError
 
 
-class Logic(Protocol):
-    stage: ClassVar[StageName]
-    decode: ClassVar[Decoder[Any]]
-    state: Any
+Rules = Callable[[str, bytes, Pages], Logic]
+"""From a key, its encoded state and its pages. With no state, it starts afresh."""
 
-    def __init__(self, key: str, state: Any, pages: Pages) -> None:
-        """With no state, it starts afresh."""
 
-    def take(self, item: Any, now: int) -> Iterable[Product]: ...
-
-    def deadline(self) -> int: ...
-
-    def expire(self, now: int) -> Iterable[Product]: ...
-
-    def is_empty(self) -> bool: ...
-
-    def save(self) -> None:
-        """Writes whatever it keeps in pages."""
+def time_of(item: Item) -> int:
+    return item.at if isinstance(item, (Sighting, Position, Notice, Consent)) else item.starts_at
 
 
 def _order(item: Item) -> tuple[Any, ...]:
     """Its time, and then whatever settles a tie the same way however the items were mixed on the way."""
-    match item:
-        case Link():
-            return item.starts_at, 0, item.order, item.removed
-        case Pause():
-            return item.starts_at, 0, item.order, False
-        case Forget():
-            return item.starts_at, 1
-        case Position():
-            return item.at, 2, item.ts, item.device_id
-        case Sighting():
-            return item.at, 3, item.person_id, item.order
-        case Consent():
-            return item.at, 4, item.is_given, item.person_id, item.to
-        case Notice():
-            return item.at, 5, item.order
+    if isinstance(item, Sighting):
+        return item.at, 3, item.person_id, item.order
+    if isinstance(item, Position):
+        return item.at, 2, item.ts, item.device_id
+    if isinstance(item, Notice):
+        return item.at, 5, item.order
+    if isinstance(item, Consent):
+        return item.at, 4, item.is_given, item.person_id, item.to
+    if isinstance(item, Forget):
+        return item.starts_at, 1
+    return item.starts_at, 0, item.order, isinstance(item, Link) and item.removed
 
 
-class Ordered:
-    """Each step, which is one item or one deadline, goes from stored bytes to stored bytes. So one that fails leaves
-    no trace, and whether it fails does not depend on which others the watermark let through with it."""
+class Ordered(Resident):
+    """One key of a stage. A step is one item or one deadline."""
 
-    def __init__(self, kind: type[Logic], key: str, inbox: Inbox, pages: Pages, ends_at: int = NEVER) -> None:
-        self.inbox, self.pages, self.ends_at = inbox, pages, ends_at
-        self._kind, self._key = kind, key
+    def __init__(self, key: str, stage: "Stage") -> None:
+        super().__init__(key, stage.store)
+        self._stage, self._inbox = stage, Inbox()
+        self._waiting: list[Item] = []
+        self._logic: Logic | None = None
+        """Its state is newer than the inbox's."""
+        self._now, self._due, self._is_stalled = ALWAYS, NEVER, False
+
+    def load(self, is_first: bool) -> None:
+        stored = self._stage.store.cell(self.key, 0)
+        inbox = self._inbox = _decode_inbox(stored) if stored else Inbox()
+        self._waiting, self._now, self._is_stalled, self._logic = (
+            inbox.waiting,
+            inbox.now,
+            inbox.stalled,
+            None,
+        )
+        if is_first:
+            self.timer_at, self.is_stored = inbox.wake_at, stored is not None
         try:
-            self._due = self._logic(inbox.state, Draft(pages)).deadline() if inbox.state else NEVER
+            self._due = (
+                self._stage.rules(self.key, inbox.state, Draft(self.pages)).deadline()
+                if inbox.state
+                else NEVER
+            )
         except Exception as error:
             if not is_logic_fault(error):
                 raise
             self._due = inbox.now  # Another release stored it. A step will meet the fault, and report it.
 
-    def advance(self, horizon: int, items: list[Item]) -> list[Product]:
-        inbox = self.inbox
-        inbox.waiting += items
-        while inbox.spilled and inbox.spilled[0][0] <= horizon:
-            _, page = inbox.spilled.pop(0)
-            inbox.waiting += _decode_items(self.pages[page])
+    def take(self, record: bytes) -> int:
+        """A record with no items only wakes the key."""
+        items = _decode_items(record)
+        due = NEVER if items else ALWAYS
+        for item in items:
+            due = min(due, time_of(item))
+        self._waiting.extend(items)
+        return due
+
+    def advance(self, watermark: int, careful: bool) -> list[object]:
+        waiting, spilled, taken = self._waiting, self._inbox.spilled, 0
+        while spilled and spilled[0][0] <= watermark:
+            _, page = spilled.pop(0)
+            waiting.extend(_decode_items(self.pages[page]))
             del self.pages[page]
-        waiting, taken = sorted(inbox.waiting, key=_order), 0
-        out: list[Product] = []
+        if len(waiting) > 1:
+            waiting.sort(key=_order)
+        out: list[object] = []
         while True:
-            at, due = _order(waiting[taken])[0] if taken < len(waiting) else NEVER, self._deadline()
-            if min(at, due) > min(horizon, NEVER - 1):
+            at, due = time_of(waiting[taken]) if taken < len(waiting) else NEVER, self._deadline()
+            if min(at, due) > min(watermark, NEVER - 1):
                 break
-            inbox.now = max(inbox.now, min(at, due))
-            out += self._step(waiting[taken] if at <= due else None)
+            self._now, item = max(self._now, min(at, due)), waiting[taken] if at <= due else None
+            if careful:
+                out.extend(self._step_with_care(item))
+            else:
+                self._step(item, out)
             taken += at <= due
-        inbox.waiting = waiting[taken:]
-        if len(inbox.waiting) > _HOT_ITEMS:
-            self._spill()
+        self._waiting = waiting[taken:]
+        self._spill()
+        self.is_empty = not (self._logic is not None or self._inbox.state or self._waiting or spilled)
         return out
 
-    def _logic(self, state: bytes, pages: Pages) -> Logic:
-        return self._kind(self._key, self._kind.decode(state) if state else None, pages)
+    def settle(self, outputs: list[object]) -> int:
+        wake_at, spilled = self._deadline(), self._inbox.spilled
+        if self._waiting:
+            wake_at = min(wake_at, time_of(self._waiting[0]))
+        return min(wake_at, spilled[0][0]) if spilled else wake_at
 
-    def _step(self, item: Item | None) -> list[Product]:
+    def save(self) -> None:
+        inbox = self._inbox
+        if len(self._waiting) > _HOT_ITEMS:
+            self._waiting.sort(key=_order)
+            self._spill()
+        if self._logic is not None:
+            inbox.state = encode(self._logic.save())
+        inbox.wake_at, inbox.now, inbox.stalled = self.timer_at, self._now, self._is_stalled
+        inbox.waiting = self._waiting
+        self._stage.store.set_cell(self.key, 0, None if self.is_empty else encode(inbox))
+
+    def _step(self, item: Item | None, out: list[object]) -> None:
         """With no item, it is the deadline's turn."""
-        inbox, draft = self.inbox, Draft(self.pages)
-        try:
-            logic = self._logic(inbox.state, draft)
-            products = list(logic.take(item, inbox.now) if item else logic.expire(inbox.now))
+        if self._logic is None:
+            self._logic = self._stage.rules(self.key, self._inbox.state, self.pages)
+        logic = self._logic
+        out.extend(logic.expire(self._now) if item is None else logic.take(item, self._now))
+        self._is_stalled = False
+        if logic.is_empty():
             logic.save()
-            state = b"" if logic.is_empty() else encode(logic.state)
-            # What cannot be read back or sent on must fail here, and not in a later step or another stage.
-            due = self._logic(state, draft).deadline() if state else NEVER
-            encode(products)
+            self._logic, self._inbox.state, self._due = None, b"", NEVER
+        else:
+            self._due = logic.deadline()
+
+    def _step_with_care(self, item: Item | None) -> list[object]:
+        """From stored bytes to stored bytes, so that a step which fails leaves no trace."""
+        rules, draft = self._stage.rules, Draft(self.pages)
+        try:
+            logic = rules(self.key, self._inbox.state, draft)
+            products = list(logic.expire(self._now) if item is None else logic.take(item, self._now))
+            kept = logic.save()
+            state = b"" if logic.is_empty() else encode(kept)
+            due = rules(self.key, state, draft).deadline() if state else NEVER
         except Exception as error:
             if not is_logic_fault(error):
                 raise
-            inbox.stalled |= item is None
-            return [set_aside(error, self._kind.stage, self._key, item, inbox.now)]
+            self._is_stalled |= item is None
+            return [set_aside(error, self._stage.name, self.key, item, self._now)]
         draft.save()
-        inbox.state, inbox.stalled, self._due = state, False, due
+        self._inbox.state, self._is_stalled, self._due = state, False, due
         return products
 
     def _spill(self) -> None:
         """In short runs, so that the watermark brings back little more than it has passed."""
-        inbox = self.inbox
-        for start in range(0, len(inbox.waiting), _PAGE_ITEMS):
-            run = inbox.waiting[start : start + _PAGE_ITEMS]
-            self.pages[inbox.next_page] = encode(run)
-            insort(inbox.spilled, (_order(run[0])[0], inbox.next_page))
-            inbox.next_page += 1
-        inbox.waiting = []
-
-    def wake_at(self) -> int:
-        """NEVER if nothing is due."""
-        inbox = self.inbox
-        firsts = [_order(item)[0] for item in inbox.waiting[:1]] + [at for at, _ in inbox.spilled[:1]]
-        return min([self._deadline(), *firsts])
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self.inbox.state or self.inbox.waiting or self.inbox.spilled)
+        if len(self._waiting) > _HOT_ITEMS:
+            inbox = self._inbox
+            for start in range(0, len(self._waiting), _PAGE_ITEMS):
+                run = self._waiting[start : start + _PAGE_ITEMS]
+                self.pages[inbox.next_page] = encode(run)
+                insort(inbox.spilled, (time_of(run[0]), inbox.next_page))
+                inbox.next_page += 1
+            self._waiting = []
 
     def _deadline(self) -> int:
         """Past a file's end, only what its last items leave to do at once."""
-        due = NEVER if self.inbox.stalled else self._due
-        return due if due <= max(self.ends_at, self.inbox.now) else NEVER
+        due = NEVER if self._is_stalled else self._due
+        return due if due <= max(self._stage.ends_at, self._now) else NEVER
+
+
+class Stage(KeyedOperator):
+    """Its records are encoded lists of items."""
+
+    def __init__(self, store: Store, name: StageName, rules: Rules, ends_at: int = NEVER) -> None:
+        super().__init__(store, ends_at)
+        self.name: StageName = name
+        self.rules = rules
+
+    def resident_for(self, key: str) -> Resident:
+        return Ordered(key, self)

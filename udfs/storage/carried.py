@@ -1,13 +1,13 @@
 """The state that one file run leaves for the next, in SQLite. Its bytes are those of Flink's state, formats and all."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from state_schemas.codec import Decoder, encode
 
 _SCHEMA = """
-    CREATE TABLE IF NOT EXISTS keys (stage TEXT, key BLOB, wake_at INTEGER, state BLOB, UNIQUE (stage, key));
+    CREATE TABLE IF NOT EXISTS keys (stage TEXT, key BLOB, state BLOB, UNIQUE (stage, key));
     CREATE TABLE IF NOT EXISTS later (stage TEXT, key BLOB, at INTEGER, items BLOB);
 """
 State = tuple[list[bytes | None], dict[int, bytes]]
@@ -23,18 +23,25 @@ class Carried:
         self.database = sqlite3.connect(path, timeout=600, isolation_level=None, check_same_thread=False)
         self.database.executescript(f"PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; {_SCHEMA}")
 
-    def get(self, stage: str, key: str) -> tuple[int, State] | None:
-        query = "SELECT wake_at, state FROM keys WHERE stage = ? AND key = ?"
-        rows = self.database.execute(query, [stage, key.encode()]).fetchall()
-        return (rows[0][0], _decode_state(rows[0][1])) if rows else None
+    def has_any(self, stage: str) -> bool:
+        return bool(self.database.execute("SELECT 1 FROM keys WHERE stage = ? LIMIT 1", [stage]).fetchall())
 
-    def put(self, stage: str, key: str, wake_at: int, state: State) -> None:
-        if any(state[0]):
-            self.database.execute(
-                "REPLACE INTO keys VALUES (?, ?, ?, ?)", [stage, key.encode(), wake_at, encode(state)]
-            )
-        else:
-            self.database.execute("DELETE FROM keys WHERE stage = ? AND key = ?", [stage, key.encode()])
+    def get(self, stage: str, key: str) -> State | None:
+        query = "SELECT state FROM keys WHERE stage = ? AND key = ?"
+        rows = self.database.execute(query, [stage, key.encode()]).fetchall()
+        return _decode_state(rows[0][0]) if rows else None
+
+    def put_all(self, stage: str, states: Iterable[tuple[str, State]]) -> None:
+        self.database.execute("BEGIN IMMEDIATE")
+        for key, state in states:
+            names = [stage, key.encode()]
+            if any(state[0]):
+                self.database.execute(
+                    "REPLACE INTO keys (stage, key, state) VALUES (?, ?, ?)", [*names, encode(state)]
+                )
+            else:
+                self.database.execute("DELETE FROM keys WHERE stage = ? AND key = ?", names)
+        self.database.execute("COMMIT")
 
     def keys_of(self, stage: str) -> list[str]:
         return [

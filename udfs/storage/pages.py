@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from state_schemas.codec import UnknownFormatError
+from udfs.storage.store import Store
 
 
 class StoreError(Exception):
@@ -25,33 +26,57 @@ class Pages(Protocol):
     def __delitem__(self, number: int, /) -> None: ...
 
 
+class StoredPages:
+    """One key's."""
+
+    def __init__(self, store: Store, key: str) -> None:
+        self._store, self._key = store, key
+
+    def __getitem__(self, number: int) -> bytes:
+        if (page := self._store.page(self._key, number)) is None:
+            raise KeyError(number)
+        return page
+
+    def __setitem__(self, number: int, page: bytes) -> None:
+        self._store.set_page(self._key, number, page)
+
+    def __delitem__(self, number: int) -> None:
+        self._store.set_page(self._key, number, None)
+
+
 class Draft:
-    """Pages whose changes wait for `save`: one call may rewrite an index many times, or fail halfway."""
+    """Pages whose changes wait for `save`: they may be rewritten many times before, or the work may fail halfway."""
 
     def __init__(self, stored: Pages) -> None:
         self._stored = stored
-        self._unsaved: dict[int, bytes | None] = {}
+        self._unsaved: dict[int, bytes | None] | None = None
 
     def __getitem__(self, number: int) -> bytes:
-        page = self._unsaved[number] if number in self._unsaved else self._stored[number]
+        page = self._unsaved[number] if self._unsaved and number in self._unsaved else self._stored[number]
         if page is None:
             raise KeyError(number)
         return page
 
     def __setitem__(self, number: int, page: bytes) -> None:
-        self._unsaved[number] = page
+        self._note(number, page)
 
     def __delitem__(self, number: int) -> None:
-        self._unsaved[number] = None
+        self._note(number, None)
+
+    def _note(self, number: int, page: bytes | None) -> None:
+        if self._unsaved is None:
+            self._unsaved = {}
+        self._unsaved[number] = page
 
     def save(self) -> None:
-        for number, page in self._unsaved.items():
-            if page is not None:
-                self._stored[number] = page
-            else:
-                with suppress(KeyError):  # It may never have been saved.
-                    del self._stored[number]
-        self._unsaved.clear()
+        if self._unsaved is not None:
+            for number, page in self._unsaved.items():
+                if page is not None:
+                    self._stored[number] = page
+                else:
+                    with suppress(KeyError):  # It may never have been saved.
+                        del self._stored[number]
+            self._unsaved = None
 
     def discard(self) -> None:
-        self._unsaved.clear()
+        self._unsaved = None

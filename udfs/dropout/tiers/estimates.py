@@ -1,10 +1,11 @@
 """The four tiers. Each is a pure function of its arguments."""
 
 from math import exp, hypot
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from state_schemas.estimate import Seed
 from state_schemas.fixes import Fix
+from state_schemas.record import Record
 from state_schemas.settings import Settings
 from udfs.crossing.band import sigma_of
 from udfs.dropout.tiers.motion import distance_along_m, spread_m, travel_m
@@ -20,11 +21,14 @@ _BOW_M = 1.0
 """Scales how far the true path strays from a chord, which grows as the gap's seconds to the power 1.5."""
 
 
-class Estimate(NamedTuple):
+Tier = Literal["linear", "dead_reckoning", "kalman", "road", "ramp"]
+
+
+class Estimate(Record):
     lat: float
     lon: float
     sigma_m: float
-    tier: Literal["linear", "dead_reckoning", "kalman", "road", "ramp"]
+    tier: Tier
 
 
 def estimate(seed: Seed, age_ms: int, settings: Settings, roads: Network | None = None) -> Estimate:

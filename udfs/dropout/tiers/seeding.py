@@ -4,22 +4,20 @@ from functools import lru_cache
 from itertools import pairwise
 from math import exp, sqrt
 
-import numpy as np
-
 from state_schemas.estimate import Seed
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
-from udfs.dropout.tiers.kalman import kalman_filter_class
 from udfs.dropout.tiers.motion import MANOEUVRE_S
 from udfs.dropout.tiers.samples import Sample, roughness_m, samples_of
 from udfs.dropout.tiers.standing import STILL_MPS, travels
-from udfs.geometry.line import Floats
 
 _SIGMA_MPS2 = 1.0
 _REPORTED_SIGMA_MPS = 0.3
 _SMOOTHEST_M = 0.1
 _HARDEST_MPS2 = 10
-_PLACE, _VELOCITY = np.array([[1.0, 0, 0]]), np.array([[0, 1.0, 0]])
+_PLACE, _VELOCITY, _ACCELERATION = 0, 1, 2
+
+Matrix = list[list[float]]
 
 
 def seed_of(recent: list[Fix], settings: Settings) -> Seed | None:
@@ -46,34 +44,71 @@ def seed_of(recent: list[Fix], settings: Settings) -> Seed | None:
 
 
 def _filtered(samples: list[Sample], noise_m: float, settings: Settings) -> tuple[complex, complex, float]:
-    """Velocity, acceleration and the velocity's σ. The axes are alike, so one complex state serves both."""
-    kalman = kalman_filter_class()(dim_x=3, dim_z=1)
-    kalman.x = np.array([[samples[0].place_m], [0], [0]])
-    kalman.P = np.diag([noise_m, settings.max_speed_mps, _SIGMA_MPS2]) ** 2
+    """Velocity, acceleration and the velocity's σ."""
+    kalman = _Filter(samples[0].place_m, [noise_m, settings.max_speed_mps, _SIGMA_MPS2])
     for before, sample in pairwise(samples):
         step_s = sample.at_s - before.at_s
-        transition, disturbance = _model(round(step_s, 3))
-        kalman.predict(F=transition, Q=disturbance)
-        kalman.update(sample.place_m, noise_m**2, _PLACE)
-        velocity = complex(kalman.x[1, 0])
+        kalman.predict(round(step_s, 3))
+        kalman.update(_PLACE, sample.place_m, noise_m**2)
+        velocity, variance = kalman.value(_VELOCITY), kalman.covariance[_VELOCITY][_VELOCITY]
         if sample.speed_mps is not None and velocity:
             reported = sample.speed_mps * (sample.course or velocity / abs(velocity))
-            if abs(reported - velocity) <= _HARDEST_MPS2 * step_s / 2 + 3 * sqrt(kalman.P[1, 1]):
+            if abs(reported - velocity) <= _HARDEST_MPS2 * step_s / 2 + 3 * sqrt(variance):
                 # A speed with no heading leaves the direction as doubtful as it was.
-                variance = _REPORTED_SIGMA_MPS**2 + (0 if sample.course else kalman.P[1, 1])
-                kalman.update(reported, variance, _VELOCITY)
-    return complex(kalman.x[1, 0]), complex(kalman.x[2, 0]), sqrt(kalman.P[1, 1])
+                kalman.update(
+                    _VELOCITY, reported, _REPORTED_SIGMA_MPS**2 + (0 if sample.course else variance)
+                )
+    return kalman.value(_VELOCITY), kalman.value(_ACCELERATION), sqrt(kalman.covariance[_VELOCITY][_VELOCITY])
+
+
+class _Filter:
+    """Of place, velocity and acceleration. East and north are alike, so one covariance serves both."""
+
+    def __init__(self, place_m: complex, sigmas: list[float]) -> None:
+        self._east, self._north = [place_m.real, 0.0, 0.0], [place_m.imag, 0.0, 0.0]
+        self.covariance = [[sigmas[i] * sigmas[i] if i == j else 0.0 for j in range(3)] for i in range(3)]
+
+    def value(self, which: int) -> complex:
+        return complex(self._east[which], self._north[which])
+
+    def predict(self, step_s: float) -> None:
+        transition, disturbance = _model(step_s)
+        self._east, self._north = _times(transition, self._east), _times(transition, self._north)
+        half = [_times(self.covariance, row) for row in transition]
+        self.covariance = [
+            [_dot(half[i], transition[j]) + disturbance[i][j] for j in range(3)] for i in range(3)
+        ]
+
+    def update(self, which: int, measured: complex, variance: float) -> None:
+        before = self.covariance
+        row, total = before[which], before[which][which] + variance
+        east_m, north_m = measured.real - self._east[which], measured.imag - self._north[which]
+        self._east = [self._east[i] + row[i] / total * east_m for i in range(3)]
+        self._north = [self._north[i] + row[i] / total * north_m for i in range(3)]
+        self.covariance = [[before[i][j] - row[i] * row[j] / total for j in range(3)] for i in range(3)]
+        # The same values, without the subtraction that loses a sharp measurement after a long gap.
+        for i in range(3):
+            self.covariance[i][which] = self.covariance[which][i] = row[i] * variance / total
+
+
+def _dot(one: list[float], other: list[float]) -> float:
+    return one[0] * other[0] + one[1] * other[1] + one[2] * other[2]
+
+
+def _times(matrix: Matrix, vector: list[float]) -> list[float]:
+    return [_dot(row, vector) for row in matrix]
 
 
 @lru_cache(maxsize=256)
-def _model(step_s: float) -> tuple[Floats, Floats]:
+def _model(step_s: float) -> tuple[Matrix, Matrix]:
     """Singer's model, in which acceleration is noise that fades: F, and Q by the midpoint rule."""
+    parts, last = 16, _response(step_s)
+    kicks = [_response(step_s * (part + 0.5) / parts) for part in range(parts)]
+    scale = 2 * _SIGMA_MPS2**2 / MANOEUVRE_S * step_s / parts
+    disturbance = [[sum([kick[i] * kick[j] for kick in kicks]) * scale for j in range(3)] for i in range(3)]
+    return [[1.0, step_s, last[0]], [0.0, 1.0, last[1]], [0.0, 0.0, last[2]]], disturbance
 
-    def response(seconds: float) -> list[float]:
-        left = exp(-seconds / MANOEUVRE_S)
-        return [MANOEUVRE_S * (seconds - MANOEUVRE_S * (1 - left)), MANOEUVRE_S * (1 - left), left]
 
-    parts = 16
-    kicks = np.array([response(step_s * (part + 0.5) / parts) for part in range(parts)])
-    transition = np.array([[1, 0, 0], [step_s, 1, 0], response(step_s)]).T
-    return transition, kicks.T @ kicks * (2 * _SIGMA_MPS2**2 / MANOEUVRE_S * step_s / parts)
+def _response(seconds: float) -> list[float]:
+    left = exp(-seconds / MANOEUVRE_S)
+    return [MANOEUVRE_S * (seconds - MANOEUVRE_S * (1 - left)), MANOEUVRE_S * (1 - left), left]

@@ -1,0 +1,1 @@
+"""Compiles the logic with mypyc. Nothing here is needed once the package is installed."""

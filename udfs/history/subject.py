@@ -1,0 +1,29 @@
+"""The device whose turn it is. One set of components serves them all, so a device in memory is only its state."""
+
+from state_schemas.device import Device
+from state_schemas.settings import Settings
+from udfs.fences.catalog import Catalog
+from udfs.storage.pages import Draft
+
+
+class Subject:
+    def __init__(self, catalog: Catalog) -> None:
+        self.device_id = ""
+        self.device = Device()
+        """A component writes only its own part of it."""
+        self.pages = Draft({})
+        self.catalog = catalog
+        """With the device's own places and rows."""
+        self.out: list[object] = []
+        """Each is an `Output` or an `Addressed`."""
+
+
+class Timed:
+    """A component that also acts without a fix. Its times are on the device's clock."""
+
+    def deadline(self, limit: int, settings: Settings) -> int:
+        """When it next has work. Past `limit`, it may be any later moment."""
+        raise NotImplementedError
+
+    def expire(self, due: int, settings: Settings) -> None:
+        raise NotImplementedError
