@@ -27,6 +27,7 @@ def timed_run(fleet):
             "run",
             "fixes.csv",
             "--fences=fences.geojson",
+            *(f"--links={path.name}" for path in Path(folder).glob("links.csv")),
         ]
         began = time.monotonic()
         process = subprocess.Popen([*command, "--out=out"], cwd=folder, stdout=subprocess.DEVNULL)

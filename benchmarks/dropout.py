@@ -13,22 +13,22 @@ from typing import NamedTuple
 
 import numpy as np
 from drives import Drive, real_drives, simulated_drives
-from msgspec.structs import replace
 
 from state_schemas.config import Clock, Config, Retune, Roads
 from state_schemas.device import Device
 from state_schemas.estimate import Seed
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Event
+from state_schemas.record import replace
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
 from steadfence.simulate import Fleet, Scenario
-from udfs.config.in_force import InForce
-from udfs.device.context import Tally
+from udfs.config.in_force import InForce, in_force
 from udfs.device.scheduler import Scheduler
 from udfs.dropout.tiers import RADIUS_95_SIGMAS, Estimate, Network, estimate, fill, seed_of
 from udfs.dropout.tiers.lines import line_of, wkb_of
 from udfs.fences.parse import parse_fence
+from udfs.storage.pages import Draft
 
 GAPS_S = (5, 10, 20, 30)
 SETTINGS = Settings()
@@ -110,7 +110,8 @@ def held_m(gaps: list[Gap], gap_s: int) -> list[float]:
 
 
 def events_of(drive: Drive, gap_s: int, config: InForce) -> list[Event]:
-    scheduler = Scheduler(drive.name, Device(), {}, config, Tally())
+    scheduler = Scheduler(config)
+    scheduler.turn_to(drive.name, Device(), Draft({}), config)
     outputs = []
     for fix in drive.fixes:
         if (fix.ts - drive.fixes[0].ts) % (1000 * (HEARD_S + gap_s)) <= 1000 * HEARD_S:
@@ -126,7 +127,7 @@ def retracted(drives: list[Drive], gap_s: int, tier: Tier, seed: int) -> str:
     for drive in drives:
         config: list[Config] = [Retune(tier.settings), Roads(tier.roads_wkb)]
         config += [parse_fence(fence["id"], [fence]).fence for fence in drive.fences(rng)]
-        events = events_of(drive, gap_s, InForce([*config, Clock(NEVER)]))
+        events = events_of(drive, gap_s, in_force([*config, Clock(NEVER)]))
         provisional = {event.id for event in events if event.provisional}
         wrong += len(provisional & {event.retracts for event in events})
         resolved += len(provisional & {event.retracts or event.confirms for event in events})

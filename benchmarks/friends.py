@@ -2,67 +2,54 @@
 
 python benchmarks/friends.py
 
-Each friend is linked, and later comes near. Every record is a call of its own, from stored bytes to stored bytes, as in
-a live job. Ten times the friends may cost at most 15 times the CPU time, and the bytes written.
+Each friend is linked, and later comes near. Each key that changed is written after every watermark, as in a live job
+that keeps up. Ten times the friends may cost at most 15 times the CPU time, and the bytes written.
 """
 
 import random
 import sys
 import time
-from collections import defaultdict
-from heapq import heappop, heappush
+from functools import partial
+from pathlib import Path
 
-from state_schemas.codec import Decoder, encode
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from state_schemas.codec import encode
 from state_schemas.config import Link
 from state_schemas.outputs import Alert
-from state_schemas.people import Inbox, Position
-from state_schemas.times import DAY_MS, NEVER
+from state_schemas.people import Position
+from state_schemas.times import DAY_MS
+from tests.operators import Runtime
 from udfs.device.addressed import Addressed, addressed_of
 from udfs.people.cooldown import Cooldown
 from udfs.people.fusion import Fusion
 from udfs.people.nearness import Nearness
-from udfs.people.ordering import Ordered
+from udfs.people.ordering import Stage
 
 FEW, MANY, MOST_TIMES, REPEATS = 500, 5000, 15, 3
 START = 1_700_000_000_000
 LOGIC = {"fuse": Fusion, "proximity": Nearness, "cooldown": Cooldown}
 
-decode_inbox = Decoder(Inbox)
-
-
-class Pages(dict):
-    written = 0
-
-    def __setitem__(self, number, page):
-        self.written += len(page)
-        super().__setitem__(number, page)
-
 
 class Stages:
     def __init__(self):
-        self.inboxes, self.pages = defaultdict(lambda: encode(Inbox())), defaultdict(Pages)
-        self.timers, self.watermark = [], START - 1
-        self.alerts = self.inbox_bytes = 0
+        self.jobs = {name: Runtime(partial(Stage, name=name, rules=rules)) for name, rules in LOGIC.items()}
+        self.alerts = 0
 
     def call(self, stage, key, items):
-        ordered = Ordered(LOGIC[stage], key, decode_inbox(self.inboxes[stage, key]), self.pages[stage, key])
-        products, inbox = ordered.advance(self.watermark, items), ordered.inbox
-        if not items:
-            inbox.wake_at = NEVER
-        if (wake_at := ordered.wake_at()) < inbox.wake_at:
-            inbox.wake_at = wake_at
-            heappush(self.timers, (wake_at, stage, key))
-        self.inboxes[stage, key] = stored = encode(inbox)
-        self.inbox_bytes += len(stored)
-        for product in products:
+        self._run(stage, [(key, encode(items))])
+
+    def pass_time(self, watermark):
+        for stage in LOGIC:
+            self._run(stage, [], watermark)
+
+    def _run(self, stage, *batch):
+        for product in self.jobs[stage].batch(*batch):
             self.alerts += isinstance(product, Alert)
             if isinstance(product, Addressed):
                 self.call(product.stage, product.key, [product.item])
-
-    def pass_time(self, watermark):
-        self.watermark = watermark
-        while self.timers and self.timers[0][0] <= watermark:
-            self.call(*heappop(self.timers)[1:], [])
+        if batch[1:]:
+            self.jobs[stage].checkpoint()
 
 
 def cost(friends, apart_ms):
@@ -88,7 +75,7 @@ def cost(friends, apart_ms):
     stages.pass_time(now + 1000)
     seconds = time.process_time() - began
     assert stages.alerts == 2 * friends
-    return seconds, stages.inbox_bytes + sum(pages.written for pages in stages.pages.values())
+    return seconds, sum(job.store.moved_bytes for job in stages.jobs.values())
 
 
 def main():

@@ -1,4 +1,4 @@
-"""How the logic's cost grows with a fence's versions, a backlog, edits elsewhere and devices. It needs no JVM.
+"""How the logic's cost grows with a fence's versions, a backlog and edits elsewhere. It needs no JVM.
 
 python benchmarks/history.py
 """
@@ -7,16 +7,14 @@ import sys
 import time
 from pathlib import Path
 
-from msgspec.structs import replace
+from state_schemas.record import replace
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from state_schemas.config import Clock
-from state_schemas.device import Arrivals
 from state_schemas.times import NEVER
-from tests.story import DAY, Driver, Replay, Trip, Value, circle, config_of, ms
+from tests.story import DAY, Driver, Replay, Trip, circle, config_of, ms
 from udfs.fences.catalog import Catalog
-from udfs.storage.store import Cached
 
 
 def cpu_s(work):
@@ -73,28 +71,12 @@ def a_fix_among_edits_elsewhere(a_second):
     return per_fix_us(Trip().park(0, seconds=2000), [config_of([circle()])[1], *elsewhere])
 
 
-def reads_of_state(devices):
-    class Counted(Value):
-        reads = 0
-
-        def value(self):
-            self.reads += 1
-
-    cached = Cached(cell := Counted(), Arrivals, 20_000)
-    for turn in range(6):
-        cell.reads *= turn > 1
-        for device in range(devices):
-            cached.put(str(device), cached.take(str(device)))
-    return cell.reads / 5 / devices * 100
-
-
 if __name__ == "__main__":
     for measure, unit, sizes in (
         (a_fix_among_versions, "µs", (100, 3000, 30_000)),
         (restoring_versions, "ms", (3000, 30_000)),
         (a_backlog_newest_first, "ms", (1, 10)),
         (a_fix_among_edits_elsewhere, "µs", (0, 1, 10)),
-        (reads_of_state, "% of fixes", (20_000, 20_001, 40_000)),
     ):
         costs = ", ".join(f"{size:,}: {measure(size):,.1f}" for size in sizes)
         print(f"{measure.__name__.replace('_', ' ')} ({unit})  {costs}", flush=True)

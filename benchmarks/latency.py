@@ -1,6 +1,6 @@
 """From a fix's append to its event being readable, at half of the load that a cluster holds. See benchmarks/README.md.
 
-python benchmarks/latency.py [--fences N] [--devices N] [--checkpoint-s N] [--seconds N]
+python benchmarks/latency.py [--fences N] [--devices N] [--every-s N] [--checkpoint-s N] [--seconds N]
 """
 
 import argparse
@@ -17,7 +17,7 @@ from cloudpickle import register_pickle_by_value
 from fleet import Fleet
 from real_time import reading, sending
 from rig import add_baseline, now_ms
-from stack import a_broker, a_cluster, a_job, a_plain_job
+from stack import a_broker, a_cluster, a_job, a_plain_job, resident_mb
 
 from job.kafka.clients import Record, write
 from job.kafka.config_log import ConfigLog
@@ -98,7 +98,7 @@ def measure(broker, fleet, devices, checkpoint_s, seconds):
         enter(a_plain_job(cluster, checkpoint_s, lambda env: add_baseline(env, plain, jobs.do_nothing)))
         events, marks = enter(reading(kafka, "events")), enter(reading(plain, "events"))
         committed = enter(reading(kafka, "events", "read_committed"))
-        enter(sending(kafka, fleet.fences, devices, witnessed=plain)).value = devices
+        enter(sending(kafka, fleet.fences, devices, witnessed=plain, every_s=fleet.every_s)).value = devices
         time.sleep(WARM_UP_S)
         measured = range(now_ms(), now_ms() + seconds * 1000)
         for number in count():
@@ -107,34 +107,36 @@ def measure(broker, fleet, devices, checkpoint_s, seconds):
             log.append([fence_message(f"fence-{number}", [fleet.feature(number, 90)])])
             time.sleep(EDIT_EVERY_S)
         time.sleep(checkpoint_s + 2)
+        print(f"The larger TaskManager holds {max(map(resident_mb, cluster.task_managers)):,.0f} MB")
     issued = ((at, json.loads(value)) for at, value in events)
-    voted = [
+    settled = [
         (at, event)
         for at, event in issued
-        if from_iso(event["issued_at"]) in measured
-        and event["evidence"]["settled_by"] == "votes"
-        and not event["provisional"]
+        if from_iso(event["issued_at"]) in measured and not event["provisional"]
     ]
-    spread("append to readable", [at - from_iso(event["issued_at"]) for at, event in voted])
+    if not settled:
+        raise SystemExit("The job did not keep up.")
+    spread("append to readable", [at - from_iso(event["issued_at"]) for at, event in settled])
     stamped = ((at, json.loads(value)[1]) for at, value in marks)
     spread("  the do-nothing job", [at - stamp for at, stamp in stamped if stamp in measured])
-    spread("confirmation delay", [from_iso(e["decided_at"]) - from_iso(e["ts"]) for _, e in voted])
+    spread("confirmation delay", [from_iso(e["decided_at"]) - from_iso(e["ts"]) for _, e in settled])
     committed_at = {json.loads(value)["id"]: at for at, value in committed}
-    spread("wait for the commit", [committed_at.get(event["id"], inf) - at for at, event in voted])
+    spread("wait for the commit", [committed_at.get(event["id"], inf) - at for at, event in settled])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--fences", type=int, default=Fleet.fences)
     parser.add_argument("--devices", type=int, help="By default, half as many as the job is found to hold.")
+    parser.add_argument("--every-s", type=int, default=1, help="Between the fixes of each of --devices.")
     parser.add_argument("--checkpoint-s", type=float, default=10)
     parser.add_argument("--seconds", type=int, default=100, help="Of the measurement.")
     options = parser.parse_args()
-    fleet = Fleet(fences=options.fences)
+    fleet = Fleet(fences=options.fences, every_s=options.every_s)
     register_pickle_by_value(jobs)
     with a_broker() as broker:
         devices = options.devices or rate_held(broker, fleet, options.checkpoint_s) // 2
-        print(f"At {devices:,} fixes/s among {fleet.fences:,} fences", flush=True)
+        print(f"At {devices // fleet.every_s:,} fixes/s among {fleet.fences:,} fences", flush=True)
         measure(broker, fleet, devices, options.checkpoint_s, options.seconds)
 
 

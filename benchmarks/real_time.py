@@ -14,14 +14,16 @@ from job.kafka.clients import client_config
 SEND_EVERY_MS, WITNESS_EVERY_MS = 2, 10
 
 
-def _send(kafka, fences, devices, crowd, witnessed):
+def _send(kafka, fences, devices, crowd, witnessed, every_s):
     class Growing(Fleet):
         def crowd(self):
             return crowd.value
 
     producer, topic = Producer(client_config(kafka, {"linger.ms": 4})), kafka.topic("fixes")
     sent_until = witness_at = 0
-    for ts, value in Growing(devices, fences, seconds=86_400).messages(round(time.time() * 1000)):
+    for ts, value in Growing(devices, fences, seconds=86_400, every_s=every_s).messages(
+        round(time.time() * 1000)
+    ):
         if ts >= sent_until:
             time.sleep(max(ts / 1000 - time.time(), 0))
             producer.poll(0)
@@ -33,11 +35,11 @@ def _send(kafka, fences, devices, crowd, witnessed):
 
 
 @contextmanager
-def sending(kafka, fences, devices, witnessed=None):
+def sending(kafka, fences, devices, witnessed=None, every_s=1):
     """Gives a value to set: how many of the devices report. It has a process of its own, so as to delay no reader."""
     context = multiprocessing.get_context("spawn")
     crowd = context.Value("i", 1)
-    sender = context.Process(target=_send, args=[kafka, fences, devices, crowd, witnessed])
+    sender = context.Process(target=_send, args=[kafka, fences, devices, crowd, witnessed, every_s])
     sender.start()
     try:
         yield crowd

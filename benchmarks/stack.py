@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-sys.path.insert(1, str(Path(__file__).resolve().parents[1]))
+sys.path.append(str(Path(__file__).resolve().parents[1]))
 
 from job.cluster.rest import Cluster
 from job.kafka_sources import PREPARED_LOG
@@ -62,7 +62,9 @@ def a_plain_job(cluster, checkpoint_s, add):
         Cluster(cluster.url),
         SettingsFile(_flink=FlinkSettings(cluster.url, checkpoint_s=checkpoint_s)),
     )
-    add(env := remote_environment(live_configuration(settings, remote_options(rest, parallelism=1))))
+    env = remote_environment(live_configuration(settings, remote_options(rest, parallelism=1)))
+    env.set_buffer_timeout(2)  # The live job flushes its own buffers.
+    add(env)
     job_id = str(env.execute_async("plain").get_job_id())
     try:
         yield

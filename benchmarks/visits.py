@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 import msgspec
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from msgspec.structs import replace
 
 from state_schemas.outputs import Event
+from state_schemas.record import replace
 from steadfence.inputs import Inputs
 from steadfence.visits.folder import Folder
 
