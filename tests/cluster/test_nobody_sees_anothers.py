@@ -3,9 +3,12 @@
 The worlds run side by side. Each checks, as it goes, what every token can ask of a device, and what a forget erases.
 """
 
+import pyarrow.parquet as pq
 import pytest
 
 from state_schemas.times import from_iso, to_iso
+from steadfence.audit.export import export
+from steadfence.inputs import Inputs
 from tests.cluster.deployment import PARTITIONS
 from tests.cluster.privacy_world import World
 from tests.gateway.calls import together
@@ -85,6 +88,24 @@ def test_a_person_lists_and_opens_only_their_own_visits_and_places(worlds):
             [place] = person.http.get("/v1/fences").json()["features"]
             assert place["properties"]["secret"] == person.token[:8]
     assert listed > 20
+
+
+def test_what_is_explained_to_a_person_rests_on_their_own_fixes(worlds, tmp_path):
+    shared = [
+        (world, person, visit)
+        for world in worlds
+        for person in world.people.values()
+        for visit in person.http.get("/v1/visits").json()["visits"][:1]
+        if any(one is not person for _, one in world.fixes[visit["device_id"]])
+    ]
+    assert shared
+    for number, (world, person, visit) in enumerate(shared[:4]):
+        (folder := tmp_path / str(number)).mkdir()
+        export(world.served.kafka, folder, wanted=visit["visit_id"], person_id=person.id)
+        used = set(pq.read_table(Inputs(folder).fixes_path)["ts"].to_pylist())
+        assert used and used <= {ts for ts, one in world.fixes[visit["device_id"]] if one is person}
+    answer = person.http.get(f"/v1/visits/{visit['visit_id']}/explanation").raise_for_status()
+    assert visit["fence_id"] in answer.json()["text"]
 
 
 def test_the_worlds_did_each_kind_of_thing(worlds):
