@@ -48,9 +48,11 @@ class Circle(Member):
         x, y, z = in_space(lat, lon)
         x, y, z = x - self._centre[0], y - self._centre[1], z - self._centre[2]
         chord_m = sqrt(x * x + y * y + z * z)
-        if chord_m > _SHORT_CHORD_M:
+        depth_m = self._radius_m - chord_m * (1 + chord_m * chord_m * _ARC_PER_M2)
+        # Only the geodesic can say on which side a point lies that is on the line to within that error.
+        if chord_m > _SHORT_CHORD_M or abs(depth_m) < 1e-5:
             return self._radius_m - float(GEOD.inv(self._lon, self._lat, lon, lat)[2])
-        return self._radius_m - chord_m * (1 + chord_m * chord_m * _ARC_PER_M2)
+        return depth_m
 
     def ball(self) -> Ball:
         return self._centre[0], self._centre[1], self._centre[2], self._radius_m
