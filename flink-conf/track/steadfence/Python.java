@@ -29,7 +29,10 @@ final class Python {
             set.invoke(interpreter, "reads", reads);
             set.invoke(interpreter, "metrics", metrics);
             exec = kind.getMethod("exec", String.class);
-            exec.invoke(interpreter, "import pickle; " + own + " = pickle.loads(recipe).start(reads, metrics)");
+            // Two threads that import numpy at once can each wait for a module that the other has begun.
+            synchronized (kind) {
+                exec.invoke(interpreter, "import pickle; " + own + " = pickle.loads(recipe).start(reads, metrics)");
+            }
             invokeMethod = kind.getMethod("invokeMethod", String.class, String.class, Object[].class);
         } catch (ReflectiveOperationException error) {
             throw new FlinkRuntimeException("Python could not load the operator.", error);
