@@ -36,7 +36,7 @@ IMEIS = ["356938035643809", "356938035643817"]
 def night(tmp_path_factory):
     """One sleeps in the depot and is next heard far away. One is there from the start, and falls silent."""
     sleeper = Trip(IMEIS[0]).fix(-305).drive(-5).park(-5, seconds=60).wait(7 * HOUR).park(2000)
-    trips = [sleeper, Trip(IMEIS[1]).park(0), Trip("ann").park(5000), Trip("ghost")]
+    trips = [sleeper, Trip(IMEIS[1]).park(0), Trip("ann", person_id="ann").park(5000), Trip("ghost")]
     fences = [circle(), circle(x=5000, name="home", owner="ann")]
     booked = [Appointment(NASTY, "ghost", "depot", ms(0), ms(60))]
     folder = write_results(tmp_path_factory.mktemp("night"), trips, fences, config=booked, until_s=8 * HOUR)

@@ -132,6 +132,8 @@ class World:
         tracks, had = self._tracks(), [self._belongings(one) for one in others]
         at = _in_force(person.http.post("/v1/forget", json={"person_id": person.id}))
         person.is_forgotten = True
+        if self.roster.get(self.tablet) is person:
+            self.tablet_of = person  # Its token goes with whoever has it.
         assert self._tracks() == {one for one in tracks if self.whose(*one) is not person}
         assert all(self._belongings(one) >= before for one, before in zip(others, had, strict=True))
         for held in (self.roster, self.holder):
@@ -168,7 +170,8 @@ class World:
             time.sleep(0.3)  # The job would not believe a device that moved any faster.
             self.fixes[device_id].append((ts := now_ms(), person))
             fix = fields | {"ts": to_iso(ts), "lat": lat, "lon": lon, "accuracy_m": 3}
-            assert http.post("/v1/fixes", json=fix).status_code == 202
+            answer = http.post("/v1/fixes", json=fix)
+            assert answer.status_code == 202, (answer.text, self.steps)
         soon(
             lambda: (self._device(self.admin, device_id).json().get("position") or {}).get("ts") == to_iso(ts)
         )

@@ -20,6 +20,7 @@ from state_schemas.times import to_iso
 from tests.device import wander
 from tests.people.stages import People
 from tests.story import START, Replay, Trip, circle
+from udfs.config.messages import listing_message
 
 pytestmark = pytest.mark.flink
 
@@ -170,7 +171,8 @@ def test_it_says_when_no_fix_comes_near_a_fence(tmp_path):
 def test_a_log_with_a_persons_forget_and_no_links_runs(tmp_path):
     write_inputs(tmp_path, [Trip("ivy").park(0, seconds=120)], [])
     cold = circle(name="cold store", groups="cold")
-    messages = [(-60, circle()), (-60, cold), (60, {"type": "forget", "person_id": "ivy"})]
+    hers = listing_message(Listing("ivy", person_id="ivy"))
+    messages = [(-60, circle()), (-60, cold), (-60, hers), (60, {"type": "forget", "person_id": "ivy"})]
     lines = [
         json.dumps({"offset": n, "logged_at": to_iso(START + second * 1000), "message": json.dumps(message)})
         for n, (second, message) in enumerate(messages)
