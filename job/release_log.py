@@ -5,8 +5,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
-from msgspec.structs import replace
-
 from job.cluster.positions import positions_in
 from job.errors import UserError
 from job.kafka.config_log import ConfigLog
@@ -15,6 +13,7 @@ from job.kafka.published import COMPARED, issue_times, published_from
 from job.kafka.reading import committed_offsets, earliest_offsets, offsets_after, records_of
 from job.kafka.topics import has_output
 from job.live_settings import KafkaSettings
+from state_schemas.record import replace
 from state_schemas.release import FIRST_VERSION, VERSION, Release
 from state_schemas.times import ALWAYS, NEVER, from_iso
 from udfs.config.messages import release_message

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import inspect
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from job.errors import UserError
 from job.live_settings import (
@@ -28,6 +28,7 @@ from job.live_settings import (
     keys_of,
 )
 from job.running import running_settings
+from state_schemas.record import replace
 from state_schemas.setting_limits import check_vote, input_types
 from state_schemas.settings import Rules, Settings
 

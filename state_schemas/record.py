@@ -23,13 +23,13 @@ def as_dict(record: Record) -> dict[str, Any]:
     return dict(zip(type(record).__struct_fields__, record.as_row(), strict=True))
 
 
-def replace(record: T, **changes: Any) -> T:
+def replace(original: T, **changes: Any) -> T:
     """A copy of a record or of any Struct, with these fields changed."""
-    given: Any = record
+    given: Any = original
     if isinstance(given, Struct):
         changed: T = structs.replace(given, **changes)  # type: ignore[assignment]
         return changed
-    return type(record)(**(as_dict(given) | changes))
+    return type(original)(**(as_dict(given) | changes))
 
 
 def to_row(record: Record) -> tuple[Any, ...]:

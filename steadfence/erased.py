@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from state_schemas.config import Forget, Kind, Listing
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Event, Overdue, Rejected
 from state_schemas.own import Tenure
+from state_schemas.record import replace
 from state_schemas.times import ALWAYS, from_iso
 from udfs.custody import Custody, device_digest, handovers_in, tenure_of
 

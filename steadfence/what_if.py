@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from state_schemas.config import Fence, Logged, fence_id_in, fence_key, owner_in
+from state_schemas.record import replace
 from state_schemas.times import ALWAYS, NEVER, to_iso
 from steadfence.fence_names import label_of
 from steadfence.visits import Visit

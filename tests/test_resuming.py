@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
-from msgspec.structs import replace
 
 from job.errors import UserError
 from state_schemas.config import Appointment, Fence, Link, Listing, Retune
+from state_schemas.record import replace
 from state_schemas.settings import Settings
 from steadfence.run import adding
 from steadfence.run.bookmark import bookmark_of

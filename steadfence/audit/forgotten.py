@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from job.kafka.config_log import Entry
 from job.kafka.logged_config import edits_in
 from job.live_settings import HEARTBEAT_KEY
 from state_schemas.config import Forget
+from state_schemas.record import replace
 from steadfence.audit.difference import Difference
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from msgspec.structs import astuple
 
 from job.kafka.reading import is_heartbeat, records_of
 from job.live_settings import KafkaSettings
@@ -105,7 +104,7 @@ def copy_segment(
                 if isinstance(result, Rejected):
                     reject(result)
                 elif device_id in (None, result.device_id):
-                    rows += ((result.device_id, offset, *astuple(fix)[:-1]) for fix in result.fixes)
+                    rows += ((result.device_id, offset, *fix.as_row()[:-1]) for fix in result.fixes)
             if len(rows) >= _GROUP_ROWS:
                 count += _flush(rows, writer)
         count += _flush(rows, writer)

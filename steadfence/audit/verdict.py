@@ -4,9 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from job.kafka.published import issue_times
+from state_schemas.record import replace
 from state_schemas.release import VERSION
 from steadfence.audit.difference import Difference
 from steadfence.releases import Releases, Term

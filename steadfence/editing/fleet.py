@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from state_schemas.config import Fence, Link, Listing, fence_key
+from state_schemas.record import replace
 from state_schemas.times import ALWAYS
 from udfs.admission.values import Refusal
 from udfs.fences.errors import quoted

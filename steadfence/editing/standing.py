@@ -1,11 +1,10 @@
 """The links, roster and appointments that the config log leaves in force."""
 
-from msgspec.structs import replace
-
 from job.kafka.config_log import ConfigLog
 from job.kafka.erasure import Log, forgotten_offsets
 from job.kafka.logged_config import decoded
 from state_schemas.config import Appointment, Link, Listing, Row
+from state_schemas.record import replace
 from state_schemas.times import ALWAYS
 
 

@@ -1,11 +1,10 @@
 """A forget, with the tokens that would go on sending what it erases."""
 
-from msgspec.structs import replace
-
 from job.kafka.clients import write
 from job.kafka.config_log import ConfigLog
 from job.live_settings import KafkaSettings
 from state_schemas.config import Kind
+from state_schemas.record import replace
 from steadfence.editing.forgetting import Forgotten, enact_forget
 from steadfence.editing.standing import Standing
 from steadfence.gateway.token_log import granting, read_grants, revoking

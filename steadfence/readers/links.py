@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from state_schemas.config import Link
 from state_schemas.outputs import Rejected
+from state_schemas.record import replace
 from steadfence.readers.header import Columns
 from steadfence.readers.sheets import read_sheet, word_of
 from udfs.admission.values import Refusal

@@ -4,12 +4,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from msgspec.structs import replace
-
 from job.errors import UserError
 from job.kafka.logged_config import edits_in, releases_in
 from state_schemas.config import Appointment, Fence, Link, Listing, Logged, Retune, Roads
 from state_schemas.outputs import Rejected
+from state_schemas.record import replace
 from state_schemas.release import VERSION
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from msgspec.structs import replace
-
 from state_schemas.config import Appointment, Fence, Link, Listing, Logged, Retune, Roads
+from state_schemas.record import replace
 from state_schemas.times import ALWAYS
 from udfs.config.in_force import in_force
 from udfs.fences.catalog import RECENT_MS

@@ -17,6 +17,7 @@ from job.errors import UserError
 from job.file_graph import run_files
 from state_schemas.config import Fence, Forget, Link, Logged
 from state_schemas.outputs import STREAMS, Rejected
+from state_schemas.record import replace
 from state_schemas.release import VERSION, Release
 from steadfence.inputs import Inputs
 from steadfence.readers.overlap import Earlier
@@ -141,7 +142,7 @@ class _Run:
                 (day / f"{stream}.jsonl").hardlink_to(summary.written_to / f"{stream}.jsonl")
             keep[f"{stream}.jsonl"] = last.sizes[stream][0]
             sizes[stream] = _sizes(day, stream, ends_at, last.sizes[stream][0])
-        bookmark = msgspec.structs.replace(last, sizes=sizes)
+        bookmark = replace(last, sizes=sizes)
         if staged.usable:
             bookmark = Bookmark(ends_at, [*last.config, *self._edits], sizes, last.runs + 1, summary.held)
             before = Inputs(self._out)

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from state_schemas.config import Fence
+from state_schemas.record import replace
 from state_schemas.settings import Rules, Settings
 from steadfence.tune.bench import Bench
 from steadfence.tune.diagnosis import Vote

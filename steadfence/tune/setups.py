@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from state_schemas.config import Fence
+from state_schemas.record import replace
 from state_schemas.settings import Rules, Settings
 from udfs.fences.parse import rules_of
 

@@ -7,11 +7,11 @@ from functools import partial
 
 import msgspec
 from confluent_kafka import KafkaError, KafkaException, Producer
-from msgspec.structs import replace
 
 from job.kafka.clients import client_config, explained
 from job.live_settings import MAX_RECORD_BYTES, KafkaSettings
 from state_schemas.outputs import Rejected
+from state_schemas.record import replace
 from steadfence.webhooks.letters import Logged
 from steadfence.webhooks.tally import TroubleLog
 

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import pytest
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
-from msgspec.structs import replace
 
 from job.cluster.rest import Cluster, root_cause
 from job.errors import UserError
@@ -18,6 +17,7 @@ from job.kafka.reading import records_of
 from job.kafka.topics import ensure_topics, partitions_of
 from job.live_settings import HEARTBEAT_KEY
 from state_schemas.outputs import STREAMS
+from state_schemas.record import replace
 from tests.cluster.broker import COMPRESSIONS
 from tests.cluster.deployment import PARTITIONS, eventually
 from tests.state import fleet

@@ -20,7 +20,7 @@ pytestmark = [pytest.mark.cluster, pytest.mark.audit]
 
 OLDER = "0.1.5"
 OTHER_RULES = """
-from msgspec.structs import replace as _with
+from state_schemas.record import replace as _with
 _as_logged = Catalog.settings_at
 Catalog.settings_at = lambda self, time: _with(_as_logged(self, time), sigma_floor_m=12)
 """

@@ -3,8 +3,8 @@
 import random
 
 import pytest
-from msgspec.structs import replace
 
+from state_schemas.record import replace
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from tests.story import circle, config_of, ms, removal
 from udfs.fences.catalog import REACH_BACK_MS, RECENT_MS, Catalog

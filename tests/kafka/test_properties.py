@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
-from msgspec.structs import replace
 
 from job.errors import UserError
 from job.flink_conf import FLINK_CONF
@@ -13,6 +12,7 @@ from job.kafka.properties import java_properties, python_properties
 from job.kafka.topics import ensure_topics
 from job.live_settings import KafkaSettings
 from job.maven import fetch
+from state_schemas.record import replace
 from tests.cluster.broker import Broker
 
 

@@ -3,13 +3,13 @@ import time
 
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
-from msgspec.structs import replace
 
 from job.kafka.clients import Record, connect, write
 from job.kafka.config_log import ConfigLog
 from job.kafka.logged_config import releases_in
 from job.kafka.topics import ensure_topics
 from job.release_log import NotStarted, logged_start
+from state_schemas.record import replace
 from state_schemas.release import VERSION
 from state_schemas.times import ALWAYS, NEVER, to_iso
 from steadfence.releases import Releases

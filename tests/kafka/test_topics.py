@@ -11,13 +11,13 @@ from confluent_kafka.admin import (
     ResourcePatternType,
     ResourceType,
 )
-from msgspec.structs import replace
 
 from job.errors import UserError
 from job.kafka.clients import Record, connect, write
 from job.kafka.config_log import ConfigLog
 from job.kafka.topics import check_heartbeats, check_outputs, ensure_topics, has_output, partitions_of
 from job.live_settings import HEARTBEAT_KEY, TOPICS
+from state_schemas.record import replace
 from udfs.config.messages import forget_message
 
 pytestmark = pytest.mark.cluster

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from msgspec.structs import replace
 
 from job.errors import UserError
 from state_schemas.config import LEAD_MS, Link
+from state_schemas.record import replace
 from steadfence.readers.links import read_links
 from udfs.admission.values import Refusal
 from udfs.config.links import parse_link

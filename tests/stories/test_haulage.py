@@ -4,9 +4,9 @@ The stories begin on Monday 6 May 2024 at 08:00 UTC.
 """
 
 import pytest
-from msgspec.structs import replace
 
 from state_schemas.config import Appointment, Forget, Listing
+from state_schemas.record import replace
 from state_schemas.times import from_iso
 from tests.device.test_weeks import logged
 from tests.people.stages import People

@@ -7,9 +7,8 @@ never become one, and may hold what is nobody else's to read: OwnTracks' `waypoi
 
 import re
 
-from msgspec.structs import replace
-
 from state_schemas.outputs import Rejected
+from state_schemas.record import replace
 from udfs.admission.trackers import OWNTRACKS_NOT_FIXES
 
 _TELLTALE = re.compile(

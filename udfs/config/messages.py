@@ -10,7 +10,6 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from state_schemas.config import (
     LEAD_MS,
@@ -30,6 +29,7 @@ from state_schemas.config import (
     Valve,
 )
 from state_schemas.outputs import BreakerSignal, Rejected
+from state_schemas.record import replace
 from state_schemas.release import Release
 from state_schemas.setting_limits import LoggedSettings, as_stored
 from state_schemas.settings import Settings

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec.structs import replace
-
 from state_schemas.config import Fence, owner_in
 from state_schemas.outputs import Event, Overdue
 from state_schemas.people import Consent, Notice
+from state_schemas.record import replace
 from state_schemas.settings import Rules
 from state_schemas.times import NEVER, from_iso
 from udfs.custody import subject_of

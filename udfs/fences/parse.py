@@ -8,6 +8,7 @@ import msgspec
 from shapely.errors import GEOSException
 
 from state_schemas.config import NO_TERMS, Box, Fence, Part, Terms
+from state_schemas.record import replace
 from state_schemas.settings import Rules
 from state_schemas.times import ALWAYS
 from udfs.fences.drawing import Drawing
@@ -136,7 +137,7 @@ def with_id(fence: Fence, fence_id: str) -> Fence:
     if fence.owner or fence.people or fence.terms != NO_TERMS:
         content += [fence.owner, fence.people, fence.terms]
     version = digest_of(content + ["nobody"] * fence.is_for_nobody)
-    return msgspec.structs.replace(fence, id=fence_id, version=version)
+    return replace(fence, id=fence_id, version=version)
 
 
 def digest_of(content: object) -> str:
@@ -156,7 +157,7 @@ def rules_of(overrides: dict[str, Any], defaults: Rules) -> Rules:
         n = m = n if "confirm_n" in overrides else m
     # A stored or logged fence may set a rule that has since been removed.
     own = {name: value for name, value in overrides.items() if name in RULE_TYPES}
-    return msgspec.structs.replace(defaults, **own | {"confirm_n": n, "confirm_m": m})
+    return replace(defaults, **own | {"confirm_n": n, "confirm_m": m})
 
 
 def group_features(features: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:

@@ -11,12 +11,11 @@ Both people's news of one instant is taken before the pair is reviewed.
 from collections.abc import Iterator
 from typing import Literal
 
-from msgspec.structs import replace
-
 from state_schemas.codec import Decoder
 from state_schemas.config import Link
 from state_schemas.outputs import Proximity
 from state_schemas.people import Consent, Friendship, Notice, Position, Sighting
+from state_schemas.record import replace
 from state_schemas.times import DAY_MS, NEVER, to_iso
 from udfs.device.addressed import Addressed
 from udfs.geometry.earth import SHORTEST_DEGREE_M, distance_m, hypot

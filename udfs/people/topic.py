@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from msgspec.structs import replace
-
 from state_schemas.outputs import Alert
 from state_schemas.people import Notice, Sent, Topic
+from state_schemas.record import replace
 from state_schemas.times import DAY_MS, NEVER, to_iso
 from udfs.device.notices import TRANSITIONS
 from udfs.naming import name_of

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
-from msgspec.structs import replace
 from pydantic import BaseModel, Field
 
 from state_schemas.codec import Decoder
 from state_schemas.config import Invitation, Link, Listing, Row
 from state_schemas.outputs import Rejected
+from state_schemas.record import replace
 from state_schemas.times import ALWAYS, to_iso
 from steadfence.editing.consent import agreed
 from steadfence.editing.fleet import Fleet
