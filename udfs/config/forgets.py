@@ -28,10 +28,12 @@ class Forgets:
         return self.times("person", person_id)
 
     def next_for(self, device_id: str, born_at: int, tenures: list[Tenure]) -> int:
-        """The next forget of the device, or of the person whose its last fix was."""
-        times = self.times("device", device_id)
-        if tenures and (person_id := tenures[-1].person_id):
-            times += [at for at in self.of_person(person_id) if at > tenures[-1].since]
+        """The next forget of the device, or of the person whose its last fix before that forget was."""
+        times, until = self.times("device", device_id), NEVER
+        # A fix of the forget's own millisecond is judged first, and begins a tenure.
+        for tenure in reversed(tenures[-2:]):
+            times += [at for at in self.of_person(tenure.person_id or "") if tenure.since < at <= until]
+            until = tenure.since
         return min([NEVER, *[at for at in times if at > born_at]]) if times else NEVER
 
     def prune(self, now: int) -> list[Forget]:
