@@ -36,7 +36,11 @@ class Served:
         self._producer = Producer(client_config(self.kafka, {"linger.ms": 0}))
 
     def __enter__(self):
-        return self.start()
+        try:
+            return self.start()
+        except BaseException:
+            self.kill()
+            raise
 
     def __exit__(self, *_):
         self.kill()

@@ -10,10 +10,11 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from job.errors import UserError
 from job.kafka.clients import client_config
-from job.kafka.reading import earliest_offsets
+from job.kafka.reading import earliest_offsets, offsets_after
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
 from state_schemas.config import LEAD_MS
+from state_schemas.times import NEVER
 from steadfence.gateway.view.database import Connection, Database
 from steadfence.gateway.view.items import JOURNALLED, Item, Positions
 
@@ -51,7 +52,7 @@ class Follower(threading.Thread):
         self._kafka, self._database, self._take, self._tell = kafka, database, take, tell
         self._streams = {kafka.topic(stream): stream for stream in streams}
         self.stopping, self.caught_up = threading.Event(), threading.Event()
-        """The second is set once it has first read to the end."""
+        """The second is set once it has read all that was there when it began."""
         self.positions: Positions = {}
         self.after: Follower | None = None
         """It waits until this one has caught up, and is never ahead of it by more than an edit's lead."""
@@ -70,7 +71,9 @@ class Follower(threading.Thread):
 
     def _follow(self) -> None:
         self.positions = self._starts()
-        behind, looked_at = set(self.positions), time.monotonic()
+        # The client reports the end of a partition only once a fetch is empty, and on a busy one none is.
+        ends = {stream: offsets_after(self._kafka, stream, NEVER) for stream in self._streams.values()}
+        looked_at = time.monotonic()
         config = client_config(self._kafka, _CONSUMER | {"group.id": self._kafka.prefix})
         # A question on the connection that fetches would wait for the fetch, which may take half a second.
         with closing(Consumer(config)) as consumer, closing(Consumer(config)) as asker:
@@ -82,8 +85,10 @@ class Follower(threading.Thread):
                     messages = [first, *consumer.consume(_BATCH, 0)]
                     if not self._waited_for_edits(asker, messages):
                         return
-                    behind -= self._take_batch(messages)
-                if not behind:
+                    self._take_batch(messages)
+                if not self.caught_up.is_set() and all(
+                    at >= ends[stream][number] for (stream, number), at in self.positions.items()
+                ):
                     self.caught_up.set()
                 if time.monotonic() > looked_at + _LOOK_FOR_PARTITIONS_S:
                     looked_at = time.monotonic()
@@ -131,11 +136,9 @@ class Follower(threading.Thread):
                 starts |= {(stream, partition): offset for partition, offset in rows}
         return starts
 
-    def _take_batch(self, messages: list[Message]) -> set[tuple[str, int]]:
-        """Returns the partitions that it read to their end."""
+    def _take_batch(self, messages: list[Message]) -> None:
         items: list[Item] = []
         moved: Positions = {}
-        ended = set()
         with self._database.writing() as view:
             for message in messages:
                 error = message.error()
@@ -145,7 +148,6 @@ class Follower(threading.Thread):
                 # At the end, it also moves past the marks that close transactions.
                 moved[place] = (message.offset() or 0) + (not error)
                 if error:
-                    ended.add(place)
                     continue
                 try:
                     for item in self._take(view, place[0], message):
@@ -161,4 +163,3 @@ class Follower(threading.Thread):
             )
         self.positions |= moved
         self._tell(items)
-        return ended
