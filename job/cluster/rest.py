@@ -201,14 +201,19 @@ class Cluster:
                 return None
             raise
 
-    def _ask(self, path: str, method: str = "GET", body: dict[str, Any] | None = None) -> Any:
+    def _ask(self, path: str, method: str = "GET", body: dict[str, Any] | None = None, tries: int = 3) -> Any:
         data = None if body is None else json.dumps(body).encode()
         request = Request(f"{self.url}/{path}", data, {"Content-Type": "application/json"}, method=method)
         try:
             with self._opener.open(request, timeout=TIMEOUT_S) as response:
                 return json.load(response)
         except HTTPError as error:
-            raise Refused(f"{request.full_url} answered {error.code}: {_reason(error)}", error.code) from None
+            reason = _reason(error)
+            # Flink's statistics of checkpoints can fail so when two requests work them out at once.
+            if "NullArgumentException" in reason and method == "GET" and tries > 1:
+                time.sleep(1)
+                return self._ask(path, tries=tries - 1)
+            raise Refused(f"{request.full_url} answered {error.code}: {reason}", error.code) from None
         except (OSError, HTTPException, ValueError) as error:
             cause = "the answer is not Flink's" if isinstance(error, json.JSONDecodeError) else error
             raise UserError(
