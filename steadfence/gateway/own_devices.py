@@ -10,7 +10,7 @@ from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.database import Connection
 from steadfence.gateway.view.follower import Follower, now_ms
 from steadfence.gateway.view.view import View
-from udfs.custody import device_digest
+from udfs.custody import Custody, device_digest
 from udfs.fences.properties import MAX_ID_CHARS
 
 _SUFFIX_CHARS = 8
@@ -24,7 +24,7 @@ def device_of_person(view: View, person_id: str, given_id: str | None, ts: int) 
     """
     now, prefix = now_ms(), _namespace(person_id)
     with _reading(view, view.traffic) as tables:
-        if given_id and custody_of(tables, given_id).listed_at(min(ts, now)) == person_id:
+        if given_id and _may_keep(view, custody_of(tables, given_id), person_id, min(ts, now)):
             return given_id
         own = prefix + ((given_id or "").removeprefix(prefix) or "device")
         if len(own) > MAX_ID_CHARS - _SUFFIX_CHARS:
@@ -41,6 +41,13 @@ def person_of_device(view: View, device_id: str, person_id: str | None, since: i
     since = NEVER if device_id.startswith(_namespace(person_id)) else since
     with _reading(view, view.config) as tables:
         return custody_of(tables, device_id).of_sender(person_id, since, min(ts, now_ms()))
+
+
+def _may_keep(view: View, custody: Custody, person_id: str, ts: int) -> bool:
+    """A device that was theirs alone before an upgrade keeps its id, or its open visits would never end."""
+    is_old = any(one.since < view.own_ids_since for one in custody.heard[:1])
+    is_theirs_alone = {one.person_id for one in custody.heard} == {person_id} and custody.at(ts) == person_id
+    return custody.listed_at(ts) == person_id or (is_old and is_theirs_alone)
 
 
 def _namespace(person_id: str) -> str:

@@ -9,7 +9,7 @@ from confluent_kafka import Message, TopicCollection
 
 from job.kafka.clients import REQUEST_S, connect, explained
 from job.kafka.config_log import ConfigLog
-from job.kafka.logged_config import formats_in
+from job.kafka.logged_config import formats_in, own_ids_since, releases_in
 from job.kafka.reading import is_heartbeat
 from job.live_settings import KafkaSettings
 from state_schemas.config import Forget
@@ -33,7 +33,7 @@ class View:
         self.database = Database(folder, self.identity)
         with self.database.writing() as view:
             doubt_what_is_open(view, now_ms())
-        self._formats = formats_in(ConfigLog(kafka).entries("release"))
+        self._read_releases(kafka)
         self._has_forgotten = self._tokens_changed = False
         self._stopping = threading.Event()
         self.on_items: Callable[[list[Item]], object] = lambda _: None
@@ -72,6 +72,10 @@ class View:
         """A thread has died, as on a full disk, so the view would fall ever further behind."""
         return not all(thread.is_alive() for thread in self._threads)
 
+    def _read_releases(self, kafka: KafkaSettings) -> None:
+        entries = list(ConfigLog(kafka).entries("release"))
+        self._formats, self.own_ids_since = formats_in(entries), own_ids_since(releases_in(entries))
+
     def _take_config(self, view: Connection, stream: str, message: Message) -> Sequence[Item]:
         payload, logged_at, offset = message.value(), message.timestamp()[1], message.offset() or 0
         if stream == "tokens":
@@ -87,7 +91,7 @@ class View:
                 self.job_heard_at = now_ms()
         else:
             if decode_release(payload, logged_at) and self.config.caught_up.is_set():
-                self._formats = formats_in(ConfigLog(self._kafka).entries("release"))
+                self._read_releases(self._kafka)
             for record in decode_config(payload, logged_at, "", self._formats.of(offset, payload)):
                 if not isinstance(record, Rejected):
                     take_config(view, record, payload or b"")
