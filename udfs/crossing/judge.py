@@ -51,6 +51,10 @@ class Judge:
         """Takes a fix that is later than all before it."""
         track, settings = self.track, self.catalog.settings_at(fix.ts)
         results = self._pass_time(fix.ts)
+        if track.leap and not fix.person_id == track.leap.origin.person_id == track.leap.landing.person_id:
+            track.leap = (
+                None  # To undo one person's events by another's fix would tell the first where the second is.
+            )
         if (leap := track.leap) and belief.was_stray(leap, track, fix, settings):
             results += self._take_back(leap, fix.ts)
             results += self._pass_time(fix.ts)
