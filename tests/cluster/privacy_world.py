@@ -60,7 +60,7 @@ class World:
         """By device: each fix's time, and whose it is."""
         self.links = defaultdict(list)
         """By pair of people: the periods in which they were linked."""
-        self.is_inside, self.steps = defaultdict(bool), []
+        self.is_inside, self.steps = defaultdict(bool, {self.tablet: True}), []
 
     def run(self, count):
         self.admin.put(f"/v1/fences/{self.yard}", json=self._fence(self.yard)).raise_for_status()
@@ -164,7 +164,10 @@ class World:
             http, person = self.fleet, self.holder.get(device_id)
         self.holder[device_id] = person
         was_inside = self.is_inside[device_id]
-        self.is_inside[device_id] ^= self.rng.random() < 0.8
+        # The tablet begins inside and stays for a turn, so that its next holder may end a visit that another began.
+        self.is_inside[device_id] ^= self.rng.random() < 0.8 and not (
+            was_inside and not self.fixes[device_id]
+        )
         for is_inside in (was_inside, was_inside, *[self.is_inside[device_id]] * 2):
             lon, lat = self.place.lonlat(0 if is_inside else OUTSIDE_M, 0)
             time.sleep(0.3)  # The job would not believe a device that moved any faster.

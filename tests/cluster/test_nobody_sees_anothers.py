@@ -50,9 +50,9 @@ def test_each_event_is_of_a_time_when_the_device_was_theirs(worlds):
     for world, person, event in events:
         assert event["person_id"] == person.id and event.get("owner") in (None, person.id)
         senders = {world.whose(event["device_id"], event[time]) for time in ("ts_earliest", "ts_latest")}
-        # A private place's visit ends with the first fix that is not its owner's.
-        if event["cause"] == "fence_changed":
-            senders.add(world.whose(event["device_id"], to_iso(from_iso(event["ts"]) - 1)))
+        # A private place's visit ends with the first believed fix that is not its owner's.
+        if event["cause"] == "fence_changed" and event["type"] == "geofence_exit" and event.get("owner"):
+            senders |= {one for ts, one in world.fixes[event["device_id"]] if ts < from_iso(event["ts"])}
         assert person in senders, (
             f"{event} {[(ts, one and one.id) for ts, one in world.fixes[event['device_id']]]}"
         )

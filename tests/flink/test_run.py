@@ -183,4 +183,4 @@ def test_a_log_with_a_persons_forget_and_no_links_runs(tmp_path):
     assert done.returncode == 0, done.stderr
     events = map(json.loads, (tmp_path / "out/events.jsonl").read_text().splitlines())
     assert [event["cause"] for event in events if event["type"] == "geofence_exit"] == ["forgotten"]
-    assert "applies to no device: no fix has a group" in done.stdout
+    assert "applies to no device: no fix or roster row has a group" in done.stdout
