@@ -14,7 +14,8 @@ from tempfile import TemporaryDirectory
 
 STEADFENCE = Path(sys.executable).with_name("steadfence")
 TUTORIAL = Path(__file__).resolve().parents[1] / "examples/tutorial"
-SETTLE_S, MEASURE_S = 30, 20
+SETTLE_S, MEASURE_S = 80, 30
+"""`watch` reads no gauges until the job is a minute old."""
 PARTS = ("kafka.Kafka", "TaskManagerRunner", "ClusterEntrypoint", "gateway", "watch")
 
 

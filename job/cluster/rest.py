@@ -79,9 +79,16 @@ class Cluster:
         history = self._once_started(f"jobs/{job_id}/exceptions")
         return [entry["stacktrace"] for entry in history["exceptionHistory"]["entries"]] if history else []
 
-    def checkpoints(self, job_id: str) -> dict[str, Any] | None:
+    def checkpoints(self, job_id: str, tries: int = 3) -> dict[str, Any] | None:
         """Flink's checkpoint statistics, once the job has any."""
-        statistics = self._once_started(f"jobs/{job_id}/checkpoints")
+        try:
+            statistics = self._once_started(f"jobs/{job_id}/checkpoints")
+        except Refused as refusal:
+            # Flink can fail so when two requests work the statistics out at once.
+            if "NullArgumentException" not in str(refusal) or tries == 1:
+                raise
+            time.sleep(1)
+            return self.checkpoints(job_id, tries - 1)
         return dict(statistics) if statistics else None
 
     def completed_checkpoints(self, job_id: str) -> int:
@@ -201,19 +208,14 @@ class Cluster:
                 return None
             raise
 
-    def _ask(self, path: str, method: str = "GET", body: dict[str, Any] | None = None, tries: int = 3) -> Any:
+    def _ask(self, path: str, method: str = "GET", body: dict[str, Any] | None = None) -> Any:
         data = None if body is None else json.dumps(body).encode()
         request = Request(f"{self.url}/{path}", data, {"Content-Type": "application/json"}, method=method)
         try:
             with self._opener.open(request, timeout=TIMEOUT_S) as response:
                 return json.load(response)
         except HTTPError as error:
-            reason = _reason(error)
-            # Flink's statistics of checkpoints can fail so when two requests work them out at once.
-            if "NullArgumentException" in reason and method == "GET" and tries > 1:
-                time.sleep(1)
-                return self._ask(path, tries=tries - 1)
-            raise Refused(f"{request.full_url} answered {error.code}: {reason}", error.code) from None
+            raise Refused(f"{request.full_url} answered {error.code}: {_reason(error)}", error.code) from None
         except (OSError, HTTPException, ValueError) as error:
             cause = "the answer is not Flink's" if isinstance(error, json.JSONDecodeError) else error
             raise UserError(

@@ -63,6 +63,10 @@ def earliest_offsets(kafka: KafkaSettings, name: str) -> dict[int, int]:
     return offsets_of(kafka, name, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
 
 
+def latest_offsets(kafka: KafkaSettings, name: str) -> dict[int, int]:
+    return offsets_of(kafka, name, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+
+
 def committed_offsets(kafka: KafkaSettings) -> dict[int, int]:
     """For each partition of the fixes that it knew, the first offset that the job's last checkpoint had not seen."""
     asked = [TopicPartition(kafka.topic("fixes"), number) for number in partitions_of(kafka, "fixes")]
@@ -78,6 +82,6 @@ def committed_offsets(kafka: KafkaSettings) -> dict[int, int]:
 
 def offsets_after(kafka: KafkaSettings, name: str, time: int) -> dict[int, int]:
     """For each partition, its first record stamped after `time`, or else its end."""
-    ends = offsets_of(kafka, name, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+    ends = latest_offsets(kafka, name)
     later = offsets_of(kafka, name, OffsetSpec.for_timestamp(max(time + 1, 0)))
     return {number: ends[number] if offset < 0 else offset for number, offset in later.items()}

@@ -10,8 +10,6 @@ from state_schemas.times import to_iso
 from steadfence.cli.options import SettingsOption
 from steadfence.cli.terminal import show
 
-_PAUSE_S = 1
-
 
 def watch(settings: SettingsOption = None) -> None:
     """Deliver webhooks, open the breaker in a mass outage, and widen the step under load. Runs until stopped."""
@@ -27,9 +25,11 @@ def watch(settings: SettingsOption = None) -> None:
     read = partial(read_gauges, Cluster(loaded.flink.url), loaded.kafka, loaded.watch)
     with delivering(loaded.kafka, loaded.webhooks, stopping, _say):
         guard = Guard(read, ConfigLog(loaded.kafka), loaded.watch, _say, needs_flink=not loaded.webhooks)
+        due_at = time.monotonic() + 1
         while not stopping.is_set():
-            time.sleep(_PAUSE_S)
-            guard.look()
+            time.sleep(0.25)
+            if time.monotonic() >= due_at:
+                due_at = guard.look() + time.monotonic()
     _say("Stopped. The breaker and the step stay as they are.")
 
 

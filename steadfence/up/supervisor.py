@@ -38,7 +38,7 @@ class Supervisor:
         try:
             while not self.stop_requests:
                 self._look()
-                time.sleep(0.5 if self._is_ready else 0.2)
+                time.sleep(1 if self._is_ready else 0.2)
         finally:
             self._stop()
 

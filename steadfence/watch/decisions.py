@@ -59,6 +59,12 @@ class Governor:
             return []
         return [made for made in (self._breaker(reading, now_s), self._valve(reading, now_s)) if made]
 
+    def is_idle(self, reading: Levels) -> bool:
+        """Nothing is in force, and the fleet is too small and the job too calm for that to change soon."""
+        limits = self._settings
+        is_calm = reading.moving < limits.min_devices and reading.back_pressure < limits.narrow_pressure
+        return is_calm and not (self.breaker_open or self.step_s)
+
     def _breaker(self, reading: Levels, now_s: float) -> Decision | None:
         limits, moving = self._settings, reading.moving
         if self.breaker_open:

@@ -11,6 +11,8 @@ from state_schemas.times import to_iso
 from steadfence.watch.decisions import Governor, Levels
 from udfs.config.messages import breaker_message, valve_message
 
+_PAUSE_S, _IDLE_PAUSE_S = 1, 10
+
 
 class Guard:
     """Making one raises if Kafka, or a Flink that it needs, cannot be reached. Later outages it waits out."""
@@ -34,8 +36,8 @@ class Guard:
                 raise
         self._governor: Governor | None = self._take_up()
 
-    def look(self) -> None:
-        """Takes one reading, and pushes what follows from it."""
+    def look(self) -> float:
+        """Takes one reading, and pushes what follows from it. Returns the seconds until the next is due."""
         try:
             reading = self._read()
         except UserError as error:
@@ -49,6 +51,10 @@ class Guard:
         if obstacle != self._obstacle:
             self._say(f"Deciding nothing for now. {obstacle}" if obstacle else "Deciding again.")
         self._obstacle = obstacle
+        if self._governor and isinstance(reading, Levels) and self._governor.is_idle(reading):
+            # The next reading will be as old as this pause, and must not look like a job that is behind.
+            return max(min(_IDLE_PAUSE_S, self._limits.max_lag_s / 3), _PAUSE_S)
+        return _PAUSE_S
 
     def _act(self, reading: Levels | None) -> None:
         if self._governor is None:

@@ -111,3 +111,17 @@ def test_whatever_is_read_every_decision_is_a_change(seed):
     assert min(len(states), len(steps)) > 2
     assert all(before != after for before, after in pairwise(states))
     assert all(abs(after - before) == 1 and 0 <= after <= 2 for before, after in pairwise(steps))
+
+
+@pytest.mark.parametrize(
+    ("reading", "state", "is_idle"),
+    [
+        (fleet(19), {}, True),
+        (fleet(20), {}, False),
+        (fleet(0, pressure=0.1), {}, False),
+        (fleet(0), {"breaker_open": True}, False),
+        (fleet(0), {"step_s": 1}, False),
+    ],
+)
+def test_it_is_idle_only_while_no_decision_can_be_near(reading, state, is_idle):
+    assert Governor(WatchSettings(), **state).is_idle(reading) == is_idle

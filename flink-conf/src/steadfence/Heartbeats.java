@@ -27,6 +27,8 @@ public final class Heartbeats extends RichFilterFunction<byte[]> {
     private static final byte[] EMPTY_OBJECT = {'{', '}'};
     private static final String SENT_AT = "sent_at";
     private static final long WARN_EVERY_MS = 10_000;
+    /** Once the topic has had no other record for this long, hardly any work is waiting, and the beat slows down. */
+    private static final long QUIET_AFTER_MS = 20_000, QUIET_EVERY_MS = 500;
 
     private final String topic;
     private final Properties client;
@@ -36,6 +38,8 @@ public final class Heartbeats extends RichFilterFunction<byte[]> {
     private transient KafkaProducer<byte[], byte[]> producer;
     private transient ScheduledExecutorService timer;
     private transient volatile long warnedAt;
+    private transient volatile boolean hasRead;
+    private transient long quietBeats;
 
     /** With {@code everyMs} 0, it writes none. */
     public Heartbeats(String topic, Properties client, String key, long everyMs, boolean pass) {
@@ -69,7 +73,19 @@ public final class Heartbeats extends RichFilterFunction<byte[]> {
         return ByteBuffer.wrap(header.value()).getLong();
     }
 
+    /** Only a lone subtask reads every partition, and so can know that the whole topic is quiet. */
+    private boolean maySkip() {
+        if (hasRead || getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks() > 1) {
+            hasRead = false;
+            quietBeats = 0;
+        }
+        return ++quietBeats * everyMs > QUIET_AFTER_MS && quietBeats % Math.max(QUIET_EVERY_MS / everyMs, 1) != 0;
+    }
+
     private void beat() {
+        if (maySkip()) {
+            return;
+        }
         try {
             for (PartitionInfo partition : producer.partitionsFor(topic)) {
                 ProducerRecord<byte[], byte[]> record =
@@ -95,7 +111,13 @@ public final class Heartbeats extends RichFilterFunction<byte[]> {
 
     @Override
     public boolean filter(byte[] record) {
-        return pass || record[Input.KIND_AT] != Input.HEARTBEAT;
+        if (record[Input.KIND_AT] == Input.HEARTBEAT) {
+            return pass;
+        }
+        if (!hasRead) {
+            hasRead = true;
+        }
+        return true;
     }
 
     @Override

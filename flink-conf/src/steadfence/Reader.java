@@ -39,7 +39,7 @@ import org.slf4j.LoggerFactory;
  * after the answer can hold only later records.
  */
 final class Reader implements SourceReader<byte[], Split> {
-    private static final long ASK_EVERY_MS = 10, ASK_AT_LEAST_EVERY_MS = 1000;
+    private static final long ASK_EVERY_MS = 10, ASK_AT_LEAST_EVERY_MS = 1000, IDLE_WAKE_MS = 100;
     private static final int ANSWER_MS = 5000;
     /** A longer wait between two polls is back-pressure, and says nothing of how quiet a partition is. */
     private static final long LONGEST_LISTEN_MS = 200;
@@ -142,7 +142,9 @@ final class Reader implements SourceReader<byte[], Split> {
         listenedMs += Math.min(now - polledAt, LONGEST_LISTEN_MS);
         polledAt = now;
         if (wake.isDone()) {
-            wake = new CompletableFuture<Void>().completeOnTimeout(null, ASK_EVERY_MS, TimeUnit.MILLISECONDS);
+            // A record wakes the reader anyway. It must wake itself soon only if it is too early to ask again.
+            long waitMs = now - askedAt < ASK_EVERY_MS ? ASK_EVERY_MS : IDLE_WAKE_MS;
+            wake = new CompletableFuture<Void>().completeOnTimeout(null, waitMs, TimeUnit.MILLISECONDS);
         }
         if (answer != null && answer.isDone()) {
             takeAnswer(output);

@@ -10,11 +10,10 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from job.errors import UserError
 from job.kafka.clients import client_config
-from job.kafka.reading import earliest_offsets, offsets_after
+from job.kafka.reading import earliest_offsets, latest_offsets
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
 from state_schemas.config import LEAD_MS
-from state_schemas.times import NEVER
 from steadfence.gateway.view.database import Connection, Database
 from steadfence.gateway.view.items import JOURNALLED, Item, Positions
 
@@ -72,7 +71,7 @@ class Follower(threading.Thread):
     def _follow(self) -> None:
         self.positions = self._starts()
         # The client reports the end of a partition only once a fetch is empty, and on a busy one none is.
-        ends = {stream: offsets_after(self._kafka, stream, NEVER) for stream in self._streams.values()}
+        ends = {stream: latest_offsets(self._kafka, stream) for stream in self._streams.values()}
         looked_at = time.monotonic()
         config = client_config(self._kafka, _CONSUMER | {"group.id": self._kafka.prefix})
         # A question on the connection that fetches would wait for the fetch, which may take half a second.
