@@ -18,14 +18,14 @@ _MOST_FAILURES = 3
 """After so many in a row, the fault is in what is stored of the device, and not in its fixes."""
 
 
-def set_aside(logic: DeviceLogic, released: list[Fix] | None, error: Exception) -> None:
+def set_aside(logic: DeviceLogic, released: list[Fix], error: Exception) -> None:
     """Rejects the fixes that the step took. If it took none, or fails again and again, the device's life ends."""
     context = logic.context
     device_id, device, pages, out = context.device_id, context.device, context.pages, context.out
     detail, now = f"the logic failed with {type(error).__name__}", device.waiting.now
-    if released is None and device.uploads.open:
+    if not released and device.uploads.open:
         released = upload.take(device, pages)
-    out += (rejection(logic.context, fix, INTERNAL_ERROR, detail, now) for fix in released or ())
+    out += (rejection(logic.context, fix, INTERNAL_ERROR, detail, now) for fix in released)
     if released and device.waiting.failures < _MOST_FAILURES:
         return
     entered = {

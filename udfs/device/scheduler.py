@@ -27,6 +27,8 @@ from udfs.storage.pages import Draft, is_logic_fault
 
 HOT_HELD = 64
 _LOADED = 1024
+_TAKE_FIXES, _MEET_DEADLINE, _TAKE_UPLOAD = 0, 1, 2
+"""The kinds of step."""
 
 _decode_device = Decoder[Device](Device)
 _received_at = attrgetter("received_at")
@@ -118,30 +120,31 @@ class Scheduler:
                 break
             waiting.now = now
             if now == release_at:
-                self._attempt(hold.release(heard, now), NEVER, settings)
+                self._attempt(_TAKE_FIXES, hold.release(heard, now), deadline, settings)
             else:
-                self._attempt(None, NEVER if now < fire_at else deadline, self._settings())
+                self._attempt(
+                    _TAKE_UPLOAD if now < fire_at else _MEET_DEADLINE, [], deadline, self._settings()
+                )
         waiting.held = hold.remaining()
 
-    def _step(self, released: list[Fix] | None, deadline: int, settings: Settings) -> None:
-        """It takes those fixes, or else meets that deadline, or else takes the upload that has ended."""
-        if released is not None:
+    def _step(self, kind: int, released: list[Fix], deadline: int, settings: Settings) -> None:
+        if kind == _TAKE_FIXES:
             self._logic.take(released, settings)
-        elif deadline < NEVER:
+        elif kind == _MEET_DEADLINE:
             self._logic.expire(deadline, settings)
         else:
             self._logic.backlog.take(settings)
         self._logic.end_step(self._ends_at == NEVER)
 
-    def _attempt(self, released: list[Fix] | None, deadline: int, settings: Settings) -> None:
+    def _attempt(self, kind: int, released: list[Fix], deadline: int, settings: Settings) -> None:
         failed, said = False, len(self.context.out)
         if self._careful:
-            failed = self._fails(released, deadline, settings)
+            failed = self._fails(kind, released, deadline, settings)
         else:
-            self._step(released, deadline, settings)
+            self._step(kind, released, deadline, settings)
         self._logic.stamp(said)
         old = self.context.device
-        if (released is not None and not failed) or self._logic.lifetime.is_over:
+        if (kind == _TAKE_FIXES and not failed) or self._logic.lifetime.is_over:
             old.waiting.failures = 0
         if self._logic.lifetime.is_over:
             self._go_on_from(
@@ -154,13 +157,13 @@ class Scheduler:
                 )
             )
 
-    def _fails(self, released: list[Fix] | None, deadline: int, settings: Settings) -> bool:
+    def _fails(self, kind: int, released: list[Fix], deadline: int, settings: Settings) -> bool:
         context, tally, waiting = self.context, self.context.tally, self.context.device.waiting
         before = encode(replace(context.device, waiting=replace(waiting, held=[])))
         said, counts, pages = len(context.out), (tally.used, tally.repeated), context.pages
         context.pages = Draft(pages)
         try:
-            self._step(released, deadline, settings)
+            self._step(kind, released, deadline, settings)
             if not self._logic.lifetime.is_over:
                 self._logic.deadline(waiting.now, self._settings())
         except Exception as error:

@@ -36,10 +36,13 @@ _decode_inbox = Decoder[Inbox](Inbox)
 
 
 class KeyedWorker(Worker):
+    operator: KeyedOperator
+    """Each kind of worker makes its own, at the latest in `restore`."""
+
     def __init__(self, java: Any, name: str, cells: int, ends_at: int, carried: Path | None) -> None:
         """`ends_at` is where a file's input ends, and NEVER for a live job."""
         super().__init__(java, ends_at == NEVER)
-        self.ends_at, self.operator = ends_at, KeyedOperator(self.orders, ends_at)
+        self.ends_at = ends_at
         self.carry = Carry(carried, name, cells, self.orders) if carried else None
         self._has_ended, self._collector = False, Collector()
 
