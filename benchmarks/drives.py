@@ -73,13 +73,14 @@ def simulated_drives(fleet: Fleet) -> list[Drive]:
     return [Drive.of(name, fixes[name], truth[name]) for name in fixes]
 
 
+def fix_of(row: dict[str, str]) -> Fix:
+    ts = from_iso(row["ts"])
+    extras = (
+        float(row[name]) if row.get(name) else None for name in ("accuracy_m", "speed_mps", "heading_deg")
+    )
+    return Fix(ts, float(row["lat"]), float(row["lon"]), *extras, received_at=ts)
+
+
 def _read(path: Path) -> list[Fix]:
-    fixes = []
     with path.open(encoding="utf-8") as file:
-        for row in csv.DictReader(file):
-            fix = Fix(from_iso(row["ts"]), float(row["lat"]), float(row["lon"]))
-            fix.received_at = fix.ts
-            for column in ("accuracy_m", "speed_mps", "heading_deg"):
-                setattr(fix, column, float(row[column]) if row.get(column) else None)
-            fixes.append(fix)
-    return fixes
+        return list(map(fix_of, csv.DictReader(file)))

@@ -5,10 +5,21 @@ from typing import Literal
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
 from state_schemas.record import Record
-from state_schemas.times import ALWAYS
+from state_schemas.times import ALWAYS, NEVER
 
 Kind = Literal["enter", "exit", "dwell"]
 SettledBy = Literal["votes", "silence", "rest", "path", "edit", "timer"]
+Spent = Literal["last_seen", "next_seen", "on_the_way"]
+
+
+class Silence(Record):
+    """Where a device is taken to have spent a silence, and on what evidence."""
+
+    spent: Spent
+    doubtful: bool
+    """It is a guess."""
+    signs: str
+    """The names of those that spoke for that place, the weightiest first, with spaces between them."""
 
 
 class Crossing(Record):
@@ -20,6 +31,8 @@ class Crossing(Record):
     lat: float
     lon: float
     cause: Cause
+    silence: Silence | None = None
+    """Set if it was crossed in one."""
 
 
 class Finding(Record):
@@ -46,6 +59,8 @@ class Touch(Record):
     entering: Crossing
     leaving: Crossing
     detour_m: float
+    halted: bool = False
+    """The device stood inside for a moment."""
 
 
 class Pair(Record):
@@ -105,6 +120,15 @@ class Rest(Record):
     witnesses: list[Witness]
 
 
+class Spot(Record):
+    """A place where the device has stopped, or where it was falsely placed."""
+
+    lat: float
+    lon: float
+    false_ms: int | None = None
+    """For how long it was falsely placed there. None if it really stopped."""
+
+
 class Leap(Record):
     """A sudden move that is believed for now, and what it would take to undo it."""
 
@@ -153,6 +177,20 @@ class Track(Record):
     pace_mps: float = 0.0
     """How fast it went when it last travelled."""
     leap: Leap | None = None
+    scatter_m: float = 0.0
+    """The σ that its own fixes have shown where it now is."""
+    turns: int = 0
+    """Which of its last eight steps turned back, the newest in the lowest bit."""
+    tells_speed: bool = False
+    """It has reported a speed above a standstill, so a speed of 0 means something."""
+    habit: float = 0.0
+    """From -1, if it has always spent its silences where it was last seen, to 1, if where it was next seen."""
+    spots: list[Spot] = []
+    """The most recent last."""
+    unbroken_since: int = ALWAYS
+    """The time of its first fix, or of its last jump."""
+    believe_at: int = NEVER
+    """When the suspects will be believed, unless a fix speaks against them first."""
 
     @property
     def now(self) -> int:

@@ -13,6 +13,14 @@ SignalState = Literal["active", "degraded", "fallback", "lost", "reconciling"]
 Fault = Literal["two_devices", "clock_offset", "fixes_set_aside"]
 
 
+class SilenceEvidence(Struct):
+    """The line was crossed in a silence. This says where the device is taken to have spent it, and why."""
+
+    spent: str
+    doubtful: bool
+    signs: list[str]
+
+
 class Evidence(Struct, omit_defaults=True):
     settled_by: str
     votes: str | None = None
@@ -20,6 +28,7 @@ class Evidence(Struct, omit_defaults=True):
     threshold_m: float | None = None
     sigma_m: float | None = None
     accuracy_limited: bool = False
+    silence: SilenceEvidence | None = None
 
 
 class Event(Struct, kw_only=True, omit_defaults=True):

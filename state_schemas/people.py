@@ -5,18 +5,13 @@ from typing import Any
 from msgspec import Struct
 
 from state_schemas.config import Forget, Kind, Link, Pause
-from state_schemas.fixes import Fix
 from state_schemas.times import ALWAYS, NEVER
 
 
 class Habit(Struct, array_like=True, gc=False):
     """How a linked person's device reports when it is at rest."""
 
-    last: Fix
-    place: Fix
-    """The first fix at the place where it is."""
-    has_moved: bool = False
-    still_steps: int = 0
+    person_id: str | None
     pause_ms: int = 0
     """The longest recent silence after which it was still in the same place."""
     paused_at: int = ALWAYS

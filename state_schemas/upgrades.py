@@ -31,7 +31,9 @@ def _arrivals_from_1(arrivals: list[Any]) -> list[Any]:
 
 
 def _slot_from_2(slot: list[Any]) -> list[Any]:
-    """The last person that a fix named becomes the device's one tenure."""
+    """The last person that a fix named becomes the device's one tenure, and a habit keeps only its person and pause."""
+    if len(slot[0]) > 11 and (habit := slot[0][11]):
+        slot[0][11] = [[*habit[0], *[None] * 9][8], *habit[4:]]
     heard = slot[0][3]
     newest_ts, (person_id, since) = heard[2], [*heard[7:], ALWAYS][:2]
     heard[7:] = (

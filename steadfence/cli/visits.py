@@ -106,6 +106,8 @@ def _summary(table: "Table", ends_at: int, zone: tzinfo) -> Iterator[str]:
         )
     if table.has_terms:
         yield f"In hours: {table.in_hours_s / 3600:,.2f} h. Billable: {table.billable_s / 3600:,.2f} h."
+    if table.doubtful_s:
+        yield f"Doubtful, and so not billable: {table.doubtful_s / 3600:,.2f} h. The column `doubtful_s` says where."
     if unknown := table.without_fence:
         yield f"With no billable time, as their fence is not in the data: {unknown:,}."
     if period.start > ALWAYS:

@@ -53,13 +53,14 @@ const visitAddress = ({ visit_id, device_id, fence_id, owner }) =>
 
 export function visitRow(visit) {
   const [from, to] = [visit.arrival, visit.departure].map((time) => time && clock(time));
+  const doubt = visit.doubtful_s ? `, ${duration(visit.doubtful_s)} doubtful` : "";
   return {
     key: visit.visit_id,
     href: visitAddress(visit),
     mark: visit.provisional ? "estimate" : to ? "exit" : "enter",
     text: [{ bold: nameOf(visit) }, " at ", { bold: placeOf(visit) }],
     aside: to ? (from ? duration(visit.length_s) : "") : "still there",
-    more: (to ? `${from ?? "Unknown"} to ${to}` : `Since ${from}`) + (visit.provisional ? ", estimated" : ""),
+    more: (to ? `${from ?? "Unknown"} to ${to}` : `Since ${from}`) + (visit.provisional ? ", estimated" : "") + doubt,
   };
 }
 

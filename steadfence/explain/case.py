@@ -29,8 +29,8 @@ from udfs.crossing.trace import Ballot
 from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import distance_m
 
-_LEAD_IN_FIXES = 300
-"""Enough for the track's roughness, which a fix's band depends on, to forget where it started."""
+_LEAD_IN_FIXES = 10_000
+"""From these, the judge learns again the device's roughness, habits and usual places."""
 _REST_M = 400
 
 
@@ -160,6 +160,7 @@ def hear(case: Case, folder: Folder, logged: list[Fix], ahead_ms: int = 0) -> No
     case.gaps = [(start, end) for start, end in gaps.spans if start < case.end and end > case.start]
     case.refused = sum(case.start <= ts <= case.end for ts, _ in refused)
     if case.visit and case.visit.arrival is not None:
+        case.visit.hear(times)
         case.unobserved_s = gaps.seconds_within(case.visit.arrival, case.visit.ends_at)
     if not case.has_fence:
         return

@@ -32,7 +32,10 @@ def check_words(case: Case, event: Event, zone: tzinfo) -> str:
     then = case.recount(from_iso(event.decided_at), received_by=from_iso(event.issued_at))
     if any(_says(finding, event) for finding in then.findings):
         return f"{SAME_THEN} Adding those that came later, as the table does, {outcome}."
-    return f"Judging the fixes again, as the table does, {outcome}."
+    learned = " The job also went by what it had learned of the device before them." * bool(
+        event.evidence.silence
+    )
+    return f"Judging the fixes again, as the table does, {outcome}.{learned}"
 
 
 def _says(finding: Finding, event: Event) -> bool:

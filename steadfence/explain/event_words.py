@@ -9,6 +9,7 @@ from state_schemas.times import from_iso
 from steadfence.explain.case import Case
 from steadfence.explain.check import check_words
 from steadfence.explain.rule_words import rule_words
+from steadfence.explain.silence_words import silence_words
 from steadfence.explain.spelling import deep, when
 from steadfence.visits.fold import kind_of
 from udfs.crossing.rest import REST_MS
@@ -63,7 +64,9 @@ def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
         yield _CAUSES[event.cause]
     if event.ts_earliest != event.ts_latest:
         yield f"The line was crossed between {at(event.ts_earliest)} and {at(event.ts_latest)}."
-    if from_iso(event.ts_latest) - from_iso(event.ts_earliest) >= REST_MS:
+    if event.evidence.silence:
+        yield from silence_words(event.evidence.silence)
+    elif from_iso(event.ts_latest) - from_iso(event.ts_earliest) >= REST_MS:
         yield "In so long a gap, the device is taken to have stood still but for the time that the distance needs."
     rules = case.rules_at(from_iso(event.decided_at)) if case.has_fence else None
     yield from _evidence(event, rules, at(event.decided_at))

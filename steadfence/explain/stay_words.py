@@ -41,7 +41,12 @@ def stay_words(visit: Visit, unobserved_s: float | None, zone: tzinfo) -> Iterat
         return
     enter, leaving = visit.enter, visit.exit
     first, last = (enter.earliest, enter.latest) if enter else (visit.starts_at,) * 2
-    soonest, latest = (leaving.earliest, leaving.latest) if leaving else (visit.ends_at,) * 2
+    doubtful_s = visit.doubtful_s(visit.starts_at, visit.ends_at)
+    # An open visit is shown only as far as its last fix, once the silence since then is unusual.
+    shown_until = (
+        (visit.last_heard or visit.starts_at) if visit.sure_span[1] < visit.ends_at else visit.ends_at
+    )
+    soonest, latest = (leaving.earliest, leaving.latest) if leaving else (shown_until, visit.ends_at)
     doubt_ms = max(last - first, latest - soonest)
     step_s = 60 if doubt_ms >= _TO_THE_MINUTE_MS else 1
 
@@ -58,6 +63,13 @@ def stay_words(visit: Visit, unobserved_s: float | None, zone: tzinfo) -> Iterat
         yield f"The fixes allow from {lasting(least_s)} to {lasting(most_s)}."
     else:
         yield f"The fixes show at least {lasting(least_s)}."
+    if doubtful_s:
+        why = (
+            "where a silence was spent"
+            if leaving or shown_until == visit.ends_at
+            else "a device that has gone silent"
+        )
+        yield f"About {roughly(doubtful_s)} of it is doubtful, and is not billable: it is a guess about {why}."
 
 
 def _time(edge: Edge, zone: tzinfo) -> str:

@@ -19,6 +19,7 @@ from steadfence.readers.json_lines import is_json_lines, read_json_lines
 from steadfence.readers.layout import NAMED_AFTER_FILE
 from steadfence.readers.lines import OtherContent, suffix_of
 from steadfence.readers.mingled import refuse_mingled
+from steadfence.readers.minutes import spread_receipts
 from steadfence.readers.nmea import is_nmea, read_nmea
 from steadfence.readers.overlap import Earlier, drop_overlap
 from steadfence.readers.parquet import read_parquet
@@ -73,12 +74,16 @@ def stage_fixes(
     earlier: Earlier | None = None,
 ) -> Staged:
     """`paths` are files and folders."""
-    return stage(
-        lambda database, intake: read_all(paths, database, intake, reading or ReadOptions()),
-        folder,
-        now_ms,
-        earlier,
-    )
+
+    def fill(database: DuckDBPyConnection, intake: Intake) -> list[str]:
+        notes = read_all(paths, database, intake, reading or ReadOptions())
+        if moved := spread_receipts(database):
+            notes.append(
+                f"times have no seconds, so {moved:,} rows are spread over their minutes, in the file's order"
+            )
+        return notes
+
+    return stage(fill, folder, now_ms, earlier)
 
 
 def stage(

@@ -49,6 +49,7 @@ class ShownVisit(Struct, array_like=True):
     fence: int
     arrival: End
     departure: End | None
+    doubtful_s: float
 
 
 class ShownDevice(Struct):
@@ -161,7 +162,9 @@ def _visit(run: Run, visit: Visit, fence: int) -> ShownVisit:
         return End(run.seconds(ts), _between(run, edge.earliest, edge.latest), edge.cause, edge.provisional)
 
     departure = end(visit.ends_at, visit.exit) if visit.exit else None
-    return ShownVisit(fence, end(visit.starts_at, visit.enter), departure)
+    return ShownVisit(
+        fence, end(visit.starts_at, visit.enter), departure, visit.doubtful_s(visit.starts_at, visit.ends_at)
+    )
 
 
 def _between(run: Run, earliest: int, latest: int) -> Between:

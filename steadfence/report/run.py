@@ -17,9 +17,12 @@ from steadfence.inputs import Inputs
 from steadfence.streams import Record, records_in
 from steadfence.tune.hourly import HOUR_MS, Hourly
 from steadfence.visits import Edge, visits_of
+from steadfence.visits.visit import RECENT_FIXES
 
 Passage = tuple[str, str, str]
 """A device, a fence's key, and `enter` or `exit`."""
+
+_RECENT = "SELECT device_id, max(DISTINCT ts, ?) FROM fixes GROUP BY ALL"
 
 
 class Run:
@@ -33,6 +36,9 @@ class Run:
         self.sigmas_m: dict[str, array[float]] = defaultdict(lambda: array("f"))
         """By fence version: the error of the fixes that settled its events."""
         self.visits = visits_of(self._counted_events(), self.inputs.ends_at, settings)
+        recent = dict(self.database.execute(_RECENT, [RECENT_FIXES]).fetchall())
+        for visit in self.visits:
+            visit.hear(sorted(recent.get(visit.device_id, ())))
         self.transitions: dict[Passage, list[Edge]] = defaultdict(list)
         for visit in self.visits:
             for kind, edge in (("enter", visit.enter), ("exit", visit.exit)):

@@ -34,15 +34,22 @@ class Billing:
         return (visit.fence_key, visit.fence_version) in self._known
 
     def of(self, visit: Visit, start: int, end: int) -> Bill | None:
-        """For a stretch of the visit. Free time is used up first, so the stretches add up to the whole."""
+        """For a stretch of the visit. Free time is used up first, so the stretches add up to the whole.
+
+        Doubtful time is not billed, and uses up no free time.
+        """
         if visit.arrival is None or not self.knows(visit):
             return None
-        before_ms, within_ms = (
+        in_hours_ms, before_ms, sure_ms = (
             sum(stop - since for since, stop in self.spans(visit, *stretch))
-            for stretch in ((visit.arrival, start), (start, end))
+            for stretch in (
+                (start, end),
+                visit.sure_within(visit.arrival, start),
+                visit.sure_within(start, end),
+            )
         )
         free_ms = max(round(self.free_s(visit) * 1000) - before_ms, 0)
-        return Bill(within_ms / 1000, max(within_ms - free_ms, 0) / 1000)
+        return Bill(in_hours_ms / 1000, max(sure_ms - free_ms, 0) / 1000)
 
     def free_s(self, visit: Visit) -> float:
         return self._versions[visit.fence_key].drawn_at(visit.starts_at).fence.terms.free_s

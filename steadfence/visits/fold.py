@@ -76,6 +76,7 @@ def _note(event: Event, subject: _Subject) -> _Note:
         from_iso(event.decided_at),
         event.cause,
         event.provisional,
+        bool(event.evidence.silence and event.evidence.silence.doubtful),
     )
     stated = None if event.duration_s is None else edge.ts - round(event.duration_s * 1000)
     return _Note(event.seq, kind_of(event), event.retracts is not None, edge, stated, subject)

@@ -19,7 +19,7 @@ from steadfence.visits.gaps import Gaps
 from steadfence.visits.judged import by_device
 from steadfence.visits.period import Period
 from steadfence.visits.sorting import Sorted, in_batches
-from steadfence.visits.visit import Visit
+from steadfence.visits.visit import RECENT_FIXES, Visit
 
 Kind = Literal["text", "time", "seconds", "count", "flag"]
 
@@ -52,6 +52,7 @@ _AFTER_METADATA: dict[str, Kind] = {
     "owner": "text",
     "device_name": "text",
     "last_heard": "time",
+    "doubtful_s": "seconds",
 }
 COLUMNS = _COLUMNS | _AFTER_METADATA
 
@@ -72,7 +73,6 @@ def row_of(
     bill: Bill | None,
     unobserved_s: float | None,
     note: str | None,
-    last_heard: int | None = None,
 ) -> tuple[Any, ...]:
     """The values of `COLUMNS`."""
     (start, end), enter, leaving = share, visit.enter, visit.exit
@@ -100,7 +100,8 @@ def row_of(
         *(bill or (None, None)),
         visit.owner,
         visit.device_name,
-        None if leaving else last_heard,
+        visit.last_heard,
+        None if visit.arrival is None else visit.doubtful_s(start, end),
     )
 
 
@@ -110,7 +111,7 @@ class Table:
     def __init__(self, folder: Folder, period: Period, choice: Choice | None = None) -> None:
         self.period, self.choice = period, choice or Choice()
         self.statuses = Counter[str]()
-        self.in_hours_s = self.billable_s = 0.0
+        self.in_hours_s = self.billable_s = self.doubtful_s = 0.0
         self.has_terms = False
         self.carried_in = 0
         """How many visits ran into the period, but belong to an earlier one."""
@@ -148,19 +149,18 @@ class Table:
         decode, settings = msgspec.json.Decoder(Event).decode, folder.recent_settings
         devices = groupby(events.rows(*_EVENTS.names), itemgetter(0))
         for (_, own), (_, fixes) in zip(devices, by_device(folder, list(numbers)), strict=True):
-            gaps, last_heard = Gaps(fixes, folder), int(fixes.ts[-1]) if len(fixes.ts) else None
+            gaps, recent = Gaps(fixes, folder), fixes.ts[-RECENT_FIXES:].tolist()
             for _, lines in groupby(own, itemgetter(1)):
                 for visit in visits_of((decode(line) for *_, line in lines), folder.ends_at, settings):
+                    visit.hear(recent)
                     if share := self.period.share(visit):
-                        cells = msgspec.msgpack.encode(self._count_in(visit, share, gaps, last_heard))
+                        cells = msgspec.msgpack.encode(self._count_in(visit, share, gaps))
                         names = visit.device_id, visit.fence_id, visit.visit_id, visit.fence_version
                         yield visit.starts_at, *names, cells
                     else:
                         self.carried_in += self.period.overlaps(visit)
 
-    def _count_in(
-        self, visit: Visit, share: tuple[int, int], gaps: Gaps, last_heard: int | None
-    ) -> tuple[Any, ...]:
+    def _count_in(self, visit: Visit, share: tuple[int, int], gaps: Gaps) -> tuple[Any, ...]:
         """Adds the visit to the table's figures, and gives its row."""
         if not (billing := self._billings.get(key := visit.fence_key)):
             billing = self._billings[key] = Billing(self._fences[key], [visit])
@@ -169,13 +169,14 @@ class Table:
         unknown = None if billing.knows(visit) else "its fence is not in the data, so nor are its hours"
         self._metadata.setdefault(visit.fence_version, visit.metadata)
         self.statuses[visit.status] += 1
+        self.doubtful_s += visit.doubtful_s(*share)
         self.has_terms |= billing.has_terms
         self.incomplete += bool(lacking)
         self.without_fence += bool(unknown)
         if bill := billing.of(visit, *share):
             self.in_hours_s += bill.in_hours_s
             self.billable_s += bill.billable_s
-        return row_of(visit, share, bill, unobserved_s, _joined(lacking, unknown), last_heard)
+        return row_of(visit, share, bill, unobserved_s, _joined(lacking, unknown))
 
     def _cells(self, metadata: dict[str, Any]) -> list[object]:
         values = [metadata] if self._keys is None else [metadata.get(key) for key in self._keys]

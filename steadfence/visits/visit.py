@@ -1,11 +1,17 @@
 """One stay of one device in one fence. Times are epoch milliseconds."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from state_schemas.config import fence_key
 from state_schemas.outputs import Cause
+from udfs.crossing.motion import MISSED_INTERVALS
+
+RECENT_FIXES = 6
+_LEAST_SILENCE_MS = 300_000
 
 Status = Literal["open", "revisable", "final", "handed_over"]
 """The last is only in what one person is shown, of a visit that went on after the device had left their hands."""
@@ -22,6 +28,8 @@ class Edge(Struct, frozen=True, gc=False):
     cause: Cause
     provisional: bool
     """It rests on estimates, and is not yet confirmed."""
+    doubtful: bool = False
+    """Its time is a guess at where a silence was spent."""
 
 
 class Visit(Struct, kw_only=True, gc=False):
@@ -47,6 +55,40 @@ class Visit(Struct, kw_only=True, gc=False):
     """How many of its events were withdrawn."""
     owner: str | None = None
     device_name: str | None = None
+    last_heard: int | None = None
+    overdue_at: int | None = None
+    """When the silence since `last_heard` became unusual for the device. `hear` sets both, if the visit is open."""
+
+    def hear(self, times: Sequence[int]) -> None:
+        """Takes the times of the device's fixes, in order. The last `RECENT_FIXES` of them are enough."""
+        if self.status == "open":
+            recent = [int(ts) for ts in times[-RECENT_FIXES:]]
+            # The second longest, since one outage is no habit.
+            longest = sorted(later - earlier for earlier, later in pairwise(recent))[-2:]
+            usual_ms = round(MISSED_INTERVALS * longest[0]) if len(longest) > 1 else 0
+            self.last_heard = recent[-1] if recent else None
+            self.overdue_at = (self.last_heard or self.starts_at) + max(usual_ms, _LEAST_SILENCE_MS)
+
+    @property
+    def sure_span(self) -> tuple[int, int]:
+        """The part that rests on no guess. Only its two ends can, since the fixes between them are inside."""
+        start, end, enter, leaving = self.starts_at, self.ends_at, self.enter, self.exit
+        if enter and enter.doubtful:
+            start = min(enter.latest, end)
+        if leaving and leaving.doubtful:
+            end = leaving.earliest
+        elif self.overdue_at is not None:
+            end = min(self.overdue_at, end)
+        return start, max(start, end)
+
+    def sure_within(self, start: int, end: int) -> tuple[int, int]:
+        since, until = self.sure_span
+        return max(start, since), max(min(end, until), start, since)
+
+    def doubtful_s(self, start: int, end: int) -> float:
+        """Of a stretch of the visit."""
+        since, until = self.sure_within(start, end)
+        return (end - start - (until - since)) / 1000
 
     @property
     def fence_key(self) -> str:

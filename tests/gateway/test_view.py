@@ -197,7 +197,8 @@ def test_visits_come_in_pages_and_as_csv_that_a_spreadsheet_will_not_run(served)
         first[0]["visit_id"],
         pytest.approx(visit["length_s"] - 10),
     )
-    assert list(visit)[-2:] == ["last_heard", "metadata"] and visit["last_heard"] is None
+    assert list(visit)[-3:] == ["last_heard", "doubtful_s", "metadata"]
+    assert (visit["last_heard"], visit["doubtful_s"]) == (None, 0)
     paged, after = [], ""
     while after is not None:
         page = served.http.get("/v1/visits", params={"fence": "depot", "limit": 1, "after": after}).json()

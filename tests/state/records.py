@@ -19,7 +19,19 @@ from state_schemas.config import (
     Terms,
     Valve,
 )
-from state_schemas.crossing import Clearing, Crossing, Finding, Leap, Pair, Rest, Touch, Track, Witness
+from state_schemas.crossing import (
+    Clearing,
+    Crossing,
+    Finding,
+    Leap,
+    Pair,
+    Rest,
+    Silence,
+    Spot,
+    Touch,
+    Track,
+    Witness,
+)
 from state_schemas.device import Arrivals, Counted, Device, Heard, Nap, Schedule, Slot, Waiting
 from state_schemas.episode import Episode, Ramp, Reception
 from state_schemas.estimate import Seed
@@ -169,7 +181,7 @@ LATER = replace(
     uploads=Uploads(replace(DEVICE.uploads.open, series=SERIES), SERIES),
     numbering=Numbering(8, T + 8, True),
     faults=FAULTS,
-    habit=Habit(FIX, FIX, True, 2, 900, T),
+    habit=Habit("owner-1", 900, T),
     tidy_own_at=T + 9,
     schedule=Schedule(T + 10, True),
 )
@@ -199,7 +211,22 @@ SECOND = RECORDS | {
 }
 """What format 2 could hold, as it is to be read now."""
 
+LEARNED = replace(
+    RESTING,
+    pairs={
+        "depot": replace(PAIR, crossing=replace(CROSSING, silence=Silence("next_seen", True, "fenced habit")))
+    },
+    scatter_m=12.5,
+    turns=0b1011,
+    tells_speed=True,
+    habit=0.25,
+    spots=[Spot(52.25, 5.5), Spot(52.5, 5.25, 600)],
+    unbroken_since=T - 9,
+    believe_at=T + 11,
+)
+
 CURRENT = SECOND | {
+    "device": (Slot, Slot(replace(LATER, track=LEARNED), Counted(1, 2, 3, 4))),
     "chapter": (Chapter, replace(CHAPTER, entries=[replace(ISSUED, person_id="a")])),
     "items": (
         list[Item],

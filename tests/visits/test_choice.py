@@ -51,7 +51,9 @@ def test_totals(out, capsys, tmp_path):
         ("ann", "2", "0"),
         ("bob", "1", "1"),
     ]
-    assert (his["length_h"], float(depot["billable_s"])) == ("1.0", pytest.approx(3500 + 220, abs=0.1))
+    # The car falls silent at 20 s, and its open visit is doubtful from five minutes later.
+    assert (his["length_h"], float(depot["billable_s"])) == ("1.0", pytest.approx(219 + 220, abs=0.1))
+    assert float(depot["doubtful_s"]) == 3601 - 320
     rows(capsys, out, "--total-by=device", "--fence=depot", "--out", tmp_path / "t.parquet")
     assert pq.read_table(tmp_path / "t.parquet")["in_hours_s"].to_pylist() == pytest.approx(
         [3600, 360], abs=0.1
@@ -61,7 +63,7 @@ def test_totals(out, capsys, tmp_path):
 def test_an_open_visit_says_when_it_was_last_heard_and_a_first_sighting_is_noted(out, capsys):
     car, van, _ = rows(capsys, out, "--fence=depot")
     assert car["last_heard"] == "2024-05-06T08:00:20.000+00:00" and "first seen inside" in car["note"]
-    assert (van["last_heard"], van["note"], list(van)[-1]) == ("", "", "last_heard")
+    assert (van["last_heard"], van["note"], list(van)[-2]) == ("", "", "last_heard")
 
 
 def test_the_rows_do_not_depend_on_the_size_of_a_batch(out, capsys, monkeypatch):

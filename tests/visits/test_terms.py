@@ -68,12 +68,13 @@ def test_only_time_within_the_hours_is_billed_across_midnight_and_a_change_of_cl
 def test_with_no_terms_all_of_a_visit_is_billable_and_the_new_columns_come_last(tmp_path):
     [row] = rows(results(tmp_path, [errand()], [circle(customer="Acme")]))
     assert row["in_hours_s"] == row["billable_s"] == row["length_s"] == approx(320, abs=1)
-    assert list(row)[-6:-1] == ["metadata.customer", "in_hours_s", "billable_s", "owner", "device_name"]
+    assert list(row)[-7:-2] == ["metadata.customer", "in_hours_s", "billable_s", "owner", "device_name"]
 
 
 def test_an_open_visit_is_billed_so_far_and_gets_its_free_time_once_however_it_is_cut(tmp_path, capsys):
     depot = circle(hours="08:00-17:00", free_s=3 * HOUR, **LONDON)
-    folder = results(tmp_path, [stay("2024-05-06T15:00+01:00")], [depot], until=at("2024-05-08T10:00+01:00"))
+    trip = stay("2024-05-06T15:00+01:00").park(0, seconds=42 * HOUR, every=HOUR)
+    folder = results(tmp_path, [trip], [depot], until=at("2024-05-08T10:00+01:00"))
     first, second = from_iso("2024-05-07T00:00+01:00"), from_iso("2024-05-08T00:00+01:00")
     cut = [billed(folder, *ends, True) for ends in ((ALWAYS, first), (first, second), (second, NEVER))]
     assert cut == [[(2, 0)], [(9, 8)], [(2, 2)]]

@@ -3,23 +3,34 @@
 A fix that the device cannot have reached is a suspect, and is set aside until others agree with it. One that
 it can have reached, but only by a leap, is believed for now. If the device then turns out never to have gone,
 the leap's fixes were strays, and the track goes back to what it was before them.
+
+Two kinds of sudden move by a stopped device are so often false that they must first serve a probation: a jump that no
+vehicle could make, and a leap to where it has been falsely placed before.
 """
 
 from state_schemas.codec import encode
 from state_schemas.crossing import Leap, Track
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
-from udfs.crossing import rest
+from state_schemas.times import NEVER
+from udfs.crossing import rest, spots
 from udfs.crossing.band import sigma_of
-from udfs.crossing.motion import NOISE_SIGMAS, Step, note_jitter, speed_mps, usual_interval_ms
-from udfs.crossing.path import STILL_MPS
+from udfs.crossing.motion import (
+    NOISE_SIGMAS,
+    Step,
+    has_stopped,
+    is_travelling,
+    note_jitter,
+    speed_mps,
+    usual_interval_ms,
+)
+from udfs.crossing.path import ROAD_MPS, STILL_MPS
 from udfs.geometry.earth import distance_m, hypot, offset_m
 
 _AGREEING_SUSPECTS = 3
 _FASTEST_MPS = 700
 """Nothing that carries a tracker is faster, whatever its fixes agree on."""
 _SPEEDING_UP = 1.5
-_STOPPED_MS = 60_000
 _OFF_COURSE, _OUT_OF_PACE = 1.75, 2.5
 
 _AWAKE_MS = 960_000
@@ -52,7 +63,60 @@ def reachable(start: Fix, end: Fix, settings: Settings, own_mps: float = 0) -> b
 
 def believed(track: Track, fix: Fix, settings: Settings) -> tuple[list[Fix], bool]:
     """The fixes to judge now, and whether the first of them jumped away from the track."""
-    return ([fix], False) if _follows(track, fix, settings) else _vouched_for(track, fix, settings)
+    last, suspects = track.last, track.suspects
+    if last is None:
+        return [fix], False
+    is_away = len(suspects) > 0 and _apart_m(last, fix) > _apart_m(last, suspects[0]) / 2
+    goes_on = is_away and reachable(suspects[-1], fix, settings)
+    if track.believe_at < NEVER:
+        if goes_on and stands_by(suspects[0], fix, settings):
+            track.suspects = [suspects[0], fix]
+            return [], False
+        if goes_on:
+            track.suspects = [*suspects, fix]
+            return release(track, settings)
+        spots.remember(track, suspects[0], suspects[-1].ts - suspects[0].ts)
+        track.suspects, track.believe_at = [], NEVER
+    if not _follows(track, fix, settings):
+        fixes, jumped = _vouched_for(track, fix, settings)
+    elif goes_on and _apart_m(last, suspects[-1]) > max(_NEARBY_M, _apart_m(suspects[-1], fix)):
+        fixes, jumped = [*suspects, fix], True
+    else:
+        fixes, jumped = [fix], False
+    if fixes and (jumped or track.spots) and (wait_ms := _probation_ms(track, last, fixes[0], jumped)):
+        believe_at = fixes[0].ts + min(wait_ms, _UNLIKE_ITSELF_MS)
+        if believe_at > fix.ts and stands_by(fixes[0], fix, settings):
+            track.suspects, track.believe_at = fixes, believe_at
+            return [], False
+    return fixes, jumped
+
+
+def release(track: Track, settings: Settings) -> tuple[list[Fix], bool]:
+    """Ends a probation in the suspects' favour. It returns the same as `believed`."""
+    assert track.last
+    track.believe_at = NEVER
+    return track.suspects, not reachable(track.last, track.suspects[0], settings)
+
+
+def _probation_ms(track: Track, last: Fix, landing: Fix, jumped: bool) -> int:
+    """How long a stopped device must stay where it has suddenly turned up, before that is believed."""
+    away_m = _apart_m(last, landing)
+    if away_m <= 2 * spots.SAME_SPOT_M or is_travelling(track) or (landing.speed_mps or 0) >= STILL_MPS:
+        return 0
+    if jumped and away_m > _NEARBY_M:
+        # It is the earlier position that was false, if that has lasted less than the new one.
+        return min(round(away_m / ROAD_MPS * 1000), last.ts - track.unbroken_since)
+    spot = spots.at(track, landing)
+    if spot is None or spot is spots.at(track, last) or landing.ts - last.ts > _AWAKE_MS:
+        return 0
+    # A receiver never gives the same digits twice by chance, so that is a position from a cache.
+    if spot.false_ms is None and (spot.lat != landing.lat or spot.lon != landing.lon):
+        return 0
+    return max(_FROZEN_MS, 2 * (spot.false_ms or 0) + usual_interval_ms(track) * 3 // 2)
+
+
+def stands_by(first: Fix, fix: Fix, settings: Settings) -> bool:
+    return _apart_m(first, fix) <= max(2 * _noise_m(first, fix, settings), spots.SAME_SPOT_M)
 
 
 def _follows(track: Track, fix: Fix, settings: Settings) -> bool:
@@ -103,13 +167,13 @@ def leap_to(track: Track, fix: Fix, step: Step, sigma_m: float) -> Leap | None:
     miss_m = hypot(east_m - velocity[0] * seconds, north_m - velocity[1] * seconds)
     if miss_m <= rest.LEAST_REACH_M or miss_m <= NOISE_SIGMAS * sigma_m or rest.holds(here, fix, sigma_m):
         return None
-    own_mps = speed_mps(track)
-    pace_mps = max(own_mps, track.pace_mps)
-    if (last.speed_mps or 0) < STILL_MPS and (own_mps < STILL_MPS or last.ts - here.since >= _STOPPED_MS):
+    pace_mps = max(speed_mps(track), track.pace_mps)
+    is_in_step = miss_m <= _OFF_COURSE * pace_mps * seconds
+    if has_stopped(track) or not (is_in_step or is_travelling(track)):
         if (fix.speed_mps or 0) >= STILL_MPS:
             return None
         return Leap(last, fix, "from_rest", pace_mps, track.repeats, encode(track))
-    if miss_m <= _OFF_COURSE * pace_mps * seconds:
+    if is_in_step:
         return None
     backwards = east_m * velocity[0] + north_m * velocity[1] < 0
     return Leap(last, fix, "backwards" if backwards else "onwards", pace_mps, track.repeats, encode(track))
@@ -117,10 +181,9 @@ def leap_to(track: Track, fix: Fix, step: Step, sigma_m: float) -> Leap | None:
 
 def may_travel(track: Track) -> bool:
     """False if its only sign of travel is a leap, whether that is still believed or not."""
-    last, here = track.last, track.rest
     if track.leap and track.leap.kind != "onwards":
         return False
-    return not (last and here and last.ts - here.since >= _STOPPED_MS and speed_mps(track) < STILL_MPS)
+    return not has_stopped(track) or speed_mps(track) >= STILL_MPS
 
 
 def stays_on(leap: Leap, fix: Fix, settings: Settings) -> bool:

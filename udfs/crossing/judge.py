@@ -5,15 +5,16 @@ fell due before the fix, whether or not a timer has already asked for that.
 """
 
 from state_schemas.codec import Decoder
+from state_schemas.config import owner_in
 from state_schemas.crossing import Clearing, Finding, Leap, Pair, Rest, Track
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
-from udfs.crossing import belief, motion
+from udfs.crossing import belief, motion, spots, waiting
 from udfs.crossing.band import sigma_of
 from udfs.crossing.pair import Abandoned, Machine
-from udfs.crossing.path import STILL_MPS, Leg
+from udfs.crossing.path import HALT_MS, Leg
 from udfs.crossing.place import OnePlace
 from udfs.crossing.reading import Reading
 from udfs.crossing.rest import LONG_REST_MS
@@ -56,13 +57,27 @@ class Judge:
                 None  # To undo one person's events by another's fix would tell the first where the second is.
             )
         if (leap := track.leap) and belief.was_stray(leap, track, fix, settings):
-            results += self._take_back(leap, fix.ts)
+            results += self._take_back(leap, fix, settings)
             results += self._pass_time(fix.ts)
         believed, jumped = belief.believed(track, fix, settings)
         if self._trace and not believed:
             self._cast(self._trace, fix, "jump")
-        for one in believed:
-            results += self._judge(one, settings, jumped and one is believed[0])
+        self._judge_all(believed, jumped, settings, results)
+        return results
+
+    def _judge_all(self, fixes: list[Fix], jumped: bool, settings: Settings, out: list[Result]) -> None:
+        for fix in fixes:
+            out += self._judge(fix, settings, jumped and fix is fixes[0])
+
+    def _end_probation(self, due: int) -> list[Result]:
+        settings = self.catalog.settings_at(due)
+        believed, jumped = belief.release(self.track, settings)
+        self.track.decided_until = max(self.track.decided_until, due)
+        results: list[Result] = []
+        self._judge_all(believed, jumped, settings, results)
+        for result in results:
+            if isinstance(result, Finding):
+                result.decided_at = max(result.decided_at, due)
         return results
 
     def _pass_time(self, until: int) -> list[Result]:
@@ -88,7 +103,7 @@ class Judge:
 
     def deadline(self, limit: int = NEVER) -> int:
         """The next moment at which something happens without a fix. Past `limit`, it may be any later one."""
-        due = self._next_edit(limit)
+        due = min(self._next_edit(limit), self.track.believe_at)
         if self._may_wait():
             for machine in self._waiting([]):
                 due = min(due, max(machine.deadline(), self.track.now))
@@ -102,6 +117,8 @@ class Judge:
             before = self._pairs_as_values()
             self._edit(due, results)
             changed = before != self._pairs_as_values()
+        elif track.believe_at <= due:
+            return self._end_probation(due)
         else:
             for machine in self._waiting(results):
                 if machine.deadline() <= due:
@@ -179,17 +196,17 @@ class Judge:
 
     def _judge(self, fix: Fix, settings: Settings, jumped: bool) -> list[Result]:
         track = self.track
-        last, sharp, rested, pace_mps = track.last, track.sharp, track.rest, track.pace_mps
-        moving = motion.speed_mps(track) >= STILL_MPS
+        last, sharp, rested = track.last, track.sharp, track.rest
         step, sigma_m = motion.step_to(track, fix), sigma_of(fix.accuracy_m, settings)
-        leg = Leg(last, fix, pace_mps, moving) if last else None
         results: _Found = []
-        self._note_leap(fix, step, sigma_m, settings)
+        self._note_leap(fix, step, max(sigma_m, track.scatter_m), settings)
+        past_vague = self._leg(sharp, fix, settings) if sharp else None
+        leg = self._leg(last, fix, settings) if last else None
         now = track.edits_until = max(fix.ts, track.decided_until)
         if leg and rested and leg.sets_off_at - leg.start.ts >= LONG_REST_MS:
             self._wake(rested, leg, settings, results)
         quiet = not self._trace and self.is_quiet(fix)
-        motion.follow(track, fix, step, sigma_m, settings, jumped)
+        motion.follow(track, fix, step, sigma_m, settings, jumped, leg.sets_off_at if leg else fix.ts)
         track.sharp = (sharp or last) if sigma_m > settings.vague_sigma_m else None
         if track.suspects:
             track.suspects = []
@@ -234,10 +251,8 @@ class Judge:
                 if reading := machine.read_fix(fix, depth_m):
                     readings.append((machine, reading, self.catalog.reshaped_at(fence_id, now)))
         if readings:
-            rested_since = rested.since if rested and rested is not track.rest else NEVER
-            show(
-                fix, Way(leg, Leg(sharp, fix, pace_mps) if sharp else None, inferred, rested_since), readings
-            )
+            rested_since = rested.since if rested else NEVER
+            show(fix, Way(leg, past_vague, inferred, rested_since, rested is not track.rest), readings)
         for fence_id, depth_m in depths.items():
             pair = track.pairs[fence_id]
             clear_m = min(
@@ -248,6 +263,23 @@ class Judge:
         clear_m = clear_m * 0.99 - 0.1
         track.clearing = Clearing(fix.lat, fix.lon, clear_m, now) if clear_m > 0 else None
         return self._found(results)
+
+    def _leg(self, start: Fix, end: Fix, settings: Settings) -> Leg:
+        leg = Leg(start, end)
+        if leg.duration_ms > HALT_MS:
+            waiting.place(leg, self.track, settings, self._fenced)
+        return leg
+
+    def _fenced(self, leg: Leg) -> int:
+        """Private places count only where no shared fence tells, so that a shared fence's times do not show them."""
+        at_start, at_end = self._holding(leg.start, leg.end.ts), self._holding(leg.end, leg.end.ts)
+        if any(owner_in(key) is None for key in at_start ^ at_end):
+            at_start, at_end = ({key for key in keys if owner_in(key) is None} for keys in (at_start, at_end))
+        return int(bool(at_end - at_start)) - int(bool(at_start - at_end))
+
+    def _holding(self, fix: Fix, time: int) -> set[str]:
+        versions = [self._version(key, time, fix) for key in self.catalog.near(fix.lat, fix.lon, 1)]
+        return {one.key for one in versions if one and one.shape.depth(fix.lat, fix.lon) > 0}
 
     def _wake(self, rested: Rest, leg: Leg, settings: Settings, out: _Found) -> None:
         track, now = self.track, self.track.now
@@ -286,14 +318,16 @@ class Judge:
         if not (track.leap or track.is_shadow):
             track.leap = belief.leap_to(track, fix, step, sigma_m)
 
-    def _take_back(self, leap: Leap, now: int) -> list[Result]:
+    def _take_back(self, leap: Leap, fix: Fix, settings: Settings) -> list[Result]:
         track, before = self.track, _decode_track(leap.before)
         abandoned: _Found = []
         for machine in self._waiting(abandoned):
             if not before.pairs.get(machine.version.key, Pair()).votes:
-                machine.forget_strays(now)
+                machine.forget_strays(fix.ts)
         # The signal is still to hear of the scatter.
         before.jitter_m2 = track.jitter_m2
+        if belief.stands_by(leap.origin, fix, settings):
+            spots.remember(before, leap.landing, (track.last or leap.landing).ts - leap.landing.ts)
         motion.note_jitter(before, 2 * Leg(leap.origin, leap.landing).length_m)
         self.adopt(before)
         if self._trace:

@@ -5,15 +5,17 @@ from math import sqrt
 from state_schemas.crossing import Track
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
-from udfs.crossing import rest
+from udfs.crossing import rest, scatter, spots
 from udfs.crossing.band import is_placed
-from udfs.crossing.path import GAP_MS, STILL_MPS
+from udfs.crossing.path import GAP_MS, HALT_MS, STILL_MPS
 from udfs.geometry.earth import hypot, offset_m
 
 NOISE_SIGMAS = 3
 
 _INTERVALS_KEPT = 5
-_MISSED_INTERVALS = 2.5
+MISSED_INTERVALS = 2.5
+STOP_MS = 600_000
+"""A rest this long is remembered as a stop."""
 _HARDEST_MPS2 = 10
 _BRISK_MPS2 = 3
 _ROUGHEST_M = 20.0
@@ -31,21 +33,31 @@ def step_to(track: Track, fix: Fix) -> Step:
 
 
 def follow(
-    track: Track, fix: Fix, step: Step, sigma_m: float, settings: Settings, jumped: bool = False
+    track: Track, fix: Fix, step: Step, sigma_m: float, settings: Settings, jumped: bool, left_at: int
 ) -> None:
-    """Makes `fix` the track's last, and notes how well it fits the motion before it."""
-    last, before, here = track.last, track.velocity, track.rest
+    """Makes `fix` the track's last, and notes how well it fits the motion before it. It set off at `left_at`."""
+    last, before, here, was_travelling = track.last, track.velocity, track.rest, is_travelling(track)
     track.last, track.velocity, track.steady, track.lurched = fix, None, True, False
     moved_on = False
+    if not track.tells_speed and (fix.speed_mps or 0) >= STILL_MPS:
+        track.tells_speed = True
+    if last is None or jumped:
+        track.unbroken_since = fix.ts
+    elif last.person_id != fix.person_id:
+        track.spots = []  # Where one person stops must not shape what the next is told.
     if is_placed(sigma_m, settings):
+        sigma_m = max(sigma_m, track.scatter_m)
         if here and last and last.group == fix.group and rest.holds(here, fix, sigma_m):
             track.repeats |= last.lat == fix.lat and last.lon == fix.lon
             rest.join(here, fix, sigma_m)
         else:
+            if here and last and left_at - here.since >= STOP_MS:
+                spots.remember_stop(track, here, last)
             track.rest, track.repeats, moved_on = rest.begin(fix, sigma_m, last), False, True
     if last is None:
         return
     interval_ms, intervals = fix.ts - last.ts, track.intervals_ms
+    interval_before_ms = intervals[-1] if intervals else 0
     intervals.append(interval_ms)
     if len(intervals) > _INTERVALS_KEPT:
         intervals.pop(0)
@@ -61,11 +73,12 @@ def follow(
     # The track's own estimate of σ. Error drifts, so from one second to the next only part of it shows.
     rough_m = 1.5 * miss_m if interval_ms <= GAP_MS else _roughness_across_gap_m(hypot(east_m, north_m))
     track.roughness_m += (min(rough_m, _ROUGHEST_M) - track.roughness_m) * _ROUGHNESS_RATE
+    scatter.note(track, before, interval_before_ms, step, interval_ms)
     unexplained_m = miss_m - _BRISK_MPS2 * seconds * seconds / 2
     note_jitter(track, max(unexplained_m, 0.0))
     if (surprise_m := miss_m - NOISE_SIGMAS * sigma_m) > 0:
         track.steady = surprise_m <= _HARDEST_MPS2 * seconds * seconds / 2
-        track.lurched = max(hypot(before[0], before[1]), last.speed_mps or 0, fix.speed_mps or 0) < STILL_MPS
+        track.lurched = not was_travelling and (fix.speed_mps or 0) < STILL_MPS
 
 
 def _roughness_across_gap_m(moved_m: float) -> float:
@@ -91,6 +104,28 @@ def speed_mps(track: Track) -> float:
     return 0.0 if velocity is None else hypot(velocity[0], velocity[1])
 
 
+def is_travelling(track: Track) -> bool:
+    """At its last fix. The speed that it reports says so, if it reports real ones, and otherwise its last step.
+
+    The steps of a device that has stopped are noise, however quick.
+    """
+    last = track.last
+    if last is not None and last.speed_mps is not None and track.tells_speed:
+        return last.speed_mps >= STILL_MPS
+    return speed_mps(track) >= STILL_MPS and not has_stopped(track)
+
+
+def has_stopped(track: Track) -> bool:
+    """It has kept to one spot for longer than a light or a queue would hold it, and does not say that it is leaving."""
+    last, here = track.last, track.rest
+    return (
+        last is not None
+        and here is not None
+        and last.ts - here.since >= HALT_MS
+        and (last.speed_mps or 0) < STILL_MPS
+    )
+
+
 def usual_interval_ms(track: Track) -> int:
     """The median of the last few, or 0 if there are none. Each fix asks several times, so five are not sorted."""
     kept = track.intervals_ms
@@ -104,5 +139,5 @@ def usual_interval_ms(track: Track) -> int:
 def silence_ms(track: Track, settings: Settings) -> int:
     """How long without a fix counts as silence, for this device."""
     interval_ms = usual_interval_ms(track)
-    overdue_ms = _MISSED_INTERVALS * interval_ms if track.intervals_ms else settings.max_gap_s * 1000
+    overdue_ms = MISSED_INTERVALS * interval_ms if track.intervals_ms else settings.max_gap_s * 1000
     return round(max(settings.settle_s * 1000, overdue_ms))

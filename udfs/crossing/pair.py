@@ -30,6 +30,11 @@ _STRONG_SIGMAS = 0.5
 """Evidence this far past the threshold needs no second opinion."""
 
 _ACROSS_SIGMAS = 2
+HALT_INSIDE_MS = 5000
+SMALL_BANDS = 2
+"""A halt of that length is a visit to a fence whose inradius is under this many bands. Both suit city buses."""
+_ARRIVING_MS = 20_000
+"""A device that is near the line for longer than this, before or after a halt, may just be parked beside it."""
 _LEAP_WAIT_MS = 45_000
 """The longest that a sudden move waits for the next fix, which may show that it was none."""
 _LEAVING_GRACE_MS = 30_000
@@ -90,7 +95,9 @@ class Machine(Reader):
             pair.crossing = crossing
             self._commit(leg.end.ts, "rest", self.read_anew(last))
             if not pending:
-                leaving = Crossing(leg.sets_off_at, last.ts, leg.end.ts, last.lat, last.lon, "crossing")
+                leaving = Crossing(
+                    leg.sets_off_at, last.ts, leg.end.ts, last.lat, last.lon, "crossing", leg.silence
+                )
                 pair.crossing = leaving if self.pair.inside else None
 
     def set_off(self, leg: Leg, rested_since: int) -> None:
@@ -102,9 +109,11 @@ class Machine(Reader):
             self._commit(leg.end.ts, "rest", self.read_anew(leg.start))
         elif pair.inside and crossing.cause == "crossing":
             # The rest did not show it outside, so it was part of the visit.
-            pair.crossing = replace(crossing, ts=leg.sets_off_at, latest=leg.end.ts)
+            pair.crossing = replace(crossing, ts=leg.sets_off_at, latest=leg.end.ts, silence=leg.silence)
 
-    def travel(self, leg: Leg, end_m: float, not_before: int, inferred: bool) -> Iterator[float]:
+    def travel(
+        self, leg: Leg, end_m: float, not_before: int, inferred: bool, rested_since: int
+    ) -> Iterator[float]:
         """Follows the path to a new fix: dates crossings and, if `inferred`, finds visits on the way.
 
         Before each step it yields how far along it is, so that several fences can be met in their order.
@@ -122,7 +131,7 @@ class Machine(Reader):
                 crossing = self._crossing(leg, fraction, after.depth_m > 0, not_before)
             if pair.crossing and not self._is_far_side(after.depth_m):
                 if crossing and passing and not pair.inside:
-                    self._come_out(leg, crossing, leg.detour_m(fraction))
+                    self._come_out(leg, crossing, leg.detour_m(fraction), rested_since)
                 elif not pair.inside or not pair.votes:
                     self._turn_back(leg.end.ts)
             elif crossing and not pair.crossing and self._is_far_side(after.depth_m):
@@ -142,15 +151,24 @@ class Machine(Reader):
             if pair.inside:
                 self._commit(leg.end.ts, "path", reading)
 
-    def _come_out(self, leg: Leg, leaving: Crossing, detour_m: float) -> None:
+    def _come_out(self, leg: Leg, leaving: Crossing, detour_m: float, rested_since: int) -> None:
         """The path leaves a fence that the device was not yet taken to have entered."""
         pair = self.pair
         if pair.strong:
             self._pass_through(leaving, leg.end.ts)
             return
         if pair.touch:
-            pair.touch = replace(pair.touch, leaving=leaving, detour_m=detour_m)
+            pair.touch = replace(
+                pair.touch, leaving=leaving, detour_m=detour_m, halted=self._halted(leaving, rested_since)
+            )
         self._turn_back(leg.end.ts)
+
+    def _halted(self, leaving: Crossing, rested_since: int) -> bool:
+        """It came in travelling, and was inside for longer than passing would take."""
+        crossing = self.pair.crossing
+        assert crossing
+        is_arrival = crossing.cause == "crossing" and rested_since >= crossing.earliest - _ARRIVING_MS
+        return is_arrival and leaving.ts - crossing.ts >= HALT_INSIDE_MS and self.rules.policy != "billing"
 
     def vote(self, fix: Fix, reading: Reading, cause: Cause) -> None:
         """Counts a fix. `cause` explains its being on the far side if no path led it there."""
@@ -195,10 +213,11 @@ class Machine(Reader):
         pair, shape, entering = self.pair, self.version.shape, touch.entering
         pair.touch, error_m = None, _ACROSS_SIGMAS * reading.sigma_m + touch.detour_m
         band_m = half_width(reading.sigma_m, self.rules)
-        if (
-            touch.leaving != entering
-            and not self.track.is_shadow
-            and shape.room(entering.lat, entering.lon, band_m) < band_m + touch.detour_m
+        if touch.leaving == entering or self.track.is_shadow:
+            return
+        halted = touch.halted and fix.ts - touch.leaving.latest <= _ARRIVING_MS
+        if (halted and shape.inradius_m < SMALL_BANDS * band_m) or (
+            shape.room(entering.lat, entering.lon, band_m) < band_m + touch.detour_m
             and gate.went_across(shape, touch, fix, error_m)
         ):
             pair.crossing = entering
@@ -249,7 +268,7 @@ class Machine(Reader):
         earliest = max(leg.start.ts, not_before)
         if self.rules.policy != "balanced":
             ts = max(leg.leaning(ts, late=entering == (self.rules.policy == "billing")), earliest)
-        return Crossing(ts, earliest, leg.end.ts, lat, lon, "crossing")
+        return Crossing(ts, earliest, leg.end.ts, lat, lon, "crossing", leg.silence)
 
     def _pass_through(self, leaving: Crossing, now: int) -> None:
         pair = self.pair

@@ -1,12 +1,10 @@
-"""The way that a device most likely went between two fixes, and when.
-
-A gap is spent at rest, except for the time that its distance needs at the device's pace.
-"""
+"""The way that a device most likely went between two fixes, and when."""
 
 from collections.abc import Iterator
 from itertools import pairwise
-from math import atan2, degrees, radians, sqrt, tan
+from math import atan2, degrees, radians, tan
 
+from state_schemas.crossing import Silence
 from state_schemas.fixes import Fix
 from udfs.geometry.earth import between, distance_m, offset_m
 from udfs.geometry.shape import Shape
@@ -14,15 +12,14 @@ from udfs.geometry.shape import Shape
 GAP_MS = 2500
 """Fixes further apart than this have a gap between them; closer ones show the whole path."""
 
+LONGEST_INTERVAL_MS = 900_000
+"""A longer gap is a silence, even in a device that always leaves one."""
+
 STILL_MPS = 1.0
 WALK_MPS = 1.3
+ROAD_MPS = 20
 
-_ROAD_MPS = 20
-_WALKED_M = 1000
-"""People walk this far. The further they go, the faster the means that they take, up to a main road's pace."""
-_DRIVING_MPS = 6
-_OPEN_ROAD_MPS, _OPEN_ROAD_M = 15, 5000
-_HALT_MS = 60_000
+HALT_MS = 60_000
 """A light or a queue, which is part of travel."""
 
 _DETOUR = 0.04
@@ -47,32 +44,18 @@ def _share_of(speed_mps: float | None, mean_mps: float) -> float:
 class Leg:
     """A straight line from one fix to the next."""
 
-    def __init__(self, start: Fix, end: Fix, pace_mps: float = 0, moving: bool = False) -> None:
-        """`pace_mps` is how fast the device last travelled, and `moving` whether it still did at the start."""
+    def __init__(self, start: Fix, end: Fix) -> None:
         self.start, self.end = start, end
         self.duration_ms = end.ts - start.ts
         self.length_m = distance_m(start.lat, start.lon, end.lat, end.lon)
         self.sets_off_at, self.arrives_at = start.ts, end.ts
+        self.halfway_ms = 0
+        """A wait at no known place. It is put halfway, where it moves the ends' crossings least."""
+        self.silence: Silence | None = None
         self._detour_m: float | None = None
-        if self.duration_ms > _HALT_MS:
-            self._find_rest(pace_mps, moving)
 
-    def _find_rest(self, pace_mps: float, moving: bool) -> None:
-        start, end, length_m = self.start, self.end, self.length_m
-        first_mps = start.speed_mps or 0
-        suited_mps = min(WALK_MPS * max(length_m / _WALKED_M, 1) ** 0.6, _ROAD_MPS)
-        if not moving:
-            # It had stopped, and may have gone on by other means than it came by.
-            pace_mps = sqrt(pace_mps * suited_mps)
-        needed_ms = round(length_m / max(pace_mps, first_mps, end.speed_mps or 0, suited_mps) * 1000)
-        # Roads wind, so a device that was under way may need three times what the straight line does.
-        if self.duration_ms <= (3 if moving or first_mps >= STILL_MPS else 1.5) * needed_ms + _HALT_MS:
-            return
-        has_stopped = end.speed_mps is not None and end.speed_mps < STILL_MPS
-        if first_mps > _DRIVING_MPS and has_stopped and (self._off_course_deg(start) or 0) < 90:
-            self.arrives_at = start.ts + needed_ms
-        elif first_mps < _OPEN_ROAD_MPS or length_m < _OPEN_ROAD_M:
-            self.sets_off_at = end.ts - needed_ms
+    def wait(self, at_start_ms: int, at_end_ms: int) -> None:
+        self.sets_off_at, self.arrives_at = self.start.ts + at_start_ms, self.end.ts - at_end_ms
 
     def position(self, fraction: float) -> tuple[float, float]:
         return between(self.start.lat, self.start.lon, self.end.lat, self.end.lon, fraction)
@@ -102,7 +85,8 @@ class Leg:
 
     def time(self, fraction: float) -> int:
         """When that share of the distance was covered. Reported speeds say which end was the slow one."""
-        travel_ms = self.arrives_at - self.sets_off_at
+        travel_ms = self.arrives_at - self.sets_off_at - self.halfway_ms
+        begins_at = self.sets_off_at + (self.halfway_ms if fraction > 0.5 else 0)
         if GAP_MS < self.duration_ms == travel_ms and self.length_m > 0:
             mean_mps = self.length_m / travel_ms * 1000
             first, last = _share_of(self.start.speed_mps, mean_mps), _share_of(self.end.speed_mps, mean_mps)
@@ -113,7 +97,7 @@ class Leg:
                 low, high = (u, high) if covered < fraction else (low, u)
             fraction = low
         # Hundredths, so that two fences with one edge agree on when it was crossed.
-        return min(self.sets_off_at + round(travel_ms * fraction / 10) * 10, self.end.ts)
+        return min(begins_at + round(travel_ms * fraction / 10) * 10, self.end.ts)
 
     def leaning(self, ts: int, late: bool) -> int:
         """The latest or the earliest that is plausible for what most likely happened at `ts`.
@@ -122,7 +106,7 @@ class Leg:
         """
         if self.duration_ms <= GAP_MS:
             return ts
-        lean_ms = max(min(ts - self.start.ts, self.end.ts - ts), _HALT_MS)
+        lean_ms = max(min(ts - self.start.ts, self.end.ts - ts), HALT_MS)
         return min(ts + lean_ms, self.end.ts) if late else max(ts - lean_ms, self.start.ts)
 
     def steps(self, shape: Shape, start_m: float, end_m: float) -> Iterator[tuple[PathPoint, PathPoint]]:

@@ -29,7 +29,9 @@ class Reader:
         self.rules = version.rules(settings.defaults)
 
     def is_vague(self, sigma_m: float) -> bool:
-        return sigma_m > self.settings.vague_sigma_m and sigma_m > self.version.shape.inradius_m
+        if sigma_m <= self.settings.vague_sigma_m:
+            return False
+        return sigma_m > self.version.shape.inradius_m or not is_placed(sigma_m, self.settings)
 
     def read(self, lat: float, lon: float, depth_m: float, sigma_m: float) -> Reading | None:
         """None for a position too vague to say anything of this fence."""
@@ -53,7 +55,7 @@ class Reader:
         return self.read(fix.lat, fix.lon, depth_m, self.sigma_m(fix))
 
     def sigma_m(self, fix: Fix) -> float:
-        return sigma_of(fix.accuracy_m, self.settings, self.track.roughness_m)
+        return max(sigma_of(fix.accuracy_m, self.settings, self.track.roughness_m), self.track.scatter_m)
 
     def read_anew(self, fix: Fix) -> Reading | None:
         return self.read_fix(fix, self.version.shape.depth(fix.lat, fix.lon))

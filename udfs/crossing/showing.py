@@ -14,14 +14,16 @@ from udfs.crossing.reading import Reading
 class Way:
     """How a device came to a fix."""
 
-    def __init__(self, leg: Leg | None, past_vague: Leg | None, inferred: bool, rested_since: int) -> None:
+    def __init__(
+        self, leg: Leg | None, past_vague: Leg | None, inferred: bool, rested_since: int, moves_on: bool
+    ) -> None:
         self.leg = leg
         self.past_vague = past_vague
         """From the last sharp fix, if vague ones came since."""
         self.inferred = inferred
         """Whether visits may be inferred on the leg."""
-        self.rested_since = rested_since
-        """When the rest began that this fix ends, if it ends one."""
+        self.rested_since, self.moves_on = rested_since, moves_on
+        """When the rest began that the device was in before this fix, and whether this fix ends it."""
 
 
 def show(fix: Fix, way: Way, readings: list[tuple[Machine, Reading, int]]) -> None:
@@ -32,8 +34,11 @@ def show(fix: Fix, way: Way, readings: list[tuple[Machine, Reading, int]]) -> No
     for machine, reading, reshaped_at in readings:
         leg, inferred, causes[machine] = _start(machine, fix, way, reshaped_at)
         if leg:
-            machine.set_off(leg, way.rested_since)
-            paths.append(machine.travel(leg, reading.depth_m, min(reshaped_at, fix.ts), inferred))
+            if way.moves_on:
+                machine.set_off(leg, way.rested_since)
+            paths.append(
+                machine.travel(leg, reading.depth_m, min(reshaped_at, fix.ts), inferred, way.rested_since)
+            )
     reached = [next(path, inf) for path in paths]
     while paths and (hindmost := min(reached)) < inf:
         place = reached.index(hindmost)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 
-from state_schemas.crossing import Finding
+from state_schemas.crossing import Crossing, Finding
 from state_schemas.fixes import Fix
 from state_schemas.history import Chapter
 from state_schemas.ledger import Issued
@@ -66,7 +66,7 @@ class Crossings(Timed):
             untouched = bisect_left(times, crossing.earliest) == bisect_left(times, crossing.latest + 1)
             # A confirmed estimate was published with two times, and a reader may go by either.
             off_ms = max(abs(was.ts - crossing.ts), abs(was.finding.crossing.ts - crossing.ts))
-            return was.finding.crossing.cause == crossing.cause and (
+            return _basis(was.finding.crossing) == _basis(crossing) and (
                 off_ms <= CLOSE_ENOUGH_MS or (untouched and was.finding.crossing == crossing)
             )
 
@@ -86,3 +86,8 @@ class Crossings(Timed):
                 context.out.append(suppression(context.device_id, result, fence, context.device.waiting.now))
             elif isinstance(result, Finding) and self._ledger.publish(result):
                 self.signal.published(result.fence_id)
+
+
+def _basis(crossing: Crossing) -> tuple[str, bool]:
+    """An event that was a guess is replaced once fixes bear it out, so that its time can be billed."""
+    return crossing.cause, crossing.silence is not None and crossing.silence.doubtful

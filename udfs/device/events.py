@@ -6,7 +6,16 @@ from msgspec.structs import asdict
 
 from state_schemas.config import Fence, fence_id_in, owner_in
 from state_schemas.ledger import Issued
-from state_schemas.outputs import Correction, Event, Evidence, Inside, Overdue, OverdueCorrection, Presence
+from state_schemas.outputs import (
+    Correction,
+    Event,
+    Evidence,
+    Inside,
+    Overdue,
+    OverdueCorrection,
+    Presence,
+    SilenceEvidence,
+)
 from state_schemas.own import Window
 from state_schemas.settings import Rules, Settings
 from state_schemas.times import ALWAYS, to_iso
@@ -202,7 +211,7 @@ class EventWriter:
     def _event(self, entry: Issued, suffix: str, ts: int, decided_at: int) -> Event:
         device, finding, crossing = self._context.device, entry.finding, entry.finding.crossing
         version, rules, settings = self._fence_of(entry)
-        band_m = half_width(sigma_of(None, settings), rules)
+        band_m, silence = half_width(sigma_of(None, settings), rules), crossing.silence
         event = Event(
             id=name_of(self._context.device_id, self._context.device.numbering.next_seq),
             seq=self._context.device.numbering.next_seq,
@@ -225,6 +234,7 @@ class EventWriter:
                 rounded(finding.threshold_m),
                 rounded(finding.sigma_m),
                 version.shape.is_narrow(band_m),
+                SilenceEvidence(silence.spent, silence.doubtful, silence.signs.split()) if silence else None,
             ),
             **self._names(version.fence, finding.decided_at, self._told(entry)),
         )

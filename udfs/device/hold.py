@@ -9,6 +9,7 @@ from state_schemas.device import Heard
 from state_schemas.fixes import Fix
 from state_schemas.times import ALWAYS, NEVER
 from udfs.device.hearing import latest_believed
+from udfs.device.minutes import MINUTE_MS
 
 MAX_HELD_FIXES = 200_000
 """Two days at 1 Hz, in one upload."""
@@ -16,8 +17,11 @@ MAX_HELD_FIXES = 200_000
 _received_at = attrgetter("received_at")
 
 
-def _receipt_order(fix: Fix) -> tuple[int, int, float, float, float]:
-    return fix.received_at, fix.ts, fix.accuracy_m or inf, fix.lat, fix.lon
+def _receipt_order(fix: Fix) -> tuple[int, int, float, float, float, str]:
+    """Fixes at a whole minute may be a track, so they stay in the order of their lines or offsets."""
+    if fix.ts % MINUTE_MS == 0:
+        return fix.received_at, fix.ts, len(fix.origin), 0, 0, fix.origin
+    return fix.received_at, fix.ts, fix.accuracy_m or inf, fix.lat, fix.lon, ""
 
 
 def _is_orderly(fixes: list[Fix]) -> bool:

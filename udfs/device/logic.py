@@ -4,6 +4,7 @@ from state_schemas.fixes import Fix, bare
 from state_schemas.outputs import DeviceWarning, Raw, SignalChange, Suppressed, Synthetic
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER, from_iso
+from udfs.device import minutes
 from udfs.device.agenda import Expectations
 from udfs.device.backlog import Backlog
 from udfs.device.context import Context
@@ -83,6 +84,8 @@ class DeviceLogic:
         """Takes the fixes that left the hold together."""
         if not (released := self.lifetime.unforgotten(released)):
             return
+        if minutes.may_lack_seconds(self.context, released):
+            released = minutes.with_seconds(self.context, self.chapters, released)
         self.faults.hear(released, settings)
         fixes = self.hearing.sift(released, settings)
         if self.context.device.heard.newest_ts == ALWAYS:

@@ -1,7 +1,7 @@
 """Tells the stages after TRACK where a linked person's device is, and when it is gone."""
 
 from state_schemas.fixes import Fix
-from state_schemas.people import Position
+from state_schemas.people import Habit, Position
 from state_schemas.settings import Settings
 from udfs.crossing.band import sigma_of
 from udfs.device import habit
@@ -19,12 +19,12 @@ class Positions:
         """Only real fixes that were believed come here."""
         device, now = self._context.device, self._context.device.waiting.now
         if self._is_linked(received_at, received_at):
-            if device.habit and device.habit.last.person_id not in (None, fix.person_id):
-                device.habit = None
-            device.habit = habit.note(device.habit, fix, settings)
-            self._tell(
-                settings, now, habit.expires_at(device.habit, device.track.intervals_ms, now, settings)
-            )
+            if device.habit is None or device.habit.person_id not in (None, fix.person_id):
+                device.habit = Habit(fix.person_id)
+            else:
+                device.habit.person_id = fix.person_id
+                habit.note(device.habit, device.track)
+            self._tell(settings, now, habit.expires_at(device.habit, device.track, now, settings))
 
     def withdraw(self, settings: Settings) -> None:
         device_id, now, person_id = (

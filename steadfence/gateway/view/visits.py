@@ -12,9 +12,13 @@ from steadfence.gateway.view.events import events_of
 from steadfence.visits.billing import Billing
 from steadfence.visits.fold import visits_of
 from steadfence.visits.table import row_of
-from steadfence.visits.visit import Visit
+from steadfence.visits.visit import RECENT_FIXES, Visit
 
 _decode_fence, _decode_settings = Decoder[Fence](Fence), Decoder[Retune](Retune)
+
+_HEARD = """SELECT ts FROM tracks WHERE device_id = ?1 AND (?2 IS NULL OR person_id = ?2)
+    UNION SELECT ts FROM devices WHERE device_id = ?1 AND (?2 IS NULL OR person_id = ?2) AND ts NOT NULL
+    ORDER BY ts DESC LIMIT ?3"""
 
 Place = tuple[int, str]
 """A visit's arrival and id, by which they are in order."""
@@ -57,20 +61,15 @@ def page_of(database: Database, asked: Asked, after: Place | None, limit: int, n
             for (record,) in view.execute("SELECT record FROM fences WHERE owner = ? AND fence_id = ?", names)
         ]
         visits = [_visit(view, row, now, settings, asked.reader) for row in found[:limit]]
-        heard = {
-            visit.device_id: ts
-            for visit in visits
-            if visit.status == "open"
-            for (ts,) in view.execute(
-                "SELECT ts FROM devices WHERE device_id = ?1 AND (?2 IS NULL OR person_id = ?2)",
-                [visit.device_id, asked.reader],
-            )
-        }
+        for visit in visits:
+            if visit.status == "open":
+                heard = view.execute(_HEARD, [visit.device_id, asked.reader, RECENT_FIXES])
+                visit.hear(sorted(ts for (ts,) in heard))
     billing, rows = Billing(fences, visits), []
     for visit in visits:
         note = None if visit.enter else "its ENTER is no longer kept, and only its time is known"
         share = visit.starts_at, visit.ends_at
-        rows.append(row_of(visit, share, billing.of(visit, *share), None, note, heard.get(visit.device_id)))
+        rows.append(row_of(visit, share, billing.of(visit, *share), None, note))
     last = (found[limit - 1]["starts_at"], found[limit - 1]["visit_id"]) if len(found) > limit else None
     return Page(rows, [visit.metadata for visit in visits], last)
 

@@ -51,8 +51,8 @@ for (const device of run.devices) {
   device.fixes = fixesOf(device.track);
   device.stretches = stretchesOf(device.fixes);
   device.estimates = device.estimates.map(fixesOf);
-  device.visits = device.visits.map(([fence, arrival, departure]) => ({
-    device, fence: run.fences[fence], arrival: endOf(arrival), departure: departure && endOf(departure),
+  device.visits = device.visits.map(([fence, arrival, departure, doubtful_s]) => ({
+    device, doubtful_s, fence: run.fences[fence], arrival: endOf(arrival), departure: departure && endOf(departure),
   }));
   device.raw = device.raw.map(([fence, t]) => ({ fence: run.fences[fence], t }));
   device.events = device.events.map(

@@ -63,7 +63,9 @@ function listVisits(fence) {
   if (moment === null) {
     const total = fence.visits.reduce((sum, visit) => sum + secondsOf(visit), 0);
     const about = fence.visits.some(({ arrival, departure }) => isGuess(arrival) || isGuess(departure)) ? "about " : "";
-    byId("visits-title").textContent = fence.visits.length ? `${counted(fence.visits.length, "visit")}, ${about}${duration(total)} in all` : "Visits";
+    const doubtful = fence.visits.reduce((sum, visit) => sum + visit.doubtful_s, 0);
+    const doubt = doubtful ? `, of which ${duration(doubtful)} is doubtful` : "";
+    byId("visits-title").textContent = fence.visits.length ? `${counted(fence.visits.length, "visit")}, ${about}${duration(total)} in all${doubt}` : "Visits";
     return fill("visits", fence.visits, visitRow, "No visits.");
   }
   const held = fence.visits.filter((visit) => presence(visit, moment));

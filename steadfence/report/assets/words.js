@@ -44,12 +44,16 @@ const secondsOf = ({ arrival, departure }) => (departure?.t ?? run.span_s) - arr
 // The length, and what is to be said of it.
 function lengthOf(visit) {
   const { arrival, departure } = visit;
-  const { earliest, latest } = departure ?? { earliest: run.span_s, latest: run.span_s };
+  const { earliest, latest } = departure ?? { earliest: Math.min(visit.device.last_heard, run.span_s), latest: run.span_s };
   const length = `${isGuess(arrival) || isGuess(departure) ? "about " : ""}${duration(secondsOf(visit))}`;
   const range = `${duration(Math.max(0, earliest - arrival.latest))} to ${duration(latest - arrival.earliest)}.`;
   return [
     departure ? length : `${length} so far`,
-    sentences((arrival.between || departure?.between) && `It lasted ${range}`, arrival.cause === "initial" && "It may have begun earlier."),
+    sentences(
+      (arrival.between || departure?.between) && `It lasted ${range}`,
+      arrival.cause === "initial" && "It may have begun earlier.",
+      visit.doubtful_s > 0 && `${duration(visit.doubtful_s)} of it is doubtful: the device was silent, and may have been elsewhere.`,
+    ),
   ];
 }
 
