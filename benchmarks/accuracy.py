@@ -21,7 +21,7 @@ from udfs.crossing import waiting
 
 
 def _always(value):
-    return lambda *_: value
+    return lambda *_, **__: value
 
 
 Changes = dict[str, object]
@@ -58,8 +58,10 @@ def total_with(name: str, changes: Changes) -> Counter[str]:
 
 
 def cells(counts: Counter[str]) -> list[str]:
-    shares = (counts[part] / counts["true_ms"] for part in ("billed_ms", "overbilled_ms"))
     faults = sum(counts[fault] for fault in FAULTS)
+    if not counts["stays"]:
+        return ["", str(faults), "", ""]
+    shares = (counts[part] / counts["true_ms"] for part in ("billed_ms", "overbilled_ms"))
     return [f"{counts['right'] / counts['stays']:.1%}", str(faults), *(f"{share:.1%}" for share in shares)]
 
 

@@ -26,6 +26,7 @@ Spans = dict[str, list[Span]]
 PHONE_TOLERANCE_MS, DRIVE_TOLERANCE_MS = 600_000, 30_000
 PHONE_RADII_M = 100, 200
 DRIVE_INTERVALS_S = 1, 10, 30
+PARKED = "parked"
 CLEAR_M, CLEAR_MS = 30, 5000
 
 
@@ -47,6 +48,8 @@ def sets_in(folder: Path) -> dict[str, list[Labelled]]:
     found |= {path.parent.name: list(_phones(path.parent)) for path in sorted(folder.rglob("places.geojson"))}
     for parent in sorted({path.parent for path in folder.rglob("*.truth*.csv")}):
         found[parent.name] = [one for drive in real_drives(parent) for one in _thinned(drive)]
+    if parked := sorted(folder.rglob(f"{PARKED}/*.csv")):
+        found[PARKED] = list(map(_parked, parked))
     return found
 
 
@@ -100,6 +103,14 @@ def _thinned(drive: Drive) -> Iterator[Labelled]:
     for every_s in DRIVE_INTERVALS_S:
         fixes = list({fix.ts // (every_s * 1000): fix for fix in drive.fixes}.values())
         yield Labelled(f"{every_s}s", fixes, fences, DRIVE_TOLERANCE_MS + every_s * 1000, stays, passes)
+
+
+def _parked(path: Path) -> Labelled:
+    """The device never moves, so it can visit a fence only once."""
+    fixes = list({fix.ts: fix for fix in map(fix_of, _rows(path))}.values())
+    lat, lon = np.median([(fix.lat, fix.lon) for fix in fixes], axis=0).tolist()
+    drive = Drive.of(path.stem, fixes, [Fix(fix.ts, lat, lon) for fix in fixes])
+    return Labelled(PARKED, fixes, list(map(_fence, drive.fences(np.random.default_rng(len(fixes))))), 0)
 
 
 def _runs(times: Any, flags: Any) -> list[Span]:

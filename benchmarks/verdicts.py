@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
-from labelled import Labelled, Span
+from labelled import PARKED, Labelled, Span
 
 from state_schemas.config import Retune
 from state_schemas.crossing import Crossing
@@ -58,6 +58,9 @@ def score(devices: list[Labelled], find: Finder = steadfence) -> dict[str, Count
         if id(device.fences) not in catalogs:
             catalogs[id(device.fences)] = Catalog([Retune(Settings()), *device.fences])
         found, counts = find(device, catalogs[id(device.fences)]), scores[device.kind]
+        if device.kind == PARKED:
+            counts["false"] += sum(len(visits[1:]) for visits in found.values())
+            continue
         for fence_id in {*found, *device.stays}:
             stays, visits = device.stays.get(fence_id, []), found.get(fence_id, [])
             counts.update(_verdicts(stays, [visit.span for visit in visits], device.tolerance_ms))

@@ -8,9 +8,9 @@ from state_schemas.own import Tenure
 from state_schemas.times import NEVER
 from udfs.config.in_force import InForce
 from udfs.crossing.judge import Judge
-from udfs.crossing.pair import Abandoned
 from udfs.crossing.results import Result
 from udfs.crossing.trace import Trace
+from udfs.crossing.visiting import Abandoned
 from udfs.geometry.apart import lie_apart
 
 

@@ -24,8 +24,8 @@ from steadfence.visits.folder import Folder, FolderError
 from steadfence.visits.gaps import Gaps
 from steadfence.visits.judged import judged
 from udfs.config.in_force import InForce
-from udfs.crossing.pair import Abandoned
 from udfs.crossing.trace import Ballot
+from udfs.crossing.visiting import Abandoned
 from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import distance_m
 

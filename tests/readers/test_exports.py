@@ -266,3 +266,20 @@ def test_a_shapefile_with_no_cpg_keeps_its_letters(tmp_path, encoding):
     )
     path.with_suffix(".cpg").unlink()
     assert [parsed.fence.id for parsed in read_fences(path).fences] == ["Zürich’s"]
+
+
+def test_rows_whose_seconds_were_dropped_are_received_evenly_over_their_minute(stage):
+    rows = [("cut", "14:05", 48.3), ("cut", "14:05", 48.1), ("cut", "14:05", 48.1), ("cut", "14:05", 48.2)]
+    rows += [
+        ("cut", "14:06", 48.4),
+        ("exact", "14:05", 48.1),
+        ("exact", "14:05", 48.2),
+        ("exact", "14:05:01", 48.3),
+    ]
+    result = stage("device,time,lat,lon\n" + "".join(f"{a},2024-03-21 {b},{c},11\n" for a, b, c in rows))
+    received = {
+        name: [(fix.received_at - TS) / 1000 for own, fix in result.fixes if own == name] for name, *_ in rows
+    }
+    assert received == {"cut": [0, 20, 20, 40, 60], "exact": [0, 0, 1]}
+    assert [fix.lat for name, fix in result.fixes if name == "cut"] == [48.3, 48.1, 48.1, 48.2, 48.4]
+    assert "3 rows are spread over their minutes" in result.said

@@ -13,7 +13,7 @@ from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
 from udfs.crossing import belief, motion, spots, waiting
 from udfs.crossing.band import sigma_of
-from udfs.crossing.pair import Abandoned, Machine
+from udfs.crossing.pair import Machine
 from udfs.crossing.path import HALT_MS, Leg
 from udfs.crossing.place import OnePlace
 from udfs.crossing.reading import Reading
@@ -21,6 +21,7 @@ from udfs.crossing.rest import LONG_REST_MS
 from udfs.crossing.results import Result, Strayed
 from udfs.crossing.showing import Way, show
 from udfs.crossing.trace import Ballot, Trace, Vote
+from udfs.crossing.visiting import Abandoned
 from udfs.fences.catalog import Catalog
 from udfs.fences.versions import Version
 from udfs.geometry.earth import distance_m, least_distance_m

@@ -1,29 +1,46 @@
 """The state machine of one device and one fence. Every transition is in this file.
 
-               far side of the line              N of M past the threshold, strong
-    settled  ───────────────────────►  pending  ───── evidence that stands, or a rest ─────►  settled, other side
-       ▲                                  │
-       └──── back on the committed side ──┘   (outside, with strong evidence or clean across: a pass-through)
+                   a fix, the path or an edit                      _commit
+    ┌─────────┐    puts it over the line        ┌──────────┐                    ┌────────┐
+    │ outside │ ──────────────────────────────► │ entering │ ─────────────────► │ inside │
+    └─────────┘ ◄────────────────────────────── └──────────┘                    └────────┘
+         ▲          _turn_back: it is back                         over the line  │    ▲
+         │                                                                        ▼    │ _turn_back
+         │                               _commit                               ┌─────────┐
+         └──────────────────────────────────────────────────────────────────── │ leaving │
+                                                                               └─────────┘
 
-A transition is dated at the last crossing of the drawn line, however much later it is confirmed.
+`pair.inside` is true in the two states on the right, and `pair.crossing` is set while entering or leaving. It holds the
+last crossing of the drawn line, at which the event is dated however much later it is committed. The pair's other fields
+are only the evidence for a commit, of which there are five kinds. An event's `settled_by` names the one that decided.
+
+    votes     N of the last M fixes are past the band                                      vote
+    silence   a strong vote has stood for a while, and no fix has spoken against it        expire
+    rest      the fixes of a stop agree that it is over the line                           vote, expire, set_off, slept
+    path      the way between fixes went well over it, or through a small fence            _pass, _clear_off, give_way
+    edit      the fence has moved or gone                                                  reshape, close
+
+A pair that turns back from entering keeps a `touch` until the device is clear of the fence. If it then turns out to
+have gone across, or halted inside, it goes once round the whole machine. visiting.py has what follows from a visit's
+length.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
-from state_schemas.crossing import Crossing, Finding, Kind, Pair, Rest, SettledBy, Touch, Track
+from state_schemas.crossing import Crossing, Finding, Pair, Rest, SettledBy, Touch, Track
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
 from state_schemas.record import replace
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
-from udfs.crossing import gate, rest, stay
+from udfs.crossing import gate, rest
 from udfs.crossing.band import half_width, is_placed, z_of
 from udfs.crossing.motion import silence_ms, speed_mps, usual_interval_ms
 from udfs.crossing.path import WALK_MPS, Leg, PathPoint
-from udfs.crossing.reading import Reader, Reading
+from udfs.crossing.reading import Reading
 from udfs.crossing.trace import Ballot, Trace, Vote
-from udfs.fences.catalog import RECENT_MS, Catalog
+from udfs.crossing.visiting import Abandoned, Visiting
+from udfs.fences.catalog import Catalog
 from udfs.fences.versions import Version
 
 _STRONG_SIGMAS = 0.5
@@ -37,8 +54,6 @@ _ARRIVING_MS = 20_000
 """A device that is near the line for longer than this, before or after a halt, may just be parked beside it."""
 _LEAP_WAIT_MS = 45_000
 """The longest that a sudden move waits for the next fix, which may show that it was none."""
-_LEAVING_GRACE_MS = 30_000
-"""How long a dwell or a minimum stay waits for the verdict on a device that has just crossed outwards."""
 
 _SURE_IN_SILENCE = 0.45
 _LAST_WORD = {"balanced": (0.1, 0.4), "billing": (0.3, 0.2), "safety": (0.05, 0.8)}
@@ -49,20 +64,7 @@ MakeWay = Callable[["Machine", int, SettledBy], bool]
 """Asked before an ENTER: whether the device is out of every fence that lies apart from this one."""
 
 
-class Abandoned(NamedTuple):
-    """A candidate transition that came to nothing."""
-
-    kind: Kind
-    fence_id: str
-    ts: int
-    decided_at: int
-    reason: str
-    votes: int
-    votes_needed: int
-    depth_m: float
-
-
-class Machine(Reader):
+class Machine(Visiting):
     """Moves one pair, and appends what it finds to `out`."""
 
     def __init__(
@@ -76,9 +78,8 @@ class Machine(Reader):
         make_way: MakeWay,
         trace: Trace | None,
     ) -> None:
-        super().__init__(version, track, settings)
-        self.catalog = catalog
-        self.pair, self.out, self._make_way, self.trace = pair, out, make_way, trace
+        super().__init__(pair, version, track, settings, catalog, out)
+        self._make_way, self.trace = make_way, trace
 
     def _is_far_side(self, depth_m: float) -> bool:
         return (depth_m > 0) != self.pair.inside
@@ -339,11 +340,8 @@ class Machine(Reader):
         elif due == self._rest_deadline():
             self._commit(now, "rest", self.read_anew(last))
             pair.backing = 0.0
-        elif pair.withheld:
-            self.out.append(replace(pair.withheld, decided_at=now))
-            pair.withheld = None
         else:
-            self._dwell(now)
+            self._meet_stay_deadline(now)
 
     def _speaks_for_itself(self) -> bool:
         return self.pair.strong and bool(self.pair.votes & 1)
@@ -370,32 +368,6 @@ class Machine(Reader):
         sure = not under_way and self.pair.backing >= _SURE_IN_SILENCE
         return last.ts + max(silence_ms(track, self.settings), rest.REST_MS if sure else rest.LONG_REST_MS)
 
-    def _stay_deadline(self) -> int:
-        pair = self.pair
-        if pair.withheld:
-            due = stay.counts_at(self.catalog, self.version.key, pair.since, self.track.now)
-            if (last := self.track.last) and last.ts < due:
-                # The next fix is the better witness, unless it is overdue.
-                due = max(due, last.ts + silence_ms(self.track, self.settings))
-        elif pair.inside and pair.dwelt_at is None:
-            due = self._dwells_at()
-        else:
-            return NEVER
-        if pair.crossing and pair.crossing.ts <= due:
-            return NEVER if pair.votes else max(due, pair.crossing.ts + _LEAVING_GRACE_MS)
-        return due
-
-    def _dwells_at(self) -> int:
-        return stay.dwells_at(self.catalog, self.version.key, self.pair.since, self.track.now)
-
-    def _dwell(self, now: int) -> None:
-        pair, last = self.pair, self.track.last
-        assert last
-        ts = pair.dwelt_at = self._dwells_at()
-        observed = ts - last.ts < silence_ms(self.track, self.settings)
-        moment = Crossing(ts, ts, ts, last.lat, last.lon, "crossing")
-        self.out.append(Finding("dwell", self.version.key, moment, max(now, ts), "timer", observed=observed))
-
     # The two ways out of `pending`
 
     def _turn_back(self, now: int, reason: str = "turned_back") -> None:
@@ -420,12 +392,6 @@ class Machine(Reader):
         pair.votes, pair.strong_at = 0, None
         if not (keep_strength and pair.strong and not pair.inside):
             pair.strong, pair.peak_m = False, 0.0
-
-    def _log_abandoned(self, ts: int, now: int, reason: str, votes: int, depth_m: float) -> None:
-        kind: Kind = "exit" if self.pair.inside else "enter"
-        self.out.append(
-            Abandoned(kind, self.version.key, ts, now, reason, votes, self.rules.confirm_n, depth_m)
-        )
 
     def _commit(self, now: int, settled_by: SettledBy, reading: Reading | None) -> None:
         """An ENTER stays pending while the device is still taken to be somewhere else."""
@@ -453,34 +419,9 @@ class Machine(Reader):
         if self.trace and self.trace.fence_id == self.version.key:
             self.trace.findings.append(finding)
         pair.inside = not pair.inside
-        if not pair.inside:
-            self._end_visit(finding)
-        elif self.rules.min_stay_s:
-            pair.withheld = finding
+        if pair.inside:
+            self._begin_visit(finding)
         else:
-            self.out.append(finding)
+            self._end_visit(finding)
         pair.since, pair.crossing, pair.votes, pair.strong, pair.peak_m = crossing.ts, None, 0, False, 0.0
         pair.strong_at, pair.backing, pair.touch = None, 0.0, None
-
-    def _end_visit(self, leaving: Finding) -> None:
-        pair, now = self.pair, leaving.decided_at
-        # The minimum stay is the one in force just before the exit. One that was raised during the visit
-        # leaves it alone if it has been announced.
-        times = [leaving.crossing.ts - 1] if pair.withheld else [leaving.crossing.ts - 1, pair.since]
-        least_ms = min(stay.min_stay_ms(self.catalog, self.version.key, at, self.track.now) for at in times)
-        too_short = leaving.crossing.ts - pair.since < least_ms and bool(
-            pair.withheld or pair.since > self.track.now - RECENT_MS
-        )
-        if pair.dwelt_at is not None and (too_short or pair.dwelt_at >= leaving.crossing.ts):
-            self.out.append(replace(leaving, kind="dwell", undo=True))
-        if too_short:
-            self._log_abandoned(pair.since, now, "min_stay", self.rules.confirm_n, 0)
-            if not pair.withheld:
-                self.out.append(replace(leaving, kind="enter", undo=True))
-        else:
-            if pair.withheld:
-                self.out.append(replace(pair.withheld, decided_at=now))
-            if pair.dwelt_at is None and self._dwells_at() < leaving.crossing.ts:
-                self._dwell(now)
-            self.out.append(leaving)
-        pair.dwelt_at = pair.withheld = None

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from state_schemas.crossing import Finding
-from udfs.crossing.pair import Abandoned
+from udfs.crossing.visiting import Abandoned
 
 
 class Strayed(NamedTuple):

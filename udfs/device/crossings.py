@@ -8,8 +8,8 @@ from state_schemas.history import Chapter
 from state_schemas.ledger import Issued
 from state_schemas.settings import Settings
 from udfs.crossing.judge import Judge
-from udfs.crossing.pair import Abandoned
 from udfs.crossing.results import Result, Strayed
+from udfs.crossing.visiting import Abandoned
 from udfs.device.context import Context
 from udfs.device.records import suppression
 from udfs.dropout.signal import Signal

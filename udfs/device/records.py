@@ -7,7 +7,7 @@ from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected, Suppressed
 from state_schemas.record import as_dict
 from state_schemas.times import to_iso
-from udfs.crossing.pair import Abandoned
+from udfs.crossing.visiting import Abandoned
 from udfs.device.context import Context
 
 
