@@ -1,8 +1,8 @@
 """The one graph. Its sources and sinks are arguments.
 
 deliveries ─────────► TRACK ──► positions ──► FUSE ──► PROXIMITY ──► COOLDOWN
-claims ──► OWNER ─────┤ └────── notices ─────────────────────────────┘
-config ────┴──────────┘
+claims ──► OWNER ─────┤ ├────── notices ─────────────────────────────┤
+config ────┴──────────┘ └────── visits and progress ──► SITE ────────┘
 """
 
 import pickle
@@ -21,6 +21,7 @@ from udfs.people.cooldown import Cooldown
 from udfs.people.fusion import Fusion
 from udfs.people.nearness import Nearness
 from udfs.people.ordering import Rules
+from udfs.sites.site import SiteLogic
 
 JOB_OPTIONS = {
     # State written in one mode does not restore in the other.
@@ -93,12 +94,13 @@ def build(
         "arrivals,device",
         sent_to("all-devices", config),
     )
+    sites = stage("site", SiteLogic, tracked)
     near = (
-        [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config), tracked, config)]
+        [stage("proximity", Nearness, stage("fuse", Fusion, tracked, config), tracked, sites, config)]
         if links
         else []
     )
-    return tracked.union(*near, stage("cooldown", Cooldown, tracked, *near, config), config)
+    return tracked.union(sites, *near, stage("cooldown", Cooldown, tracked, sites, *near, config), config)
 
 
 def side_outputs(tagged: DataStream, streams: list[str]) -> dict[str, DataStream]:

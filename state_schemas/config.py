@@ -26,7 +26,7 @@ class Part(Struct, array_like=True, frozen=True):
 Kind = Literal["device", "person"]
 """The two kinds of id. Device 42 and person 42 have nothing to do with each other."""
 
-AlertKind = Literal["enter", "exit", "dwell", "overdue"]
+AlertKind = Literal["enter", "exit", "dwell", "overdue", "speeding", "crowded", "approaching", "at_risk"]
 
 
 class Terms(Struct, array_like=True, frozen=True, omit_defaults=True):
@@ -39,6 +39,9 @@ class Terms(Struct, array_like=True, frozen=True, omit_defaults=True):
     alert_hours: str | None = None
     notify: frozenset[str] | None = None
     expected_hours: str | None = None
+    speed_limit_kmh: float | None = None
+    max_inside: int | None = None
+    warn_s: float | None = None
 
 
 NO_TERMS = Terms()
@@ -184,6 +187,9 @@ class Listing(Struct, array_like=True, frozen=True, tag="listing"):
     stands_in: bool = False
     """While the device is nobody's, a link, an `owner` or `people` may name it in a person's place. Only a run on
     files sets this, since only it can see that no person has the same id."""
+    max_stop_s: float | None = None
+    silent_s: float | None = None
+    """These two take the place of the job's settings."""
 
 
 class Appointment(Struct, array_like=True, frozen=True, tag="appointment"):
@@ -199,6 +205,7 @@ class Appointment(Struct, array_like=True, frozen=True, tag="appointment"):
     removed: bool = False
     starts_at: int = ALWAYS
     order: int = 0
+    metadata: dict[str, Any] = {}
 
 
 class Linked(Struct, array_like=True, tag="linked"):

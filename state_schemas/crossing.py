@@ -2,7 +2,10 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from state_schemas.fixes import Fix
+from state_schemas.journey import Journey, Mark
 from state_schemas.outputs import Cause
 from state_schemas.record import Record
 from state_schemas.times import ALWAYS, NEVER
@@ -50,6 +53,8 @@ class Finding(Record):
     observed: bool | None = None
     undo: bool = False
     """Withdraws the open visit's earlier finding of this kind."""
+    distance_m: float | None = None
+    """Of an EXIT: how far the device went during the visit."""
 
 
 class Touch(Record):
@@ -85,6 +90,8 @@ class Pair(Record):
     backing: float = 0.0
     """How firmly the device's rest lies on the far side."""
     touch: Touch | None = None
+    entered_m: float | None = None
+    """The odometer as the visit began."""
 
 
 class Clearing(Record):
@@ -142,6 +149,7 @@ class Leap(Record):
     """The encoded track."""
     frozen: bool = True
     findings: list[Finding] = []
+    marks: list[Mark] = []
 
 
 class Track(Record):
@@ -191,6 +199,7 @@ class Track(Record):
     """The time of its first fix, or of its last jump."""
     believe_at: int = NEVER
     """When the suspects will be believed, unless a fix speaks against them first."""
+    journey: Journey = field(default_factory=Journey)
 
     @property
     def now(self) -> int:

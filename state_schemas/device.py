@@ -53,6 +53,27 @@ class Schedule(Record):
     due: int = NEVER
     """NEVER if it has none."""
     has_stays: bool = False
+    has_appointments: bool = False
+    """Of those that have started, so that it does not depend on how early their records came."""
+    forecast_at: int = ALWAYS
+    """When its appointments are next looked at for a forecast."""
+    forecasting: list[tuple[str, str]] = []
+    """The appointments that SITE holds a forecast of, each with its fence's key."""
+    trail: list[tuple[int, float, float]] = []
+    """While it has appointments, its recent way: a time and a position for each minute."""
+
+
+class Unheard(Record):
+    """A silence that has been told of."""
+
+    last_ts: int
+    limit_ms: int
+    seq: int
+    """Of its event, or 0 if it went only to `signal`."""
+    since: int
+    until: int = NEVER
+    """The fixes on either side of what is left of it."""
+    person_id: str | None = None
 
 
 class Device(Record):
@@ -75,6 +96,9 @@ class Device(Record):
     tidy_own_at: int = NEVER
     """When to look for what its own config no longer needs. NEVER if it has none."""
     schedule: Schedule = field(default_factory=Schedule)
+    silences: list[Unheard] = []
+    counted_visits: list[tuple[str, int, int]] = []
+    """The fence, arrival and departure of each recent visit that SITE counts against a `max_inside`."""
 
 
 class Nap(Record):

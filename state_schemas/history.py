@@ -4,6 +4,7 @@ from msgspec import field
 
 from state_schemas.crossing import Track
 from state_schemas.fixes import Fix
+from state_schemas.journey import Mark
 from state_schemas.ledger import Issued, OpenVisit
 from state_schemas.record import Record
 from state_schemas.times import ALWAYS
@@ -27,6 +28,7 @@ class Chapter(Record):
     count: int = 0
     has_gap: bool = True
     entries: list[Issued] = []
+    marks: list[Mark] = []
 
 
 def first_chapter() -> Chapter:

@@ -1,6 +1,7 @@
 """Findings as they were published."""
 
 from state_schemas.crossing import Finding
+from state_schemas.journey import Mark
 from state_schemas.record import Record
 from state_schemas.times import ALWAYS
 
@@ -29,6 +30,8 @@ class Published(Record):
     """Events from synthetic fixes that are not yet confirmed or corrected."""
     queued: list[Finding] = []
     """Real findings that wait to be compared with those."""
+    marks: list[Mark] = []
+    """Those that the judge may still undo."""
 
 
 class Numbering(Record):
@@ -37,3 +40,7 @@ class Numbering(Record):
     """No notice is dated earlier, so that they stay in order behind one that had to be put off."""
     has_presence: bool = False
     """Its open visits have been written to `open`."""
+    next_stop_seq: int = 0
+    """The stream `stops` is numbered apart, so that `events` has no holes."""
+    site_items: int = 0
+    """How many items it has sent to SITE, which takes them in that order."""

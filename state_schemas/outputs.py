@@ -58,6 +58,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     drift_m: float | None = None
     episode_id: str | None = None
     duration_s: float | None = None
+    distance_m: int | None = None
     handed_over: bool = False
     """The device was someone else's when this visit began."""
     observed: bool | None = None
@@ -96,6 +97,107 @@ class Overdue(Struct, kw_only=True, omit_defaults=True):
 
 class OverdueCorrection(Overdue, kw_only=True, omit_defaults=True):
     stream: ClassVar[str] = "corrections"
+
+
+RULE_TYPES = (
+    "geofence_speeding",
+    "geofence_crowded",
+    "geofence_approaching",
+    "geofence_at_risk",
+    "device_stopped",
+    "device_silent",
+)
+
+
+class RuleEvent(Struct, kw_only=True, omit_defaults=True):
+    """One of `RULE_TYPES`, or with `_corrected` its withdrawal. It has only the fields that its rule needs."""
+
+    stream: ClassVar[str] = "events"
+    id: str
+    seq: int
+    type: str
+    device_id: str
+    device_name: str | None = None
+    person_id: str | None = None
+    fence_id: str | None = None
+    owner: str | None = None
+    fence_version: str | None = None
+    appointment_id: str | None = None
+    ts: str
+    issued_at: str
+    provisional: bool
+    retracts: str | None = None
+    reason: str | None = None
+    since: str | None = None
+    lat: float | None = None
+    lon: float | None = None
+    limit_s: float | None = None
+    speed_limit_kmh: float | None = None
+    peak_kmh: float | None = None
+    max_inside: int | None = None
+    inside: int | None = None
+    eta: str | None = None
+    by: str | None = None
+    metadata: dict[str, Any] | None = None
+    device_metadata: dict[str, Any] | None = None
+    appointment_metadata: dict[str, Any] | None = None
+
+
+class RuleCorrection(RuleEvent, kw_only=True, omit_defaults=True):
+    stream: ClassVar[str] = "corrections"
+
+
+class RuleSignal(RuleEvent, kw_only=True, omit_defaults=True):
+    """A long silence, where no `silent_s` asks for an event."""
+
+    stream: ClassVar[str] = "signal"
+
+
+class StopEvent(Struct, kw_only=True, omit_defaults=True):
+    """`stop_began` or `stop_ended`, or with `_corrected` its withdrawal."""
+
+    stream: ClassVar[str] = "stops"
+    id: str
+    seq: int
+    type: str
+    stop_id: str
+    device_id: str
+    device_name: str | None = None
+    person_id: str | None = None
+    ts: str
+    arrival: str
+    sure_from: str | None = None
+    sure_until: str | None = None
+    lat: float
+    lon: float
+    fence_ids: list[str]
+    trip_m: int | None = None
+    issued_at: str
+    retracts: str | None = None
+    reason: str | None = None
+
+
+class Forecast(Struct, kw_only=True, omit_defaults=True):
+    stream: ClassVar[str] = "forecasts"
+    id: str
+    seq: int
+    status: Literal["expected", "arrived", "ended"]
+    appointment_id: str
+    device_id: str
+    device_name: str | None = None
+    person_id: str | None = None
+    fence_id: str
+    owner: str | None = None
+    by: str
+    issued_at: str
+    eta: str | None = None
+    eta_earliest: str | None = None
+    eta_latest: str | None = None
+    at_risk: bool = False
+    last_heard_at: str | None = None
+    earlier_arrivals: int = 0
+    """How many of the fleet's it goes by."""
+    appointment_metadata: dict[str, Any] | None = None
 
 
 class Suppressed(Struct, kw_only=True, omit_defaults=True):
@@ -239,6 +341,9 @@ class Alert(Struct, kw_only=True, omit_defaults=True):
     ts: str
     issued_at: str
     metadata: dict[str, Any] | None = None
+    peak_kmh: float | None = None
+    inside: int | None = None
+    eta: str | None = None
 
 
 class Rejected(Struct, kw_only=True, omit_defaults=True):
@@ -279,7 +384,19 @@ class Presence(Struct, kw_only=True, omit_defaults=True):
     """The job has let go of the device, so the topic may too."""
 
 
-Output = Presence | Event | Overdue | Synthetic | SignalChange | DeviceWarning | Suppressed | Raw | Rejected
+Output = (
+    Presence
+    | Event
+    | Overdue
+    | RuleEvent
+    | StopEvent
+    | Synthetic
+    | SignalChange
+    | DeviceWarning
+    | Suppressed
+    | Raw
+    | Rejected
+)
 STREAMS = (
     "events",
     "corrections",
@@ -288,6 +405,8 @@ STREAMS = (
     "dead_letter",
     "suppressed",
     "raw",
+    "stops",
+    "forecasts",
     "rejected",
     "proximity",
     "alerts",

@@ -1,5 +1,7 @@
 """The config that belongs to one person or one device, on its way through OWNER and as it is kept."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from state_schemas.config import Appointment, Fence, Forget, Link, Listing
@@ -73,7 +75,7 @@ class Own(Struct, array_like=True):
     """When a row that has since been dropped took the device from someone whom its fixes had named."""
 
 
-class Window(Struct, array_like=True, gc=False):
+class Window(Struct, array_like=True):
     """The device should be inside a fence at some time from `opens_at` to `due_at`."""
 
     appointment_id: str | None
@@ -85,6 +87,7 @@ class Window(Struct, array_like=True, gc=False):
     """Set once it is due."""
     overdue_seq: int = 0
     """Of the event that stands."""
+    metadata: dict[str, Any] = {}
 
 
 class Agenda(Struct, array_like=True):

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from state_schemas.config import Forget, Kind, Link, Pause
+from state_schemas.sites import Approach, Crowd, SiteItem
 from state_schemas.times import ALWAYS, NEVER
 
 
@@ -76,7 +77,7 @@ class Consent(Struct, array_like=True, frozen=True, tag="consent", gc=False):
     is_given: bool = False
 
 
-Item = Position | Sighting | Notice | Consent | Link | Forget | Pause
+Item = Position | Sighting | Notice | Consent | Link | Forget | Pause | SiteItem
 
 
 class Carried(Struct, array_like=True, gc=False):
@@ -156,6 +157,14 @@ class Cooldowns(Struct, array_like=True):
     index: PageIndex | None = None
     paused_until: int = ALWAYS
     """Others are told of nothing that happened before this. It is NEVER during a pause."""
+
+
+class Site(Struct, array_like=True):
+    index: PageIndex
+    """Of the pages that hold what has been told of each appointment."""
+    crowd: Crowd
+    approaches: list[Approach] = []
+    notices: int = 0
 
 
 class Inbox(Struct, array_like=True):

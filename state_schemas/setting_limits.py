@@ -16,6 +16,7 @@ from state_schemas.settings import Policy, Rules, Settings
 
 Seconds = Annotated[float, Meta(ge=0, le=366 * 86_400)]
 Metres = Annotated[float, Meta(ge=0, le=20_000_000)]
+Patience = Annotated[float, Meta(ge=1, le=7 * 86_400)]
 Votes = Annotated[int, Meta(ge=1, le=32)]
 
 
@@ -65,6 +66,9 @@ class LoggedSettings(Struct, frozen=True, forbid_unknown_fields=True):
     backlog_quiet_s: Annotated[float, Meta(ge=0, le=600)] = 5
     position_ttl_s: Annotated[float, Meta(gt=0, le=86_400)] = 600
     raw: bool = False
+    stop_s: Annotated[float, Meta(ge=30, le=86_400)] = 180
+    max_stop_s: Patience | None = None
+    silent_s: Patience | None = None
 
 
 TIGHTER: dict[str, Any] = {}

@@ -53,3 +53,6 @@ class Settings(Struct, frozen=True):
     backlog_quiet_s: float = 5
     position_ttl_s: float = 600
     raw: bool = False
+    stop_s: float = 180
+    max_stop_s: float | None = None
+    silent_s: float | None = None

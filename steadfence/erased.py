@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from state_schemas.config import Forget, Kind, Listing
 from state_schemas.fixes import Fix
-from state_schemas.outputs import Event, Overdue, Rejected
+from state_schemas.outputs import Event, Overdue, Rejected, RuleEvent, StopEvent
 from state_schemas.own import Tenure
 from state_schemas.record import replace
 from state_schemas.times import ALWAYS, from_iso
@@ -61,7 +61,10 @@ class Erased:
         ts = min(fix.ts, fix.received_at)
         return ts < self._at(device_id) or ts < self._at(None, self.whose(device_id, fix))
 
-    def has(self, record: Overdue | Rejected) -> bool:
+    def has(self, record: Overdue | Rejected | RuleEvent | StopEvent) -> bool:
+        if isinstance(record, RuleEvent | StopEvent):
+            forgotten_at = self._at(record.device_id, record.person_id, getattr(record, "owner", None))
+            return is_before(forgotten_at, from_iso(record.issued_at), from_iso(record.ts), None)
         if not record.issued_at:
             return False
         device_id, issued_at = record.device_id, from_iso(record.issued_at)

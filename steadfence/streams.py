@@ -1,31 +1,37 @@
 """One stream's records, from a folder of results."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
-from state_schemas.outputs import Event, Overdue, Raw, Rejected, Synthetic
+from state_schemas.outputs import RULE_TYPES, Event, Overdue, Raw, Rejected, RuleEvent, StopEvent, Synthetic
 
-Record = TypeVar("Record", Event, Overdue, Raw, Rejected, Synthetic)
+Record = TypeVar("Record", Event, Overdue, RuleEvent, StopEvent, Raw, Rejected, Synthetic)
 
 
 class _Typed(msgspec.Struct):
     type: str
 
 
-_decode_event, _decode_overdue = msgspec.json.Decoder(Event).decode, msgspec.json.Decoder(Overdue).decode
+AnyEvent = Event | Overdue | RuleEvent
+"""The stream `events` holds all three kinds."""
+
+_DECODERS: dict[type, Callable[[bytes], Any]] = {
+    kind: msgspec.json.Decoder(kind).decode for kind in (Event, Overdue, RuleEvent)
+}
 _decode_typed = msgspec.json.Decoder(_Typed).decode
 
 
-def is_overdue(line: bytes) -> bool:
-    return b"geofence_overdue" in line and _decode_typed(line).type.startswith("geofence_overdue")
+def kind_in(line: bytes) -> type:
+    named = _decode_typed(line).type.removesuffix("_corrected")
+    return Overdue if named == "geofence_overdue" else RuleEvent if named in RULE_TYPES else Event
 
 
-def event_in(line: bytes) -> Event | Overdue:
-    """The stream `events` holds both kinds."""
-    return _decode_overdue(line) if is_overdue(line) else _decode_event(line)
+def event_in(line: bytes) -> AnyEvent:
+    event: AnyEvent = _DECODERS[kind_in(line)](line)
+    return event
 
 
 class DamagedError(Exception):
@@ -43,7 +49,7 @@ def records_in(path: Path, kind: type[Record], holding: str = "") -> Iterator[Re
             try:
                 if wanted not in line or line.isspace():
                     continue
-                if not is_mixed or is_overdue(line) == (kind is Overdue):
+                if not is_mixed or kind_in(line) is kind:
                     yield decode(line)
             except (msgspec.DecodeError, ValueError) as error:
                 raise DamagedError(path, number, error) from None

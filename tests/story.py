@@ -11,7 +11,7 @@ from state_schemas.codec import Decoder, encode
 from state_schemas.config import LEAD_MS, Clock, Forget, Retune
 from state_schemas.device import Device, Slot
 from state_schemas.fixes import Delivery, Fix
-from state_schemas.outputs import Event
+from state_schemas.outputs import Event, Overdue
 from state_schemas.own import Claim
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
@@ -238,7 +238,7 @@ class Driver:
 
     @property
     def overdues(self):
-        return [event for event in self.stream("events") if not isinstance(event, Event)]
+        return [event for event in self.stream("events") if isinstance(event, Overdue)]
 
     @property
     def standing(self):

@@ -49,6 +49,9 @@ LOGGED = {
     "backlog_quiet_s": "5 ge 0 le 600",
     "position_ttl_s": "600 gt 0 le 86400",
     "raw": "False",
+    "stop_s": "180 ge 30 le 86400",
+    "max_stop_s": "None ge 1 le 604800",
+    "silent_s": "None ge 1 le 604800",
 }
 """Each one's default and range in the config topic. Add lines, and never change one."""
 

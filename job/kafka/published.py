@@ -12,7 +12,7 @@ from state_schemas.times import from_iso
 
 Record = dict[str, Any]
 
-COMPARED = ("events", "proximity", "alerts")
+COMPARED = ("events", "proximity", "alerts", "stops", "forecasts")
 """The streams that a replay must reproduce."""
 
 _SKEW_MS = 600_000

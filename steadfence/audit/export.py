@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -18,16 +19,23 @@ from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
 from state_schemas.config import Fence, Forget, Listing
 from state_schemas.fixes import Fix
-from state_schemas.outputs import Event, Overdue, Rejected
+from state_schemas.outputs import Event, Overdue, Rejected, RuleEvent, StopEvent
 from state_schemas.times import ALWAYS, NEVER, from_iso
 from steadfence.audit.segments import copy_segment
 from steadfence.erased import Erased
 from steadfence.inputs import FIX_FIELDS, Inputs
 from steadfence.readers.intake import SCHEMA
-from steadfence.streams import event_in, records_in
+from steadfence.streams import AnyEvent, event_in, records_in
 from steadfence.visits import visits_of
 from udfs.config.messages import TYPES
 
+Exported = AnyEvent | Rejected | StopEvent
+
+_DECODERS: dict[str, Callable[[bytes], Exported]] = {
+    "events": event_in,
+    "rejected": msgspec.json.Decoder(Rejected).decode,
+    "stops": msgspec.json.Decoder(StopEvent).decode,
+}
 _OF_A_DEVICE = ("device", "appointment")
 _LEAD_IN_MS = 3_600_000
 """Fixes are copied from this long before they are wanted, for the way in and the device's usual rate."""
@@ -51,7 +59,7 @@ def export(
     log, inputs = ConfigLog(kafka), Inputs(folder)
     forgets = [one for one in edits_in(log.entries("forget", "release")) if isinstance(one, Forget)]
     erased = Erased(edits_in(log.entries("device", "forget", "release")) if forgets or person_id else ())
-    for stream, decode in (("events", event_in), ("rejected", msgspec.json.Decoder(Rejected).decode)):
+    for stream, decode in _DECODERS.items():
         records = (_left_of(record, erased) for record in _published(kafka, stream, decode))
         with (folder / f"{stream}.jsonl").open("wb") as file:
             file.writelines(
@@ -76,9 +84,9 @@ def export(
             erased.custody(device_id).note(from_iso(own[0].ts_latest), person_id)
         if own[-1].type in ("geofence_exit", "geofence_exit_confirmed"):
             until = from_iso(own[-1].issued_at) + _LEAD_IN_MS
-    elif overdue := next((one for one in records_in(events, Overdue, wanted) if one.id == wanted), None):
-        device_id, people = overdue.device_id, {overdue.owner}
-        since = until = from_iso(overdue.issued_at)
+    elif other := _other_event(events, wanted):
+        device_id, people = other.device_id, {other.owner}
+        since = until = from_iso(other.issued_at)
     else:
         raise UserError(
             f"No event or visit in {kafka.topic('events')} has the id {wanted!r}. Give a whole `id` or "
@@ -122,7 +130,14 @@ def export(
     inputs.save(edits, ends_at, releases_in(entries))
 
 
-def _left_of(record: Event | Overdue | Rejected, erased: Erased) -> Event | Overdue | Rejected | None:
+def _other_event(events: Path, wanted: str) -> Overdue | RuleEvent | None:
+    found: Iterator[Overdue | RuleEvent] = chain(
+        records_in(events, Overdue, wanted), records_in(events, RuleEvent, wanted)
+    )
+    return next((one for one in found if one.id == wanted), None)
+
+
+def _left_of(record: Exported, erased: Erased) -> Exported | None:
     if isinstance(record, Event):
         return erased.left_of(record)
     return None if erased.has(record) else record
@@ -151,15 +166,15 @@ def _owners_since(events: Path, since: int) -> set[str | None]:
 
 
 def _entries(log: ConfigLog, owners: set[str], device_id: str | None) -> Iterator[Entry]:
-    """All that is shared, these owners' places, and that device's rows and appointments."""
-    types = TYPES.keys() - {"link", "invitation", "pause", *(() if device_id else _OF_A_DEVICE)}
+    """All that is shared, these owners' places, and that device's rows. With no device, all appointments."""
+    types = TYPES.keys() - {"link", "invitation", "pause", *(() if device_id else ("device",))}
     keys, spelled = tuple(f"{name}:".encode() for name in _OF_A_DEVICE), json.dumps(device_id).encode()
     for entry in log.entries(*types, owners=owners):
         payload = entry.payload or b""
         is_pushed = (
             (entry.key or b"").startswith(keys) and payload.startswith(b'{"type":"') and payload.isascii()
         )
-        if not is_pushed or spelled in payload:
+        if not (is_pushed and device_id) or spelled in payload:
             yield entry
 
 
@@ -179,9 +194,7 @@ def _committed_until(kafka: KafkaSettings) -> int:
     return until
 
 
-def _published(
-    kafka: KafkaSettings, stream: str, decode: Callable[[bytes], Event | Overdue | Rejected]
-) -> Iterator[Event | Overdue | Rejected]:
+def _published(kafka: KafkaSettings, stream: str, decode: Callable[[bytes], Exported]) -> Iterator[Exported]:
     for number in partitions_of(kafka, stream):
         for record in records_of(kafka, stream, number, OFFSET_BEGINNING):
             try:

@@ -10,6 +10,7 @@ from steadfence.cli.explain import explain
 from steadfence.cli.flink_home import flink_home
 from steadfence.cli.forget import forget
 from steadfence.cli.gateway import gateway
+from steadfence.cli.places import places
 from steadfence.cli.repeats import refuse_repeats
 from steadfence.cli.replay import replay
 from steadfence.cli.report import report
@@ -23,7 +24,7 @@ from steadfence.cli.submit import jars, submit
 from steadfence.cli.tail import tail
 from steadfence.cli.tune import tune
 from steadfence.cli.up import up
-from steadfence.cli.visits import visits
+from steadfence.cli.visits import stops, trips, visits
 from steadfence.cli.watch import watch
 
 app = typer.Typer(
@@ -51,6 +52,9 @@ app.command()(forget)
 app.command()(watch)
 app.command()(gateway)
 app.command()(visits)
+app.command()(stops)
+app.command()(trips)
+app.command()(places)
 app.command()(explain)
 app.add_typer(fences.app, name="fences")
 app.add_typer(links.app, name="links")

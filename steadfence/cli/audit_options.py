@@ -5,14 +5,17 @@ from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from job.errors import UserError
 from job.settings import load_settings
-from state_schemas.times import ALWAYS
+from state_schemas.times import ALWAYS, NEVER
 from steadfence.drafts import drafts_for
+
+if TYPE_CHECKING:
+    from steadfence.visits.period import Period
 
 FolderArgument = Annotated[
     Path | None,
@@ -66,3 +69,23 @@ def moment_in(option: str, text: str, zone: tzinfo) -> int:
     except OverflowError:
         raise UserError(f"{option} {text!r} is off the calendar.") from None
     return moment
+
+
+FromOption = Annotated[str | None, Option("--from", help="The period's first day, or a time.")]
+ToOption = Annotated[str | None, Option("--to", help="The first day after the period, or a time.")]
+DevicesOption = Annotated[list[str] | None, Option(help="Only this device. Repeat it for several.")]
+
+
+def period_of(start: str | None, end: str | None, zone: tzinfo, split: bool = False) -> "Period":
+    from steadfence.visits.period import Period
+
+    period = Period(
+        ALWAYS if start is None else moment_in("--from", start, zone),
+        NEVER if end is None else moment_in("--to", end, zone),
+        split,
+    )
+    if period.end <= period.start:
+        raise UserError(
+            "--to must be later than --from. The period stops short of it: for one day, give the next."
+        )
+    return period

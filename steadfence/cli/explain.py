@@ -42,7 +42,7 @@ def explain(
     overwrite: OverwriteOption = False,
     settings: SettingsOption = None,
 ) -> None:
-    """Say in plain words how a visit was decided, why there was none, or why a device was overdue."""
+    """Say in plain words how a visit was decided, why there was none, or why a rule gave an event."""
     from steadfence.explain.absence import account_at
     from steadfence.explain.account import Account
     from steadfence.explain.case import case_of
@@ -50,6 +50,7 @@ def explain(
     from steadfence.explain.page import page_of
     from steadfence.explain.picture import picture_of
     from steadfence.explain.question import Question
+    from steadfence.explain.rules import rule_account
     from steadfence.visits.folder import Folder, FolderError
 
     zone, asked = zone_of(tz), None
@@ -72,8 +73,10 @@ def explain(
             results, case = Folder(path), None
             if asked:
                 account, case = account_at(results, asked, zone, every_fix)
-            elif overdue := overdue_account(results, wanted or "", zone):
-                account = overdue
+            elif other := overdue_account(results, wanted or "", zone) or rule_account(
+                results, wanted or "", zone
+            ):
+                account = other
             else:
                 case = case_of(results, wanted or "")
                 account = Account(case, zone, every_fix)

@@ -24,10 +24,21 @@ export const SIGNALS = {
   fallback: ["lost", "No signal, position estimated"],
   lost: ["lost", "No signal"],
 };
-const VERBS = { enter: " arrived at ", exit: " left ", dwell: " is staying long at ", overdue: " is overdue at " };
+const VERBS = {
+  enter: " arrived at ",
+  exit: " left ",
+  dwell: " is staying long at ",
+  overdue: " is overdue at ",
+  speeding: " was speeding in ",
+  crowded: " is one too many at ",
+  approaching: " is approaching ",
+  at_risk: " will probably be late at ",
+  stopped: " has stopped for long outside every fence",
+  silent: " has gone silent",
+};
 
 export function eventRow(event) {
-  const [, kind, change] = event.type.split("_");
+  const [, kind, change] = event.type.match(/^[a-z]+_(.+?)(?:_(corrected|confirmed))?$/);
   const reason = REASONS[event.reason] ?? event.reason?.replaceAll("_", " ");
   const more =
     change === "corrected"
@@ -42,7 +53,7 @@ export function eventRow(event) {
     key: event.id,
     href: event.visit_id ? visitAddress(event) : addressOf("device", event.device_id),
     mark: change === "corrected" ? change : event.provisional ? "estimate" : kind,
-    text: [lead, { bold: nameOf(event) }, VERBS[kind], { bold: placeOf(event) }],
+    text: [lead, { bold: nameOf(event) }, VERBS[kind], { bold: placeOf(event) ?? "" }],
     aside: clock(event.ts),
     more: more.filter(Boolean).join(" "),
   };

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from textwrap import wrap
 
-from state_schemas.outputs import Event, Overdue
 from state_schemas.release import VERSION
 from state_schemas.times import from_iso
 from steadfence.explain.case import Case
@@ -14,6 +13,7 @@ from steadfence.explain.rows import Row, rows_of
 from steadfence.explain.spelling import counted, to_the_second, when
 from steadfence.explain.stay_words import stay_words
 from steadfence.explain.terms_words import appointment_words, billing_words
+from steadfence.streams import AnyEvent
 
 HEADINGS = Row("", "time", "vote", "depth, m", "band, m", "accuracy, m")
 DEPTH = "Depth is the distance from the fence's line: + is inside, and − outside."
@@ -72,13 +72,13 @@ class Account(Telling):
         self.rows = rows_of(case, zone, every_fix)
 
 
-def title_of(event: Event | Overdue) -> str:
-    name = event.metadata.get("name")
+def title_of(event: AnyEvent) -> str:
+    name = (event.metadata or {}).get("name")
     fence = (
         f"{name} ({event.fence_id})" if isinstance(name, str) and name != event.fence_id else event.fence_id
     )
     device = f"{event.device_name} ({event.device_id})" if event.device_name else event.device_id
-    return f"{device} at {fence}"
+    return f"{device} at {fence}" if fence else device
 
 
 def _paragraph(text: str, indent: int) -> list[str]:

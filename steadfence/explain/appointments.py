@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from state_schemas.config import Appointment
 from state_schemas.outputs import Overdue
-from state_schemas.times import ALWAYS, DAY_MS, NEVER, from_iso
+from state_schemas.times import ALWAYS, DAY_MS, from_iso
 from steadfence.fence_names import key_in
 from steadfence.visits import Visit
+from steadfence.visits.appointments import not_called_off
 from steadfence.visits.folder import Folder
 
 
@@ -27,7 +27,7 @@ class Expectation(NamedTuple):
 def expectations(folder: Folder, device_id: str, fence_id: str, key: str) -> list[Expectation]:
     found: dict[tuple[str | None, int], Expectation] = {
         (one.id, one.due_at): Expectation(one.id, one.opens_at, one.due_at, [])
-        for one in _not_called_off(folder, device_id)
+        for one in not_called_off(folder.inputs.config).get(device_id, ())
         if one.fence_id == fence_id
     }
     events = {one.id: one for one in folder.overdues() if one.device_id == device_id and key_in(one) == key}
@@ -47,14 +47,3 @@ def around(visit: Visit, visits: list[Visit], folder: Folder) -> list[Expectatio
         for one in expectations(folder, visit.device_id, visit.fence_id, visit.fence_key)
         if one.is_met_by(visit) or (one.events and since < one.due_at < visit.starts_at)
     ]
-
-
-def _not_called_off(folder: Folder, device_id: str) -> list[Appointment]:
-    """An edit takes the place of an appointment only until that falls due."""
-    own = [one for one in folder.inputs.config if isinstance(one, Appointment) and one.device_id == device_id]
-    kept, edited_at = [], dict[str, int]()
-    for one in sorted(own, key=lambda one: (one.starts_at, one.order))[::-1]:
-        if not one.removed and edited_at.get(one.id, NEVER) > max(one.due_at, one.starts_at):
-            kept.append(one)
-        edited_at[one.id] = one.starts_at
-    return kept[::-1]

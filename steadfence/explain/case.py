@@ -19,6 +19,7 @@ from steadfence.explain.device_config import config_for
 from steadfence.fence_names import key_in
 from steadfence.releases import Releases
 from steadfence.visits import Visit, visits_of
+from steadfence.visits.appointments import assign, not_called_off
 from steadfence.visits.billing import Billing
 from steadfence.visits.folder import Folder, FolderError
 from steadfence.visits.gaps import Gaps
@@ -99,6 +100,7 @@ def case_of(folder: Folder, wanted: str) -> Case:
     pair = [e for e in folder.events() if e.device_id == named.device_id and key_in(e) == key]
     events = sorted({e.id: e for e in pair if e.visit_id == named.visit_id}.values(), key=lambda e: e.seq)
     visits = visits_of(pair, folder.ends_at, folder.recent_settings)
+    assign(visits, not_called_off(folder.inputs.config).get(named.device_id, []))
     visit = next((one for one in visits if one.visit_id == named.visit_id), None)
     start, end = _stretch(visit, events)
     instead = [] if visit else [one for one in visits if _overlaps(one, start, end)]

@@ -45,7 +45,8 @@ def audience_words(case: Case, at: int) -> Iterator[str]:
 
 def billing_words(case: Case, visit: Visit, zone: tzinfo) -> Iterator[str]:
     bill = case.billing.of(visit, visit.starts_at, visit.ends_at)
-    if not (bill and case.billing.has_terms):
+    booked = visit.appointment if visit.appointment and visit.appointment.opens_at > visit.starts_at else None
+    if not (bill and (case.billing.has_terms or booked)):
         return
     spans = _joined(case.billing.spans(visit, visit.starts_at, visit.ends_at))
     if not spans:
@@ -59,6 +60,9 @@ def billing_words(case: Case, visit: Visit, zone: tzinfo) -> Iterator[str]:
         ]
         more = f", and {len(spans) - len(shown):,} more" if len(spans) > len(shown) else ""
         yield f"Within the fence's hours it lasted {lasting(round(bill.in_hours_s))}: {', '.join(shown)}{more}."
+    if booked:
+        opened = to_the_second(booked.opens_at, zone)
+        yield f"It came early, so its time counts from {opened}, when appointment {booked.id} opened."
     free = f"The first {lasting(free_s)} of that is free. " if (free_s := case.billing.free_s(visit)) else ""
     yield f"{free if spans else ''}Billable{'' if visit.exit else ' so far'}: {lasting(round(bill.billable_s))}."
 

@@ -24,6 +24,7 @@ from steadfence.gateway.mqtt import MqttSource
 from steadfence.gateway.problems import answer_in_json, refusals
 from steadfence.gateway.routes import (
     console,
+    day,
     fences,
     fixes,
     forget,
@@ -44,6 +45,7 @@ ROUTERS: list[APIRouter] = [
     present.router,
     people.router,
     visits.router,
+    day.router,
     health.router,
     stream.router,
     fences.router,

@@ -8,6 +8,7 @@ import msgspec
 from steadfence.gateway.problems import Refusal
 from steadfence.gateway.view.items import JOURNALLED, Positions
 
+_FIRST_STREAMS = 7
 _decode = msgspec.msgpack.Decoder(tuple[int, list[list[int]]]).decode
 
 
@@ -24,8 +25,11 @@ def cursor_of(positions: Positions, identity: str) -> str:
 def positions_in(cursor: str, identity: str) -> Positions:
     try:
         check, offsets = _decode(urlsafe_b64decode(cursor + "=" * (-len(cursor) % 4)))
-        streams = list(zip(JOURNALLED, offsets, strict=True))
-        if not all(0 <= offset < 2**62 for own in offsets for offset in own):
+        # A cursor of an earlier release lacks the streams that have been added since, which it reads from their start.
+        streams = list(zip(JOURNALLED, offsets, strict=False))
+        if not _FIRST_STREAMS <= len(offsets) <= len(JOURNALLED) or not all(
+            0 <= offset < 2**62 for own in offsets for offset in own
+        ):
             raise ValueError
     except ValueError:
         raise Refusal(400, "bad_cursor", "Give the cursor of a message, whole.") from None

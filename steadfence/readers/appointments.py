@@ -78,7 +78,7 @@ class AppointmentSheet:
     def _appointment(
         self, row: Row, fence_for: FenceFor, spelling: FileSpelling, zones: set[str]
     ) -> Appointment:
-        fields = row.sound()
+        fields = row.sound() | {"metadata": row.metadata()}
         device_id, fence_id = (read_id(name, fields.get(name)) for name in ("device_id", "fence_id"))
         if read_flag("removed", fields.get("removed")) or not (device_id and fence_id):
             return parse_appointment(fields)

@@ -9,7 +9,7 @@ from steadfence.readers.header import Columns
 from steadfence.readers.sheets import Row, read_sheet
 from udfs.admission.names import squashed
 from udfs.admission.values import Refusal
-from udfs.config.rows import BAD_DEVICE, parse_listing
+from udfs.config.rows import BAD_DEVICE, LIMITS, parse_listing
 from udfs.fences.errors import quoted
 
 _NAMES = {
@@ -17,6 +17,7 @@ _NAMES = {
     **dict.fromkeys(("personid", "person"), "person_id"),
     **dict.fromkeys(("group", "groups"), "group"),
     "name": "name",
+    **{squashed(name): name for name in LIMITS},
     "removed": "removed",
 }
 _COLUMNS = Columns(("device_id",), lambda name: _NAMES.get(squashed(name)), "device")
@@ -43,16 +44,13 @@ def read_roster(path: Path) -> RosterFile:
 
 
 def _listing(row: Row) -> Listing:
-    metadata = dict(row.rest)
-    if isinstance(metadata.get("metadata"), dict):
-        metadata |= metadata.pop("metadata")
-    return parse_listing(row.sound() | {"metadata": metadata})
+    return parse_listing(row.sound() | {"metadata": row.metadata()})
 
 
 def _joined(earlier: Listing, later: Listing) -> Listing:
     """A device in several groups may have a row for each."""
     fields: dict[str, object] = {"device_id": later.device_id, "removed": later.removed}
-    for name in "name", "person_id":
+    for name in "name", "person_id", *LIMITS:
         was, now = getattr(earlier, name), getattr(later, name)
         if was and now and was != now:
             raise Refusal(

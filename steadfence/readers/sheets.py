@@ -42,6 +42,13 @@ class Row(NamedTuple):
             raise Refusal("unreadable", self.fault)
         return self.fields
 
+    def metadata(self) -> dict[str, Any]:
+        """The user's own columns, with those of a JSON object named `metadata` among them."""
+        own = dict(self.rest)
+        if isinstance(own.get("metadata"), dict):
+            own |= own.pop("metadata")
+        return own
+
     def refused(self, reason: str, detail: str) -> Rejected:
         origin, record = f"{self.file}:{self.line}", as_text(as_bytes(self.text))
         return Rejected(reason=reason, detail=detail, origin=origin, record=record)

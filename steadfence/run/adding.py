@@ -63,6 +63,7 @@ def _finish(out: Path) -> None:
             if name not in keep:
                 path.replace(out / name)
                 continue
+            (out / name).touch()  # An earlier release may not have had the stream.
             with (out / name).open("r+b") as target, path.open("rb") as more:
                 target.seek(target.truncate(keep[name]))
                 shutil.copyfileobj(more, target)

@@ -140,8 +140,9 @@ class _Run:
         for stream in STREAMS if staged.usable else [Rejected.stream]:
             if stream != Rejected.stream:
                 (day / f"{stream}.jsonl").hardlink_to(summary.written_to / f"{stream}.jsonl")
-            keep[f"{stream}.jsonl"] = last.sizes[stream][0]
-            sizes[stream] = _sizes(day, stream, ends_at, last.sizes[stream][0])
+            # An earlier release may not have had the stream.
+            kept = keep[f"{stream}.jsonl"] = last.sizes.get(stream, (0, 0))[0]
+            sizes[stream] = _sizes(day, stream, ends_at, kept)
         bookmark = replace(last, sizes=sizes)
         if staged.usable:
             bookmark = Bookmark(ends_at, [*last.config, *self._edits], sizes, last.runs + 1, summary.held)

@@ -36,17 +36,18 @@ class Billing:
     def of(self, visit: Visit, start: int, end: int) -> Bill | None:
         """For a stretch of the visit. Free time is used up first, so the stretches add up to the whole.
 
-        Doubtful time is not billed, and uses up no free time.
+        Neither doubtful time, nor that before an appointment opens, is billed or uses up free time.
         """
         if visit.arrival is None or not self.knows(visit):
             return None
+        opens_at = visit.appointment.opens_at if visit.appointment else visit.arrival
+        before, within = (
+            visit.sure_within(max(since, opens_at), max(until, opens_at))
+            for since, until in ((visit.arrival, start), (start, end))
+        )
         in_hours_ms, before_ms, sure_ms = (
             sum(stop - since for since, stop in self.spans(visit, *stretch))
-            for stretch in (
-                (start, end),
-                visit.sure_within(visit.arrival, start),
-                visit.sure_within(start, end),
-            )
+            for stretch in ((start, end), before, within)
         )
         free_ms = max(round(self.free_s(visit) * 1000) - before_ms, 0)
         return Bill(in_hours_ms / 1000, max(sure_ms - free_ms, 0) / 1000)

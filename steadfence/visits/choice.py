@@ -1,6 +1,6 @@
 """The devices and fences that were asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from state_schemas.outputs import Event
 from steadfence.fence_names import key_in, label_of
@@ -15,9 +15,14 @@ class Choice:
         """The names that no event has had so far."""
 
     def takes(self, event: Event) -> bool:
-        names = (event.fence_id, label_of(key_in(event)))
-        self.unseen_devices.discard(event.device_id)
-        self.unseen_fences.difference_update(names)
-        return (not self._devices or event.device_id in self._devices) and (
-            not self._fences or not self._fences.isdisjoint(names)
+        return self.takes_device(event.device_id) & self.takes_fence(
+            (event.fence_id, label_of(key_in(event)))
         )
+
+    def takes_device(self, device_id: str) -> bool:
+        self.unseen_devices.discard(device_id)
+        return not self._devices or device_id in self._devices
+
+    def takes_fence(self, names: Collection[str]) -> bool:
+        self.unseen_fences.difference_update(names)
+        return not self._fences or not self._fences.isdisjoint(names)

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 
 from steadfence.visits.cells import as_cell
 from steadfence.visits.period import local_iso
-from steadfence.visits.table import Kind, Table
-from steadfence.visits.totals import Totals
+from steadfence.visits.table import Kind
+from steadfence.visits.totals import Rows
 
 _BATCH_ROWS = 20_000
 
@@ -23,7 +23,7 @@ class Writable(Protocol):
     def write(self, text: str, /) -> object: ...
 
 
-def write_csv(table: Table | Totals, zone: tzinfo, file: Writable) -> None:
+def write_csv(table: Rows, zone: tzinfo, file: Writable) -> None:
     csv.writer(file).writerow(map(as_cell, table.columns))
     write_rows(table.columns, table.rows(), zone, file)
 
@@ -37,6 +37,7 @@ def write_rows(
         "time": partial(local_iso, zone=zone),
         "seconds": float,
         "count": int,
+        "degrees": float,
         "flag": lambda value: "true" if value else "false",
     }
     spell, writer = [spellings[kind] for kind in columns.values()], csv.writer(file)
@@ -45,12 +46,13 @@ def write_rows(
     )
 
 
-def write_parquet(table: Table | Totals, zone: tzinfo, path: Path) -> None:
+def write_parquet(table: Rows, zone: tzinfo, path: Path) -> None:
     types = {
         "text": pa.string(),
         "time": pa.timestamp("ms", pa.lib.tzinfo_to_string(zone)),
         "seconds": pa.float64(),
         "count": pa.int64(),
+        "degrees": pa.float64(),
         "flag": pa.bool_(),
     }
     schema, rows = pa.schema({name: types[kind] for name, kind in table.columns.items()}), table.rows()

@@ -9,7 +9,7 @@ from msgspec import Struct
 from state_schemas.outputs import Event
 from state_schemas.settings import Settings
 from state_schemas.times import from_iso
-from steadfence.visits.finality import revisable_ms
+from steadfence.visits.finality import final_before
 from steadfence.visits.visit import Edge, Status, Visit
 
 
@@ -31,6 +31,7 @@ class _Note(Struct, frozen=True, gc=False):
     edge: Edge
     stated_arrival: int | None
     subject: _Subject
+    distance_m: int | None
 
 
 def visits_of(events: Iterable[Event], ends_at: int, settings: Iterable[Settings] = ()) -> list[Visit]:
@@ -39,7 +40,7 @@ def visits_of(events: Iterable[Event], ends_at: int, settings: Iterable[Settings
     They are complete up to the receipt time `ends_at`. Of `settings`, those that let a backlog reach
     furthest say which visits are final; with none, the defaults do.
     """
-    settled_before = ends_at - max(map(revisable_ms, settings), default=revisable_ms(Settings()))
+    settled_before = final_before(ends_at, settings)
     notes: dict[str, list[_Note]] = {}
     subjects: dict[_Subject, _Subject] = {}
     metadata: dict[str, dict[str, Any]] = {}
@@ -79,7 +80,9 @@ def _note(event: Event, subject: _Subject) -> _Note:
         bool(event.evidence.silence and event.evidence.silence.doubtful),
     )
     stated = None if event.duration_s is None else edge.ts - round(event.duration_s * 1000)
-    return _Note(event.seq, kind_of(event), event.retracts is not None, edge, stated, subject)
+    return _Note(
+        event.seq, kind_of(event), event.retracts is not None, edge, stated, subject, event.distance_m
+    )
 
 
 def _visit(
@@ -108,14 +111,15 @@ def _visit(
         arrival=arrival,
         starts_at=starts_at,
         ends_at=max(starts_at, leaving.ts if leaving else ends_at),
-        status=_status(leaving, settled_before),
+        status=status_of(leaving, settled_before),
         corrections=len(withdrawn),
         owner=subject.owner,
+        distance_m=next((note.distance_m for note in notes if note.edge is leaving), None),
         device_name=subject.device_name,
     )
 
 
-def _status(leaving: Edge | None, settled_before: int) -> Status:
+def status_of(leaving: Edge | None, settled_before: int) -> Status:
     if leaving is None:
         return "open"
     # Forgetting erases all that a backlog could be judged against.

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from state_schemas.config import Retune
 from state_schemas.fixes import Fix
-from state_schemas.outputs import Event, Overdue, Rejected
+from state_schemas.outputs import Event, Overdue, Rejected, RuleEvent, StopEvent
 from state_schemas.settings import Settings
 from state_schemas.times import DAY_MS, from_iso
 from steadfence.inputs import Inputs
@@ -54,6 +54,16 @@ class Folder:
 
     def overdues(self) -> Iterator[Overdue]:
         return self._records(Overdue, "geofence_overdue")
+
+    def rule_events(self, holding: str = "") -> Iterator[RuleEvent]:
+        return self._records(RuleEvent, holding)
+
+    def stops(self) -> Iterator[StopEvent]:
+        if not (self.path / "stops.jsonl").is_file():
+            raise FolderError(
+                f"{self.path} has no stops.jsonl, as an earlier release wrote it. Run its files again."
+            )
+        return self._records(StopEvent, "")
 
     def rejected(self) -> Iterator[Rejected]:
         return self._records(Rejected, "")

@@ -1,7 +1,7 @@
 """One row for each visit of a period."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Literal
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from state_schemas.config import Fence
 from state_schemas.outputs import Event
+from steadfence.visits.appointments import assign, not_called_off
 from steadfence.visits.billing import Bill, Billing
 from steadfence.visits.choice import Choice
 from steadfence.visits.fold import visits_of
@@ -21,7 +22,7 @@ from steadfence.visits.period import Period
 from steadfence.visits.sorting import Sorted, in_batches
 from steadfence.visits.visit import RECENT_FIXES, Visit
 
-Kind = Literal["text", "time", "seconds", "count", "flag"]
+Kind = Literal["text", "time", "seconds", "count", "flag", "degrees"]
 
 MAX_METADATA_COLUMNS = 100
 _COLUMNS: dict[str, Kind] = {
@@ -53,6 +54,9 @@ _AFTER_METADATA: dict[str, Kind] = {
     "device_name": "text",
     "last_heard": "time",
     "doubtful_s": "seconds",
+    "distance_m": "count",
+    "appointment_id": "text",
+    "late_s": "seconds",
 }
 COLUMNS = _COLUMNS | _AFTER_METADATA
 
@@ -102,11 +106,14 @@ def row_of(
         visit.device_name,
         visit.last_heard,
         None if visit.arrival is None else visit.doubtful_s(start, end),
+        visit.distance_m,
+        visit.appointment and visit.appointment.id,
+        visit.late_s,
     )
 
 
 class Table:
-    """The events, and then the rows, are sorted on disk. Memory holds one visit, and one device's fixes."""
+    """The events, and then the rows, are sorted on disk. Memory holds one device's visits and fixes."""
 
     def __init__(self, folder: Folder, period: Period, choice: Choice | None = None) -> None:
         self.period, self.choice = period, choice or Choice()
@@ -124,6 +131,9 @@ class Table:
         for record in folder.inputs.config:
             if isinstance(record, Fence):
                 self._fences[record.key].append(record)
+        self._appointments = not_called_off(folder.inputs.config)
+        own_columns = {key for own in self._appointments.values() for one in own for key in one.metadata}
+        self._appointment_keys = sorted(own_columns)[:MAX_METADATA_COLUMNS]
         order = "starts_at, device_id, fence_id, visit_id"
         self._rows = Sorted(in_batches(self._unsorted(folder), _ROWS), _ROWS, order)
         keys = sorted({key for metadata in self._metadata.values() for key in metadata})
@@ -131,6 +141,7 @@ class Table:
         names = ["metadata"] if self._keys is None else [f"metadata.{key}" for key in keys]
         self.columns: dict[str, Kind] = {name: _COLUMNS.get(name, "text") for name in [*_COLUMNS, *names]}
         self.columns |= _AFTER_METADATA
+        self.columns |= {f"appointment.{key}": "text" for key in self._appointment_keys}
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """Times are epoch milliseconds. A number in a fence's metadata stays one."""
@@ -148,17 +159,18 @@ class Table:
         events = Sorted(in_batches(chosen, _EVENTS), _EVENTS, "device, visit_id")
         decode, settings = msgspec.json.Decoder(Event).decode, folder.recent_settings
         devices = groupby(events.rows(*_EVENTS.names), itemgetter(0))
-        for (_, own), (_, fixes) in zip(devices, by_device(folder, list(numbers)), strict=True):
+        for (_, own), (device_id, fixes) in zip(devices, by_device(folder, list(numbers)), strict=True):
             gaps, recent = Gaps(fixes, folder), fixes.ts[-RECENT_FIXES:].tolist()
-            for _, lines in groupby(own, itemgetter(1)):
-                for visit in visits_of((decode(line) for *_, line in lines), folder.ends_at, settings):
-                    visit.hear(recent)
-                    if share := self.period.share(visit):
-                        cells = msgspec.msgpack.encode(self._count_in(visit, share, gaps))
-                        names = visit.device_id, visit.fence_id, visit.visit_id, visit.fence_version
-                        yield visit.starts_at, *names, cells
-                    else:
-                        self.carried_in += self.period.overlaps(visit)
+            visits = visits_of((decode(line) for *_, line in own), folder.ends_at, settings)
+            assign(visits, self._appointments.get(device_id, []))
+            for visit in visits:
+                visit.hear(recent)
+                if share := self.period.share(visit):
+                    cells = msgspec.msgpack.encode(self._count_in(visit, share, gaps))
+                    names = visit.device_id, visit.fence_id, visit.visit_id, visit.fence_version
+                    yield visit.starts_at, *names, cells
+                else:
+                    self.carried_in += self.period.overlaps(visit)
 
     def _count_in(self, visit: Visit, share: tuple[int, int], gaps: Gaps) -> tuple[Any, ...]:
         """Adds the visit to the table's figures, and gives its row."""
@@ -176,14 +188,20 @@ class Table:
         if bill := billing.of(visit, *share):
             self.in_hours_s += bill.in_hours_s
             self.billable_s += bill.billable_s
-        return row_of(visit, share, bill, unobserved_s, _joined(lacking, unknown))
+        own = _spelled(
+            visit.appointment and visit.appointment.metadata.get(key) for key in self._appointment_keys
+        )
+        return *row_of(visit, share, bill, unobserved_s, _joined(lacking, unknown)), *own
 
     def _cells(self, metadata: dict[str, Any]) -> list[object]:
-        values = [metadata] if self._keys is None else [metadata.get(key) for key in self._keys]
-        return [
-            msgspec.json.encode(value).decode() if isinstance(value, bool | list | dict) else value
-            for value in values
-        ]
+        return _spelled([metadata] if self._keys is None else [metadata.get(key) for key in self._keys])
+
+
+def _spelled(values: Iterable[object]) -> list[object]:
+    return [
+        msgspec.json.encode(value).decode() if isinstance(value, bool | list | dict) else value
+        for value in values
+    ]
 
 
 def _note(visit: Visit, unobserved_s: float | None) -> str | None:

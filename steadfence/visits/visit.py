@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from state_schemas.config import fence_key
+from state_schemas.config import Appointment, fence_key
 from state_schemas.outputs import Cause
 from udfs.crossing.motion import MISSED_INTERVALS
 
@@ -55,6 +55,9 @@ class Visit(Struct, kw_only=True, gc=False):
     """How many of its events were withdrawn."""
     owner: str | None = None
     device_name: str | None = None
+    distance_m: int | None = None
+    appointment: Appointment | None = None
+    """The one that it was for. `appointments.assign` sets it."""
     last_heard: int | None = None
     overdue_at: int | None = None
     """When the silence since `last_heard` became unusual for the device. `hear` sets both, if the visit is open."""
@@ -80,6 +83,11 @@ class Visit(Struct, kw_only=True, gc=False):
         elif self.overdue_at is not None:
             end = min(self.overdue_at, end)
         return start, max(start, end)
+
+    @property
+    def late_s(self) -> float | None:
+        """0 if it was in time."""
+        return max(self.starts_at - self.appointment.due_at, 0) / 1000 if self.appointment else None
 
     def sure_within(self, start: int, end: int) -> tuple[int, int]:
         since, until = self.sure_span

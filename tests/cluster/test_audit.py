@@ -10,7 +10,9 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from job.kafka.clients import connect
+from job.kafka.published import COMPARED
 from job.kafka.reading import offsets_after
+from state_schemas.outputs import RULE_TYPES
 from state_schemas.times import from_iso, to_iso
 from tests.cluster.deployment import issued_by, now_ms
 from tests.story import circle
@@ -26,13 +28,14 @@ def lines(path):
 
 @pytest.fixture(scope="module")
 def audit(deploy, cluster):
-    job, seen = deploy("audit"), SimpleNamespace()
+    job, seen = deploy("audit", tracking="stop_s = 30"), SimpleNamespace()
     friend = SimpleNamespace(x=20_000)
 
     def traffic(seconds):
         for n in range(6):
             if not (n == 0 and seconds % 30 > 18):
                 job.send(f"van-{n}", 250 * math.sin(seconds / (4 + n) + n), 10 * n)
+        job.send("idler", -9000 - 20 * max(seconds - 45, 0))
         job.send("parked", 5070, person_id="parked")
         job.send("watch", friend.x, person_id="friend")
         for device_id, named in (
@@ -42,12 +45,18 @@ def audit(deploy, cluster):
         ):
             job.send(device_id, 9000 + 200 * math.sin(seconds / 4), **named)
 
-    job.push(circle(dwell_s=5), circle(x=5000, name="yard"), circle(x=-200, radius_m=30, name="gate"))
+    job.push(
+        circle(dwell_s=5, speed_limit_kmh=60, max_inside=1),
+        circle(x=5000, name="yard", warn_s=3600),
+        circle(x=-200, radius_m=30, name="gate"),
+    )
     pairs = ["parked,friend", "mum,kid", "mum,Zoë", "mum,gran"]
     (job.folder / "links.csv").write_text("a,b,near_m,far_m\n" + "".join(f"{one},200,300\n" for one in pairs))
     job.command("links", "push", "links.csv")
     job.push(*(circle(x=9000, name="home", owner=owner, **FAMILY) for owner in ("kid", "Zoë")))
-    (job.folder / "roster.csv").write_text("device_id,name,person_id\ntag,Gran's tag,gran\n")
+    (job.folder / "roster.csv").write_text(
+        "device_id,name,person_id,silent_s,max_stop_s\ntag,Gran's tag,gran,,\nvan-0,,,8,\nidler,,,,35\n"
+    )
     job.command("devices", "push", "roster.csv")
 
     def appoint(name, device_id, in_s):
@@ -69,7 +78,7 @@ def audit(deploy, cluster):
             circle(x=9000, name="home", owner="gran", **FAMILY),
             circle(x=5000, name="night", **night),
         )
-        appoint("later", "van-2", 5)
+        appoint("later", "van-2", 12)
         job.produce(b"{")
         for x in (5400, 5200, 5000):
             friend.x = x
@@ -91,7 +100,7 @@ def audit(deploy, cluster):
         job.await_time()
         seen.restarts_after = job.status()["restarts"]
     seen.rerun = job.rerun_from_files()
-    seen.published = {stream: job.stream(stream) for stream in ("events", "proximity", "alerts")}
+    seen.published = {stream: job.stream(stream) for stream in COMPARED}
     job.stop()
     seen.exit = job.await_event("van-1", "exit")
     seen.explained = [job.command("explain", seen.exit["id"], *folder) for folder in ([], ["rerun"])]
@@ -112,7 +121,7 @@ def audit(deploy, cluster):
     return seen
 
 
-@pytest.mark.parametrize("stream", ["events", "proximity", "alerts"])
+@pytest.mark.parametrize("stream", COMPARED)
 def test_a_replay_equals_productions_later_output_ids_included(audit, stream):
     assert (audit.honest.returncode, "published the same" in audit.honest.stdout) == (0, True), (
         audit.honest.stdout
@@ -134,14 +143,14 @@ def test_the_replay_starts_from_the_saved_state(audit):
     assert [r["record"] for r in lines(audit.job.folder / "replayed/rejected.jsonl")] == ["{"]
 
 
-@pytest.mark.parametrize("stream", ["events", "proximity", "alerts"])
+@pytest.mark.parametrize("stream", COMPARED)
 def test_production_loses_nothing_through_a_kill_and_a_replay(audit, stream):
     assert audit.restarts_after == audit.restarts
     assert issued_by(audit.later, audit.published[stream]) == issued_by(audit.later, audit.rerun(stream))
 
 
 def test_each_person_has_their_own_place_and_the_parent_is_told(audit):
-    at_home = [event for event in audit.published["events"] if event["fence_id"] == "home"]
+    at_home = [event for event in audit.published["events"] if event.get("fence_id") == "home"]
     assert {(event["device_id"], event["person_id"], event["owner"]) for event in at_home} == {
         ("phone", "kid", "kid"),
         ("tablet", "Zoë", "Zoë"),
@@ -157,6 +166,10 @@ def test_whoever_did_not_come_is_overdue_once_through_the_kill(audit):
         ("ghost", "saved"),
         ("van-2", "later"),
     ]
+
+
+def test_every_rule_was_at_work_meanwhile(audit):
+    assert set(RULE_TYPES) <= {alert["type"] for alert in audit.published["alerts"]}
 
 
 def test_a_smaller_fence_would_have_ended_the_parked_visit(audit):

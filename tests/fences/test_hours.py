@@ -71,7 +71,7 @@ def test_a_zone_with_no_hours_is_metadata():
         ({"alert_hours": "22:00-06:00"}, "alert_hours but no zone"),
         ({"hours": "24/7", "tz": "Mars/Olympus"}, "IANA zone"),
         ({"expected_hours": "22:00-06:00", "tz": "UTC"}, "expects nobody"),
-        ({"alert_on": "enter, leave"}, "enter, exit, dwell and overdue"),
+        ({"alert_on": "enter, leave"}, "enter, exit, dwell, overdue, speeding"),
         ({"free_s": -1}, "number of seconds"),
         ({"owner": ["ann", "bob"]}, "one person's id"),
         ({"owner": "ann", "people": ["bob"]}, "both owner and people"),

@@ -12,7 +12,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from job.kafka.clients import connect
 from job.kafka.config_log import ConfigLog
-from state_schemas.outputs import Proximity, Rejected
+from state_schemas.outputs import Forecast, Proximity, Rejected
 from state_schemas.record import replace
 from state_schemas.times import to_iso
 from steadfence.gateway.tokens import Grant, digest_of
@@ -197,7 +197,14 @@ def test_visits_come_in_pages_and_as_csv_that_a_spreadsheet_will_not_run(served)
         first[0]["visit_id"],
         pytest.approx(visit["length_s"] - 10),
     )
-    assert list(visit)[-3:] == ["last_heard", "doubtful_s", "metadata"]
+    assert list(visit)[-6:] == [
+        "last_heard",
+        "doubtful_s",
+        "distance_m",
+        "appointment_id",
+        "late_s",
+        "metadata",
+    ]
     assert (visit["last_heard"], visit["doubtful_s"]) == (None, 0)
     paged, after = [], ""
     while after is not None:
@@ -286,3 +293,43 @@ def test_what_is_open_outlasts_the_view_and_the_events(served):
     ]
     with served.subscribe(cursor=old["cursor"]) as socket, pytest.raises(ConnectionClosed, match="4410"):
         socket.recv(10)
+
+
+def test_stops_trips_and_forecasts_are_listed_for_those_who_may_see_them(served):
+    trip = Trip("lorry", person_id="dan").park(0, seconds=300, every=30).drive(1500, every=30)
+    trip.park(1500, seconds=300, every=30).park(1500, seconds=300, every=30, person_id="dora")
+    names = {"device_id": "lorry", "fence_id": "depot", "by": to_iso(now_ms()), "issued_at": to_iso(now_ms())}
+    said = [
+        Forecast(id=f"f{n}", seq=n, status=status, appointment_id=job, person_id=person, **names)
+        for n, (job, status, person) in enumerate(
+            [
+                ("1", "expected", "dan"),
+                ("1", "arrived", "dan"),
+                ("2", "expected", "dan"),
+                ("2", "expected", "dora"),
+            ]
+        )
+    ]
+    served.publish([*outputs(trip), *said])
+
+    def listed(client, what, **query):
+        return client.get(f"/v1/{what}", params={"device": "lorry"} | query).json()[what]
+
+    soon(
+        lambda: (
+            len(listed(served.http, "stops")) == 3
+            and [one["id"] for one in listed(served.http, "forecasts")] == ["f3"]
+        )
+    )
+    [journey] = listed(served.http, "trips")
+    assert (journey["from_fence_ids"], journey["distance_m"]) == ("depot", pytest.approx(1500, abs=5))
+    assert len(listed(served.http, "stops", fence="depot")) == 1
+    assert served.http.get("/v1/trips?device=lorry&format=csv").text.count("\r\n") == 2
+    dan, dora = (served.client(token_for(served, "person", name)) for name in ("dan", "dora"))
+    assert [[len(listed(one, what)) for what in ("stops", "trips", "forecasts")] for one in (dan, dora)] == [
+        [2, 1, 0],
+        [1, 0, 1],
+    ]
+    assert dora.get("/v1/stops?person=dan").status_code == 403
+    ConfigLog(served.kafka).append([forget_message("person", "dan")])
+    soon(lambda: [one["person_id"] for one in listed(served.http, "stops")] == ["dora"])

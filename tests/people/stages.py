@@ -12,6 +12,7 @@ from udfs.people.cooldown import Cooldown
 from udfs.people.fusion import Fusion
 from udfs.people.nearness import Nearness
 from udfs.people.ordering import Stage, Wanted
+from udfs.sites.site import SiteLogic
 
 END = NEVER - 1
 """In a live job, NEVER itself would be a drain."""
@@ -33,15 +34,20 @@ class OneKey(Runtime):
 
 
 class People:
-    def __init__(self, trips, fences=(), config=(), until=4 * HOUR, seed=None, faulty=False):
+    def __init__(self, trips, fences=(), config=(), until=4 * HOUR, seed=None, faulty=False, settings=None):
         """With a seed, items arrive shuffled and the watermark then moves in random steps.
 
         A fault in the logic fails the test, unless it is expected to be `faulty`.
         """
-        self.outputs = [o for trip in trips for o in Replay(trip, fences, until, config=config).outputs]
+        self.outputs = [o for trip in trips for o in Replay(trip, fences, until, settings, config).outputs]
         self.outputs += [p for record in config for p in addressed_of(record)]
         self.left, self.ends_at = {}, NEVER if until is None else ms(until)
-        for stage, logic in (("fuse", Fusion), ("proximity", Nearness), ("cooldown", Cooldown)):
+        for stage, logic in (
+            ("site", SiteLogic),
+            ("fuse", Fusion),
+            ("proximity", Nearness),
+            ("cooldown", Cooldown),
+        ):
             by_key = defaultdict(list)
             for output in self.outputs:
                 if isinstance(output, Addressed) and output.stage == stage:

@@ -38,6 +38,7 @@ from state_schemas.estimate import Seed
 from state_schemas.faults import Faults, Offset, Tracks
 from state_schemas.fixes import Fix, as_log
 from state_schemas.history import Chapter, Filed, History, Opening, Series, Upload, Uploads
+from state_schemas.journey import Journey, Mark, Spell
 from state_schemas.ledger import Issued, Numbering, OpenVisit, Published
 from state_schemas.own import (
     Agenda,
@@ -65,10 +66,12 @@ from state_schemas.people import (
     Position,
     Sent,
     Sighting,
+    Site,
     Topic,
 )
 from state_schemas.record import replace
 from state_schemas.settings import Rules, Settings
+from state_schemas.sites import Approach, Count, Crowd, Crowded, Progress, Told, Voice
 from state_schemas.times import ALWAYS, DAY_MS
 
 T = 1_714_982_400_000
@@ -211,6 +214,9 @@ SECOND = RECORDS | {
 }
 """What format 2 could hold, as it is to be read now."""
 
+MARK = Mark("stop_ended", T + 1, T, 52.25, 5.5, "a", ["depot"], 600.0, T + 2, T + 3, True, 7)
+VOICE = Voice({"device_id": "van"}, 7, ["geofence_crowded"], ["dispatch"])
+APPROACH = Approach(T, ("van", 3), [(60_000, 52.25, 5.5)])
 LEARNED = replace(
     RESTING,
     pairs={
@@ -223,6 +229,20 @@ LEARNED = replace(
     spots=[Spot(52.25, 5.5), Spot(52.5, 5.25, 600)],
     unbroken_since=T - 9,
     believe_at=T + 11,
+    journey=Journey(
+        T,
+        T + 1,
+        52.25,
+        5.5,
+        900.0,
+        300.0,
+        MARK,
+        ["depot"],
+        MARK,
+        True,
+        {"depot": Spell(T, 52.25, 5.5, 40.0, 41.0, True)},
+        T,
+    ),
 )
 
 CURRENT = SECOND | {
@@ -232,6 +252,39 @@ CURRENT = SECOND | {
         list[Item],
         [*ITEMS, Consent(T, "a", "b", True), Pause("a", False, T, 3), replace(NOTICE, subject_kind="person")],
     ),
+    "site_items": (
+        list[Item],
+        [
+            Count(T, ("van", 1), T - 1, -1, 2, VOICE, True),
+            Progress(
+                T,
+                ("van", 2),
+                "job",
+                "expected",
+                VOICE,
+                T + 9,
+                {"a": 1},
+                T - 1,
+                (52.25, 5.5),
+                (52.0, 5.0),
+                6,
+                7,
+                True,
+                8,
+            ),
+            APPROACH,
+        ],
+    ),
+    "site": (
+        Site,
+        Site(
+            PageIndex(),
+            Crowd(1, True, [(T, 1, 2, "van")], {"van": VOICE}, [Crowded(T, "e1", 3, 2, VOICE)]),
+            [APPROACH],
+            4,
+        ),
+    ),
+    "told": (Told, Told(T, T + 1, T + 2, ("e1", T), True)),
     "forget": (Config, Forget("person", "a", T, [("00ff", T - 1)])),
     "invitation": (Keyed, Invitation(LINK, "a", T, 2)),
     "own": (Own, Own({"a": HOLDING}, [replace(LISTING, stands_in=True)], [T], True, T - 1)),

@@ -13,17 +13,16 @@ from steadfence.cli import main
 from steadfence.inputs import FIX_FIELDS, Inputs
 from steadfence.readers.intake import SCHEMA
 from steadfence.visits.folder import Folder
-from tests.story import HOUR, Replay, config_of, ms
+from tests.people.stages import People
+from tests.story import HOUR, config_of, ms
 
 
 def results(path, trips, fences, until=4 * HOUR, settings=None, config=(), since=ALWAYS):
     """With `since`, it lacks what was received or issued before then, as a log past its retention does."""
-    replays = [Replay(trip, fences, until, settings, config) for trip in trips]
+    job = People(trips, fences, config, until, settings=settings)
     path.mkdir(exist_ok=True)
-    for stream in ("events", "rejected"):
-        records = [
-            one for replay in replays for one in replay.stream(stream) if from_iso(one.issued_at) >= since
-        ]
+    for stream in ("events", "rejected", "stops"):
+        records = [one for one in job.stream(stream) if from_iso(one.issued_at) >= since]
         (path / f"{stream}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(records))
     inputs = Inputs(path)
     inputs.save([*config_of(fences, settings), *config], ms(until))

@@ -42,13 +42,14 @@ from udfs.config.rows import (
     APPOINTMENT_FIELDS,
     BAD_APPOINTMENT,
     BAD_DEVICE,
+    LIMITS,
     LISTING_FIELDS,
     parse_appointment,
     parse_listing,
 )
 from udfs.dropout.tiers.lines import Line, RoadError, check_size, line_of, wkb_of
 from udfs.fences.errors import FenceError, quoted
-from udfs.fences.formats import SETTINGS_IN, Format, upgraded
+from udfs.fences.formats import FORMAT, SETTINGS_IN, Format, upgraded
 from udfs.fences.parse import id_of, parse_fence
 from udfs.fences.properties import LOGGED_RULE_TYPES, storable, text_of
 from udfs.naming import name_of
@@ -66,7 +67,7 @@ BREAKER_KEY = "steadfence:breaker"
 
 def fence_message(fence_id: str, features: list[Any], accuracy_limited: bool = False) -> Message:
     message = {"type": "fence", "id": fence_id, "features": features, "accuracy_limited": accuracy_limited}
-    return message | {"format": 2}
+    return message | {"format": FORMAT}
 
 
 def settings_message(settings: Settings) -> Message:
@@ -96,7 +97,13 @@ def link_message(link: Link) -> Message:
 
 def listing_message(listing: Listing) -> Message:
     values = listing.device_id, listing.name, sorted(listing.groups), listing.person_id, listing.metadata
-    return {"type": "device", **dict(zip(LISTING_FIELDS, (*values, listing.removed), strict=True))}
+    fields = dict(
+        zip(LISTING_FIELDS, (*values, listing.removed, listing.max_stop_s, listing.silent_s), strict=True)
+    )
+    return {
+        "type": "device",
+        **{name: value for name, value in fields.items() if value or name not in LIMITS},
+    }
 
 
 def appointment_message(appointment: Appointment) -> Message:
@@ -104,7 +111,12 @@ def appointment_message(appointment: Appointment) -> Message:
     if appointment.removed:
         return message | {"removed": True}
     times = {"from": to_iso(appointment.opens_at), "by": to_iso(appointment.due_at)}
-    return message | {"fence_id": appointment.fence_id} | times
+    return (
+        message
+        | {"fence_id": appointment.fence_id}
+        | times
+        | ({"metadata": appointment.metadata} if appointment.metadata else {})
+    )
 
 
 def breaker_message(breaker: Breaker) -> Message:
@@ -142,7 +154,7 @@ def encode_config(message: Message) -> bytes:
 
 
 def decode_config(
-    payload: bytes | None, logged_at: int, origin: str, usual: Format = 2
+    payload: bytes | None, logged_at: int, origin: str, usual: Format = FORMAT
 ) -> list[Logged | Rejected]:
     """Never raises. A heartbeat, `{}`, gives nothing, and nor does a release's record.
 
@@ -209,7 +221,7 @@ def _parsed(payload: bytes | None) -> object:
     return value
 
 
-def _edit_in(message: object, usual: Format = 2) -> Logged | Release:
+def _edit_in(message: object, usual: Format = FORMAT) -> Logged | Release:
     if not isinstance(message, dict):
         raise Refusal("unreadable", "a config message must be a JSON object")
     kind = message.pop("type", None)
@@ -288,7 +300,7 @@ def _version(fence_id: str | None, features: list[Any], written_in: Format) -> F
     if fence_id is None:
         raise FenceError("It has no id. Give it one, or the property id or name.")
     try:
-        features = features if written_in == 2 else list(map(upgraded, features))
+        features = features if written_in > 1 else list(map(upgraded, features))
         return parse_fence(
             fence_id, features, rule_types=LOGGED_RULE_TYPES, names=SETTINGS_IN[written_in]
         ).fence

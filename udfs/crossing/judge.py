@@ -11,8 +11,9 @@ from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
-from udfs.crossing import belief, motion, spots, waiting
+from udfs.crossing import belief, motion, speeding, spots, waiting
 from udfs.crossing.band import sigma_of
+from udfs.crossing.marker import Marker
 from udfs.crossing.pair import Machine
 from udfs.crossing.path import HALT_MS, Leg
 from udfs.crossing.place import OnePlace
@@ -36,9 +37,10 @@ _WELL_AWAY_M = 30
 _RANK = {"exit": 0, "enter": 1, "dwell": 2}
 
 
-class Judge:
+class Judge(Marker):
     def __init__(self, device_id: str, track: Track, catalog: Catalog, trace: Trace | None = None) -> None:
-        self.device_id, self.track, self.catalog, self._trace = device_id, track, catalog, trace
+        super().__init__(track, catalog)
+        self.device_id, self._trace = device_id, trace
         self.came_near = False
 
     def adopt(self, other: Track) -> None:
@@ -85,6 +87,7 @@ class Judge:
         results: list[Result] = []
         while (due := self.deadline(until)) < until or due == until == self._next_edit(due):
             results += self.expire(due)
+        self.mark_until(until - 1)
         return results
 
     def is_quiet(self, fix: Fix) -> bool:
@@ -114,6 +117,7 @@ class Judge:
         """Does what `deadline` said was due."""
         track = self.track
         results: _Found = []
+        self.mark_until(due - 1)
         if self._next_edit(due) == due:
             before = self._pairs_as_values()
             self._edit(due, results)
@@ -197,13 +201,15 @@ class Judge:
 
     def _judge(self, fix: Fix, settings: Settings, jumped: bool) -> list[Result]:
         track = self.track
-        last, sharp, rested = track.last, track.sharp, track.rest
+        last, sharp, rested, velocity = track.last, track.sharp, track.rest, track.velocity
+        if last and last.person_id != fix.person_id:
+            self.end_journey(last.ts)
         step, sigma_m = motion.step_to(track, fix), sigma_of(fix.accuracy_m, settings)
         results: _Found = []
         self._note_leap(fix, step, max(sigma_m, track.scatter_m), settings)
         past_vague = self._leg(sharp, fix, settings) if sharp else None
         leg = self._leg(last, fix, settings) if last else None
-        now = track.edits_until = max(fix.ts, track.decided_until)
+        track.edits_until = max(fix.ts, track.decided_until)
         if leg and rested and leg.sets_off_at - leg.start.ts >= LONG_REST_MS:
             self._wake(rested, leg, settings, results)
         quiet = not self._trace and self.is_quiet(fix)
@@ -211,10 +217,27 @@ class Judge:
         track.sharp = (sharp or last) if sigma_m > settings.vague_sigma_m else None
         if track.suspects:
             track.suspects = []
-        if quiet:
-            return []
+        if track.rest is not rested or track.journey.came_at == NEVER:
+            self._before_pairs(fix, leg, rested, sigma_m, settings)
+        found: list[Result] = []
+        if not quiet:
+            inferred = leg is not None and not jumped and leg.duration_ms <= settings.max_gap_s * 1000
+            way = Way(leg, past_vague, inferred, rested.since if rested else NEVER, rested is not track.rest)
+            found = self._judge_pairs(fix, way, results)
+        self._after_pairs(fix, leg, found, settings)
+        if track.journey.spells or (track.pairs and self.catalog.has_speed_limits()):
+            marked = len(self.marks)
+            speeding.follow(track, velocity, sigma_m, self.catalog, self.marks)
+            self._note_marks(marked)
+        return found
 
-        inferred = leg is not None and not jumped and leg.duration_ms <= settings.max_gap_s * 1000
+    def _judge_pairs(self, fix: Fix, way: Way, results: _Found) -> list[Result]:
+        track, leg, last, now = (
+            self.track,
+            way.leg,
+            way.leg.start if way.leg else None,
+            self.track.edits_until,
+        )
         clear_m = _LOOK_AROUND_M
         readings: list[tuple[Machine, Reading, int]] = []
         depths: dict[str, float] = {}
@@ -222,7 +245,7 @@ class Judge:
         if self._trace and traced:
             self._cast(self._trace, fix, "vague" if self._version(traced, now, fix) else "no_fence")
             track.pairs.setdefault(traced, Pair())
-        near = self._near(fix, leg if inferred else None)
+        near = self._near(fix, leg if way.inferred else None)
         near.update(track.pairs)
         for fence_id in sorted(near):
             version, pair = self._version(fence_id, now, fix), track.pairs.get(fence_id)
@@ -252,8 +275,7 @@ class Judge:
                 if reading := machine.read_fix(fix, depth_m):
                     readings.append((machine, reading, self.catalog.reshaped_at(fence_id, now)))
         if readings:
-            rested_since = rested.since if rested else NEVER
-            show(fix, Way(leg, past_vague, inferred, rested_since, rested is not track.rest), readings)
+            show(fix, way, readings)
         for fence_id, depth_m in depths.items():
             pair = track.pairs[fence_id]
             clear_m = min(
@@ -331,6 +353,7 @@ class Judge:
             spots.remember(before, leap.landing, (track.last or leap.landing).ts - leap.landing.ts)
         motion.note_jitter(before, 2 * Leg(leap.origin, leap.landing).length_m)
         self.adopt(before)
+        self._unmark(leap)
         if self._trace:
             self._trace.strike(leap.landing.ts)
         return [*abandoned, Strayed(leap.findings)]

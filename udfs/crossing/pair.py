@@ -33,7 +33,7 @@ from state_schemas.outputs import Cause
 from state_schemas.record import replace
 from state_schemas.settings import Settings
 from state_schemas.times import NEVER
-from udfs.crossing import gate, rest
+from udfs.crossing import gate, journey, rest
 from udfs.crossing.band import half_width, is_placed, z_of
 from udfs.crossing.motion import silence_ms, speed_mps, usual_interval_ms
 from udfs.crossing.path import WALK_MPS, Leg, PathPoint
@@ -416,6 +416,10 @@ class Machine(Visiting):
             (reading.exit_m if pair.inside else reading.enter_m) if reading else None,
             reading.sigma_m if reading else None,
         )
+        odometer_m = journey.odometer_at(self.track.journey, crossing.lat, crossing.lon)
+        if pair.inside and pair.entered_m is not None:
+            finding.distance_m = max(odometer_m - pair.entered_m, 0.0)
+        pair.entered_m = None if pair.inside else odometer_m
         if self.trace and self.trace.fence_id == self.version.key:
             self.trace.findings.append(finding)
         pair.inside = not pair.inside

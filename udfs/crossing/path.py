@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from math import atan2, degrees, radians, tan
+from math import atan2, cos, degrees, radians, tan
 
 from state_schemas.crossing import Silence
 from state_schemas.fixes import Fix
@@ -27,6 +27,7 @@ _DETOUR = 0.04
 _HEADING_MPS = 2
 """Below this speed, a heading is noise."""
 _HEADING_ERROR_DEG = 15
+_SHARPEST_DEG = 45.0
 
 _MOST_SAMPLES = 200
 _FINEST_M = 0.25
@@ -74,6 +75,17 @@ class Leg:
         off_deg = sum(angles) / 2 - _HEADING_ERROR_DEG if self.duration_ms > GAP_MS else 0
         corner_m = self.length_m / 2 * tan(radians(min(1.5 * off_deg, 45)))
         return max(_DETOUR * max(self.length_m, travelled_m), corner_m)
+
+    def bend_m(self) -> float:
+        """How much longer than the straight way the true one probably was, by the headings at its ends."""
+        if self.duration_ms <= GAP_MS:
+            return 0.0
+        first, last = self._off_course_deg(self.start), self._off_course_deg(self.end)
+        if first is None and last is None:
+            return 0.0
+        # A heading is a sample of how far the whole way strays from its straight line.
+        angles = [min(off, _SHARPEST_DEG) for off in (first, last) if off is not None]
+        return self.length_m * (len(angles) / sum([cos(radians(off)) for off in angles]) - 1)
 
     def _off_course_deg(self, fix: Fix) -> float | None:
         """Many trackers send a heading of 0 when they have none, and then no speed either."""

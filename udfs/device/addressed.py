@@ -7,7 +7,7 @@ from state_schemas.config import Forget, Link, Pause
 from state_schemas.people import Item
 from state_schemas.record import Record
 
-StageName = Literal["fuse", "proximity", "cooldown"]
+StageName = Literal["site", "fuse", "proximity", "cooldown"]
 
 
 class Addressed(Record):

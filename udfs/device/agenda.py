@@ -60,6 +60,7 @@ class Expectations(Timed):
         del agenda.edits[: len(starting)]
         for edit in starting:
             self._start(edit)
+            self._context.device.schedule.forecast_at = due
         for key in sorted(key for key, at in agenda.openings.items() if at <= due):
             self._open(key, agenda.openings.pop(key))
         for window in [window for window in agenda.windows if _deadline(window) <= due]:
@@ -85,6 +86,25 @@ class Expectations(Timed):
                 kept.update(*(self._meeting(window)[-_STAYS_OF_A_WINDOW:] for window in self._agenda.windows))
             stays.save([stay for stay in stays.ended if stay in kept])
 
+    def appointments(self) -> list[Window]:
+        return [window for window in self._agenda.windows if window.appointment_id]
+
+    def key_of(self, window: Window, at: int) -> str | None:
+        """Of the fence that the window names at that time: the person's own place, or else the shared one."""
+        keys = [fence_key(window.fence, self._person_id(at))] * bool(window.appointment_id) + [window.fence]
+        return next((key for key in keys if self._context.catalog.is_drawn(key, at)), None)
+
+    def arrival_for(self, window: Window) -> int:
+        """When the first visit began that went on into the window or came after it, or else NEVER."""
+        visits, stays = self._context.device.published.visits, self._stays.ended
+        times = [visit.enter.ts for key, visit in visits.items() if _is_at(window, key)]
+        times += [
+            stay.entered_at
+            for stay in stays
+            if stay.left_at >= window.opens_at and _is_at(window, stay.fence_key)
+        ]
+        return min(times, default=NEVER)
+
     def end_life(self, forgotten: bool) -> None:
         """The visits are about to go, so a window that one has met is done with."""
         self._agenda.windows = [
@@ -99,7 +119,7 @@ class Expectations(Timed):
         """For when the logic fails at a deadline: one of these that has come must not come again for ever."""
         if self._context.device.schedule.due <= self._context.device.waiting.now:
             del self._context.pages[AGENDA_PAGE]
-            self._context.device.schedule.due = NEVER
+            self._context.device.schedule.due, self._context.device.schedule.has_appointments = NEVER, False
 
     def _start(self, edit: Appointment | Expected | Forget) -> None:
         agenda = self._agenda
@@ -116,7 +136,13 @@ class Expectations(Timed):
         agenda.windows = [one for one in agenda.windows if one.appointment_id != named or one.fence_key]
         if appointment.removed:
             return
-        window = Window(named, appointment.fence_id, appointment.opens_at, appointment.due_at)
+        window = Window(
+            named,
+            appointment.fence_id,
+            appointment.opens_at,
+            appointment.due_at,
+            metadata=appointment.metadata,
+        )
         for one in agenda.windows:
             if one.appointment_id == named and (one.fence, one.due_at) == (window.fence, window.due_at):
                 one.opens_at = window.opens_at
@@ -147,9 +173,7 @@ class Expectations(Timed):
                 self._agenda.windows.append(Window(None, key, at, at))
 
     def _falls_due(self, window: Window) -> bool:
-        at = self._context.device.waiting.now
-        keys = [fence_key(window.fence, self._person_id(at))] * bool(window.appointment_id) + [window.fence]
-        window.fence_key = next((key for key in keys if self._context.catalog.is_drawn(key, at)), None)
+        window.fence_key = self.key_of(window, self._context.device.waiting.now)
         if not window.fence_key:
             self._reject(window, f"there was no fence {window.fence!r} when it fell due")
         return bool(window.fence_key)
@@ -196,6 +220,7 @@ class Expectations(Timed):
         elif self._context.device.schedule.due < NEVER:
             del pages[AGENDA_PAGE]
         self._context.device.schedule.due = due
+        self._context.device.schedule.has_appointments = len(self.appointments()) > 0
 
 
 def _deadline(window: Window) -> int:

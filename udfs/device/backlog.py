@@ -10,6 +10,7 @@ from udfs.device.crossings import Crossings
 from udfs.device.faults import FaultFinder
 from udfs.device.hearing import Hearing, is_stale
 from udfs.device.records import rejection
+from udfs.device.silence import Silences
 from udfs.history import upload
 from udfs.history.chapters import fixes_in, set_fixes
 from udfs.history.rejudge import place
@@ -17,9 +18,16 @@ from udfs.history.subject import Timed
 
 
 class Backlog(Timed):
-    def __init__(self, context: Context, hearing: Hearing, crossings: Crossings, faults: FaultFinder) -> None:
+    def __init__(
+        self,
+        context: Context,
+        hearing: Hearing,
+        crossings: Crossings,
+        faults: FaultFinder,
+        silences: Silences,
+    ) -> None:
         self._context, self._chapters = context, crossings.chapters
-        self._hearing, self._crossings, self._faults = hearing, crossings, faults
+        self._hearing, self._crossings, self._faults, self._silences = hearing, crossings, faults, silences
 
     def deadline(self, limit: int, settings: Settings) -> int:
         """After a day's silence, no backlog can reach what is kept."""
@@ -78,6 +86,7 @@ class Backlog(Timed):
             if newest.ts > heard.newest_ts and newest.ts == placed.times[-1]:
                 self._hearing.note(replace(newest, ts=newest.ts + heard.ahead_ms))
             self._crossings.revise(placed.chapters, placed.times, "backlog")
+            self._silences.hear(placed.times)
         self._crossings.signal.moved(settings)
         if placed.chapters and self._context.device.track.decided_until <= heard.newest_ts:
             self._chapters.close_if_full()

@@ -16,24 +16,35 @@ from udfs.dropout.signal import Signal
 from udfs.fences.catalog import REACH_BACK_MS
 from udfs.history.chapters import Chapters
 from udfs.history.ledger import Ledger
+from udfs.history.marks import MarkLedger
 from udfs.history.rejudge import rejudge
 from udfs.history.revision import CLOSE_ENOUGH_MS
 from udfs.history.subject import Timed
 
 
 class Crossings(Timed):
-    def __init__(self, context: Context, chapters: Chapters, ledger: Ledger, signal: Signal) -> None:
+    def __init__(
+        self, context: Context, chapters: Chapters, ledger: Ledger, signal: Signal, marks: MarkLedger
+    ) -> None:
         self._context, self.chapters, self._ledger, self.signal = context, chapters, ledger, signal
+        self._marks, self.met_edit = marks, False
         self.judge = Judge(context.device_id, context.device.track, context.catalog)
 
     def begin_turn(self) -> None:
         judge, context = self.judge, self._context
         judge.device_id, judge.track, judge.catalog = context.device_id, context.device.track, context.catalog
+        if judge.marks:
+            judge.marks = []  # A step that failed has left them.
 
     def deadline(self, limit: int, settings: Settings) -> int:
-        return self.judge.deadline(limit)
+        return min(self.judge.deadline(limit), self.judge.mark_deadline())
 
     def expire(self, due: int, settings: Settings) -> None:
+        if self.judge.deadline(due) > due:
+            self.judge.mark_until(due)
+            self._publish([])
+            return
+        self.met_edit = True
         self._publish(self.judge.expire(due))
         if self._context.device.reception.episode:
             self.signal.moved(settings)
@@ -46,15 +57,19 @@ class Crossings(Timed):
         self._context.tally.near_a_fence |= self.judge.came_near
         if any(isinstance(result, Strayed) and result.findings for result in results):
             # Judging the past again leaves out what came of strays, and the ledger publishes the difference.
-            self._publish([result for result in results if isinstance(result, Abandoned)])
+            self._publish([result for result in results if isinstance(result, Abandoned)], "stray")
             self.revise([self._context.device.history.chapter], [], "stray")
         else:
-            self._publish(results)
+            self._publish(
+                results, "stray" if any(isinstance(result, Strayed) for result in results) else "left_earlier"
+            )
         self.signal.moved(settings)
         return believed
 
-    def close_all(self, at: int) -> None:
+    def close_all(self, at: int, is_forgotten: bool) -> None:
         self.signal.end(at)
+        if not is_forgotten:
+            self.judge.end_journey(at)
         self._publish(self.judge.close_all(at))
         self.chapters.start_afresh()
 
@@ -72,13 +87,15 @@ class Crossings(Timed):
 
         device, judge, chapters = self._context.device, self.judge, self.chapters.from_before_leap(chapters)
         since, until = device.waiting.now - REACH_BACK_MS, judge.track.decided_until
-        track, found = rejudge(judge.device_id, chapters, judge.catalog, since, until)
+        marked_until = judge.track.journey.timed_until
+        track, found, marks = rejudge(judge.device_id, chapters, judge.catalog, since, until, marked_until)
         judge.adopt(track)
         self.signal.drop_shadow()
         self._ledger.rewrite(chapters, found, keeps, reason, device.heard.newest_ts)
+        self._marks.rewrite(chapters, marks, reason)
         self.chapters.put_back(chapters)
 
-    def _publish(self, results: list[Result]) -> None:
+    def _publish(self, results: list[Result], why_undone: str = "left_earlier") -> None:
         context = self._context
         for result in results:
             if isinstance(result, Abandoned):
@@ -86,6 +103,9 @@ class Crossings(Timed):
                 context.out.append(suppression(context.device_id, result, fence, context.device.waiting.now))
             elif isinstance(result, Finding) and self._ledger.publish(result):
                 self.signal.published(result.fence_id)
+        if self.judge.marks:
+            marks, self.judge.marks = self.judge.marks, []
+            self._marks.publish(marks, why_undone)
 
 
 def _basis(crossing: Crossing) -> tuple[str, bool]:

@@ -49,6 +49,7 @@ class EventWriter:
         if enter:
             event.duration_s = (entry.ts - enter.ts) / 1000
             event.handed_over = not event.owner and enter.person_id not in ("", event.person_id)
+            event.distance_m = None if event.handed_over else event.distance_m
         if provisional:
             event.provisional, event.episode_id = True, self._episode_id()
         else:
@@ -89,7 +90,7 @@ class EventWriter:
             issued_at=to_iso(now),
             provisional=False,
             last_heard_at=to_iso(device.heard.newest_ts) if device.heard.newest_ts > ALWAYS else None,
-            **self._names(fence, now, self._context.custody.at(now)),
+            **self.names(fence, now, self._context.custody.at(now)),
         )
         self._context.device.numbering.next_seq = seq + 1
         self._context.out.append(event)
@@ -157,9 +158,10 @@ class EventWriter:
             else fence.owner
         )
 
-    def _names(self, fence: Fence, time: int, person_id: str | None) -> dict[str, Any]:
+    def names(self, fence: Fence | None, time: int, person_id: str | None) -> dict[str, Any]:
         """Who and where. The row in the roster is left out if it was written for a later holder."""
-        person_id, listing = self._person_at(fence, person_id), self._context.catalog.listing_at(time)
+        listing = self._context.catalog.listing_at(time)
+        person_id = self._person_at(fence, person_id) if fence else person_id
         if (
             listing
             and listing.person_id
@@ -171,10 +173,10 @@ class EventWriter:
             "device_name": listing and listing.name,
             "device_metadata": (listing and listing.metadata) or None,
             "person_id": person_id,
-            "fence_id": fence.id,
-            "owner": fence.owner,
-            "fence_version": fence.version,
-            "metadata": fence.metadata,
+            "fence_id": fence and fence.id,
+            "owner": fence and fence.owner,
+            "fence_version": fence and fence.version,
+            "metadata": fence and fence.metadata,
         }
 
     def _notify(self, event: Event, entry: Issued) -> None:
@@ -225,6 +227,9 @@ class EventWriter:
             cause=crossing.cause,
             provisional=False,
             observed=finding.observed,
+            distance_m=None
+            if finding.distance_m is None or finding.kind != "exit"
+            else round(finding.distance_m),
             lat=round(crossing.lat, 7),
             lon=round(crossing.lon, 7),
             evidence=Evidence(
@@ -236,7 +241,7 @@ class EventWriter:
                 version.shape.is_narrow(band_m),
                 SilenceEvidence(silence.spent, silence.doubtful, silence.signs.split()) if silence else None,
             ),
-            **self._names(version.fence, finding.decided_at, self._told(entry)),
+            **self.names(version.fence, finding.decided_at, self._told(entry)),
         )
         self._context.device.numbering.next_seq += 1
         self._context.out.append(event)

@@ -61,7 +61,7 @@ class Lifetime(Timed):
                 entry.person_id = None
             self._stays.changed = True
         else:
-            self._crossings.close_all(due)
+            self._crossings.close_all(due, is_forgotten)
             self._agenda.end_life(is_forgotten)
             self._positions.withdraw(settings)
             self.is_over = True

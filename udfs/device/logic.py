@@ -13,12 +13,17 @@ from udfs.device.events import EventWriter
 from udfs.device.faults import FaultFinder
 from udfs.device.hearing import Hearing
 from udfs.device.lifetime import Lifetime
+from udfs.device.occupancy import Occupancy
 from udfs.device.positions import Positions
+from udfs.device.progress import Forecasting
 from udfs.device.raw import Containment
+from udfs.device.rule_events import RuleWriter
+from udfs.device.silence import Silences
 from udfs.device.stays import Stays
 from udfs.dropout.signal import Signal
 from udfs.history.chapters import Chapters
 from udfs.history.ledger import Ledger
+from udfs.history.marks import MarkLedger
 from udfs.history.subject import Timed
 
 
@@ -35,12 +40,25 @@ class DeviceLogic:
         self.chapters = Chapters(context)
         self.ledger = Ledger(self.chapters, self._events)
         self.signal = Signal(context, context.config.controls, self.ledger, self.chapters)
-        self.crossings = Crossings(context, self.chapters, self.ledger, self.signal)
-        self.backlog = Backlog(context, self.hearing, self.crossings, self.faults)
+        rules = RuleWriter(context, self._events)
+        self.crossings = Crossings(
+            context, self.chapters, self.ledger, self.signal, MarkLedger(context, rules.write)
+        )
+        self._silences, self._occupancy = Silences(context, rules), Occupancy(context, rules, self._stays)
+        self._forecasting = Forecasting(context, rules, self.agenda)
+        self.backlog = Backlog(context, self.hearing, self.crossings, self.faults, self._silences)
         self.lifetime = Lifetime(
             context, self.crossings, self.backlog, self.positions, self.agenda, self._stays
         )
-        self._timed: list[Timed] = [self.crossings, self.signal, self.backlog, self.agenda, self.lifetime]
+        self._timed: list[Timed] = [
+            self.crossings,
+            self.signal,
+            self.backlog,
+            self.agenda,
+            self._silences,
+            self.lifetime,
+            self._forecasting,
+        ]
         """Of those that are due together, the first goes first."""
 
     def begin_turn(self) -> None:
@@ -63,6 +81,12 @@ class DeviceLogic:
     def end_step(self, live: bool) -> None:
         """What follows from the visits as they now stand."""
         has_changed = self._stays.changed or self.lifetime.is_over
+        if has_changed or self.crossings.met_edit:
+            self._occupancy.review(self.lifetime.is_over)
+            self.crossings.met_edit = False
+        if has_changed:
+            self._forecasting.review(self._stays.entered, self.lifetime.is_over)
+            self._stays.entered.clear()
         self.agenda.review()
         if live and has_changed:
             self._events.presence(self.lifetime.is_over)
@@ -108,8 +132,13 @@ class DeviceLogic:
         fix = bare(given, heard.newest_ts, heard.group, person_id)
         if settings.raw:
             self._raw.take(fix)
+        before = self.context.device.track.last
         believed = self.crossings.take(fix, after_gap, settings)
+        if self.context.device.silences:
+            self._silences.hear([fix.ts])
         self.faults.judged(fix, believed, settings)
         if believed:
             self.positions.take(fix, given.received_at, settings)
+            if self.context.device.schedule.has_appointments or self.context.device.schedule.trail:
+                self._forecasting.take(fix, before)
         self.chapters.close_if_full()

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from state_schemas.config import Fence, owner_in
-from state_schemas.outputs import Event, Overdue
+from msgspec.structs import asdict
+
+from state_schemas.config import Fence, fence_key, owner_in
+from state_schemas.outputs import RULE_TYPES, Event, Overdue, RuleCorrection, RuleEvent
 from state_schemas.people import Consent, Notice
 from state_schemas.record import replace
 from state_schemas.settings import Rules
@@ -33,7 +35,8 @@ def notice_of(event: Event, fence: Fence, rules: Rules, now: int) -> Notice | No
     if cooldown_s is None:
         cooldown_s = 0 if rules.policy == "safety" else _USUAL_COOLDOWN_S
     # A silent device may learn of an edit this late, and COOLDOWN must not have moved on.
-    notice = _notice(event, fence, now + POLL_MS if by_edit else now, {})
+    at = now + POLL_MS if by_edit else now
+    notice = _notice(event, fence.key, recipients(fence), at, (event.device_id, event.seq), {})
     return replace(
         notice, event_id=event.confirms or event.id, cooldown_ms=round(cooldown_s * 1000), silent=silent
     )
@@ -43,34 +46,75 @@ def overdue_notice(event: Overdue, fence: Fence, now: int) -> Notice | None:
     """It has no cooldown, since each is about another appointment."""
     if not _is_wanted(event, fence):
         return None
-    return _notice(event, fence, now, {"appointment_id": event.appointment_id})
+    order, fields = (event.device_id, event.seq), {"appointment_id": event.appointment_id}
+    return _notice(event, fence.key, recipients(fence), now, order, fields)
+
+
+def alerted_types(fence: Fence, ts: int) -> list[str]:
+    """Those of the fence's rules on which it alerts at that time."""
+    return [
+        kind
+        for kind in RULE_TYPES
+        if kind.startswith("geofence_") and _alerts_on(fence, kind.removeprefix("geofence_"), ts)
+    ]
+
+
+def recipients(fence: Fence) -> list[str] | None:
+    return sorted(fence.terms.notify) if fence.terms.notify else None
+
+
+def rule_outputs(
+    event: RuleEvent, alerts: list[str], to: list[str] | None, at: int, order: tuple[str, int]
+) -> list[object]:
+    """The event, and all that goes with it. It has no cooldown, since each is told only once."""
+    outputs: list[object] = [event, RuleCorrection(**asdict(event))] if event.retracts else [event]
+    if event.retracts or event.type in alerts:
+        about = (
+            fence_key(event.fence_id, event.owner)
+            if event.fence_id
+            else event.type.removesuffix("_corrected")
+        )
+        fields = {name: getattr(event, name) for name in ("appointment_id", "peak_kmh", "inside", "eta")}
+        outputs += addressed(_notice(event, about, to, at, order, fields))
+    return outputs
+
+
+def _alerts_on(fence: Fence, kind: str, ts: int) -> bool:
+    terms, hours = fence.terms, hours_of(fence, fence.terms.alert_hours)
+    return (
+        (terms.alert_on is None or kind in terms.alert_on)
+        and terms.notify != frozenset()
+        and (hours is None or hours.is_open(ts))
+    )
 
 
 def _is_wanted(event: Event | Overdue, fence: Fence) -> bool:
     """A withdrawal always is: it goes to whoever had the alert."""
-    terms, hours = fence.terms, hours_of(fence, fence.terms.alert_hours)
-    return bool(event.retracts) or (
-        (terms.alert_on is None or event.type.split("_")[1] in terms.alert_on)
-        and terms.notify != frozenset()
-        and (hours is None or hours.is_open(from_iso(event.ts)))
-    )
+    return bool(event.retracts) or _alerts_on(fence, event.type.split("_")[1], from_iso(event.ts))
 
 
-def _notice(event: Event | Overdue, fence: Fence, at: int, fields: dict[str, Any]) -> Notice:
+def _notice(
+    event: Event | Overdue | RuleEvent,
+    about: str,
+    to: list[str] | None,
+    at: int,
+    order: tuple[str, int],
+    fields: dict[str, Any],
+) -> Notice:
     kind, subject = subject_of(event.owner or event.person_id, event.device_id)
     return Notice(
         at=at,
         subject=subject,
         subject_kind=kind,
-        order=(event.device_id, event.seq),
-        about=fence.key,
+        order=order,
+        about=about,
         kind=event.type.removesuffix("_confirmed"),
         event_id=event.id,
         ts=from_iso(event.ts),
         cooldown_ms=0,
         retracts=event.retracts,
         fields={name: getattr(event, name) for name in _COPIED} | fields,
-        to=sorted(fence.terms.notify) if fence.terms.notify else None,
+        to=to,
     )
 
 

@@ -207,7 +207,12 @@ class Scheduler:
 
     def _has_deadlines(self) -> bool:
         device = self.context.device
-        return device.heard.born_at < NEVER or device.forgotten_at > ALWAYS or device.schedule.due < NEVER
+        return (
+            device.heard.born_at < NEVER
+            or device.forgotten_at > ALWAYS
+            or device.schedule.due < NEVER
+            or len(device.schedule.forecasting) > 0
+        )
 
     def _deadline(self, limit: int) -> tuple[int, int]:
         """When, on the receipt clock, the next deadline fires, and its time on the device's."""

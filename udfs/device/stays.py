@@ -15,9 +15,12 @@ class Stays:
         self._ended: list[Stay] | None = None
         self.changed = False
         """A visit began, ended or was withdrawn since `save`."""
+        self.entered: list[Issued] = []
+        """The ENTERs of this step."""
 
     def begin_turn(self) -> None:
         self._ended, self.changed = None, False
+        self.entered.clear()
 
     @property
     def ended(self) -> list[Stay]:
@@ -31,6 +34,8 @@ class Stays:
 
     def stands(self, entry: Issued, enter: Issued | None) -> None:
         self.changed = True
+        if entry.finding.kind == "enter":
+            self.entered.append(entry)
         if enter and entry.finding.kind == "exit":
             self.ended.append(Stay(entry.finding.fence_id, enter.ts, entry.ts, entry.seq))
 

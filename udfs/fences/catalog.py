@@ -39,6 +39,7 @@ class Catalog:
         self._edits: list[int] = []
         self._settings = Timeline(_USUAL)
         self._latest, self._latest_since, self._has_dwells = _USUAL.settings, ALWAYS, False
+        self._has_speed_limits = self._has_most_inside = False
         self.accuracy_limited: set[str] = set()
         self.people: set[str] = set()
         """All whom a fence has listed."""
@@ -51,6 +52,8 @@ class Catalog:
         if isinstance(record, Fence):
             self._add_version(record)
             self._has_dwells |= record.overrides.get("dwell_s") is not None
+            self._has_speed_limits |= record.terms.speed_limit_kmh is not None
+            self._has_most_inside |= record.terms.max_inside is not None
         elif record.starts_at > ALWAYS and record.settings == self.settings_at(record.starts_at):
             return False
         else:
@@ -93,6 +96,12 @@ class Catalog:
     def has_dwells(self) -> bool:
         """Whether any fence may ever have had one."""
         return self._has_dwells
+
+    def has_speed_limits(self) -> bool:
+        return self._has_speed_limits
+
+    def has_most_inside(self) -> bool:
+        return self._has_most_inside
 
     def settings_at(self, time: int) -> Settings:
         return self._latest if time >= self._latest_since else self._settings.at(time).settings

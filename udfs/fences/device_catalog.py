@@ -53,6 +53,12 @@ class DeviceCatalog(Catalog):
     def has_dwells(self) -> bool:
         return self._has_dwells or self._shared.has_dwells()
 
+    def has_speed_limits(self) -> bool:
+        return self._has_speed_limits or self._shared.has_speed_limits()
+
+    def has_most_inside(self) -> bool:
+        return self._has_most_inside or self._shared.has_most_inside()
+
     def settings_at(self, time: int) -> Settings:
         return self._shared.settings_at(time)
 

@@ -1,7 +1,8 @@
-"""The two formats of a fence's record in the config topic, which differ in what some properties mean.
+"""The three formats of a fence's record in the config topic, which differ in what some properties mean.
 
 In format 1, which release 0.1.0 read, an empty list of `devices` or `groups` is not set, and `owner`,
-`people` and the terms are metadata. In format 2 an empty list is nobody, and those are settings.
+`people` and the terms are metadata. In format 2 an empty list is nobody, and those are settings. Format 3
+adds the settings `speed_limit_kmh`, `max_inside` and `warn_s`, which were metadata.
 """
 
 import re
@@ -13,12 +14,16 @@ from state_schemas.times import ALWAYS
 from udfs.fences.errors import SettingError, quoted
 from udfs.fences.properties import SETTINGS, TERMS
 
-Format = Literal[1, 2]
+Format = Literal[1, 2, 3]
+FORMAT: Format = 3
+_SINCE_3 = ("speed_limit_kmh", "max_inside", "warn_s")
 _SINCE_2 = ("owner", "people", *TERMS)
 SETTINGS_IN: dict[Format, tuple[str, ...]] = {
     1: tuple(name for name in SETTINGS if name not in _SINCE_2),
-    2: SETTINGS,
+    2: tuple(name for name in SETTINGS if name not in _SINCE_3),
+    3: SETTINGS,
 }
+_OF_RELEASE: dict[str, Format] = {FIRST_VERSION: 1, "0.2.0": 2}
 
 _EMPTY_AS_TEXT = re.compile(r"\s*\[\s*\]\s*").fullmatch
 _PUSHED = b'{"type":"fence","id":'
@@ -33,14 +38,15 @@ class Formats:
         self._since: list[tuple[int, Format]] = []
         self._unread_until, ran = 0, False
         for offset, release in releases:
-            self._since.append((offset, 1 if release.version == FIRST_VERSION else 2))
+            self._since.append((offset, _OF_RELEASE.get(release.version, FORMAT)))
             ran |= (release.decides_from, release.earlier_until, release.savepoint) != (ALWAYS, ALWAYS, None)
             if not ran:
                 self._unread_until = offset
 
     def of(self, offset: int, payload: bytes | None) -> Format:
         if offset < self._unread_until and not (payload or b"").startswith(_PUSHED):
-            return 2  # it was written for the first job of all, which was not of release 0.1.0
+            # It was written for the first job of all, which was not of release 0.1.0.
+            return max(next(usual for start, usual in self._since if start == self._unread_until), 2)
         return next((usual for start, usual in reversed(self._since) if start < offset), 1)
 
 

@@ -4,9 +4,10 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 from math import isfinite
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
 import msgspec
+from msgspec import Meta
 
 from state_schemas.config import AlertKind, Terms
 from state_schemas.setting_limits import LoggedRules, Seconds, input_types, types_of
@@ -44,10 +45,19 @@ _WANTED = {
     "groups": f'a list of names of up to {MAX_ID_CHARS} characters, such as ["a", "b"]',
     "people": f'a list of ids of up to {MAX_ID_CHARS} characters, such as ["ann", "bob"]',
     "notify": f'a list of up to {MAX_NOTIFIED} ids, such as ["ann", "bob"]',
-    "alert_on": "a list of some of enter, exit, dwell and overdue",
+    "alert_on": f"a list of some of {', '.join(get_args(AlertKind))}",
+    "speed_limit_kmh": "a speed in km/h, from 1 to 2000, such as 20",
+    "max_inside": "a whole number of devices, 0 or more",
+    "warn_s": "a number of seconds, from 1 to 7200, such as 600",
     "owner": f"one person's id, of up to {MAX_ID_CHARS} characters",
     "free_s": _SECONDS,
     "effective_at": "an ISO 8601 time, such as 2025-03-01T08:00:00Z",
+}
+_TERM_TYPES: dict[str, Any] = {
+    "free_s": Seconds,
+    "speed_limit_kmh": Annotated[float, Meta(ge=1, le=2000)],
+    "max_inside": Annotated[int, Meta(ge=0, le=10**9)],
+    "warn_s": Annotated[float, Meta(ge=1, le=7200)],
 }
 _WHOM = re.compile("(device|person|people|user|group)s?(id|uuid|name|list)?s?").fullmatch
 _TIMES = range(from_iso("1900-01-01"), from_iso("9000-01-01"))
@@ -96,7 +106,7 @@ def checked(name: str, value: Any, rule_types: dict[str, Any] = RULE_TYPES) -> A
         return checked_hours(name, value)
     if name == "tz":
         return checked_zone(value)
-    kind = Seconds if name == "free_s" else rule_types.get(name, bool)
+    kind = _TERM_TYPES.get(name) or rule_types.get(name, bool)
     try:
         if name == "owner":
             [owner] = names_in([value])

@@ -7,7 +7,7 @@ from typing import Any
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.fixes import Delivery
-from state_schemas.outputs import Alert, Presence, Proximity, Rejected
+from state_schemas.outputs import Alert, Forecast, Presence, Proximity, Rejected, RuleEvent
 from state_schemas.people import Inbox
 from state_schemas.record import replace
 from state_schemas.times import NEVER
@@ -177,6 +177,8 @@ class StageWorker(KeyedWorker):
             elif isinstance(output, Alert):
                 self._counters.add("alerts_sent", 0 if output.retracts else 1)
                 self.orders.publish(output.stream, output, key)
+            elif isinstance(output, RuleEvent | Forecast):
+                self.orders.publish(output.stream, output, output.device_id)
             elif isinstance(output, Wanted):
                 self._counters.add("alerts_held_back", 0 if output.sent else 1)
                 self._counters.observe("alerts_per_pair_hour", output.in_past_hour)

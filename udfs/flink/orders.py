@@ -9,7 +9,7 @@ from udfs.flink.keys import key_for
 from udfs.storage.pages import StoreError
 
 CELL, PAGE, SET, UNSET, SHARED, LINE, SEND = 0, 1, 2, 3, 4, 5, 6
-TARGETS = ("track", "owner", "fuse", "proximity", "cooldown", "all-devices", "all-owners")
+TARGETS = ("track", "owner", "fuse", "proximity", "cooldown", "site", "all-devices", "all-owners")
 """The operators that a row can be sent to. The last two are broadcasts, to TRACK and to OWNER."""
 TALLY = "tally"
 """A stream of a file run's progress."""

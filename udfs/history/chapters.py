@@ -184,7 +184,7 @@ class Chapters:
         filed.size_bytes = (
             (len(chapter.log) if chapter.log else 0) + _OPENING_BYTES + _ENTRY_BYTES * len(chapter.entries)
         )
-        filed.has_gap, filed.has_entries = chapter.has_gap, bool(chapter.entries)
+        filed.has_gap, filed.has_entries = chapter.has_gap, bool(chapter.entries or chapter.marks)
 
     def _drop(self, chapters: Iterable[Filed]) -> None:
         for filed in chapters:

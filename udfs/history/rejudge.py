@@ -8,6 +8,7 @@ from state_schemas.codec import encode
 from state_schemas.crossing import Finding, Track
 from state_schemas.fixes import Fix, bare
 from state_schemas.history import Chapter, Opening
+from state_schemas.journey import Mark
 from udfs.crossing.judge import Judge
 from udfs.crossing.results import gather
 from udfs.fences.catalog import Catalog
@@ -55,9 +56,9 @@ def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
 
 
 def rejudge(
-    device_id: str, chapters: list[Chapter], catalog: Catalog, since: int, until: int
-) -> tuple[Track, list[list[Finding]]]:
-    """The track as of `until`, and each chapter's findings. Each chapter's opening track is replaced.
+    device_id: str, chapters: list[Chapter], catalog: Catalog, since: int, until: int, marked_until: int
+) -> tuple[Track, list[list[Finding]], list[list[Mark]]]:
+    """The track as of `until`, and each chapter's findings and marks. Each chapter's opening track is replaced.
 
     No fix in them is older than `since`. An edit before then changed nothing, or the chapters would be gone.
     """
@@ -67,10 +68,14 @@ def rejudge(
     judge.track.leap = None
     judge.track.edits_until = max(judge.track.edits_until, since)
     found: list[list[Finding]] = []
+    marks: list[list[Mark]] = []
     for number, chapter in enumerate(chapters):
         chapter.opening = encode(Opening(judge.track, openings[number].visits))
         found.append([])
+        marks.append([])
+        judge.marks = marks[-1]
         if chapter.log is None:
+            marks[-1] += chapter.marks
             old = [entry.finding for entry in chapter.entries]
             end = opening_of(chapters[number + 1]).track
             found[-1] += bridge(judge.track, openings[number].track, old, end, catalog)
@@ -79,4 +84,5 @@ def rejudge(
             gather(found, judge.step(fix))
         while chapter is chapters[-1] and (due := judge.deadline(until)) <= until:
             gather(found, judge.expire(due))
-    return judge.track, found
+    judge.mark_until(marked_until)
+    return judge.track, found, marks

@@ -9,6 +9,7 @@ from mypy_extensions import mypyc_attr
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Forget, Link
 from state_schemas.people import Consent, Inbox, Item, Notice, Position, Sighting
+from state_schemas.sites import Approach, Count, Progress
 from state_schemas.times import ALWAYS, NEVER
 from udfs.device.addressed import StageName
 from udfs.people.set_aside import set_aside
@@ -57,7 +58,11 @@ Rules = Callable[[str, bytes, Pages], Logic]
 
 
 def time_of(item: Item) -> int:
-    return item.at if isinstance(item, (Sighting, Position, Notice, Consent)) else item.starts_at
+    return (
+        item.at
+        if isinstance(item, (Sighting, Position, Notice, Consent, Count, Progress, Approach))
+        else item.starts_at
+    )
 
 
 def _order(item: Item) -> tuple[Any, ...]:
@@ -70,6 +75,8 @@ def _order(item: Item) -> tuple[Any, ...]:
         return item.at, 5, item.order
     if isinstance(item, Consent):
         return item.at, 4, item.is_given, item.person_id, item.to
+    if isinstance(item, (Count, Progress, Approach)):
+        return item.at, 6, item.order
     if isinstance(item, Forget):
         return item.starts_at, 1
     return item.starts_at, 0, item.order, isinstance(item, Link) and item.removed

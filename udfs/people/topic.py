@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from state_schemas.outputs import Alert
+from state_schemas.outputs import RULE_TYPES, Alert
 from state_schemas.people import Notice, Sent, Topic
 from state_schemas.record import replace
 from state_schemas.times import DAY_MS, NEVER, to_iso
@@ -14,6 +14,7 @@ _HOUR_MS = 3_600_000
 _RETRACTABLE_MS = {
     "geofence_dwell": 7 * DAY_MS,
     "geofence_overdue": 7 * DAY_MS,
+    **dict.fromkeys(RULE_TYPES, 7 * DAY_MS),
     "geofence_enter": DAY_MS + _HOUR_MS,
     "geofence_exit": DAY_MS + _HOUR_MS,
 }

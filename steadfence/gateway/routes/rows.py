@@ -61,6 +61,8 @@ class ListingBody(BaseModel):
     group: list[str] = []
     person_id: str | None = None
     metadata: dict[str, Any] = {}
+    max_stop_s: float | None = None
+    silent_s: float | None = None
 
 
 class AppointmentBody(BaseModel):
@@ -68,6 +70,7 @@ class AppointmentBody(BaseModel):
     fence_id: str
     opens: str = Field(alias="from")
     by: str
+    metadata: dict[str, Any] = {}
 
 
 class Edited(BaseModel, extra="allow"):

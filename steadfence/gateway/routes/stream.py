@@ -18,7 +18,7 @@ from steadfence.gateway.view.items import JOURNALLED, PASSING, Item, Positions
 router = APIRouter()
 
 _USUAL = ("events", "alerts", "proximity", "signal")
-_OF_A_PERSON = ("events", "corrections", "alerts", "proximity", "fixes")
+_OF_A_PERSON = ("events", "corrections", "alerts", "proximity", "stops", "forecasts", "fixes")
 _MOST_NAMES = 200
 _CHECK_TOKEN_S = 1
 

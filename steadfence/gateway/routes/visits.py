@@ -24,12 +24,12 @@ from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.visits import Asked, Place, page_of
 from steadfence.visits.files import write_rows
 from steadfence.visits.period import moment_of
-from steadfence.visits.table import COLUMNS
+from steadfence.visits.table import COLUMNS, Kind
 from steadfence.zones import zone_of
 
 router = APIRouter(tags=["visits"])
 
-_TYPES = {"text": str, "time": str, "seconds": float, "count": int, "flag": bool}
+_TYPES = {"text": str, "time": str, "seconds": float, "count": int, "flag": bool, "degrees": float}
 _CSV_PAGE = 500
 _EXPLAINING = asyncio.Semaphore(2)
 """Each takes a process, and reads the topics."""
@@ -37,8 +37,19 @@ _EXPLAIN_S = 120
 _COMMIT_S = 1.5
 _PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
 
-_FIELDS: dict[str, Any] = {name: (_TYPES[kind] | None, ...) for name, kind in COLUMNS.items()}
-Visit = create_model("Visit", **_FIELDS, metadata=(dict[str, Any], ...))
+
+def fields_of(columns: dict[str, Kind]) -> dict[str, Any]:
+    return {name: (_TYPES[kind] | None, ...) for name, kind in columns.items()}
+
+
+def as_object(columns: dict[str, Kind], row: tuple[Any, ...]) -> dict[str, Any]:
+    return {
+        name: to_iso(value) if kind == "time" and value is not None else value
+        for (name, kind), value in zip(columns.items(), row, strict=True)
+    }
+
+
+Visit = create_model("Visit", **fields_of(COLUMNS), metadata=(dict[str, Any], ...))
 Visits = create_model("Visits", visits=(list[Visit], ...), next=(str | None, ...))  # type: ignore[valid-type]
 Zone = Annotated[
     str, Query(description="An IANA zone or an offset, for times that are given or shown without one.")
@@ -74,11 +85,11 @@ def visits(
     filters = {column: value for column, value in given.items() if value}
     if fence and not (owner or person or device):
         filters["owner"] = ""  # the shared fence, and not everyone's place of that id
-    zone = _zone(tz)
+    zone = zone_given(tz)
     asked = Asked(
         filters,
-        _moment("from", since, zone, ALWAYS),
-        _moment("to", until, zone, NEVER),
+        moment_given("from", since, zone, ALWAYS),
+        moment_given("to", until, zone, NEVER),
         order == "newest",
         _reader(grant),
     )
@@ -87,11 +98,7 @@ def visits(
         return StreamingResponse(_csv(gateway, asked, zone), media_type="text/csv", headers=attachment)
     page = page_of(gateway.database, asked, _place(after), limit, now_ms())
     listed = [
-        {
-            name: to_iso(value) if kind == "time" and value is not None else value
-            for (name, kind), value in zip(COLUMNS.items(), row, strict=True)
-        }
-        | {"metadata": metadata}
+        as_object(COLUMNS, row) | {"metadata": metadata}
         for row, metadata in zip(page.rows, page.metadata, strict=True)
     ]
     return as_json({"visits": listed, "next": page.last and f"{page.last[0]}.{page.last[1]}"})
@@ -111,7 +118,7 @@ async def explanation(
     accept: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """What `steadfence explain` says, as text or as the page for a customer. It takes some seconds."""
-    _zone(tz)
+    zone_given(tz)
     query = """SELECT max(issued_at), max(person_id = ?2 AND data ->> 'type' = 'geofence_enter') FROM journal
         WHERE visit_id = ?1"""
     [(issued_at, began_it)] = gateway.database.rows(query, [id, reader := _reader(grant)])
@@ -178,14 +185,14 @@ def _csv(gateway: Gateway, asked: Asked, zone: tzinfo) -> Iterator[str]:
             return
 
 
-def _zone(text: str) -> tzinfo:
+def zone_given(text: str) -> tzinfo:
     try:
         return zone_of(text)
     except UserError as error:
         raise Refusal(400, "bad_request", str(error).replace("--tz", "tz")) from None
 
 
-def _moment(name: str, text: str, zone: tzinfo, otherwise: int) -> int:
+def moment_given(name: str, text: str, zone: tzinfo, otherwise: int) -> int:
     try:
         return moment_of(text, zone) if text else otherwise
     except (ValueError, OverflowError) as error:

@@ -2,7 +2,17 @@
 
 from msgspec import Struct
 
-JOURNALLED = ("events", "corrections", "alerts", "proximity", "signal", "suppressed", "rejected")
+JOURNALLED = (
+    "events",
+    "corrections",
+    "alerts",
+    "proximity",
+    "signal",
+    "suppressed",
+    "rejected",
+    "stops",
+    "forecasts",
+)
 """A subscriber can resume these."""
 PASSING = ("fixes", "synthetic")
 """These are too many to keep, so only those who are listening get them."""

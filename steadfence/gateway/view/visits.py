@@ -3,18 +3,20 @@
 from typing import Any, NamedTuple
 
 from state_schemas.codec import Decoder
-from state_schemas.config import Fence, Retune
+from state_schemas.config import Appointment, Fence, Retune
 from state_schemas.settings import Settings
-from state_schemas.times import DAY_MS
+from state_schemas.times import ALWAYS, DAY_MS
 from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.database import Connection, Database, Row
 from steadfence.gateway.view.events import events_of
+from steadfence.visits.appointments import appointment_for
 from steadfence.visits.billing import Billing
 from steadfence.visits.fold import visits_of
 from steadfence.visits.table import row_of
 from steadfence.visits.visit import RECENT_FIXES, Visit
 
 _decode_fence, _decode_settings = Decoder[Fence](Fence), Decoder[Retune](Retune)
+_decode_appointment = Decoder[Appointment](Appointment)
 
 _HEARD = """SELECT ts FROM tracks WHERE device_id = ?1 AND (?2 IS NULL OR person_id = ?2)
     UNION SELECT ts FROM devices WHERE device_id = ?1 AND (?2 IS NULL OR person_id = ?2) AND ts NOT NULL
@@ -52,9 +54,7 @@ def page_of(database: Database, asked: Asked, after: Place | None, limit: int, n
         found = view.execute(
             query, [*asked.filters.values(), asked.since, asked.until, *(after or ()), limit + 1]
         ).fetchall()
-        recent = """SELECT record FROM settings
-            WHERE starts_at >= (SELECT coalesce(max(starts_at), 0) FROM settings WHERE starts_at < ?)"""
-        settings = [_decode_settings(record).settings for (record,) in view.execute(recent, [now - DAY_MS])]
+        settings = recent_settings(view, now)
         fences = [
             _decode_fence(record)
             for names in {(row["owner"], row["fence_id"]) for row in found}
@@ -62,9 +62,8 @@ def page_of(database: Database, asked: Asked, after: Place | None, limit: int, n
         ]
         visits = [_visit(view, row, now, settings, asked.reader) for row in found[:limit]]
         for visit in visits:
-            if visit.status == "open":
-                heard = view.execute(_HEARD, [visit.device_id, asked.reader, RECENT_FIXES])
-                visit.hear(sorted(ts for (ts,) in heard))
+            hear(view, visit, asked.reader)
+            visit.appointment = _appointment(view, visit)
     billing, rows = Billing(fences, visits), []
     for visit in visits:
         note = None if visit.enter else "its ENTER is no longer kept, and only its time is known"
@@ -72,6 +71,26 @@ def page_of(database: Database, asked: Asked, after: Place | None, limit: int, n
         rows.append(row_of(visit, share, billing.of(visit, *share), None, note))
     last = (found[limit - 1]["starts_at"], found[limit - 1]["visit_id"]) if len(found) > limit else None
     return Page(rows, [visit.metadata for visit in visits], last)
+
+
+def hear(view: Connection, visit: Visit, reader: str | None) -> None:
+    if visit.status == "open":
+        visit.hear(sorted(ts for (ts,) in view.execute(_HEARD, [visit.device_id, reader, RECENT_FIXES])))
+
+
+def _appointment(view: Connection, visit: Visit) -> Appointment | None:
+    own = view.execute("SELECT record FROM appointments WHERE device_id = ?", [visit.device_id]).fetchall()
+    if not own:
+        return None
+    before = "SELECT max(ends_at) FROM visits WHERE device_id = ? AND fence_id = ? AND starts_at < ?"
+    [(left_at,)] = view.execute(before, [visit.device_id, visit.fence_id, visit.starts_at])
+    return appointment_for(visit, (_decode_appointment(record) for (record,) in own), left_at or ALWAYS)
+
+
+def recent_settings(view: Connection, now: int) -> list[Settings]:
+    recent = """SELECT record FROM settings
+        WHERE starts_at >= (SELECT coalesce(max(starts_at), 0) FROM settings WHERE starts_at < ?)"""
+    return [_decode_settings(record).settings for (record,) in view.execute(recent, [now - DAY_MS])]
 
 
 def _visit(view: Connection, row: Row, now: int, settings: list[Settings], reader: str | None) -> Visit:

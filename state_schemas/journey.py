@@ -1,0 +1,63 @@
+"""A device's stops, the distance between them, and its spells of speeding."""
+
+from typing import Literal
+
+from state_schemas.record import Record
+from state_schemas.times import ALWAYS, NEVER
+
+MarkKind = Literal["stop_began", "stop_ended", "device_stopped", "geofence_speeding"]
+
+
+class Mark(Record):
+    """Something that the judge found, other than a crossing. Each is whole in itself, so it can be withdrawn alone."""
+
+    kind: MarkKind
+    ts: int
+    since: int
+    """When its stop began, or its spell."""
+    lat: float
+    lon: float
+    person_id: str | None
+    fence_keys: list[str] = []
+    amount: float | None = None
+    """A stop's metres from the stop before, if there was one. A spell's peak in km/h."""
+    sure_from: int = ALWAYS
+    sure_until: int = NEVER
+    """Outside these two, the stop rests on a guess."""
+    undo: bool = False
+    """It withdraws the earlier mark that is otherwise the same."""
+    seq: int = 0
+    """Of its record, once it is published."""
+
+
+class Spell(Record):
+    """Fixes in a row that are inside one fence, and over its speed limit."""
+
+    since: int
+    lat: float
+    lon: float
+    last_kmh: float
+    peak_kmh: float = 0.0
+    """The highest speed that two fixes in a row have shown. It is 0 until there are two."""
+    is_told: bool = False
+
+
+class Journey(Record):
+    came_at: int = NEVER
+    """When the device came to the spot where it is. NEVER before its first fix."""
+    sure_from: int = ALWAYS
+    lat: float = 0.0
+    lon: float = 0.0
+    """The point up to which its distance is counted."""
+    odometer_m: float = 0.0
+    left_stop_m: float | None = None
+    """The odometer as it left its last stop."""
+    stop: Mark | None = None
+    """The beginning of the stop that goes on."""
+    stop_fences: list[str] = []
+    long_stop: Mark | None = None
+    is_long: bool = False
+    """The stop has lasted `max_stop_s`, whether or not it is in a fence."""
+    spells: dict[str, Spell] = {}
+    timed_until: int = ALWAYS
+    """Its latest deadline that has been met."""

@@ -1,0 +1,1 @@
+"""SITE, the stage that is keyed by fence: the rules that need more than one device."""
