@@ -27,7 +27,11 @@ def timed_run(fleet):
             "run",
             "fixes.csv",
             "--fences=fences.geojson",
-            *(f"--links={path.name}" for path in Path(folder).glob("links.csv")),
+            *(
+                f"--{name}={name}.csv"
+                for name in ("links", "devices", "appointments")
+                if Path(folder, f"{name}.csv").exists()
+            ),
         ]
         began = time.monotonic()
         process = subprocess.Popen([*command, "--out=out"], cwd=folder, stdout=subprocess.DEVNULL)

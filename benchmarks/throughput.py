@@ -21,9 +21,9 @@ from cloudpickle import register_pickle_by_value
 from fleet import Fleet
 from rig import Rig
 from stack import a_broker
-from workloads import Couriers, Families, Friends, Phones, Recorded
+from workloads import Couriers, Dispatched, Families, Friends, Phones, Recorded
 
-WORKLOADS = ("couriers", "phones", "families", "friends", "recorded")
+WORKLOADS = ("couriers", "phones", "families", "friends", "recorded", "dispatch")
 JOBS = ("do_nothing", "textbook", "live", "live_slow", "backfill", "synthetic", "tile38", *WORKLOADS)
 BASES = ("do_nothing", "textbook", "tile38")
 ORDER = (
@@ -62,6 +62,8 @@ def measure(name, broker, peer, recorded):
         return Rig(broker, (Phones if name == "phones" else Families)(seconds=300)).live(longest_s=30)
     if name == "friends":
         return backfill_rate(Friends(every_s=10, seconds=600))
+    if name == "dispatch":
+        return backfill_rate(Dispatched(seconds=1000))
     if name == "recorded":
         return backfill_rate(Recorded(*recorded))
     return backfill_rate(replace(fleet, seconds=1000))

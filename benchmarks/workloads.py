@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from fleet import BLOCK_M, Fleet, degrees
 
+from state_schemas.times import to_iso
+
 LINKS_EACH = 10
 _ID = slice(14, 27)
 """Where the device's id is in a message."""
@@ -93,6 +95,24 @@ class Friends(Fleet):
         (folder / "links.csv").write_text(
             "a,b\n" + "".join(f"device-{a:06},device-{b:06}\n" for a, b in pairs)
         )
+        return super().write(folder, start_ms)
+
+
+@dataclass(frozen=True)
+class Dispatched(Fleet):
+    """A file's fleet with every rule set, and an appointment for each device that is forecast throughout."""
+
+    def features(self):
+        limits = {"speed_limit_kmh": 50, "max_inside": 2, "warn_s": 600}
+        return [one | {"properties": one["properties"] | limits} for one in super().features()]
+
+    def write(self, folder: Path, start_ms: int) -> int:
+        names, fences = [f"device-{number:06}" for number in range(self.devices)], self.features()
+        slot = ",".join(to_iso(start_ms + minutes * 60_000) for minutes in (30, 60))
+        jobs = (f"{name},{name},{fences[n % len(fences)]['id']},{slot}\n" for n, name in enumerate(names))
+        (folder / "appointments.csv").write_text("id,device_id,fence_id,from,by\n" + "".join(jobs))
+        rows = (f"{name},600,300\n" for name in names)
+        (folder / "devices.csv").write_text("device_id,max_stop_s,silent_s\n" + "".join(rows))
         return super().write(folder, start_ms)
 
 

@@ -121,7 +121,7 @@ def test_a_stop_ends_as_the_truck_changes_hands_and_no_trip_joins_two_drivers():
     job = Replay(
         trip.drive(3000, every=60, person_id="dora").park(3000, seconds=600, every=60, person_id="dora"), []
     )
-    assert [(one.span.person_id, one.span.departure) for one in stretches(job)][0] == ("dan", ms(600))
+    assert next((one.span.person_id, one.span.departure) for one in stretches(job)) == ("dan", ms(600))
     assert [one.span.person_id for one in stretches(job, trips_of)] == ["dora"]
 
 

@@ -60,7 +60,8 @@ def latest_forecasts(
     query = f"""SELECT data, appointment_id, device_id FROM (
             SELECT data, data ->> 'appointment_id' AS appointment_id, device_id, person_id, fence_id, max(seq)
             FROM journal WHERE stream = 'forecasts' AND (:device = '' OR device_id = :device) GROUP BY 2, 3, 5
-        ) WHERE data ->> 'status' = 'expected' AND data ->> 'by' > :long_past AND {_WHOSE} AND :fence IN ('', fence_id)
+        ) WHERE data ->> 'status' = 'expected' AND data ->> 'by' > :long_past
+        AND {_WHOSE} AND :fence IN ('', fence_id)
         AND :appointment IN ('', appointment_id) AND (appointment_id, device_id) > (:first, :second)
         ORDER BY 2, 3 LIMIT :limit"""
     return database.rows(
