@@ -23,6 +23,7 @@ _COMPILED = (
     "state_schemas/faults.py",
     "state_schemas/fixes.py",
     "state_schemas/history.py",
+    "state_schemas/journey.py",
     "state_schemas/ledger.py",
     "state_schemas/record.py",
     "state_schemas/times.py",
