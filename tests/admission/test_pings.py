@@ -45,5 +45,10 @@ def test_a_phone_that_only_pings_for_eight_days_is_neither_lost_nor_rejected():
     for sent_at in range(last.ts + 900_000, last.ts + 8 * DAY_MS, 900_000):
         trip.fixes.append(fix_of(apps.android_ping(last.ts, sent_at, lat=last.lat, lon=last.lon), sent_at))
     replay = Replay(trip, [], until=None)
-    assert [one.state for one in replay.stream("signal")][-3:] == ["lost", "reconciling", "active"]
+    assert [getattr(one, "state", one.type) for one in replay.stream("signal")][-4:] == [
+        "lost",
+        "reconciling",
+        "active",
+        "device_silent",  # a day after its last ping
+    ]
     assert replay.stream("rejected") == []

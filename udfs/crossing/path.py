@@ -84,8 +84,8 @@ class Leg:
         if first is None and last is None:
             return 0.0
         # A heading is a sample of how far the whole way strays from its straight line.
-        angles = [min(off, _SHARPEST_DEG) for off in (first, last) if off is not None]
-        return self.length_m * (len(angles) / sum([cos(radians(off)) for off in angles]) - 1)
+        ahead = [cos(radians(min(off, _SHARPEST_DEG))) for off in (first, last) if off is not None]
+        return self.length_m * (2 / (ahead[0] + ahead[-1]) - 1)
 
     def _off_course_deg(self, fix: Fix) -> float | None:
         """Many trackers send a heading of 0 when they have none, and then no speed either."""
