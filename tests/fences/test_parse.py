@@ -207,3 +207,17 @@ def test_any_scribble_round_a_pole_that_parses_can_be_measured(geometry):
         shape = Shape(parse(geometry, width_m=10).fence.parts)
         assert shape.depth(89.7, 5) <= 1.05 * shape.inradius_m + 1
         assert 0 <= shape.room(89.7, 5, 25) <= 1.05 * shape.inradius_m + 1
+
+
+@pytest.mark.parametrize(
+    ("properties", "version"),
+    [
+        ({}, "7ee9462a25b6"),
+        ({"owner": "ann"}, "be52aef9bad2"),
+        ({"hours": "24/7", "tz": "UTC", "free_s": 60}, "4747218474f9"),
+    ],
+)
+def test_a_fence_keeps_the_version_that_release_0_2_gave_it(properties, version):
+    pin = {"type": "Point", "coordinates": [5, 52]}
+    feature = {"type": "Feature", "geometry": pin, "properties": {"radius_m": 50, **properties}}
+    assert parse_fence("yard", [feature]).fence.version == version

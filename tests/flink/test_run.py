@@ -91,7 +91,9 @@ def runs(tmp_path_factory):
     write_inputs(folder, fleet(), FENCES)
     rows = "".join(f"{link.b},{link.a},{link.near_m},{link.far_m}\n" for link in LINKS)
     (folder / "links.csv").write_text(f"a,b,near_m,far_m\n{rows}")
-    options = "--raw", "--links", "links.csv", "--parallelism"
+    job = f"job,parked-19,café 🚚,{to_iso(START)},{to_iso(START + 36_000_000)}"
+    (folder / "jobs.csv").write_text(f"id,device_id,fence_id,from,by\n{job}\n", encoding="utf-8")
+    options = "--raw", "--links", "links.csv", "--appointments", "jobs.csv", "--parallelism"
     return folder, {n: run(folder, f"out-{n}", *options, str(n)) for n in (1, 3)}
 
 

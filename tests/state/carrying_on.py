@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from job.embedded import embedded_flink
 from job.file_graph import run_files
+from state_schemas.outputs import RULE_TYPES
 from state_schemas.record import as_dict, replace
 from state_schemas.times import from_iso
 from steadfence.audit.replay import RESTORE
@@ -82,7 +83,8 @@ def reader(folder):
 
 
 def assert_same_but_for_new_fields(records, kept):
-    """In any order. A field is new if none of the kept records has it."""
+    """In any order. A field is new if none of the kept records has it. No earlier release had the fleet's rules."""
+    records = [one for one in records if one.get("type") not in RULE_TYPES]
     assert _sorted(_without_new_fields(one, kept) for one in records) == _sorted(kept)
 
 

@@ -40,6 +40,8 @@ __all__ = [
     "with_id",
 ]
 
+_FIRST_TERMS = 7
+"""How many fields `Terms` had in format 2."""
 MAX_METADATA_BYTES = 65_536
 """It is copied onto every event."""
 MAX_PLACE_BYTES = 32_768
@@ -135,7 +137,11 @@ def with_id(fence: Fence, fence_id: str) -> Fence:
     devices, groups = sorted(fence.devices or ()), sorted(fence.groups or ())
     content: list[object] = [fence_id, fence.parts, fence.overrides, devices, groups, fence.metadata]
     if fence.owner or fence.people or fence.terms != NO_TERMS:
-        content += [fence.owner, fence.people, fence.terms]
+        # A term that a release adds must not change the version of a fence that does not use it.
+        terms = list(msgspec.structs.astuple(fence.terms))
+        while len(terms) > _FIRST_TERMS and terms[-1] is None:
+            terms.pop()
+        content += [fence.owner, fence.people, terms]
     version = digest_of(content + ["nobody"] * fence.is_for_nobody)
     return replace(fence, id=fence_id, version=version)
 
