@@ -12,6 +12,7 @@ from job.kafka.clients import client_config
 from job.kafka.topics import ensure_topics
 from job.live_settings import KafkaSettings, Webhook
 from steadfence.webhooks.background import Stop, delivering
+from steadfence.webhooks.senders import Sender
 from tests.cluster.broker import Broker, free_ports
 from tests.webhooks.receiver import SECRET, alert
 
@@ -37,7 +38,12 @@ async def rate(kafka: KafkaSettings, count: int, delay_s: float, old: int) -> fl
     runner, [port] = web.ServerRunner(web.Server(take)), free_ports(1)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port).start()
-    with delivering(kafka, {"alerts": Webhook(f"http://127.0.0.1:{port}", SECRET)}, Stop(), lambda _: None):
+    with delivering(
+        kafka,
+        {Sender("webhooks.alerts"): Webhook(f"http://127.0.0.1:{port}", SECRET)},
+        Stop(),
+        lambda _: None,
+    ):
         while len(times) < count:
             await asyncio.sleep(0.1)
     await runner.cleanup()

@@ -1,8 +1,9 @@
 """The tables of settings that do not affect the live job's results, such as `[kafka]` and `[flink]`."""
 
+import re
 from base64 import b64decode
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
@@ -16,7 +17,7 @@ Wait = Annotated[float, Meta(ge=0, le=86_400)]
 
 WRITTEN = (*STREAMS, "open")
 """What the live job writes."""
-TOPICS = ("fixes", "config", *WRITTEN, "undelivered", "tokens")
+TOPICS = ("fixes", "config", *WRITTEN, "undelivered", "tokens", "rejudged")
 
 HEARTBEAT_KEY = "steadfence:heartbeat"
 """The key of the records that keep time moving on the input topics."""
@@ -138,6 +139,50 @@ class GatewaySettings(Struct, frozen=True):
     """The names under which it is reached, with commas or spaces between them."""
     requests_per_s: Annotated[float, Meta(ge=0.1, le=1e6)] = 200
     """For each token but the administrator's and a fleet's."""
+
+
+def days_in(text: str) -> int:
+    """Raises `ValueError` unless it is a number of days, such as `90d`."""
+    if not (found := re.fullmatch(r"\s*([0-9]{1,5})\s*(d|days?)?\s*", text, re.IGNORECASE)):
+        raise ValueError(f"cannot be {text!r:.40}. Give it in days, as in 90d")
+    return int(found[1])
+
+
+class HistorySettings(Struct, frozen=True):
+    folder: str = ""
+    """The gateway's `--data`."""
+    keep: str = ""
+    keep_fixes: str = ""
+    """If one is not given, it stays as it last was."""
+
+    def __post_init__(self) -> None:
+        for name, text in (("keep", self.keep), ("keep_fixes", self.keep_fixes)):
+            try:
+                if text and days_in(text) == 0 and name == "keep":
+                    raise ValueError("must be at least 1d")
+            except ValueError as error:
+                raise ValueError(f"{name} {error}") from None
+
+
+class Notify(_Discreet, frozen=True):
+    url: str = ""
+    """Apprise's. Several may have spaces between them."""
+    timeout_s: Annotated[float, Meta(ge=0.1, le=300)] = 15
+    retry_s: Annotated[float, Meta(ge=0.01, le=60)] = 5
+    stale_s: Annotated[float, Meta(ge=1, le=30 * 86_400)] = 3600
+    connections: ClassVar[int] = 1
+    """Chat services take about one message a second."""
+
+    def __rich_repr__(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
+        yield from (asdict(self) | {"url": "***"}).items()
+
+
+class PostgresSettings(_Discreet, frozen=True):
+    url: str = ""
+    schema: Annotated[str, Meta(min_length=1, max_length=63)] = "steadfence"
+
+    def __rich_repr__(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
+        yield from (asdict(self) | {"url": "***"}).items()
 
 
 class MqttSettings(_Discreet, frozen=True):

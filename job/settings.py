@@ -20,8 +20,11 @@ from job.errors import UserError
 from job.live_settings import (
     FlinkSettings,
     GatewaySettings,
+    HistorySettings,
     KafkaSettings,
     MqttSettings,
+    Notify,
+    PostgresSettings,
     WatchSettings,
     Webhook,
     WebhookSettings,
@@ -42,7 +45,11 @@ _TABLES: dict[str, type[msgspec.Struct]] = {
     "watch": WatchSettings,
     "gateway": GatewaySettings,
     "mqtt": MqttSettings,
+    "history": HistorySettings,
+    "postgres": PostgresSettings,
 }
+HISTORY_VARIABLE = "STEADFENCE_HISTORY"
+"""By this, a gateway tells the commands that it starts where its folder is."""
 _VARIABLE = re.compile(r"\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?")
 
 
@@ -58,6 +65,9 @@ class SettingsFile:
     _webhooks: WebhookSettings = field(default_factory=WebhookSettings)
     gateway: GatewaySettings = field(default_factory=GatewaySettings)
     _mqtt: MqttSettings = field(default_factory=MqttSettings)
+    history: HistorySettings = field(default_factory=HistorySettings)
+    _postgres: PostgresSettings = field(default_factory=PostgresSettings)
+    _notify: dict[str, Notify] = field(default_factory=dict)
     _several_ups: tuple[Path, ...] = ()
     """Their settings files. Only a command that asks for `kafka` or `flink` has to choose between them."""
 
@@ -88,6 +98,41 @@ class SettingsFile:
         """Those that are set, by name."""
         written = asdict(self._webhooks).items()
         return {name: self._webhook(f"webhooks.{name}", hook) for name, hook in written if hook != Webhook()}
+
+    @property
+    def history_folder(self) -> Path | None:
+        """A relative one is beside the settings file."""
+        if given := os.environ.get(HISTORY_VARIABLE):
+            return Path(given)
+        beside = self.path.absolute().parent if self.path else Path()
+        return beside / Path(self.history.folder).expanduser() if self.history.folder else None
+
+    @property
+    def stale_s_by_sender(self) -> dict[str, float]:
+        """Of each `webhooks.NAME` and `notify.NAME` that is set. It needs none of their secrets."""
+        hooks = {
+            f"webhooks.{name}": hook for name, hook in asdict(self._webhooks).items() if hook != Webhook()
+        }
+        notified = {f"notify.{name}": table for name, table in self._notify.items()}
+        return {name: table.stale_s for name, table in (hooks | notified).items()}
+
+    @property
+    def notify(self) -> dict[str, Notify]:
+        return {
+            name: replace(table, url=self._filled(f"notify.{name}.url", table.url))
+            for name, table in self._notify.items()
+        }
+
+    @property
+    def postgres(self) -> PostgresSettings | None:
+        if self._postgres == PostgresSettings():
+            return None
+        url = self._filled("postgres.url", self._postgres.url).strip()
+        if not url.startswith(("postgresql://", "postgres://")):
+            raise UserError(
+                f'{self.path}: make postgres.url like "postgresql://user:${{PASSWORD}}@host/database".'
+            )
+        return replace(self._postgres, url=url)
 
     @property
     def mqtt(self) -> MqttSettings | None:
@@ -128,8 +173,8 @@ class SettingsFile:
         return replace(written, url=url, secret=secret)
 
     def lend_job(self, other: "SettingsFile") -> "SettingsFile":
-        """The other, with this one's `[kafka]` and `[flink]`."""
-        return dataclasses.replace(other, _kafka=self._kafka, _flink=self._flink)
+        """The other, with this one's `[kafka]`, `[flink]` and `[history]`."""
+        return dataclasses.replace(other, _kafka=self._kafka, _flink=self._flink, history=self.history)
 
     def _require_one_job(self) -> None:
         if self._several_ups:
@@ -189,19 +234,35 @@ def read_settings(path: Path | None) -> SettingsFile:
         raise UserError(
             f'{path} is not valid TOML: {error}. Write lines such as reorder_s = 2 or policy = "billing".'
         ) from None
-    kafka = _convert(path, _table(path, "kafka", table.pop("kafka", {})), KafkaSettings, prefix="kafka.")
-    flink = _convert(path, _table(path, "flink", table.pop("flink", {})), FlinkSettings, prefix="flink.")
-    watch = _convert(path, _table(path, "watch", table.pop("watch", {})), WatchSettings, prefix="watch.")
+    tables: dict[str, Any] = {
+        name: _convert(path, _table(path, name, table.pop(name, {})), kind, prefix=f"{name}.")
+        for name, kind in _TABLES.items()
+        if name not in ("", "defaults")
+    }
+    notify = {}
+    for name, own in _table(path, "notify", table.pop("notify", {})).items():
+        if not isinstance(own, dict):
+            raise UserError(f"{path}: put url under [notify.NAME], where NAME is in a fence's notify.")
+        notify[name] = _convert(path, own, Notify, prefix=f"notify.{name}.")
     hooks = _table(path, "webhooks", table.pop("webhooks", {}))
     for name, hook in hooks.items():
         if name not in WebhookSettings.__struct_fields__ or not isinstance(hook, dict):
-            *tables, last = (f"[webhooks.{known}]" for known in WebhookSettings.__struct_fields__)
-            raise UserError(f"{path}: put a webhook's keys under {', '.join(tables)} or {last}.")
+            *others, last = (f"[webhooks.{known}]" for known in WebhookSettings.__struct_fields__)
+            raise UserError(f"{path}: put a webhook's keys under {', '.join(others)} or {last}.")
     webhooks = _convert(path, hooks, WebhookSettings, prefix="webhooks.")
-    gateway = _convert(path, _table(path, "gateway", table.pop("gateway", {})), GatewaySettings, "gateway.")
-    mqtt = _convert(path, _table(path, "mqtt", table.pop("mqtt", {})), MqttSettings, prefix="mqtt.")
-    tracking = _convert(path, table, Settings, prefix="")
-    return SettingsFile(tracking, kafka, flink, path, watch, webhooks, gateway, mqtt)
+    return SettingsFile(
+        _convert(path, table, Settings, prefix=""),
+        tables["kafka"],
+        tables["flink"],
+        path,
+        tables["watch"],
+        webhooks,
+        tables["gateway"],
+        tables["mqtt"],
+        tables["history"],
+        tables["postgres"],
+        notify,
+    )
 
 
 def _table(path: Path, name: str, value: object) -> dict[str, Any]:
@@ -254,7 +315,7 @@ def _value(path: Path, name: str, value: object, kind: Any) -> Any:
         return msgspec.convert(value.isoformat() if isinstance(value, date) else value, kind)
     except msgspec.ValidationError:
         shown = "a list or a table" if isinstance(value, list | dict) else repr(value)
-        shown = "what it is" if name.endswith("password") else shown
+        shown = "what it is" if name.endswith(("password", "url")) else shown
         raise UserError(
             f"{path}: {name} cannot be {shown}. Make it {_describe(inspect.type_info(kind))}."
         ) from None
@@ -263,7 +324,7 @@ def _value(path: Path, name: str, value: object, kind: Any) -> Any:
 def _suggest(key: str, prefix: str, beside: dict[str, Any]) -> str:
     homes = {name: home for home, kind in _TABLES.items() for name in kind.__struct_fields__}
     homes |= {"url": "flink"} | dict.fromkeys(beside, prefix.rstrip("."))
-    homes |= {"kafka": "", "flink": "", "watch": "", "webhooks": "", "gateway": "", "mqtt": ""}
+    homes |= dict.fromkeys([*filter(None, _TABLES), "webhooks", "notify"], "")
     hook = Webhook.__struct_fields__
     if prefix.startswith("webhooks."):
         homes |= dict.fromkeys(hook, prefix.rstrip("."))

@@ -8,6 +8,7 @@ from state_schemas.outputs import Event, Overdue, Rejected, RuleEvent, StopEvent
 from state_schemas.own import Tenure
 from state_schemas.record import replace
 from state_schemas.times import ALWAYS, from_iso
+from steadfence.streams import AnyRecord, Rejudging
 from udfs.custody import Custody, device_digest, handovers_in, tenure_of
 
 
@@ -41,6 +42,7 @@ class Erased:
                     self._rows.setdefault(digest, []).append(Tenure(since, record.id))
         self.latest = max(self._times.values(), default=ALWAYS)
         """The time of the last forget."""
+        self.people = [name for kind, name in self._times if kind == "person"]
         self._custodies: dict[str, Custody] = {}
         self._newest_ts: dict[str, int] = {}
         self._enters: dict[str, Event | None] = {}
@@ -49,7 +51,9 @@ class Erased:
     def custody(self, device_id: str) -> Custody:
         if device_id not in self._custodies:
             rows = sorted(self._rows.get(device_digest(device_id), ()), key=lambda row: row.since)
-            self._custodies[device_id] = Custody([], handovers_in(rows), lambda one: [self._at(None, one)])
+            self._custodies[device_id] = Custody(
+                [], handovers_in(rows), lambda one: [self.forgotten_at(None, one)]
+            )
         return self._custodies[device_id]
 
     def whose(self, device_id: str, fix: Fix) -> str | None:
@@ -59,23 +63,40 @@ class Erased:
 
     def has_fix(self, device_id: str, fix: Fix) -> bool:
         ts = min(fix.ts, fix.received_at)
-        return ts < self._at(device_id) or ts < self._at(None, self.whose(device_id, fix))
+        return ts < self.forgotten_at(device_id) or ts < self.forgotten_at(None, self.whose(device_id, fix))
 
-    def has(self, record: Overdue | Rejected | RuleEvent | StopEvent) -> bool:
-        if isinstance(record, RuleEvent | StopEvent):
-            forgotten_at = self._at(record.device_id, record.person_id, getattr(record, "owner", None))
+    def of_devices(self, device_ids: Iterable[str]) -> set[str]:
+        """Those of which it may have to erase a fix that names nobody."""
+        return {
+            device_id
+            for device_id in device_ids
+            if self.forgotten_at(device_id, *self.custody(device_id).people()) > ALWAYS
+        }
+
+    def has(self, record: Overdue | Rejected | RuleEvent | StopEvent | Rejudging) -> bool:
+        if isinstance(record, RuleEvent | StopEvent | Rejudging):
+            forgotten_at = self.forgotten_at(
+                record.device_id, record.person_id, getattr(record, "owner", None)
+            )
             return is_before(forgotten_at, from_iso(record.issued_at), from_iso(record.ts), None)
         if not record.issued_at:
             return False
         device_id, issued_at = record.device_id, from_iso(record.issued_at)
         holder = self.custody(device_id).at(issued_at) if device_id and not record.person_id else None
-        return issued_at <= self._at(device_id, record.person_id, holder)
+        return issued_at <= self.forgotten_at(
+            device_id, record.person_id, holder, getattr(record, "owner", None)
+        )
 
-    def left_of(self, event: Event) -> Event | None:
+    def left_of(self, record: AnyRecord) -> AnyRecord | None:
         if self.latest == ALWAYS:
-            return event
+            return record
+        if isinstance(record, Event):
+            return self._left_of_event(record)
+        return None if self.has(record) else record
+
+    def _left_of_event(self, event: Event) -> Event | None:
         times = from_iso(event.issued_at), from_iso(event.ts), event.cause
-        is_erased = is_before(self._at(event.device_id, event.person_id, event.owner), *times)
+        is_erased = is_before(self.forgotten_at(event.device_id, event.person_id, event.owner), *times)
         if event.type == "geofence_enter" and times[1] < self.latest:
             self._enters[event.visit_id] = None if is_erased else event
         if is_erased:
@@ -83,7 +104,7 @@ class Erased:
         # An event that is nobody's rests on the last fix of whoever began the visit.
         return event if event.person_id or self._enters.get(event.visit_id, event) else None
 
-    def _at(self, device_id: str | None, *people: str | None) -> int:
+    def forgotten_at(self, device_id: str | None, *people: str | None) -> int:
         subjects: list[tuple[Kind, str | None]] = [
             ("device", device_id),
             *(("person", one) for one in people),

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from state_schemas.config import Fence, Logged, fence_id_in, fence_key, owner_in
+from state_schemas.config import Fence, Logged, fence_key
 from state_schemas.record import replace
 from state_schemas.times import ALWAYS, NEVER, to_iso
 from steadfence.fence_names import label_of
@@ -63,38 +63,57 @@ def redrawn(
     return kept + edits
 
 
-def changes(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Change]:
+class Group(NamedTuple):
+    """The visits of one device to one fence that overlap one another, as they were and as they would be."""
+
+    was: list[Visit]
+    would_be: list[Visit]
+
+    @property
+    def change(self) -> Change:
+        [named, *_] = *self.was, *self.would_be
+        kind: Literal["added", "removed", "changed"] = (
+            "changed" if all(self) else "removed" if self.was else "added"
+        )
+        was, would_be = ([_stay(*span_of(one)) for one in side] for side in self)
+        return Change(kind, named.device_id, named.fence_id, was, would_be, named.owner)
+
+    def differs(self, by_ms: int = 0) -> bool:
+        pairs = zip(map(span_of, self.was), map(span_of, self.would_be), strict=False)
+        moved = (abs(one - other) for old, new in pairs for one, other in zip(old, new, strict=True))
+        return len(self.was) != len(self.would_be) or max(moved) > by_ms
+
+
+def span_of(visit: Visit) -> tuple[int, int]:
+    return visit.enter.ts if visit.enter else ALWAYS, visit.exit.ts if visit.exit else NEVER
+
+
+def groups_of(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Group]:
     """Ids part ways at the first difference, so visits are matched by their overlap in time."""
-    pairs: dict[tuple[str, str], list[tuple[int, int, int]]] = defaultdict(list)
+    pairs: dict[tuple[str, str], list[tuple[Visit, int]]] = defaultdict(list)
     for side, visits in enumerate((was, would_be)):
         for visit in visits:
-            span = visit.enter.ts if visit.enter else ALWAYS, visit.exit.ts if visit.exit else NEVER
-            pairs[visit.device_id, visit.fence_key].append((*span, side))
-    for (device_id, key), spans in sorted(pairs.items()):
-        begun_before = {side for start, _, side in spans if start == ALWAYS}
-        if len(begun_before) == 1:
-            # On the other side, that visit simply goes on, and has no event to show for it.
-            spans.append((ALWAYS, NEVER, 1 - begun_before.pop()))
-        for old, new in _overlapping(spans):
-            if old != new:
-                yield Change(
-                    "changed" if old and new else "added" if new else "removed",
-                    device_id,
-                    fence_id_in(key),
-                    old,
-                    new,
-                    owner_in(key),
-                )
+            pairs[visit.device_id, visit.fence_key].append((visit, side))
+    for _, own in sorted(pairs.items()):
+        group, reach = Group([], []), ALWAYS
+        for visit, side in sorted(own, key=lambda one: span_of(one[0])):
+            if span_of(visit)[0] > reach and any(group):
+                yield group
+                group = Group([], [])
+            reach = max(reach, span_of(visit)[1])
+            group[side].append(visit)
+        yield group
 
 
-def _overlapping(spans: list[tuple[int, int, int]]) -> list[tuple[list[Stay], list[Stay]]]:
-    groups: list[tuple[list[Stay], list[Stay]]] = []
-    reach = ALWAYS - 1
-    for start, end, side in sorted(spans):
-        if start > reach:
-            groups.append(([], []))
-        reach = max(reach, end)
-        groups[-1][side].append(
-            Stay(*(to_iso(time) if ALWAYS < time < NEVER else None for time in (start, end)))
-        )
-    return groups
+def changes(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Change]:
+    """Of two replays from one savepoint."""
+    sides = list(was), list(would_be)
+    begun_before = [{(one.device_id, one.fence_key): one for one in side if not one.enter} for side in sides]
+    for side, own, others in zip(sides, begun_before, reversed(begun_before), strict=True):
+        # On this side, such a visit simply goes on, and has no event to show for it.
+        side += [replace(visit, exit=None) for pair, visit in others.items() if pair not in own]
+    return (group.change for group in groups_of(*sides) if group.differs())
+
+
+def _stay(start: int, end: int) -> Stay:
+    return Stay(*(to_iso(time) if ALWAYS < time < NEVER else None for time in (start, end)))

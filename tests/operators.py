@@ -1,39 +1,27 @@
-"""Stands where Flink does, for one of the job's own operators."""
-
-from collections import defaultdict
+"""Stands where Flink does, for one of the job's own operators, and holds it to Flink's rules."""
 
 from state_schemas.times import ALWAYS, NEVER
+from steadfence.engine import runtime
 
 
-class MemoryStore:
-    def __init__(self):
-        self.cells, self.pages, self.shared, self.timers = {}, defaultdict(dict), {}, {}
-        self.moved_bytes = 0
+class MemoryStore(runtime.MemoryStore):
+    moved_bytes = 0
 
     def cell(self, key, number):
-        return self._counted(self.cells.get((key, number)))
+        return self._counted(super().cell(key, number))
 
     def page(self, key, number):
-        return self._counted(self.pages[key].get(number))
+        return self._counted(super().page(key, number))
 
-    def set_cell(self, key, number, value):
-        self._put(self.cells, (key, number), value)
-
-    def set_page(self, key, number, value):
-        self._put(self.pages[key], number, value)
-
-    def set_shared(self, name, value):
-        self._put(self.shared, name, value)
+    def put(self, where, name, value):
+        super().put(where, name, self._counted(value))
 
     def set_timer(self, key, at):
         assert key not in self.timers, "a key has one timer"
-        self.timers[key] = at
+        super().set_timer(key, at)
 
     def unset_timer(self, key, at):
         assert self.timers.pop(key) == at
-
-    def _put(self, where, name, value):
-        where.pop(name, None) if value is None else where.update({name: self._counted(value)})
 
     def _counted(self, value):
         self.moved_bytes += len(value or b"")
@@ -62,17 +50,8 @@ class Runtime:
 
     def batch(self, records=(), watermark=ALWAYS):
         """Takes pairs of a key and bytes, and then the watermark. Gives all that comes out."""
-        operator, timers, self.watermark = self.operator, self.store.timers, max(self.watermark, watermark)
-        for key, record in records:
-            operator.take(key, record)
-        for key in [key for key, at in timers.items() if at <= self.watermark]:
-            del timers[key]
-            operator.fire(key)
-        operator.pass_time(self.watermark)
-        while not operator.run(100):
-            pass
-        operator.write(0)
-        assert all(at > min(self.watermark, NEVER - 1) for at in timers.values()), "time would never move on"
-        outputs = [output for _, own in operator.outputs for output in own]
-        operator.outputs.clear()
+        self.watermark = max(self.watermark, watermark)
+        outputs = runtime.run_batch(self.operator, self.store, records, self.watermark)
+        passed = min(self.watermark, NEVER - 1)
+        assert all(at > passed for at in self.store.timers.values()), "time would never move on"
         return outputs

@@ -67,13 +67,16 @@ def latest_offsets(kafka: KafkaSettings, name: str) -> dict[int, int]:
     return offsets_of(kafka, name, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
 
-def committed_offsets(kafka: KafkaSettings) -> dict[int, int]:
-    """For each partition of the fixes that it knew, the first offset that the job's last checkpoint had not seen."""
-    asked = [TopicPartition(kafka.topic("fixes"), number) for number in partitions_of(kafka, "fixes")]
+def committed_offsets(kafka: KafkaSettings, name: str = "fixes", group: str | None = None) -> dict[int, int]:
+    """For each partition that the group knew, the first offset that it has not done with.
+
+    By default those are the first fixes that the job's last checkpoint had not seen.
+    """
+    asked = [TopicPartition(kafka.topic(name), number) for number in partitions_of(kafka, name)]
     # The admin client's `list_consumer_group_offsets` can crash the process while a group coordinator is loading.
-    own = {"group.id": kafka.prefix, "enable.auto.commit": False}
+    own = {"group.id": group or kafka.prefix, "enable.auto.commit": False}
     with (
-        explained(kafka, f"read the offsets of the group {kafka.prefix} of"),
+        explained(kafka, f"read the offsets of the group {group or kafka.prefix} of"),
         closing(Consumer(client_config(kafka, own))) as consumer,
     ):
         places = consumer.committed(asked, REQUEST_S) if asked else []

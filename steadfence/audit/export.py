@@ -2,14 +2,14 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
 import msgspec
+import pyarrow as pa
 import pyarrow.parquet as pq
-from confluent_kafka import OFFSET_BEGINNING
 
 from job.errors import UserError
 from job.kafka.config_log import ConfigLog, Entry
@@ -19,115 +19,156 @@ from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
 from state_schemas.config import Fence, Forget, Listing
 from state_schemas.fixes import Fix
-from state_schemas.outputs import Event, Overdue, Rejected, RuleEvent, StopEvent
-from state_schemas.times import ALWAYS, NEVER, from_iso
-from steadfence.audit.segments import copy_segment
+from state_schemas.outputs import Event, Overdue, RuleEvent, StopEvent
+from state_schemas.times import ALWAYS, DAY_MS, NEVER, from_iso
+from steadfence.audit.erasing import without_erased
+from steadfence.audit.segments import ROWS, fixes_in
 from steadfence.erased import Erased
 from steadfence.inputs import FIX_FIELDS, Inputs
-from steadfence.readers.intake import SCHEMA
-from steadfence.streams import AnyEvent, event_in, records_in
+from steadfence.keeping import store
+from steadfence.keeping.fixes import kept_fixes
+from steadfence.keeping.published import Scope, published, scope_of
+from steadfence.streams import AnyRecord, records_in
 from steadfence.visits import visits_of
 from udfs.config.messages import TYPES
 
-Exported = AnyEvent | Rejected | StopEvent
-
-_DECODERS: dict[str, Callable[[bytes], Exported]] = {
-    "events": event_in,
-    "rejected": msgspec.json.Decoder(Rejected).decode,
-    "stops": msgspec.json.Decoder(StopEvent).decode,
-}
 _OF_A_DEVICE = ("device", "appointment")
 _LEAD_IN_MS = 3_600_000
 """Fixes are copied from this long before they are wanted, for the way in and the device's usual rate."""
 
 
+class Export:
+    """What is forgotten is left out. With a `person_id`, so is all that was recorded while a device was not theirs."""
+
+    def __init__(
+        self, kafka: KafkaSettings, history: Path | None, folder: Path, person_id: str | None = None
+    ) -> None:
+        self._kafka, self._history, self._folder, self._person_id = kafka, history, folder, person_id
+        began_s, committed = time.monotonic(), _committed_until(kafka)
+        self.log, self.inputs = ConfigLog(kafka), Inputs(folder)
+        has_forgets = any(isinstance(one, Forget) for one in edits_in(self.log.entries("forget", "release")))
+        self.erased = Erased(
+            edits_in(self.log.entries("device", "forget", "release")) if has_forgets or person_id else ()
+        )
+        self.ends_at = min(committed, self.log.now() - round((time.monotonic() - began_s) * 1000))
+        """The job had published all that was due by then, when the copy began."""
+        self.inputs.folder.mkdir(exist_ok=True)
+
+    def copy_records(self, scope: Scope | str) -> None:
+        """The scope may be the id of an event or visit."""
+        with store.reading(self._history) as history, ExitStack() as stack:
+            scope = scope_of(history, scope) if isinstance(scope, str) else scope
+            files = {
+                name: stack.enter_context((self._folder / f"{name}.jsonl").open("wb"))
+                for name in store.STREAMS
+            }
+            for record in self._shown(published(self._kafka, history, scope)):
+                files[record.stream].write(msgspec.json.encode(record) + b"\n")
+
+    def _shown(self, records: Iterable[AnyRecord]) -> Iterator[AnyRecord]:
+        left = map(self.erased.left_of, records)
+        return (record for record in left if record and self._person_id in (None, record.person_id))
+
+    def copy_fixes(self, tables: Iterable[pa.Table]) -> None:
+        columns = ["device_id", *FIX_FIELDS]
+        with pq.ParquetWriter(self.inputs.fixes_path, ROWS.empty_table().select(columns).schema) as writer:
+            for rows in tables:
+                if self._person_id:
+                    shown = (_is_shown(self.erased, self._person_id, *one) for one in fixes_in(rows))
+                    rows = rows.filter(pa.array(shown, pa.bool_()))
+                else:
+                    rows = without_erased(rows, self.erased)
+                if len(rows):
+                    writer.write_table(rows.select(columns))
+
+
 def export(
     kafka: KafkaSettings,
     folder: Path,
-    since: int = ALWAYS,
+    scope: Scope | None = None,
     wanted: str | None = None,
-    device_id: str | None = None,
+    is_question: bool = False,
     person_id: str | None = None,
+    history: Path | None = None,
 ) -> None:
-    """It has the fixes from `since` on or, given the id of an event or visit, just those of that visit.
+    """It has the records and fixes of the scope or, given the id of an event or visit, those of that visit.
 
-    Given a device, it has only that one's fixes, and from the start of any visit that went on at `since`.
+    For a question about one device, it has the fixes from the start of any visit that went on when the scope began.
     Of private places, it has only those of the people whom these visits are about.
-    What is forgotten is left out. With a `person_id`, so is all that was recorded while the device was not theirs.
     """
-    began_s, committed, until = time.monotonic(), _committed_until(kafka), NEVER
-    log, inputs = ConfigLog(kafka), Inputs(folder)
-    forgets = [one for one in edits_in(log.entries("forget", "release")) if isinstance(one, Forget)]
-    erased = Erased(edits_in(log.entries("device", "forget", "release")) if forgets or person_id else ())
-    for stream, decode in _DECODERS.items():
-        records = (_left_of(record, erased) for record in _published(kafka, stream, decode))
-        with (folder / f"{stream}.jsonl").open("wb") as file:
-            file.writelines(
-                msgspec.json.encode(record) + b"\n"
-                for record in records
-                if record and person_id in (None, record.person_id)
-            )
-    events = folder / "events.jsonl"
+    copy, events, scope = Export(kafka, history, folder, person_id), folder / "events.jsonl", scope or Scope()
+    copy.copy_records(wanted or scope)
+    (since, until, device_ids), ends_at, device_id = scope, copy.ends_at, None
     people: set[str | None]
-    is_asked = device_id is not None
-    if is_asked:
-        visits = visits_of((one for one in records_in(events, Event) if one.device_id == device_id), NEVER)
+    if is_question:
+        [device_id] = device_ids or ()
+        visits = visits_of(records_in(events, Event), NEVER)
         since = min([since, *(one.enter.earliest for one in visits if one.enter and one.ends_at >= since)])
+        until = _end_of_all_begun(folder, until)
         people = {visit.owner for visit in visits} | {visit.person_id for visit in visits}
     elif wanted is None:
-        people = _owners_since(events, since)
+        people, until = _owners_since(events, since), _end_of_all_begun(folder, until)
     elif own := _events_of(events, wanted):
         device_id, since = own[0].device_id, from_iso(min(event.ts_earliest for event in own))
         people = {own[0].owner, *(event.person_id for event in own)}
         if person_id:
             # The fix that named them may be older than all that are copied.
-            erased.custody(device_id).note(from_iso(own[0].ts_latest), person_id)
-        if own[-1].type in ("geofence_exit", "geofence_exit_confirmed"):
-            until = from_iso(own[-1].issued_at) + _LEAD_IN_MS
+            copy.erased.custody(device_id).note(from_iso(own[0].ts_latest), person_id)
+        if not any(visit.status == "open" for visit in visits_of(own, NEVER)):
+            until = max(from_iso(max(one.ts_latest, one.decided_at)) for one in own) + DAY_MS
     elif other := _other_event(events, wanted):
         device_id, people = other.device_id, {other.owner}
         since = until = from_iso(other.issued_at)
     else:
         raise UserError(
-            f"No event or visit in {kafka.topic('events')} has the id {wanted!r}. Give a whole `id` or "
-            "`visit_id`. If it has expired, `steadfence replay` can make a folder that holds it."
+            f"No event or visit that is kept has the id {wanted!r}. Give a whole `id` or `visit_id`. "
+            "If it has expired, `steadfence replay` can make a folder that holds it."
         )
-    inputs.folder.mkdir(exist_ok=True)
-    # The events are as they were when the copy began.
-    ends_at = min(committed, log.now() - round((time.monotonic() - began_s) * 1000))
-    starts, stops = (
-        offsets_after(kafka, "fixes", since - _LEAD_IN_MS),
-        offsets_after(kafka, "fixes", min(until, ends_at)),
-    )
-    columns = ["device_id", *FIX_FIELDS]
-    with pq.ParquetWriter(inputs.fixes_path, SCHEMA.empty_table().select(columns).schema) as writer:
-        for number, start in starts.items():
-            offsets = range(start, stops[number])
-            segment = copy_segment(kafka, number, offsets, folder, lambda _: None, device_id).segment
-            if forgets or person_id:
-                segment.keep(partial(_is_shown, erased, person_id))
-            for rows in segment.rows(start, ends_at):
-                writer.write_table(rows.select(columns))
-            segment.path.unlink()
+    with kept_fixes(kafka, history) as kept:
+        copy.copy_fixes(
+            kept.rows(since - _LEAD_IN_MS, until, ends_at, [device_id] if device_id else device_ids)
+        )
     if person_id and device_id and until == NEVER:
-        ends_at = min(ends_at, erased.custody(device_id).left(person_id, from_iso(own[-1].ts_latest)))
-    if is_asked:
+        ends_at = min(ends_at, copy.erased.custody(device_id).left(person_id, from_iso(own[-1].ts_latest)))
+    if is_question:
         # A place that the device never entered is named by none of its events.
         people.update(
-            pq.read_table(inputs.fixes_path, columns=["person_id"])["person_id"].unique().to_pylist()
+            pq.read_table(copy.inputs.fixes_path, columns=["person_id"])["person_id"].unique().to_pylist()
         )
         rows_of_roster = (
-            one for one in edits_in(_entries(log, set(), device_id)) if isinstance(one, Listing)
+            one for one in edits_in(_entries(copy.log, set(), device_id)) if isinstance(one, Listing)
         )
         people.update(one.person_id for one in rows_of_roster if one.device_id == device_id)
     owners = {*filter(None, people)}
-    entries = list(_entries(log, owners, device_id))
+    entries = list(_entries(copy.log, owners, device_id))
     edits = (
         one
         for one in edits_in(entries)
         if not (isinstance(one, Fence) and one.owner and one.owner not in owners)
     )
-    inputs.save(edits, ends_at, releases_in(entries))
+    copy.inputs.save(edits, ends_at, releases_in(entries))
+
+
+def _end_of_all_begun(folder: Path, until: int) -> int:
+    """A day after the last visit or stop that began before then has ended."""
+    if until == NEVER:
+        return NEVER
+    starts: dict[str, int] = {}
+    ends: dict[str, int] = {}
+    records: Iterator[Event | StopEvent] = chain(
+        records_in(folder / "events.jsonl", Event), records_in(folder / "stops.jsonl", StopEvent)
+    )
+    for one in records:
+        name, ts = one.visit_id if isinstance(one, Event) else one.stop_id, from_iso(one.ts)
+        starts[name] = min(ts, starts.get(name, NEVER))
+        if one.type.startswith(
+            ("geofence_exit", "geofence_enter_corrected", "stop_ended", "stop_began_corrected")
+        ):
+            ends[name] = max(ts, ends.get(name, ALWAYS))
+    return min(
+        max([until, *(ends.get(name, NEVER) for name, start in starts.items() if start < until)]) + DAY_MS,
+        NEVER,
+    )
 
 
 def _other_event(events: Path, wanted: str) -> Overdue | RuleEvent | None:
@@ -135,12 +176,6 @@ def _other_event(events: Path, wanted: str) -> Overdue | RuleEvent | None:
         records_in(events, Overdue, wanted), records_in(events, RuleEvent, wanted)
     )
     return next((one for one in found if one.id == wanted), None)
-
-
-def _left_of(record: Exported, erased: Erased) -> Exported | None:
-    if isinstance(record, Event):
-        return erased.left_of(record)
-    return None if erased.has(record) else record
 
 
 def _is_shown(erased: Erased, person_id: str | None, device_id: str, fix: Fix) -> bool:
@@ -192,16 +227,6 @@ def _committed_until(kafka: KafkaSettings) -> int:
         if unread := next(records_of(kafka, "fixes", number, start, ends[number]), None):
             until = min(until, unread.timestamp()[1] - 1)
     return until
-
-
-def _published(kafka: KafkaSettings, stream: str, decode: Callable[[bytes], Exported]) -> Iterator[Exported]:
-    for number in partitions_of(kafka, stream):
-        for record in records_of(kafka, stream, number, OFFSET_BEGINNING):
-            try:
-                yield decode(record.value() or b"")
-            except ValueError as error:
-                place = f"{record.topic()}:{number}:{record.offset()}"
-                raise UserError(f"The job did not write the record at {place}: {error}.") from None
 
 
 def _events_of(path: Path, wanted: str) -> list[Event]:

@@ -62,7 +62,7 @@ class Replay:
         self._new = edits_in((entry for entry in entries if entry.offset >= positions.config), formats)
 
         stretch = Stretch(kafka, positions.fixes, self.until, archive and fixes_folder(archive, kafka))
-        self.staged = stage(lambda _, intake: stretch.fill(intake, folder), folder, self.until)
+        self.staged = stage(lambda _, intake: stretch.fill(intake), folder, self.until)
         stretch.write_rejected(self.staged.rejected, archive and archive / "rejected.jsonl")
         self.since = stretch.first_logged_at
         """The savepoint had issued nothing from this time on."""

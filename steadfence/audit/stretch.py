@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from job.errors import UserError
 from job.kafka.reading import earliest_offsets, offsets_after
 from job.live_settings import KafkaSettings
 from state_schemas.outputs import Rejected
 from state_schemas.times import to_iso
-from steadfence.audit.segments import Segment, copy_segment, segments_in
+from steadfence.audit.segments import Segment, pieces_of, segments_in
 from steadfence.readers.intake import SCHEMA, Intake
 
 
@@ -48,18 +50,23 @@ class Stretch:
         """Whether the archive alone goes past the end."""
         return any(segment.last_received_at(segment.stop) > self._until for segment in self._kept[number])
 
-    def fill(self, intake: Intake, folder: Path) -> list[str]:
+    def fill(self, intake: Intake) -> list[str]:
         for number, offsets in self._wanted.items():
             intake.begin(f"{self._kafka.topic('fixes')}:{number}")
-            copied = copy_segment(self._kafka, number, offsets, folder, self.rejected.append)
-            self.first_logged_at = min(self.first_logged_at, copied.first_logged_at)
             start = self._starts[number]
-            for segment in [*self._kept[number], copied.segment]:
-                for rows in segment.rows(start, self._until):
-                    intake.add(rows.rename_columns(SCHEMA.names))
-                    self.first_logged_at = min([self.first_logged_at, *rows["received_at"][:1].to_pylist()])
+            for segment in self._kept[number]:
+                for rows in segment.rows():
+                    self._add(rows.filter(pc.field("offset") >= start), intake)
                 start = segment.stop
+            for piece in pieces_of(self._kafka, number, offsets, self.rejected.append):
+                self.first_logged_at = min(self.first_logged_at, piece.first_logged_at)
+                self._add(piece.rows, intake)
         return []
+
+    def _add(self, rows: pa.Table, intake: Intake) -> None:
+        rows = rows.filter(pc.field("received_at") <= self._until)
+        intake.add(rows.rename_columns(SCHEMA.names))
+        self.first_logged_at = int(rows["received_at"].to_numpy().min(initial=self.first_logged_at))
 
     def write_rejected(self, path: Path, archived: Path | None) -> None:
         """`archived` is an archive's file of them, in which an interrupted run may have left repeats."""

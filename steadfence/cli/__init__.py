@@ -4,13 +4,15 @@ import typer
 from rich.console import Console
 
 from job.errors import UserError
-from steadfence.cli import appointments, devices, fences, links, roads, settings, tokens
+from steadfence.cli import appointments, devices, fences, links, notify, roads, settings, tokens
 from steadfence.cli.archive import archive
+from steadfence.cli.backup import backup, restore
 from steadfence.cli.explain import explain
 from steadfence.cli.flink_home import flink_home
 from steadfence.cli.forget import forget
 from steadfence.cli.gateway import gateway
 from steadfence.cli.places import places
+from steadfence.cli.rejudge import rejudge
 from steadfence.cli.repeats import refuse_repeats
 from steadfence.cli.replay import replay
 from steadfence.cli.report import report
@@ -56,10 +58,14 @@ app.command()(stops)
 app.command()(trips)
 app.command()(places)
 app.command()(explain)
+app.command()(rejudge)
+app.command()(backup)
+app.command()(restore)
 app.add_typer(fences.app, name="fences")
 app.add_typer(links.app, name="links")
 app.add_typer(devices.app, name="devices")
 app.add_typer(appointments.app, name="appointments")
+app.add_typer(notify.app, name="notify")
 app.add_typer(roads.app, name="roads")
 app.add_typer(settings.app, name="settings")
 app.add_typer(tokens.app, name="tokens")

@@ -1,6 +1,6 @@
 """What `visits` and `explain` share: a folder to read, a time zone, and a file to write."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import tzinfo
 from pathlib import Path
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 FolderArgument = Annotated[
     Path | None,
-    Argument(metavar="[DIR]", help="The results of a run or replay. Without it, the live topics."),
+    Argument(metavar="[DIR]", help="The results of a run or replay. Without it, the live job's history."),
 ]
 ZoneOption = Annotated[str, Option("--tz", help="The time zone, such as Europe/Berlin or +05:30.")]
 OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
@@ -29,19 +29,23 @@ OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the file i
 def results_in(
     folder: Path | None,
     settings: Path | None,
-    since: int = ALWAYS,
+    period: "Period | None" = None,
+    device_ids: Collection[str] | None = None,
     wanted: str | None = None,
-    device_id: str | None = None,
+    is_question: bool = False,
     person_id: str | None = None,
 ) -> Iterator[Path]:
-    """The folder that was given, or else a passing copy of what is needed from the live job's topics."""
+    """The folder that was given, or else a passing copy of what is needed from the live job's history and topics."""
     if folder:
         yield folder
         return
     from steadfence.audit.export import export
+    from steadfence.keeping.published import Scope
 
+    loaded, (since, until, _) = load_settings(settings), period or (ALWAYS, NEVER, False)
     with TemporaryDirectory(prefix="steadfence-") as scratch:
-        export(load_settings(settings).kafka, Path(scratch), since, wanted, device_id, person_id)
+        scope = Scope(since, until, device_ids)
+        export(loaded.kafka, Path(scratch), scope, wanted, is_question, person_id, loaded.history_folder)
         yield Path(scratch)
 
 

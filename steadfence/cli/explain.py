@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from job.errors import UserError
-from state_schemas.times import ALWAYS
 from steadfence.cli.audit_options import (
     FolderArgument,
     OverwriteOption,
@@ -52,6 +51,7 @@ def explain(
     from steadfence.explain.question import Question
     from steadfence.explain.rules import rule_account
     from steadfence.visits.folder import Folder, FolderError
+    from steadfence.visits.period import Period
 
     zone, asked = zone_of(tz), None
     if device is not None and fence is not None and at is not None and not (wanted and folder):
@@ -64,10 +64,12 @@ def explain(
         raise UserError("--for-person goes with the id of a visit or event, and no folder.")
     # A visit's id may have been copied from a cell that marks it as text.
     wanted = wanted and wanted.removeprefix("'")
-    since = asked.at - asked.within_ms if asked else ALWAYS
+    period = Period(asked.at - asked.within_ms, asked.at + asked.within_ms) if asked else None
     with (
         draft_of(html, overwrite) if html else nullcontext() as draft,
-        results_in(folder, settings, since, wanted, device, person) as path,
+        results_in(
+            folder, settings, period, [device] if device else None, wanted, bool(asked), person
+        ) as path,
     ):
         try:
             results, case = Folder(path), None

@@ -5,6 +5,9 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from job.errors import UserError
+from job.live_settings import HistorySettings
+
 SettingsOption = Annotated[
     Path | None, Option("--settings", envvar="STEADFENCE_SETTINGS", help="A TOML file of settings.")
 ]
@@ -67,3 +70,23 @@ DatesOption = Annotated[
     str | None,
     Option("--dates", help="day-first or month-first, for dates like 01/03/2024.", rich_help_panel=_READING),
 ]
+KeepOption = Annotated[
+    str | None,
+    Option(
+        metavar="DAYS", help="How long to keep visits, stops and trips. By default as before, at first 400d."
+    ),
+]
+KeepFixesOption = Annotated[
+    str | None,
+    Option(
+        metavar="DAYS", help="How long to keep the fixes behind them. By default as before, at first 90d."
+    ),
+]
+
+
+def kept_as(history: HistorySettings, keep: str | None, keep_fixes: str | None) -> HistorySettings:
+    try:
+        return HistorySettings(history.folder, keep or history.keep, keep_fixes or history.keep_fixes)
+    except ValueError as error:
+        name, _, cause = str(error).partition(" ")
+        raise UserError(f"--{name.replace('_', '-')} {cause}.") from None

@@ -45,7 +45,7 @@ def places(
     period = period_of(start, end, zone_of(tz))
     with (
         draft_of(out, overwrite) if out else nullcontext() as draft,
-        results_in(folder, settings, period.start) as path,
+        results_in(folder, settings, period, device) as path,
     ):
         try:
             table = StopTable(STOPS, Folder(path), period, Choice(device or ()))

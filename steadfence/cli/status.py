@@ -1,7 +1,8 @@
 """`steadfence status`: is the live job healthy?"""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 import typer
@@ -13,6 +14,10 @@ from job.settings import load_settings
 from steadfence.cli.options import SettingsOption
 from steadfence.cli.terminal import show
 
+if TYPE_CHECKING:
+    from steadfence.keeping.state import HistoryState
+
+_MOST_NAMED = 10
 _LOGIC = {True: "compiled", False: "uncompiled, which is slower. `make setup` compiles it", None: "unknown"}
 
 
@@ -21,8 +26,10 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     max_lag_s: Annotated[float, typer.Option(min=0, help="How far the watermark may trail the clock.")] = 60,
 ) -> None:
-    """Show the live job's state, lag, checkpoint and rejects. Exits with 1 unless it is healthy."""
+    """Show the live job's state, lag, checkpoint, rejects and history. Exits with 1 unless it is healthy."""
     from job.cluster.progress import lag_records, recent_rejects
+    from steadfence.keeping.state import state_of
+    from steadfence.webhooks.health import delivery_problems
 
     loaded = load_settings(settings)
     kafka = loaded.kafka
@@ -33,14 +40,17 @@ def status(
     try:
         lag, rejects = lag_records(kafka), recent_rejects(kafka)
         problems += logic_problems(vitals, rejects.by_reason, rejects.complete)
+        problems += delivery_problems(kafka, loaded.stale_s_by_sender)
     except UserError as error:
         problems.append(str(error))
     report = {"name": kafka.prefix, "healthy": not problems, "problems": problems}
     report |= msgspec.to_builtins(vitals) | {"lag_records": lag, "rejects": msgspec.to_builtins(rejects)}
+    folder = loaded.history_folder
+    history = state_of(folder) if folder and folder.is_dir() else None
     if as_json:
-        typer.echo(msgspec.json.encode(report))
+        typer.echo(msgspec.json.encode(report | {"history": history}))
     else:
-        show(_lines(report))
+        show(chain(_lines(report), _history_lines(history) if history else ()))
     if problems:
         raise typer.Exit(1)
 
@@ -65,3 +75,20 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"rejects       {total}" + "".join(f", {count:,} {why}" for why, count in counts.items())
     if report["last_failure"]:
         yield f"last failure  {report['last_failure']}"
+
+
+def _history_lines(history: "HistoryState") -> Iterator[str]:
+    from steadfence.keeping.state import spelled
+
+    yield (
+        f"history       {spelled(history.history_bytes)} of visits and stops, kept for {history.keep_days:,} days; "
+        f"{spelled(history.archive_bytes)} of fixes, kept for {history.keep_fixes_days:,}; "
+        f"{spelled(history.free_bytes)} free"
+    )
+    if late := history.late:
+        more = (
+            f" and {history.late_devices - _MOST_NAMED:,} more" if history.late_devices > _MOST_NAMED else ""
+        )
+        named = ", ".join(f"{one.device_id} ({one.fixes:,})" for one in late[:_MOST_NAMED])
+        yield f"late fixes    {named}{more}. To use them: steadfence rejudge --since {late[0].since[:10]}"
+    yield from (f"warning       {warning}" for warning in history.warnings)

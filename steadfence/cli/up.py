@@ -10,7 +10,8 @@ from typing import Annotated
 from typer import Option
 
 from job.errors import UserError
-from steadfence.cli.options import SettingsOption
+from job.live_settings import HistorySettings
+from steadfence.cli.options import KeepFixesOption, KeepOption, SettingsOption, kept_as
 from steadfence.cli.terminal import show
 
 
@@ -29,6 +30,8 @@ def up(
         ),
     ] = None,
     demo: Annotated[bool, Option("--demo", help="Feed it a simulated town.")] = False,
+    keep: KeepOption = None,
+    keep_fixes: KeepFixesOption = None,
     settings: SettingsOption = None,
     no_settings: Annotated[
         bool, Option("--no-settings", help="Drop the settings that an earlier start was given.")
@@ -38,10 +41,12 @@ def up(
     from steadfence.up.folder import claimed, usual_folder
     from steadfence.up.plan import given_token, plan_of
     from steadfence.up.remembered import gateway_address, given_settings, users_settings
+    from steadfence.up.restoring import require_whole
     from steadfence.up.supervisor import Supervisor
 
     if settings and no_settings:
         raise UserError("Give --settings (or STEADFENCE_SETTINGS) or --no-settings, and not both.")
+    keeping = kept_as(HistorySettings(), keep, keep_fixes)
     began, given = time.monotonic(), given_settings(settings) if settings else "" if no_settings else None
 
     def say(line: str) -> None:
@@ -61,11 +66,12 @@ def up(
         supervisor.stop_requests += 1
 
     with claimed(data or usual_folder(demo)) as folder:
+        require_whole(folder.path)
         say(f"Keeping everything in {folder.path}")
         users = users_settings(folder, given, say)
         address = gateway_address(folder, host, port, say)
         say("Finding the jars. The first time, Maven fetches them, which takes a minute or two.")
-        plan = plan_of(folder, *address, users, demo)
+        plan = plan_of(folder, *address, users, demo, keeping)
         supervisor = Supervisor(plan, say, announce)
         signal.signal(signal.SIGINT, ask_to_stop)
         signal.signal(signal.SIGTERM, ask_to_stop)

@@ -84,7 +84,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
             raise UserError(f"Cannot tell the format of {out}. End its name with .csv or .parquet.")
         with (
             draft_of(out, overwrite) if out else nullcontext() as draft,
-            results_in(folder, settings, period.start) as path,
+            results_in(folder, settings, period, device) as path,
         ):
             try:
                 results, sort = Folder(path), {"stops": STOPS, "trips": TRIPS}.get(name)

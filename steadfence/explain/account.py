@@ -110,6 +110,8 @@ def _summary(case: Case, zone: tzinfo) -> Iterator[str]:
         yield from appointment_words(case, visit, zone)
         if visit.provisional:
             yield "It rests on an estimate that real fixes have yet to confirm."
+        if visit.is_rejudged:
+            yield "It comes of judging the fixes again afterwards, with a corrected fence or with fixes that came late."
         yield _STATUSES[visit.status]
         if visit.enter is None and visit.arrival is not None:
             yield "The arrival's own event is before the data, so its time is as a later event states it."

@@ -5,19 +5,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from state_schemas.config import Fence
+from state_schemas.config import Appointment, Config, Fence, Listing
 from state_schemas.crossing import Finding
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Event
 from state_schemas.record import replace
 from state_schemas.settings import Rules
-from state_schemas.times import NEVER, from_iso
+from state_schemas.times import ALWAYS, NEVER, from_iso
 from steadfence.carried import carried
 from steadfence.explain.appointments import Expectation, around
 from steadfence.explain.ballots import Recount, trace_of
 from steadfence.explain.device_config import config_for
 from steadfence.fence_names import key_in
 from steadfence.releases import Releases
+from steadfence.streams import REJUDGED
 from steadfence.visits import Visit, visits_of
 from steadfence.visits.appointments import assign, not_called_off
 from steadfence.visits.billing import Billing
@@ -113,7 +114,7 @@ def case_of(folder: Folder, wanted: str) -> Case:
     stands_in = named.person_id is None and any(
         named.device_id in {one.owner, *(one.people or ())} for one in versions
     )
-    in_force = config_for(named.device_id, people, config, stands_in)
+    in_force = config_for(named.device_id, people, _as_judged(config, key, visit, events), stands_in)
     billing, expected = Billing(versions, visits), around(visit, visits, folder) if visit else []
     case = Case(
         named.device_id,
@@ -134,6 +135,18 @@ def case_of(folder: Folder, wanted: str) -> Case:
     return case
 
 
+def _as_judged(
+    config: list[Config | Listing | Appointment], key: str, visit: Visit | None, events: list[Event]
+) -> list[Config | Listing | Appointment]:
+    """`rejudge` takes a fence to have been as it is now, before it was."""
+    again = [one.fence_version for one in events if one.reason == REJUDGED and not one.retracts]
+    if not again or (visit and visit.enter and visit.enter.cause == "fence_changed"):
+        return config
+    own = [one for one in config if isinstance(one, Fence) and one.key == key]
+    judged = [replace(one, starts_at=ALWAYS) for one in own if one.version == again[-1]][:1]
+    return [*judged, *(one for one in config if not (judged and isinstance(one, Fence) and one.key == key))]
+
+
 def _stretch(visit: Visit | None, events: list[Event]) -> tuple[int, int]:
     if visit:
         end = max(visit.exit.decided_at, visit.exit.latest) if visit.exit else visit.ends_at
@@ -151,6 +164,8 @@ def _overlaps(visit: Visit, start: int, end: int) -> bool:
 def hear(case: Case, folder: Folder, logged: list[Fix], ahead_ms: int = 0) -> None:
     """Fills in the fixes and their votes. The judging goes on for `ahead_ms`, to see what came of the last ones."""
     refused = folder.refused.get(case.device_id, set())
+    if case.visit and case.visit.is_rejudged:
+        refused = refused - folder.late.get(case.device_id, set())
     heard = judged(
         np.array([fix.ts for fix in logged], np.int64),
         np.array([fix.received_at for fix in logged], np.int64),

@@ -11,6 +11,7 @@ from steadfence.explain.check import check_words
 from steadfence.explain.rule_words import rule_words
 from steadfence.explain.silence_words import silence_words
 from steadfence.explain.spelling import deep, when
+from steadfence.streams import REJUDGED
 from steadfence.visits.fold import kind_of
 from udfs.crossing.rest import REST_MS
 
@@ -30,6 +31,7 @@ REASONS = {
     "stray": "it came of a leap to a position that the device turned out never to have gone to",
     "left_earlier": "the device turned out to have left before then",
     "min_stay": "the stay turned out to be shorter than the minimum",
+    "rejudged": "its fixes were judged again afterwards, with a corrected fence or with fixes that came late",
     "forgotten": "the device was forgotten before real fixes could confirm it",
 }
 
@@ -41,6 +43,8 @@ def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
     noun = NOUNS[kind_of(event)]
     if event.retracts:
         yield f"The {noun} at {at(event.ts)} was withdrawn: {REASONS.get(event.reason or '', event.reason)}."
+    elif event.confirms and event.reason == REJUDGED:
+        yield f"The fixes were judged again afterwards, which put the {noun} at {at(event.ts)}."
     elif event.confirms:
         yield f"Real fixes confirmed the {noun}, and put it at {at(event.ts)}."
     elif event.provisional:
@@ -70,7 +74,11 @@ def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
         yield "In so long a gap, the device is taken to have stood still but for the time that the distance needs."
     rules = case.rules_at(from_iso(event.decided_at)) if case.has_fence else None
     yield from _evidence(event, rules, at(event.decided_at))
-    if case.visit and not any(later.retracts == (event.confirms or event.id) for later in case.events):
+    named = event.confirms or event.id
+    if case.visit and not any(
+        later.retracts == named or (later.confirms == named and later.seq > event.seq)
+        for later in case.events
+    ):
         yield check_words(case, event, zone)
 
 

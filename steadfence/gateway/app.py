@@ -14,6 +14,7 @@ from job.settings import SettingsFile
 from state_schemas.release import VERSION
 from steadfence.gateway.access import AsAnyone
 from steadfence.gateway.addresses import decode_ids, routed_by_segments
+from steadfence.gateway.archiving import keep_archiving
 from steadfence.gateway.context import Gateway
 from steadfence.gateway.description import described
 from steadfence.gateway.editor import Editor
@@ -31,6 +32,7 @@ from steadfence.gateway.routes import (
     health,
     people,
     present,
+    rejudge,
     rows,
     stream,
     tokens,
@@ -46,6 +48,7 @@ ROUTERS: list[APIRouter] = [
     people.router,
     visits.router,
     day.router,
+    rejudge.router,
     health.router,
     stream.router,
     fences.router,
@@ -59,7 +62,7 @@ ROUTERS: list[APIRouter] = [
 def app_of(settings: SettingsFile, folder: Path, admin_token: str, is_local: bool = True) -> FastAPI:
     kafka, mqtt = settings.kafka, settings.mqtt
     ensure_topics(kafka)
-    writer, view = Writer(kafka), View(kafka, folder)
+    writer, view = Writer(kafka), View(kafka, folder, settings.history)
     intake, editor = Intake(kafka.topic("fixes"), view, settings.tracking), Editor(kafka, view, writer)
     gateway = Gateway(settings, kafka, digest_of(admin_token), view, Hub(), writer, intake, editor)
     sources = [MqttSource(mqtt, gateway)] if mqtt else []
@@ -71,6 +74,7 @@ def app_of(settings: SettingsFile, folder: Path, admin_token: str, is_local: boo
         gateway.view.is_wanted = lambda name: gateway.hub.listeners[name] > 0
         gateway.view.start()
         tasks = [asyncio.create_task(source.run()) for source in sources]
+        tasks.append(asyncio.create_task(keep_archiving(settings, view)))
         app.state.is_broken = lambda: view.is_broken or any(task.done() for task in tasks)
         yield
         for task in tasks:

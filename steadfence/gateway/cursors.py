@@ -6,9 +6,8 @@ from zlib import crc32
 import msgspec
 
 from steadfence.gateway.problems import Refusal
-from steadfence.gateway.view.items import JOURNALLED, Positions
+from steadfence.gateway.view.items import FIRST_JOURNALLED, JOURNALLED, Positions
 
-_FIRST_STREAMS = 7
 _decode = msgspec.msgpack.Decoder(tuple[int, list[list[int]]]).decode
 
 
@@ -27,7 +26,7 @@ def positions_in(cursor: str, identity: str) -> Positions:
         check, offsets = _decode(urlsafe_b64decode(cursor + "=" * (-len(cursor) % 4)))
         # A cursor of an earlier release lacks the streams that have been added since, which it reads from their start.
         streams = list(zip(JOURNALLED, offsets, strict=False))
-        if not _FIRST_STREAMS <= len(offsets) <= len(JOURNALLED) or not all(
+        if not len(FIRST_JOURNALLED) <= len(offsets) <= len(JOURNALLED) or not all(
             0 <= offset < 2**62 for own in offsets for offset in own
         ):
             raise ValueError

@@ -14,7 +14,7 @@ from state_schemas.outputs import Event, Overdue, Raw
 from state_schemas.times import from_iso
 from steadfence.fence_names import key_in
 from steadfence.inputs import Inputs
-from steadfence.streams import Record, records_in
+from steadfence.streams import REJUDGED, Record, records_in
 from steadfence.tune.hourly import HOUR_MS, Hourly
 from steadfence.visits import Edge, visits_of
 from steadfence.visits.visit import RECENT_FIXES
@@ -62,7 +62,8 @@ class Run:
         return records_in(self.folder / f"{kind.stream}.jsonl", kind)
 
     def _counted_events(self) -> Iterator[Event]:
-        for event in self.read(Event):
+        again = self.folder / f"{REJUDGED}.jsonl"
+        for event in chain(self.read(Event), records_in(again, Event) if again.exists() else ()):
             self.events[event.device_id] += 1
             self.corrections[event.device_id] += event.retracts is not None
             if event.evidence.sigma_m:

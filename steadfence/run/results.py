@@ -10,6 +10,7 @@ from state_schemas.outputs import STREAMS, Rejected
 from state_schemas.times import to_iso
 from steadfence.drafts import drafts_for, make_writable
 from steadfence.readers.database import scratch_database
+from steadfence.streams import REJUDGED
 
 REPORT = "report.html"
 
@@ -68,6 +69,7 @@ def collect(parts: Path, out: Path, extra_rejected: list[Path], until: int | Non
         # It would show results that are gone. With none to replace, a file of that name is the user's own.
         if earlier(out) and (out / REPORT).is_file():
             (out / REPORT).unlink()
+        (out / f"{REJUDGED}.jsonl").unlink(missing_ok=True)
     return counts
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from datetime import UTC
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,8 +17,10 @@ from steadfence.editing.consent import unlinked_recipients
 from steadfence.editing.remarks import name_of, remarks_on
 from steadfence.editing.report import abridged
 from steadfence.readers.staging import Staged
+from steadfence.rejudge.comparing import Answer
+from steadfence.rejudge.words import lines_of
 from steadfence.run.config import RunConfig
-from steadfence.visits.folder import BY_THE_TRACKER
+from steadfence.visits.refused import BY_THE_TRACKER
 from udfs.device.context import Tally
 from udfs.fences.errors import quoted
 
@@ -41,6 +44,7 @@ class Summary:
         self.used = self.repeated = 0
         self.near_a_fence = False
         self.written: dict[str, int] = {}
+        self.rejudged: Answer | None = None
 
     def resumes(self, since: int, edits: int, held: tuple[int, int]) -> None:
         """The last run has counted the fixes that it still `held`."""
@@ -88,6 +92,9 @@ class Summary:
         yield from self._expectations(events)
         yield f"Events:   {self.written['events']:,}{_listed(events)}"
         yield f"Results:  {self.out}{_listed(Counter(self.written))}"
+        if self.rejudged:
+            yield "A fence takes effect before this run, so the earlier fixes near it were judged again."
+            yield from lines_of(self.rejudged, UTC, is_applied=True, most=_MOST_REMARKS)
         if self.used and not (self.near_a_fence or self._resumed) and (self.fence_ids or not self.links):
             yield (
                 "No fix came near any fence that applies to it. Check that the files cover the same place "

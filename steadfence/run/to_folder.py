@@ -23,6 +23,7 @@ from steadfence.inputs import Inputs
 from steadfence.readers.overlap import Earlier
 from steadfence.readers.reading import ReadOptions
 from steadfence.readers.staging import stage_fixes
+from steadfence.rejudge.asking import put_right
 from steadfence.run import adding, results
 from steadfence.run.bookmark import Bookmark, bookmark_of, not_yet_rejected, save_bookmark, settled_bytes
 from steadfence.run.config import RunConfig
@@ -51,6 +52,9 @@ def run_to_folder(
         with closing(run.carried), run.bar:
             summary = run.judge(fixes, config, parallelism, reading)
             run.write(summary)
+        if last and summary.staged.usable and Fence in config.given:
+            fences = [record for record in config.records if isinstance(record, Fence)]
+            summary.rejudged = put_right(out, fences, Path(scratch))
         yield summary
 
 

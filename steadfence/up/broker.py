@@ -84,7 +84,14 @@ def broker_command(folder: Path, settings: Mapping[str, object], classes: str) -
     formatted = (
         f'[ -e "$1/meta.properties" ] || {java} kafka.tools.StorageTool format -t {_CLUSTER_ID} -c "$2"'
     )
-    return ["sh", "-c", f'{formatted} && exec {java} kafka.Kafka "$2"', "kafka", str(data), str(config)]
+    return [
+        "sh",
+        "-c",
+        f'{formatted} && echo $$ > "$1.pid" && exec {java} kafka.Kafka "$2"',
+        "kafka",
+        str(data),
+        str(config),
+    ]
 
 
 def answers(kafka: KafkaSettings) -> bool:

@@ -13,7 +13,7 @@ from typing import IO
 from job.errors import UserError
 from job.running import LINK, LOCK, runs_folder
 
-_MARK = "steadfence-up.lock"
+MARK, HISTORY = "steadfence-up.lock", "history"
 _DYING_S = 3
 
 
@@ -58,9 +58,9 @@ def claimed(given: Path) -> Iterator[Folder]:
     with ExitStack() as stack:
         try:
             path.mkdir(parents=True, exist_ok=True)
-            if not (path / _MARK).exists() and any(one.name != "lost+found" for one in path.iterdir()):
+            if not (path / MARK).exists() and any(one.name != "lost+found" for one in path.iterdir()):
                 raise UserError(f"{path} holds other files. Give --data a new or empty folder.")
-            lock = stack.enter_context((path / _MARK).open("a"))
+            lock = stack.enter_context((path / MARK).open("a"))
             taken = f"Another `steadfence up` is using {path}. Stop it, or give another --data."
             _hold(lock, taken)
             path.chmod(0o700)

@@ -6,16 +6,18 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import tomlkit
 
 from job.cluster.home import make_home
 from job.jars import job_jars
 from job.jvm import jdk_tool
-from job.settings import SettingsFile, read_settings
+from job.live_settings import HistorySettings
+from job.settings import HISTORY_VARIABLE, SettingsFile, read_settings
 from steadfence.up.broker import LASTING, broker_command, class_path, single_node
 from steadfence.up.flink import SMALL_AND_QUICK, flink_command, without_other_flinks
-from steadfence.up.folder import Folder
+from steadfence.up.folder import HISTORY, Folder
 from steadfence.up.identity import Identity
 from steadfence.up.part import Part
 from steadfence.up.ports import free_ports
@@ -30,6 +32,7 @@ _STEADFENCE = (*_PYTHON, "steadfence")
 class Plan:
     settings: SettingsFile
     saved: Saved
+    history: Path
     url: str
     kafka: Part
     job_manager: Part
@@ -47,20 +50,25 @@ def given_token() -> str:
     return os.environ.get("STEADFENCE_TOKEN", "").strip()
 
 
-def _own_tables(identity: Identity, kafka_port: int, rest_port: int) -> str:
+def _settings_text(users: str, identity: Identity, kafka_port: int, rest_port: int) -> str:
+    document = tomlkit.parse(users)
+    document.setdefault("history", {})["folder"] = HISTORY
     kafka = {"brokers": f"127.0.0.1:{kafka_port}", "partitions": 1, "properties": identity.kafka_properties()}
     flink = {
         "url": identity.flink_url(rest_port),
         "checkpoint_s": 2,
         "options": identity.flink_options("rest"),
     }
-    return tomlkit.dumps({"kafka": kafka, "flink": flink})
+    return f"{document.as_string().strip()}\n\n{tomlkit.dumps({'kafka': kafka, 'flink': flink})}".strip()
 
 
-def plan_of(folder: Folder, host: str, port: int, users: str, demo: bool) -> Plan:
+def plan_of(folder: Folder, host: str, port: int, users: str, demo: bool, keeping: HistorySettings) -> Plan:
     kafka, controller, rest, rpc = [free for free in free_ports(5) if free != port][:4]
     identity = Identity(folder.plain / "tls")
-    folder.write(SETTINGS, f"{users.strip()}\n\n{_own_tables(identity, kafka, rest)}".strip())
+    folder.write(SETTINGS, _settings_text(users, identity, kafka, rest))
+    # Release 0.2.0 had only a view, under another name.
+    if (folder.path / "view").is_dir() and not (folder.path / HISTORY).exists():
+        (folder.path / "view").rename(folder.path / HISTORY)
     settings, saved = folder.path / SETTINGS, Saved(folder.plain)
     jdk_tool("java")
     with ThreadPoolExecutor() as pool:
@@ -86,17 +94,21 @@ def plan_of(folder: Folder, host: str, port: int, users: str, demo: bool) -> Pla
         # What a killed part leaves behind then goes with the run's folder.
         "TMPDIR": str(home / "tmp"),
     }
-    env.pop("STEADFENCE_TOKEN", None)
+    for name in ("STEADFENCE_TOKEN", HISTORY_VARIABLE):
+        env.pop(name, None)
 
     def part(name: str, *command: str, **own: str) -> Part:
         return Part(name, command, env | own, folder.path / "logs", folder.lock)
 
     token = given_token() or folder.kept("token", lambda: secrets.token_hex(24))
-    serving = ("--data", str(folder.path / "view"), "--host", host, "--port", str(port))
+    serving = ["--host", host, "--port", str(port)]
+    terms = {"keep": keeping.keep, "keep-fixes": keeping.keep_fixes}
+    serving += [f"--{name}={days}" for name, days in terms.items() if days]
     reached = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return Plan(
         read_settings(settings),
         saved,
+        folder.path / HISTORY,
         f"http://{f'[{reached}]' if ':' in reached else reached}:{port}/",
         part("Kafka", *broker_command(folder.plain / "kafka", broker, fetching.result())),
         part("JobManager", *flink_command(home, "jobmanager")),

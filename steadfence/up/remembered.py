@@ -23,6 +23,8 @@ def given_settings(path: Path) -> str:
     _check(path)
     if has_own_job(path):
         raise UserError(f"{path}: `up` runs a Kafka and a Flink of its own. Remove [kafka] and [flink].")
+    if read_settings(path).history.folder:
+        raise UserError(f"{path}: `up` keeps the history in its own folder. Remove history.folder.")
     document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
     # The next start may be in another directory.
     for table in (value for value in document.values() if isinstance(value, dict)):
@@ -48,6 +50,8 @@ def users_settings(folder: Folder, given: str | None, say: Callable[[str], None]
     document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
     for own in ("kafka", "flink"):
         document.pop(own, None)
+    # The history remembers its own terms. Here, they would undo a later `--keep`.
+    document.pop("history", None)
     if document:
         say(f"Using the settings that were given before, which are in {path}. {remedy}")
     return document.as_string()
@@ -55,7 +59,15 @@ def users_settings(folder: Folder, given: str | None, say: Callable[[str], None]
 
 def _check(path: Path) -> None:
     settings = read_settings(path)
-    _ = settings.webhooks, settings.mqtt  # Their variables are checked as they are filled in.
+    _ = (
+        settings.webhooks,
+        settings.mqtt,
+        settings.postgres,
+    )  # Their variables are checked as they are filled in.
+    for name, table in settings.notify.items():
+        from steadfence.notify.service import targets_of
+
+        targets_of(name, table)
 
 
 def push_new_settings(folder: Path, settings: SettingsFile) -> None:

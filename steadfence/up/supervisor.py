@@ -1,5 +1,6 @@
 """Starts each part once what it needs is there, starts it again when it dies, and stops them all in order."""
 
+import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +12,6 @@ from job.errors import UserError
 from steadfence.up.broker import answers
 from steadfence.up.part import Part
 from steadfence.up.plan import Plan
-from steadfence.up.trimming import KEPT_MS, trim
 
 _TRIES_AT_FIRST = 3
 _RESTORES_IN_VAIN = 3
@@ -166,9 +166,11 @@ class Supervisor:
         if status:
             self._say(f"No spare savepoint was taken: {spare.last_words()}")
         self._plan.saved.tidy(job_id)
+        from steadfence.up.trimming import trim  # It is slow to load, and the start should not wait.
+
         try:
-            trim(self._kafka, time.time_ns() // 1_000_000 - KEPT_MS)
-        except UserError as error:
+            trim(self._kafka, self._plan.history, time.time_ns() // 1_000_000)
+        except (UserError, sqlite3.Error) as error:
             self._say(str(error))
 
     def _stop(self) -> None:

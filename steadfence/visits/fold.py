@@ -9,6 +9,7 @@ from msgspec import Struct
 from state_schemas.outputs import Event
 from state_schemas.settings import Settings
 from state_schemas.times import from_iso
+from steadfence.streams import REJUDGED
 from steadfence.visits.finality import final_before
 from steadfence.visits.visit import Edge, Status, Visit
 
@@ -32,6 +33,7 @@ class _Note(Struct, frozen=True, gc=False):
     stated_arrival: int | None
     subject: _Subject
     distance_m: int | None
+    is_rejudged: bool
 
 
 def visits_of(events: Iterable[Event], ends_at: int, settings: Iterable[Settings] = ()) -> list[Visit]:
@@ -80,9 +82,8 @@ def _note(event: Event, subject: _Subject) -> _Note:
         bool(event.evidence.silence and event.evidence.silence.doubtful),
     )
     stated = None if event.duration_s is None else edge.ts - round(event.duration_s * 1000)
-    return _Note(
-        event.seq, kind_of(event), event.retracts is not None, edge, stated, subject, event.distance_m
-    )
+    withdraws, is_rejudged = event.retracts is not None, event.reason == REJUDGED
+    return _Note(event.seq, kind_of(event), withdraws, edge, stated, subject, event.distance_m, is_rejudged)
 
 
 def _visit(
@@ -116,6 +117,7 @@ def _visit(
         owner=subject.owner,
         distance_m=next((note.distance_m for note in notes if note.edge is leaving), None),
         device_name=subject.device_name,
+        is_rejudged=any(note.is_rejudged for note in notes),
     )
 
 

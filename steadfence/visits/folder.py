@@ -1,11 +1,14 @@
 """A folder of results, as `run` writes it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow.dataset import dataset
 
 from state_schemas.config import Retune
 from state_schemas.fixes import Fix
@@ -14,19 +17,16 @@ from state_schemas.settings import Settings
 from state_schemas.times import DAY_MS, from_iso
 from steadfence.inputs import Inputs
 from steadfence.releases import Releases
-from steadfence.streams import DamagedError, Record, records_in
+from steadfence.streams import REJUDGED, DamagedError, Record, Rejudging, records_in
+from steadfence.visits.refused import CAME_LATE, times_of
 from udfs.fences.catalog import Catalog
 
-BY_THE_TRACKER = ("future", "too_old", "late", "too_many")
+Refused = dict[str, set[tuple[int, int]]]
+"""By device, the `ts` and `received_at` of each fix."""
 
 
 class FolderError(Exception):
     """The message names the file and the remedy."""
-
-
-class _Times(msgspec.Struct):
-    ts: str
-    received_at: str
 
 
 class Folder:
@@ -50,7 +50,7 @@ class Folder:
 
     def events(self, holding: str = "") -> Iterator[Event]:
         """Those of visits. Lines that do not hold this text are passed over unread."""
-        return self._records(Event, holding)
+        return chain(self._records(Event, holding), self._rejudged(Event, holding))
 
     def overdues(self) -> Iterator[Overdue]:
         return self._records(Overdue, "geofence_overdue")
@@ -63,7 +63,7 @@ class Folder:
             raise FolderError(
                 f"{self.path} has no stops.jsonl, as an earlier release wrote it. Run its files again."
             )
-        return self._records(StopEvent, "")
+        return chain(self._records(StopEvent, ""), self._rejudged(StopEvent, ""))
 
     def rejected(self) -> Iterator[Rejected]:
         return self._records(Rejected, "")
@@ -71,6 +71,15 @@ class Folder:
     def fixes_of(self, device_id: str) -> list[Fix]:
         try:
             return self.inputs.fixes_of(device_id)
+        except (OSError, pa.ArrowException) as error:
+            raise self.damaged(self.inputs.fixes_path, error) from None
+
+    def fix_batches(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+        try:
+            # A dataset's own scan reads far ahead, and so takes memory in proportion to the file.
+            for path in dataset(self.inputs.fixes_path).files:
+                with pq.ParquetFile(path, pre_buffer=False) as file:
+                    yield from file.iter_batches(columns=columns)
         except (OSError, pa.ArrowException) as error:
             raise self.damaged(self.inputs.fixes_path, error) from None
 
@@ -88,21 +97,37 @@ class Folder:
         return [self.settings_at(since), *(one.settings for one in self.retunes if one.starts_at > since)]
 
     @cached_property
-    def refused(self) -> dict[str, set[tuple[int, int]]]:
-        """By device, the `ts` and `received_at` of each fix that is among the inputs but was never judged."""
-        refused: dict[str, set[tuple[int, int]]] = {}
+    def late(self) -> Refused:
+        """The fixes that came too late for the job, whether or not `rejudge` has used them since."""
+        return self._refused(lambda rejected, _: rejected.reason in CAME_LATE)
+
+    @cached_property
+    def refused(self) -> Refused:
+        """The fixes that are among the inputs but were never judged."""
+        judged: dict[str | None, list[tuple[int, int]]] = {}
+        for one in self._rejudged(Rejudging, "device_rejudged"):
+            judged.setdefault(one.device_id, []).append((from_iso(one.since), from_iso(one.ts)))
+
+        def is_unjudged(rejected: Rejected, times: tuple[int, int]) -> bool:
+            spans = judged.get(rejected.device_id, ()) if rejected.reason in CAME_LATE else ()
+            return not any(since <= times[0] and times[1] <= until for since, until in spans)
+
+        return self._refused(is_unjudged)
+
+    def _refused(self, is_wanted: Callable[[Rejected, tuple[int, int]], bool]) -> Refused:
+        refused: Refused = {}
         for rejected in self.rejected():
-            if rejected.reason in BY_THE_TRACKER and rejected.device_id:
-                try:
-                    times = msgspec.json.decode(rejected.record, type=_Times)
-                    pair = from_iso(times.ts), from_iso(times.received_at)
-                except (msgspec.DecodeError, ValueError):
-                    continue  # It was refused on reading, so it is not among the inputs.
-                refused.setdefault(rejected.device_id, set()).add(pair)
+            if (times := times_of(rejected)) and is_wanted(rejected, times):
+                refused.setdefault(rejected.device_id or "", set()).add(times)
         return refused
 
-    def _records(self, kind: type[Record], holding: str) -> Iterator[Record]:
-        path = self.path / f"{kind.stream}.jsonl"
+    def _rejudged(self, kind: type[Record], holding: str) -> Iterator[Record]:
+        return (
+            self._records(kind, holding, REJUDGED) if (self.path / f"{REJUDGED}.jsonl").exists() else iter(())
+        )
+
+    def _records(self, kind: type[Record], holding: str, stream: str | None = None) -> Iterator[Record]:
+        path = self.path / f"{stream or kind.stream}.jsonl"
         try:
             yield from records_in(path, kind, holding)
         except OSError as error:

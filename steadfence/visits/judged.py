@@ -8,9 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
-from pyarrow.dataset import dataset
 
 from steadfence.visits.folder import Folder
 from steadfence.visits.sorting import Sorted
@@ -78,16 +76,10 @@ def by_device(folder: Folder, device_ids: list[str]) -> Iterator[tuple[str, Judg
 
 
 def _numbered(folder: Folder, device_ids: pa.Array) -> Iterator[pa.RecordBatch]:
-    try:
-        # A dataset's own scan reads far ahead, and so takes memory in proportion to the file.
-        for path in dataset(folder.inputs.fixes_path).files:
-            with pq.ParquetFile(path, pre_buffer=False) as file:
-                for batch in file.iter_batches(columns=["device_id", *_FIELDS]):
-                    numbers = pc.index_in(batch["device_id"], device_ids)
-                    columns = [numbers, *(batch[name] for name in _FIELDS)]
-                    yield pa.record_batch(columns, schema=_SCHEMA).filter(numbers.is_valid())
-    except (OSError, pa.ArrowException) as error:
-        raise folder.damaged(folder.inputs.fixes_path, error) from None
+    for batch in folder.fix_batches(["device_id", *_FIELDS]):
+        numbers = pc.index_in(batch["device_id"], device_ids)
+        columns = [numbers, *(batch[name] for name in _FIELDS)]
+        yield pa.record_batch(columns, schema=_SCHEMA).filter(numbers.is_valid())
 
 
 def _pieces(fixes: Sorted) -> Iterator[tuple[int, pa.RecordBatch]]:

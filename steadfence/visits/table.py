@@ -57,6 +57,7 @@ _AFTER_METADATA: dict[str, Kind] = {
     "distance_m": "count",
     "appointment_id": "text",
     "late_s": "seconds",
+    "rejudged": "flag",
 }
 COLUMNS = _COLUMNS | _AFTER_METADATA
 
@@ -109,6 +110,7 @@ def row_of(
         visit.distance_m,
         visit.appointment and visit.appointment.id,
         visit.late_s,
+        visit.is_rejudged,
     )
 
 

@@ -56,6 +56,7 @@ class Visit(Struct, kw_only=True, gc=False):
     owner: str | None = None
     device_name: str | None = None
     distance_m: int | None = None
+    is_rejudged: bool = False
     appointment: Appointment | None = None
     """The one that it was for. `appointments.assign` sets it."""
     last_heard: int | None = None

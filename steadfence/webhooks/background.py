@@ -1,4 +1,4 @@
-"""Gives each webhook a thread, so that neither an endpoint nor Flink can hold up anything else."""
+"""Gives each sender a thread, so that neither an endpoint nor Flink can hold up anything else."""
 
 import asyncio
 import time
@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from threading import Thread
 
 from job.kafka.topics import ensure_topics
-from job.live_settings import KafkaSettings, Webhook
-from steadfence.webhooks.delivery import FLUSH_S, GRACE_S, SOURCES, deliver
+from job.live_settings import KafkaSettings
+from steadfence.webhooks.delivery import FLUSH_S, GRACE_S, deliver
+from steadfence.webhooks.senders import Sender, Table
 
 _STOP_S = GRACE_S + FLUSH_S + 2
 
@@ -28,26 +29,26 @@ class Stop:
 
 @contextmanager
 def delivering(
-    kafka: KafkaSettings, hooks: dict[str, Webhook], stopping: Stop, say: Callable[[str], None]
+    kafka: KafkaSettings, hooks: dict[Sender, Table], stopping: Stop, say: Callable[[str], None]
 ) -> Iterator[None]:
-    """A webhook that cannot go on sets `stopping`, and its error is raised on the way out."""
+    """A sender that cannot go on sets `stopping`, and its error is raised on the way out."""
     errors: list[Exception] = []
 
-    def run(name: str) -> None:
+    def run(sender: Sender) -> None:
         def say_of_it(line: str) -> None:
-            say(f"The {name} webhook: {line}")
+            say(f"{sender.title}: {line}")
 
         try:
-            say_of_it(f"Delivering from {kafka.topic(SOURCES[name][0])}.")
-            asyncio.run(deliver(kafka, name, hooks[name], stopping.is_set, say_of_it))
+            say_of_it(f"Delivering from {kafka.topic(sender.stream)}.")
+            asyncio.run(deliver(kafka, sender, hooks[sender], stopping.is_set, say_of_it))
         except Exception as error:
             errors.append(error.exceptions[0] if isinstance(error, ExceptionGroup) else error)
             stopping.set()
 
     if hooks:
-        ensure_topics(kafka, [*(SOURCES[name][0] for name in hooks), "undelivered"])
+        ensure_topics(kafka, {*(sender.stream for sender in hooks), "undelivered"})
     # Daemons, because a consumer that closes while Kafka is away waits for it.
-    threads = [Thread(target=run, args=[name], daemon=True) for name in hooks]
+    threads = [Thread(target=run, args=[sender], daemon=True) for sender in hooks]
     for thread in threads:
         thread.start()
     try:

@@ -11,9 +11,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from job.live_settings import Webhook
-from steadfence.webhooks.endpoint import Endpoint
 from steadfence.webhooks.letters import Letter, Logged
+from steadfence.webhooks.senders import Receiver, Table
 from steadfence.webhooks.tally import TroubleLog
 
 MAX_BACK_OFF = 64
@@ -25,8 +24,8 @@ MAX_REFUSALS = 10
 class Courier:
     def __init__(
         self,
-        hook: Webhook,
-        endpoint: Endpoint,
+        hook: Table,
+        endpoint: Receiver,
         tasks: asyncio.TaskGroup,
         tally: TroubleLog,
         settle: Callable[[Logged], None],

@@ -1,4 +1,4 @@
-"""One webhook's loop: from its topic to its endpoint, or else to the `undelivered` topic. Nothing in it blocks."""
+"""One sender's loop: from its topic to its endpoint, or else to the `undelivered` topic. Nothing in it blocks."""
 
 import asyncio
 import time
@@ -10,39 +10,26 @@ from confluent_kafka import KafkaError, KafkaException
 
 from job.errors import UserError
 from job.kafka.clients import explained
-from job.live_settings import KafkaSettings, Webhook
+from job.live_settings import KafkaSettings
 from steadfence.webhooks.courier import Courier
-from steadfence.webhooks.endpoint import Endpoint
 from steadfence.webhooks.inbox import TopicReader
 from steadfence.webhooks.letters import Letter, letter_of
 from steadfence.webhooks.parking import Parking
+from steadfence.webhooks.senders import Sender, Table
 from steadfence.webhooks.tally import TroubleLog
-from udfs.config.messages import BREAKER_KEY
 
-SOURCES = {
-    "alerts": ("alerts", None),
-    "breaker": ("signal", BREAKER_KEY.encode()),
-    "events": ("events", None),
-    "proximity": ("proximity", None),
-}
-"""Each webhook's stream, and the one key of it that is wanted."""
 GRACE_S, FLUSH_S = 3, 2
 _TICK_S = 0.02
 
 
-def group_of(kafka: KafkaSettings, name: str) -> str:
-    return f"{kafka.prefix}.webhooks.{name}"
-
-
 async def deliver(
     kafka: KafkaSettings,
-    name: str,
-    hook: Webhook,
+    sender: Sender,
+    hook: Table,
     is_stopping: Callable[[], bool],
     say: Callable[[str], None],
 ) -> None:
-    stream, only_key = SOURCES[name]
-    topic, tally = kafka.topic(stream), TroubleLog(say)
+    topic, tally = kafka.topic(sender.stream), TroubleLog(say)
 
     def complain(doing: str, error: KafkaError) -> None:
         try:
@@ -53,10 +40,10 @@ async def deliver(
 
     unread = partial(complain, f"read the topic {topic} of")
     unwritten = partial(complain, f"write to the topic {kafka.topic('undelivered')} of")
-    inbox = TopicReader(kafka, topic, group_of(kafka, name), only_key, lambda: courier.drop_all(), unread)
+    inbox = TopicReader(kafka, topic, sender.group(kafka), sender.wants, lambda: courier.drop_all(), unread)
     with closing(inbox):
-        parking = Parking(kafka, tally, inbox.settle, unwritten)
-        async with aclosing(Endpoint(hook)) as endpoint, asyncio.TaskGroup() as tasks:
+        parking = Parking(kafka, sender.name, tally, inbox.settle, unwritten)
+        async with aclosing(sender.receiver(kafka, hook)) as endpoint, asyncio.TaskGroup() as tasks:
             courier = Courier(hook, endpoint, tasks, tally, inbox.settle, parking.park)
             while not is_stopping():
                 for logged in inbox.take():

@@ -32,11 +32,11 @@ class TopicReader:
         kafka: KafkaSettings,
         topic: str,
         group: str,
-        only_key: bytes | None,
+        wants: Callable[[bytes | None, bytes | None], bool],
         on_revoke: Callable[[], None],
         on_error: Callable[[KafkaError], None],
     ) -> None:
-        self._kafka, self._topic, self._only_key = kafka, topic, only_key
+        self._kafka, self._topic, self._wants = kafka, topic, wants
         self._on_revoke, self._on_error = on_revoke, on_error
         self._open: defaultdict[int, dict[int, Logged]] = defaultdict(dict)
         self._open_bytes = 0
@@ -65,7 +65,7 @@ class TopicReader:
                     continue
                 partition, offset = record.partition() or 0, record.offset() or 0
                 self._read_to[partition] = offset + 1
-                if self._only_key in (None, record.key()) and offset not in self._open[partition]:
+                if self._wants(record.key(), record.value()) and offset not in self._open[partition]:
                     logged = Logged(
                         self._topic, partition, offset, record.key() or b"", record.value() or b""
                     )

@@ -24,11 +24,12 @@ class Parking:
     def __init__(
         self,
         kafka: KafkaSettings,
+        sender: str,
         tally: TroubleLog,
         settle: Callable[[Logged], None],
         on_error: Callable[[KafkaError], None],
     ) -> None:
-        self._topic = kafka.topic("undelivered")
+        self._topic, self._sender = kafka.topic("undelivered"), sender
         self._tally, self._settle, self._on_error = tally, settle, on_error
         self._again: deque[tuple[float, Logged, Rejected]] = deque()
         with explained(kafka, "write to"):
@@ -50,7 +51,13 @@ class Parking:
         written = partial(self._written, logged, kept)
         key = logged.key[:_CUT_CHARACTERS]
         try:
-            self._producer.produce(self._topic, msgspec.json.encode(kept), key, on_delivery=written)
+            self._producer.produce(
+                self._topic,
+                msgspec.json.encode(kept),
+                key,
+                on_delivery=written,
+                headers={"sender": self._sender},
+            )
         except KafkaException as failure:
             written(failure.args[0])
 

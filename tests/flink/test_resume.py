@@ -1,5 +1,6 @@
 """`steadfence run --resume`: a day at a time, on real embedded Flink."""
 
+import csv
 import json
 import os
 import shutil
@@ -81,6 +82,10 @@ def days(tmp_path_factory):
         folder, [late, Trip("forgotten by the portal").wait(HOUR).park(8400)], [circle(x=8400, name="yard")]
     )
     seen.fourth = run("fixes.csv", "edited", "--fences", "fences.geojson", "--resume")
+    shutil.copytree(folder / "daily", folder / "backdated")
+    gate = circle(x=8300, name="gate", at=-HOUR)
+    write_inputs(folder, [late], [*FENCES, *PLACES, gate])
+    seen.backdated = run("fixes.csv", "backdated", "--fences", "fences.geojson", "--resume")
     seen.folder = folder
     return seen
 
@@ -134,3 +139,16 @@ def test_changed_fences_are_edits_and_a_new_row_from_an_earlier_day_is_not_lost(
     assert ("007 🚚", "geofence_exit", "café 🚚", "fence_removed") in new
     assert ("forgotten by the portal", "geofence_enter", "yard", "fence_changed") in new
     assert "judged as a backlog" in days.fourth
+
+
+def test_a_fence_that_takes_effect_in_the_past_gets_its_past_visits(days):
+    listed = subprocess.check_output(
+        [STEADFENCE, "visits", "backdated", "--fence=gate"], cwd=days.folder, text=True
+    )
+    first = next(csv.DictReader(listed.splitlines()))
+    assert (first["device_id"], first["arrival"][:19], first["rejudged"]) == (
+        "truck",
+        "2024-05-06T08:00:01",
+        "true",
+    )
+    assert "added    truck at gate" in days.backdated

@@ -16,7 +16,10 @@ import pytest
 from state_schemas.config import Link, Listing
 from state_schemas.outputs import STREAMS
 from state_schemas.settings import Settings
-from state_schemas.times import to_iso
+from state_schemas.times import NEVER, to_iso
+from steadfence.engine.judging import judge
+from steadfence.inputs import Inputs
+from steadfence.readers.staging import stage_fixes
 from tests.device import wander
 from tests.people.stages import People
 from tests.story import START, Replay, Trip, circle
@@ -186,3 +189,12 @@ def test_a_log_with_a_persons_forget_and_no_links_runs(tmp_path):
     events = map(json.loads, (tmp_path / "out/events.jsonl").read_text().splitlines())
     assert [event["cause"] for event in events if event["type"] == "geofence_exit"] == ["forgotten"]
     assert "applies to no device: no fix or roster row has a group" in done.stdout
+
+
+@pytest.mark.parametrize("stream", ["events", "stops", "forecasts", "signal"])
+def test_the_engine_that_needs_no_flink_gives_the_same_records(runs, tmp_path, stream):
+    out = runs[0] / "out-1"
+    staged = stage_fixes([runs[0] / "fixes.csv"], tmp_path, NEVER // 2)
+    outputs = judge(staged, Inputs(out).config, staged.last_received_at)
+    lines = [msgspec.json.encode(one) for one in outputs if getattr(one, "stream", None) == stream]
+    assert sorted(lines) == sorted((out / f"{stream}.jsonl").read_bytes().splitlines())

@@ -14,6 +14,7 @@ from state_schemas.config import Appointment, Fence, Listing
 from steadfence.audit.export import export
 from steadfence.explain.absence import account_at
 from steadfence.explain.question import Question
+from steadfence.keeping.published import Scope
 from steadfence.visits.folder import Folder
 from steadfence.visits.period import Period
 from steadfence.visits.table import Table
@@ -52,7 +53,7 @@ def test_only_the_places_and_rows_that_bear_on_the_answer_are_copied(broker, tmp
     table = Table(Folder(tmp_path / "None"), Period())
     assert (table.in_hours_s, table.billable_s) == pytest.approx((320, 220), abs=1)
     (path := tmp_path / "asked").mkdir()
-    export(kafka, path, ms(0), device_id="van")
+    export(kafka, path, Scope(ms(0), device_ids=["van"]), is_question=True)
     told = account_at(Folder(path), Question("van", "home", ms(200), 60_000), UTC)[0]
     assert "already inside" in " ".join(told.summary) and "A private place of ann" in told.asides
     assert "bob" not in [one.owner for one in Folder(path).inputs.config if isinstance(one, Fence)]

@@ -5,9 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from state_schemas.times import from_iso
-from steadfence.gateway.view.retention import KEPT_MS
-from tests.cluster.deployment import now_ms
 from tests.state import up_story
 from tests.state.carrying_on import assert_same_but_for_new_fields
 from tests.state.keep_up import started
@@ -24,12 +21,6 @@ def seen(tmp_path_factory):
         return up_story.carry_on(up, json.loads((KEPT / "tokens.json").read_text()))
 
 
-@pytest.mark.parametrize("what", [what for what in FOLLOWS if what != up_story.ENDED_VISIT])
+@pytest.mark.parametrize("what", FOLLOWS)
 def test_it_shows_what_the_earlier_release_showed(seen, what):
     assert_same_but_for_new_fields(seen[what], FOLLOWS[what])
-
-
-def test_the_ended_visit_is_listed_for_as_long_as_the_view_keeps_any(seen):
-    [kept], listed = FOLLOWS[up_story.ENDED_VISIT], seen[up_story.ENDED_VISIT]
-    if listed or now_ms() < from_iso(kept["departure"]) + KEPT_MS:
-        assert_same_but_for_new_fields(listed, [kept])

@@ -24,10 +24,12 @@ class Up(Served):
         }
         (folder / "own.toml").write_text("reorder_s = 1\nsettle_s = 2\n")
 
-    def move_house(self):
+    def move_house(self, with_data=True):
         """Goes on with a copy of the folder, under another home directory. Like `cp -r`, it keeps no file's time."""
         home = self.folder / "Zoë"
-        shutil.copytree(self.data, home / self.data.name, copy_function=shutil.copy)
+        home.mkdir()
+        if with_data:
+            shutil.copytree(self.data, home / self.data.name, copy_function=shutil.copy)
         shutil.rmtree(self.data)
         shutil.rmtree(self.folder / "state")
         self.folder, self.data = home, home / self.data.name

@@ -1,5 +1,6 @@
 """One `up`, from its first start to Ctrl-C. The tests run in order, and each goes on from the one before."""
 
+import itertools
 import json
 import os
 import shlex
@@ -8,17 +9,21 @@ import signal
 import ssl
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from socket import create_connection
+from threading import Event
 
 import httpx
 import pytest
 
 from job.kafka.config_log import ConfigLog, latest_settings
-from job.kafka.reading import earliest_offsets, records_of
+from job.kafka.reading import earliest_offsets, latest_offsets, records_of
 from job.settings import read_settings
 from state_schemas.times import NEVER, to_iso
+from steadfence.audit.archive import extend
+from steadfence.audit.segments import pieces_of
 from steadfence.up.identity import Identity
 from steadfence.up.trimming import trim
 from tests.docs.pages import ROOT, session, shows
@@ -263,6 +268,11 @@ def checkpoints(up):
     )
 
 
+def let_a_week_pass(up):
+    extend(up.data / "history/archive", kafka_of(up))
+    trim(kafka_of(up), up.data / "history", NEVER)
+
+
 def each_event_came_once(up):
     events = committed_events(up)
     visits = [
@@ -301,6 +311,49 @@ def test_it_outlasts_its_broker_its_job_manager_and_damage_to_every_checkpoint(u
     assert latest_settings(ConfigLog(kafka_of(up))).settings.settle_s == 2.5
 
 
+def test_a_backup_under_load_restores_under_another_home_with_every_fix_and_each_visit_going_on(up):
+    earlier, acknowledged, is_over = inside(up), [], Event()
+
+    def load():
+        for batch in itertools.takewhile(lambda _: not is_over.wait(0.01), itertools.count()):
+            fixes = [
+                {"device_id": f"load-{n}", "ts": now(), "lat": 10 + batch / 1e6, "lon": n} for n in range(20)
+            ]
+            if up.http.post("/v1/fixes", json=fixes).status_code == 202:
+                acknowledged.extend((one["device_id"], one["lat"]) for one in fixes)
+
+    with ThreadPoolExecutor() as pool:
+        loading = pool.submit(load)
+        soon(lambda: len(acknowledged) > 500)
+        extend(up.data / "history/archive", kafka_of(up))
+        arrive(up, "before-the-backup")
+        before = list(acknowledged)
+        done = up.shell("steadfence backup monday.zip", up.folder)
+        is_over.set()
+        loading.result()
+    assert done.returncode == 0 and len(acknowledged) > len(before), done.stderr
+    up.kill()
+    backup = up.folder / "monday.zip"
+    up.move_house(with_data=False)
+    assert (
+        up.shell(
+            f"steadfence restore {shlex.quote(str(backup))} --data {shlex.quote(str(up.data))}"
+        ).returncode
+        == 0
+    )
+    up.start()
+    assert "cannot be used" not in up.said() and "is damaged" not in up.said()
+    rows = (
+        row
+        for piece in pieces_of(kafka_of(up), 0, range(latest_offsets(kafka_of(up), "fixes")[0]))
+        for row in piece.rows.to_pylist()
+    )
+    assert set(before) <= {(row["device_id"], row["lat"]) for row in rows}
+    arrive(up, "after-the-restore")
+    assert inside(up).items() > earlier.items() and "before-the-backup" in inside(up)
+    assert each_event_came_once(up)
+
+
 def test_after_kill_9_a_copy_carries_on_elsewhere_though_its_view_is_damaged_and_the_events_are_gone(up):
     crowd = [{"device_id": f"far-{n}", "ts": now(), "lat": 10 + n / 997, "lon": 20} for n in range(600)]
     up.http.post(
@@ -308,14 +361,14 @@ def test_after_kill_9_a_copy_carries_on_elsewhere_though_its_view_is_damaged_and
     ).raise_for_status()  # so that the state is too large to lie in _metadata
     soon(lambda: list(up.data.glob("state/*/shared/*")), 60)
     earlier = inside(up)
-    trim(kafka_of(up), NEVER)
+    let_a_week_pass(up)
     assert committed_events(up) == []
     report(up, "unread")
     up.kill()
     assert list(up.data.glob("state/*/shared/*"))
     up.move_house()
-    (up.data / "view/view.sqlite-wal").unlink()
-    os.truncate(up.data / "view/view.sqlite", 1000)
+    (up.data / "history/view.sqlite-wal").unlink()
+    os.truncate(up.data / "history/view.sqlite", 1000)
     up.start()
     assert "view.sqlite is damaged" in up.said()
     assert "cannot be used" not in up.said()
@@ -333,7 +386,7 @@ def test_after_kill_9_a_copy_carries_on_elsewhere_though_its_view_is_damaged_and
 
 def test_with_no_usable_state_it_judges_the_fixes_again_and_repeats_nothing(up):
     """Flink restarts the job by itself here, and finds the files of its checkpoint gone."""
-    trim(kafka_of(up), NEVER)  # A broker that is killed may forget that records were deleted.
+    let_a_week_pass(up)  # A broker that is killed may forget that records were deleted.
     report(up, "acknowledged")  # It entered long ago, in fixes that are gone by now.
     arrive(up, "before-the-loss")
     os.kill(up.pid_of(TASK_MANAGER), signal.SIGSTOP)

@@ -23,7 +23,7 @@ from state_schemas.people import Topic
 from state_schemas.record import replace
 from state_schemas.times import to_iso
 from steadfence.webhooks.background import Stop, delivering
-from steadfence.webhooks.delivery import group_of
+from steadfence.webhooks.senders import Sender
 from tests.cluster.broker import free_ports
 from tests.story import Replay, Trip, circle, ms
 from tests.webhooks.receiver import SECRET, TOKEN, alert, eventually
@@ -32,6 +32,8 @@ from udfs.device.addressed import Addressed
 from udfs.people.topic import take
 
 pytestmark = pytest.mark.cluster
+
+ALERTS = Sender("webhooks.alerts")
 
 
 @pytest.fixture
@@ -44,7 +46,7 @@ def kafka(broker):
 @contextmanager
 def running(kafka, hook):
     said = []
-    with delivering(kafka, {"alerts": hook}, Stop(), said.append):
+    with delivering(kafka, {ALERTS: hook}, Stop(), said.append):
         yield said
 
 
@@ -56,7 +58,7 @@ def put(kafka, *values, key="ann", stream="alerts"):
 
 
 def committed(kafka):
-    with closing(Consumer(client_config(kafka, {"group.id": group_of(kafka, "alerts")}))) as consumer:
+    with closing(Consumer(client_config(kafka, {"group.id": ALERTS.group(kafka)}))) as consumer:
         try:
             return max(0, consumer.committed([TopicPartition(kafka.topic("alerts"), 0)], 30)[0].offset)
         except KafkaException as failure:
@@ -150,7 +152,7 @@ def test_a_second_watch_loses_nothing_and_doubles_nothing_that_was_waiting(kafka
     put(kafka, *map(alert, "abc"))
 
     def members():
-        group = group_of(kafka, "alerts")
+        group = ALERTS.group(kafka)
         found = admin.describe_consumer_groups([group])[group].result()
         return found.state.name == "STABLE" and len(found.members)
 
@@ -231,6 +233,11 @@ def test_events_and_proximity_have_webhooks_and_each_recipient_gets_an_overdue_a
         put(kafka, msgspec.json.encode(replace(one, issued_at=now)), stream=one.stream)
     put(kafka, alert("near"), stream="proximity")
     wanted = sorted(["near", *(one.id for one in (*alerts, *truck.overdues))])
-    with delivering(kafka, dict.fromkeys(("alerts", "events", "proximity"), receiver.hook()), Stop(), print):
+    with delivering(
+        kafka,
+        {Sender(f"webhooks.{name}"): receiver.hook() for name in ("alerts", "events", "proximity")},
+        Stop(),
+        print,
+    ):
         eventually(lambda: sorted(receiver.ids()) == wanted)
     assert len(set(wanted)) == 4

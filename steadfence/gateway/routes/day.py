@@ -1,4 +1,4 @@
-"""The stops and trips of the past week, and the forecasts for the appointments to come."""
+"""The stops and trips that are kept, and the forecasts for the appointments to come."""
 
 from collections.abc import Callable, Iterator
 from datetime import tzinfo

@@ -1,5 +1,6 @@
 """Whether the job is at work, and what it could not use."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -14,6 +15,8 @@ from steadfence.gateway.context import Gateway, TheGateway
 from steadfence.gateway.problems import Refusal, refusals
 from steadfence.gateway.routes.present import as_json
 from steadfence.gateway.view.follower import now_ms
+from steadfence.keeping.state import state_of
+from steadfence.webhooks.health import delivery_problems
 
 open_router = APIRouter(tags=["health"])
 """It needs no token."""
@@ -33,6 +36,7 @@ class Status(BaseModel):
     lag_s: float | None
     restarts: int | None
     subscribers: int
+    history: dict[str, Any]
 
 
 class Recent(BaseModel):
@@ -70,6 +74,8 @@ def status(grant: AsReader, gateway: TheGateway) -> Status:
             )
     except UserError as error:
         problems.append(str(error))
+    with suppress(UserError):  # If Kafka is away, that has been said.
+        problems += delivery_problems(gateway.kafka, gateway.settings.stale_s_by_sender)
     return Status(
         healthy=not problems,
         problems=problems,
@@ -77,6 +83,7 @@ def status(grant: AsReader, gateway: TheGateway) -> Status:
         lag_s=vitals.lag_s if vitals else None,
         restarts=vitals.restarts if vitals else None,
         subscribers=len(gateway.hub.subscribers),
+        history=msgspec.to_builtins(state_of(gateway.database.folder)),
     )
 
 

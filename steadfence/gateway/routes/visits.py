@@ -1,7 +1,6 @@
-"""The visits of the past week, and why each was decided as it was."""
+"""The visits that are kept, and why each was decided as it was."""
 
 import asyncio
-import sys
 from collections.abc import Iterator
 from datetime import tzinfo
 from io import StringIO
@@ -14,14 +13,17 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, create_model
 
 from job.errors import UserError
-from state_schemas.times import ALWAYS, NEVER, to_iso
+from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
 from steadfence.gateway.access import AsReaderOrPerson, require_person
+from steadfence.gateway.commands import Failed, output_of
 from steadfence.gateway.context import Gateway, TheGateway
 from steadfence.gateway.problems import Refusal, refusals
 from steadfence.gateway.routes.present import as_json
 from steadfence.gateway.tokens import Grant
 from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.visits import Asked, Place, page_of
+from steadfence.keeping.spans import events_in
+from steadfence.keeping.store import span_named
 from steadfence.visits.files import write_rows
 from steadfence.visits.period import moment_of
 from steadfence.visits.table import COLUMNS, Kind
@@ -96,7 +98,8 @@ def visits(
     if format == "csv" or "text/csv" in accept:
         attachment = {"Content-Disposition": 'attachment; filename="visits.csv"'}
         return StreamingResponse(_csv(gateway, asked, zone), media_type="text/csv", headers=attachment)
-    page = page_of(gateway.database, asked, _place(after), limit, now_ms())
+    with gateway.database.reading() as view:
+        page = page_of(view, asked, _place(after), limit, now_ms())
     listed = [
         as_object(COLUMNS, row) | {"metadata": metadata}
         for row, metadata in zip(page.rows, page.metadata, strict=True)
@@ -119,12 +122,13 @@ async def explanation(
 ) -> Response:
     """What `steadfence explain` says, as text or as the page for a customer. It takes some seconds."""
     zone_given(tz)
-    query = """SELECT max(issued_at), max(person_id = ?2 AND data ->> 'type' = 'geofence_enter') FROM journal
-        WHERE visit_id = ?1"""
-    [(issued_at, began_it)] = gateway.database.rows(query, [id, reader := _reader(grant)])
+    with gateway.database.reading() as view:
+        events = events_in(span["records"]) if (span := span_named(view, "visit", id)) else []
+    reader = _reader(grant)
     own = [f"--for-person={reader}"] if reader else []
-    if issued_at is None or (reader and not began_it):
+    if not any(not reader or (one.type, one.person_id) == ("geofence_enter", reader) for one in events):
         raise Refusal(404, "not_found", f"No events of a visit {id!r:.80} are kept.")
+    issued_at = max(from_iso(one.issued_at) for one in events)
     # It reads only what is committed.
     wait_s = gateway.settings.flink.checkpoint_s + _COMMIT_S
     await asyncio.sleep(min(wait_s, (issued_at - now_ms()) / 1000 + wait_s))
@@ -145,32 +149,16 @@ def _reader(grant: Grant) -> str | None:
 
 
 async def _explain(gateway: Gateway, visit_id: str, tz: str, *options: str) -> str:
-    settings = ["--settings", str(gateway.settings.path)] if gateway.settings.path else []
-    command = [
-        sys.executable,
-        "-m",
-        "steadfence",
-        "explain",
-        f"--tz={tz}",
-        *settings,
-        *options,
-        "--",
-        visit_id,
-    ]
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(*command, stdout=pipe, stderr=pipe)
     try:
-        said, complaint = await asyncio.wait_for(process.communicate(), _EXPLAIN_S)
+        async with asyncio.timeout(_EXPLAIN_S):
+            folder = gateway.database.folder
+            return await output_of(
+                gateway.settings, folder, "explain", f"--tz={tz}", *options, "--", visit_id
+            )
     except TimeoutError:
         raise Refusal(503, "too_slow", f"It took over {_EXPLAIN_S} s. Use `steadfence explain`.") from None
-    finally:
-        if process.returncode is None:
-            process.kill()
-    if process.returncode:
-        raise Refusal(
-            503, "not_explained", complaint.decode().strip().rpartition("\n")[2].removeprefix("Error: ")
-        )
-    return said.decode()
+    except Failed as error:
+        raise Refusal(503, "not_explained", str(error)) from None
 
 
 def _csv(gateway: Gateway, asked: Asked, zone: tzinfo) -> Iterator[str]:
@@ -178,7 +166,8 @@ def _csv(gateway: Gateway, asked: Asked, zone: tzinfo) -> Iterator[str]:
     yield "\ufeff" + ",".join(COLUMNS) + "\r\n"
     after, now = None, now_ms()
     while True:
-        rows, _, after = page_of(gateway.database, asked, after, _CSV_PAGE, now)
+        with gateway.database.reading() as view:
+            rows, _, after = page_of(view, asked, after, _CSV_PAGE, now)
         write_rows(COLUMNS, rows, zone, text := StringIO())
         yield text.getvalue()
         if after is None:

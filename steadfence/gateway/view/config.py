@@ -26,22 +26,31 @@ def take_config(view: Connection, record: Logged, payload: bytes) -> None:
             view.execute("DELETE FROM pauses WHERE person_id = ?", [record.person_id])
         case Listing():
             _take_listing(view, record)
-        case Appointment(removed=True):
-            view.execute(
-                "DELETE FROM appointments WHERE id = ? AND device_id = ?", [record.id, record.device_id]
-            )
         case Appointment():
-            view.execute(
-                "REPLACE INTO appointments VALUES (?, ?, ?)", [record.id, record.device_id, encode(record)]
-            )
+            _take_appointment(view, record)
         case Retune():
             view.execute("REPLACE INTO settings VALUES (?, ?)", [record.starts_at, encode(record)])
         case Forget(kind="person"):
             forget_person(view, record)
         case Forget():
             forget_device(view, record.id, record.starts_at)
-            for table in ("roster", "appointments"):
+            for table in ("roster", "appointments", "bookings"):
                 view.execute(f"DELETE FROM {table} WHERE device_id = ?", [record.id])
+
+
+def _take_appointment(view: Connection, one: Appointment) -> None:
+    view.execute("DELETE FROM appointments WHERE id = ? AND device_id = ?", [one.id, one.device_id])
+    if not one.removed:
+        view.execute("INSERT INTO appointments VALUES (?, ?, ?)", [one.id, one.device_id, encode(one)])
+    times = "SELECT min(opens_at), max(due_at) FROM bookings WHERE device_id = ? AND id = ?"
+    # A removal has no times of its own, and is kept for as long as what it removed.
+    own = (
+        view.execute(times, [one.device_id, one.id]).fetchone() if one.removed else (one.opens_at, one.due_at)
+    )
+    view.execute(
+        "INSERT INTO bookings VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [one.device_id, one.id, one.fence_id, *(time or 0 for time in own), one.starts_at, encode(one)],
+    )
 
 
 def _take_link(view: Connection, link: Link) -> None:

@@ -1,9 +1,10 @@
 """Keeps what `udfs.custody` needs to say whose a device is. The rule itself is there, and the job uses it too."""
 
+from sqlite3 import Connection
+
 from msgspec.structs import astuple
 
 from state_schemas.own import Tenure
-from steadfence.gateway.view.database import Connection
 from udfs.custody import Custody, device_digest, handovers_in
 
 

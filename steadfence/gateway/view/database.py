@@ -1,51 +1,84 @@
-"""The view's SQLite file: one writer at a time, and any number of readers that never wait for it."""
+"""The view's SQLite file, and the history's beside it: one writer at a time, and readers that never wait for it."""
 
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from zlib import crc32
 
 from job.errors import UserError
+from steadfence.gateway.view.lasting import Lasting
+from steadfence.keeping import store
 from steadfence.repairs import report_repair
 
 Connection = sqlite3.Connection
 Row = sqlite3.Row
 
+FILE = "view.sqlite"
+
 _SCHEMA = (files(__package__) / "schema.sql").read_text()
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+def connection_to(folder: Path, with_history: bool = False) -> Connection:
+    connection = sqlite3.connect(folder / FILE, isolation_level=None, check_same_thread=False)
+    connection.row_factory = Row
+    if with_history:
+        connection.execute("ATTACH ? AS history", [str(folder / store.FILE)])
+    return connection
+
+
+def is_built(folder: Path) -> bool:
+    """For another process: whether there is a view that has caught up with the topics once."""
+    if not (folder / FILE).exists():
+        return False
+    with closing(connection_to(folder)) as view:
+        return bool(view.execute("PRAGMA application_id").fetchone()[0])
+
+
+def mark_built(view: Connection) -> None:
+    view.execute("PRAGMA application_id = 1")
+
+
 class Database:
     def __init__(self, folder: Path, identity: str) -> None:
-        """`identity` names the topics. A file that is damaged, is of others or has another schema is started afresh."""
-        self._path, version = folder / "view.sqlite", crc32((_SCHEMA + identity).encode()) >> 1
-        self._damage_note = folder / "view.sqlite-damage"
+        """`identity` names the topics. A view that is damaged, is of others or has another schema is started afresh."""
+        self.folder, self._path, version = folder, folder / FILE, crc32((_SCHEMA + identity).encode()) >> 1
+        self._damage_note = folder / f"{FILE}-damage"
         """Tells the next start of damage that a query met, which SQLite's own check may not see."""
         self._lock, self._local = threading.Lock(), threading.local()
         self.is_damaged = False
         """A query has met damage. Only opening the file again mends that."""
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.lasting = Lasting(folder, self._damage_note.exists())
             if not self._is_usable(version):
-                for path in folder.glob("view.sqlite*"):
+                self._rescue()
+                for path in folder.glob(f"{FILE}*"):
                     path.unlink()
                 self._path.touch(0o600)
-                with closing(self._connect()) as new:
+                with closing(connection_to(folder)) as new:
                     new.executescript(
                         f"PRAGMA journal_mode = WAL; {_SCHEMA} PRAGMA user_version = {version};"
                     )
-        except OSError as error:
-            raise UserError(
-                f"Cannot keep the view in {folder}: {error.strerror}. Choose another --data."
-            ) from None
-        self._writer = self._connect()
+        except (OSError, sqlite3.OperationalError) as error:
+            why = error.strerror if isinstance(error, OSError) else error
+            raise UserError(f"Cannot keep the view in {folder}: {why}. Choose another --data.") from None
+        self._writer = connection_to(folder)
         # A crash may lose the last writes, and their positions with them, so they are only read again.
         self._writer.executescript(
             "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -65536"
         )
+        self.lasting.turn_to(self._writer)
+
+    def _rescue(self) -> None:
+        """The view of an earlier release may hold the ENTER of a long visit, which Kafka no longer does."""
+        with suppress(sqlite3.DatabaseError, UnicodeDecodeError), closing(connection_to(self.folder)) as old:
+            if not self._damage(old):
+                self.lasting.turn_to(old)
+                self.lasting.follow(old, None)
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -55,9 +88,9 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """All that is read within it is of one moment. Do not `await` within it."""
+        """It has the history's tables too. All that is read within it is of one moment. Do not `await` within it."""
         if not hasattr(self._local, "reader"):
-            self._local.reader = self._connect()
+            self._local.reader = connection_to(self.folder, with_history=True)
         with self._noting_damage(), self._local.reader as reader:
             reader.execute("BEGIN")
             yield reader
@@ -67,9 +100,10 @@ class Database:
             return reader.execute(query, values).fetchall()
 
     def scrub(self) -> None:
-        """Empties the write-ahead log, which still holds what was deleted."""
+        """Empties the write-ahead logs, which still hold what was deleted."""
         with self._noting_damage(), self._lock:
             self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            store.scrub(self.lasting.history)
 
     @contextmanager
     def _noting_damage(self) -> Iterator[None]:
@@ -82,16 +116,11 @@ class Database:
                 self.is_damaged = True
             raise
 
-    def _connect(self) -> Connection:
-        connection = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
-        connection.row_factory = Row
-        return connection
-
     def _is_usable(self, version: int) -> bool:
         if not self._path.exists():
             return False
         try:
-            with closing(self._connect()) as connection:
+            with closing(connection_to(self.folder)) as connection:
                 found = connection.execute("PRAGMA user_version").fetchone()[0]
                 if found not in (0, version):
                     return False

@@ -45,10 +45,12 @@ class Follower(threading.Thread):
         streams: Sequence[str],
         take: Take,
         tell: Callable[[list[Item]], None],
+        finish: Callable[[Connection], None] = lambda _: None,
     ) -> None:
-        """`tell` is called after each batch is in the view, with what `take` gave."""
+        """`finish` is the last step of each batch. `tell` is called once that is in the view, with what `take` gave."""
         super().__init__(name=f"follow {streams[0]}", daemon=True)
         self._kafka, self._database, self._take, self._tell = kafka, database, take, tell
+        self._finish = finish
         self._streams = {kafka.topic(stream): stream for stream in streams}
         self.stopping, self.caught_up = threading.Event(), threading.Event()
         """The second is set once it has read all that was there when it began."""
@@ -160,5 +162,6 @@ class Follower(threading.Thread):
                 "UPDATE positions SET next = ? WHERE stream = ? AND partition = ?",
                 [(at, *one) for one, at in moved.items()],
             )
+            self._finish(view)
         self.positions |= moved
         self._tell(items)

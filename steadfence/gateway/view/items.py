@@ -12,8 +12,11 @@ JOURNALLED = (
     "rejected",
     "stops",
     "forecasts",
+    "rejudged",
 )
 """A subscriber can resume these."""
+FIRST_JOURNALLED = JOURNALLED[:7]
+"""Those that release 0.2.0 had."""
 PASSING = ("fixes", "synthetic")
 """These are too many to keep, so only those who are listening get them."""
 

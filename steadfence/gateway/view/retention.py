@@ -1,15 +1,16 @@
-"""Lets the view's past go, as the topics do. What is open stays."""
+"""Lets the view's past go, as the topics do. What is open stays, and so does the config that the history needs."""
 
 from state_schemas.times import DAY_MS, NEVER
 from steadfence.gateway.view.database import Connection
+from steadfence.keeping.terms import RECENT_MS, Terms
 
-KEPT_MS = 7 * DAY_MS
 _BATCH = 2000
 
 
-def prune(view: Connection, now: int) -> bool:
+def prune(view: Connection, now: int, terms: Terms) -> bool:
     """Some of what is too old. False once there is no more."""
-    old = {"old": now - KEPT_MS, "batch": _BATCH, "kept": KEPT_MS}
+    old = {"old": now - terms.recent_ms, "gone": now - terms.keep_ms, "batch": _BATCH, "kept": RECENT_MS}
+    old["longest"] = 365 * DAY_MS
     # The events of a visit stay for as long as it does.
     gone = view.execute(
         """DELETE FROM journal WHERE seq IN (
@@ -36,8 +37,11 @@ def prune(view: Connection, now: int) -> bool:
                 AND since < :old AND NOT EXISTS (
                     SELECT 1 FROM visits WHERE device_id = own.device_id AND starts_at < tenures.since)))""",
         "forgotten WHERE kind = 'visit' AND at < :old - :kept",
-        """fences WHERE (ends_at < :old OR features IS NULL AND starts_at < :old) AND NOT EXISTS (
-            SELECT 1 FROM visits WHERE fence_id = fences.fence_id AND owner = fences.owner AND starts_at < :old)""",
+        # A visit in the history needs its terms, though it began long before the history does.
+        """fences WHERE (ends_at < :gone - :longest OR features IS NULL AND starts_at < :gone - :longest)
+            AND NOT EXISTS (SELECT 1 FROM visits
+                WHERE fence_id = fences.fence_id AND owner = fences.owner AND starts_at < :old)""",
+        "bookings WHERE due_at < :gone - :kept",
     ):
         view.execute(f"DELETE FROM {rows}", old)
     return False
@@ -46,7 +50,7 @@ def prune(view: Connection, now: int) -> bool:
 def doubt_what_is_open(view: Connection, now: int) -> None:
     """After a long pause, the end of something may have left every topic. So `open` is read from its start."""
     if view.execute(
-        "SELECT 1 FROM positions WHERE stream = 'open' AND read_at < ?", [now - KEPT_MS]
+        "SELECT 1 FROM positions WHERE stream = 'open' AND read_at < ?", [now - RECENT_MS]
     ).fetchone():
         view.execute(
             "DELETE FROM journal WHERE visit_id IN (SELECT visit_id FROM visits WHERE ends_at = ?)", [NEVER]

@@ -17,12 +17,13 @@ CREATE INDEX journal_device ON journal (device_id, stream);
 CREATE INDEX journal_person ON journal (person_id) WHERE person_id IS NOT NULL;
 CREATE INDEX journal_visit ON journal (visit_id) WHERE visit_id IS NOT NULL;
 
--- The visits that stand. One that goes on ends at 2^62.
+-- The recent visits as the job gave them. One that goes on ends at 2^61. Lists of visits come from the history.
 CREATE TABLE visits (
     visit_id TEXT PRIMARY KEY, device_id TEXT, person_id TEXT, fence_id TEXT, owner TEXT, starts_at INTEGER,
     ends_at INTEGER
 ) WITHOUT ROWID;
 CREATE INDEX visits_time ON visits (starts_at);
+CREATE INDEX visits_open ON visits (starts_at) WHERE ends_at = 2305843009213693952;
 CREATE INDEX visits_device ON visits (device_id, starts_at);
 CREATE INDEX visits_fence ON visits (fence_id, owner, starts_at);
 CREATE INDEX visits_person ON visits (person_id, starts_at) WHERE person_id IS NOT NULL;
@@ -74,6 +75,11 @@ CREATE TABLE roster (device_id TEXT PRIMARY KEY, name TEXT, person_id TEXT, reco
 CREATE INDEX roster_person ON roster (person_id);
 CREATE TABLE appointments (id TEXT, device_id TEXT, record BLOB, PRIMARY KEY (id, device_id)) WITHOUT ROWID;
 CREATE INDEX appointments_device ON appointments (device_id);
+-- Every edit of an appointment, since a past visit goes by those of its own time.
+CREATE TABLE bookings (device_id TEXT, id TEXT, fence_id TEXT, opens_at INTEGER, due_at INTEGER, edited_at INTEGER, record BLOB);
+CREATE INDEX bookings_due ON bookings (device_id, due_at);
+CREATE INDEX bookings_id ON bookings (device_id, id);
+CREATE INDEX bookings_edit ON bookings (edited_at);
 CREATE TABLE settings (starts_at INTEGER PRIMARY KEY, record BLOB);
 
 -- Nothing of theirs from before `at` is taken in again. The kinds are in forgotten.py.

@@ -1,21 +1,18 @@
-"""The view's stops, trips and forecasts, from its journal."""
+"""The history's stops and trips, and the view's forecasts."""
 
 from collections.abc import Iterator
 from typing import Any
-
-import msgspec
 
 from state_schemas.outputs import StopEvent
 from state_schemas.times import to_iso
 from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.database import Connection, Database
 from steadfence.gateway.view.visits import hear, recent_settings
+from steadfence.keeping.spans import unpacked
 from steadfence.visits.finality import final_before
 from steadfence.visits.period import Period
 from steadfence.visits.stops import Sort, Stretch, row_of
 from udfs.device.progress import AROUND_MS
-
-_decode_stop = msgspec.json.Decoder(StopEvent).decode
 
 _WHOSE = "(:device = '' OR device_id = :device) AND (:person = '' OR person_id = :person)"
 
@@ -24,27 +21,35 @@ def days_of(
     database: Database, sort: Sort, names: dict[str, str], period: Period, after: str, now: int
 ) -> Iterator[tuple[str, list[tuple[Any, ...]]]]:
     """Each device after that id, in order, with its rows. `names` has a `device`, `person` and `fence`, or blanks."""
-    following = (
-        f"SELECT min(device_id) FROM journal WHERE stream = 'stops' AND device_id > :after AND {_WHOSE}"
-    )
+    index = "spans_person" if names["person"] else "spans_device"
+    whose = "person_id = :person AND" if names["person"] else ""
+    following = f"SELECT min(device_id) FROM spans INDEXED BY {index} WHERE {whose} device_id > :after"
     while True:
         with database.reading() as view:
-            [(after,)] = view.execute(following, names | {"after": after})
+            after = names["device"] or view.execute(following, names | {"after": after}).fetchone()[0]
             if after is None:
                 return
-            stretches = _stretches(view, sort, names | {"device": after}, now)
+            stretches = stretches_of(view, sort, after, names["person"] or None, period, now)
         chosen = (one for one in stretches if not names["fence"] or names["fence"] in one.fence_ids)
         yield after, [row_of(one, share) for one in chosen if (share := period.share(one.span))]
         if names["device"]:
             return
 
 
-def _stretches(view: Connection, sort: Sort, names: dict[str, str], now: int) -> list[Stretch]:
-    query = f"SELECT data FROM journal WHERE stream = 'stops' AND device_id = :device AND {_WHOSE}"
-    records = [_decode_stop(data) for (data,) in view.execute(query, names)]
-    stretches = sort.made_of(records, now, final_before(now, recent_settings(view, now)))
+def stretches_of(
+    view: Connection, sort: Sort, device_id: str, person_id: str | None, period: Period, now: int
+) -> list[Stretch]:
+    """Those that begin in the period, and one or two on either side, since a trip needs the stop at each end."""
+    own = "FROM spans WHERE device_id = :device AND kind = 'stop' AND stands"
+    query = f"""SELECT records {own}
+        AND starts_at >= coalesce((SELECT max(starts_at) {own} AND starts_at < :start), :start)
+        AND starts_at <= coalesce((SELECT min(starts_at) {own} AND starts_at >= :end), :end)"""
+    rows = view.execute(query, {"device": device_id, "start": period.start, "end": period.end})
+    records = (one for (stored,) in rows for one in unpacked(stored) if isinstance(one, StopEvent))
+    theirs = (one for one in records if person_id in (None, one.person_id))
+    stretches = sort.made_of(theirs, now, final_before(now, recent_settings(view, now)))
     for span in (one.span for one in stretches if one.span.status == "open"):
-        hear(view, span, names["person"] or None)
+        hear(view, span, person_id)
         if (
             span.person_id
             and (until := custody_of(view, span.device_id).left(span.person_id, span.starts_at)) < now

@@ -5,34 +5,40 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
-from confluent_kafka import Message, TopicCollection
+from confluent_kafka import Message
 
-from job.kafka.clients import REQUEST_S, connect, explained
 from job.kafka.config_log import ConfigLog
 from job.kafka.logged_config import formats_in, own_ids_since, releases_in
 from job.kafka.reading import is_heartbeat
-from job.live_settings import KafkaSettings
+from job.live_settings import HistorySettings, KafkaSettings
 from state_schemas.config import Forget
 from state_schemas.outputs import Rejected
 from steadfence.gateway.tokens import Grant
 from steadfence.gateway.view.config import take_config
-from steadfence.gateway.view.database import Connection, Database
+from steadfence.gateway.view.database import Connection, Database, mark_built
 from steadfence.gateway.view.fixes import take_fixes
 from steadfence.gateway.view.follower import Follower, now_ms
+from steadfence.gateway.view.identity import identity_of
 from steadfence.gateway.view.items import JOURNALLED, Item
 from steadfence.gateway.view.output import take_output
 from steadfence.gateway.view.retention import doubt_what_is_open, prune
+from steadfence.keeping.store import expire
+from steadfence.keeping.terms import settle_terms
 from udfs.config.messages import decode_config, decode_release
 
 _PRUNE_EVERY_S = 3600
 
 
 class View:
-    def __init__(self, kafka: KafkaSettings, folder: Path) -> None:
-        self._kafka, self.identity = kafka, _identity(kafka)
-        self.database = Database(folder, self.identity)
+    def __init__(self, kafka: KafkaSettings, folder: Path, keeping: HistorySettings) -> None:
+        self._kafka, self.identity = kafka, identity_of(kafka)
+        self._whole_identity = identity_of(kafka, JOURNALLED)
+        self.database = Database(folder, self._whole_identity)
         with self.database.writing() as view:
+            self.terms = settle_terms(self.database.lasting.history, keeping)
             doubt_what_is_open(view, now_ms())
+            self._finish(view)
+        self.on_forget: Callable[[], object] = lambda: None
         self._read_releases(kafka)
         self._has_forgotten = self._tokens_changed = False
         self._stopping = threading.Event()
@@ -44,9 +50,16 @@ class View:
         self.job_heard_at = 0
         """When, by this machine's clock, a running job last showed itself in the config topic."""
         self.config = Follower(
-            kafka, self.database, ["config", "tokens"], self._take_config, self._took_config
+            kafka,
+            self.database,
+            ["config", "tokens"],
+            self._take_config,
+            self._took_config,
+            self._finish_config,
         )
-        self.output = Follower(kafka, self.database, [*JOURNALLED, "open"], self._take_output, self._took)
+        self.output = Follower(
+            kafka, self.database, [*JOURNALLED, "open"], self._take_output, self._took, self._finish
+        )
         self.traffic = Follower(kafka, self.database, ["fixes", "synthetic"], self._take_traffic, self._took)
         # Who was forgotten must be known first.
         self.output.after = self.traffic.after = self.config
@@ -104,6 +117,14 @@ class View:
         if self._has_forgotten:
             self._has_forgotten = False
             self.database.scrub()
+            self.on_forget()
+
+    def _finish_config(self, view: Connection) -> None:
+        if self._has_forgotten:
+            self._finish(view)
+
+    def _finish(self, view: Connection) -> None:
+        self.database.lasting.follow(view, self._whole_identity)
 
     def _stored_grants(self) -> dict[str, Grant]:
         return {row["digest"]: Grant(*row) for row in self.database.rows("SELECT * FROM tokens")}
@@ -129,16 +150,18 @@ class View:
             self.on_items(items)
 
     def _prune(self) -> None:
-        more = True
+        lasting, more = self.database.lasting, True
         while not self._stopping.wait(0.05 if more else _PRUNE_EVERY_S):
+            if not self.output.caught_up.is_set():
+                continue
+            now, terms = now_ms(), self.terms
             with self.database.writing() as view:
-                more = prune(view, now_ms())
-
-
-def _identity(kafka: KafkaSettings) -> str:
-    """A topic that is made again has a new id, and its offsets mean other records."""
-    topics = [kafka.topic(name) for name in (*JOURNALLED, "open", "config", "tokens", "fixes", "synthetic")]
-    admin = connect(kafka)
-    with explained(kafka, "describe the topics of"):
-        answers = admin.describe_topics(TopicCollection(topics), request_timeout=REQUEST_S)
-        return " ".join(str(answers[topic].result().topic_id) for topic in topics)
+                mark_built(view)
+                with lasting.writing() as history:
+                    expired = expire(
+                        history, now - terms.keep_ms, now - (terms.keep_fixes_ms or terms.recent_ms)
+                    )
+                if not (more := prune(view, now, terms) or expired > 0):
+                    lasting.doubt_what_is_open(view)
+            if not more:
+                self.database.scrub()

@@ -1,15 +1,17 @@
-"""The view's visits, as the rows that `steadfence visits` gives."""
+"""The history's visits, as the rows that `steadfence visits` gives."""
 
+from itertools import islice
 from typing import Any, NamedTuple
 
 from state_schemas.codec import Decoder
 from state_schemas.config import Appointment, Fence, Retune
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, DAY_MS
+from state_schemas.times import ALWAYS, DAY_MS, NEVER
 from steadfence.gateway.view.custody import custody_of
-from steadfence.gateway.view.database import Connection, Database, Row
-from steadfence.gateway.view.events import events_of
-from steadfence.visits.appointments import appointment_for
+from steadfence.gateway.view.database import Connection, Row
+from steadfence.keeping.spans import events_in
+from steadfence.keeping.store import span_named
+from steadfence.visits.appointments import appointment_for, not_called_off
 from steadfence.visits.billing import Billing
 from steadfence.visits.fold import visits_of
 from steadfence.visits.table import row_of
@@ -21,6 +23,9 @@ _decode_appointment = Decoder[Appointment](Appointment)
 _HEARD = """SELECT ts FROM tracks WHERE device_id = ?1 AND (?2 IS NULL OR person_id = ?2)
     UNION SELECT ts FROM devices WHERE device_id = ?1 AND (?2 IS NULL OR person_id = ?2) AND ts NOT NULL
     ORDER BY ts DESC LIMIT ?3"""
+_NAMES = "device_id, person_id, fence_id, owner, starts_at, ends_at"
+_INDEXES = {"device_id": "spans_device", "person_id": "spans_person", "fence_id": "spans_fence"}
+"""The best first. With no figures on the data, SQLite would go through all the period's visits."""
 
 Place = tuple[int, str]
 """A visit's arrival and id, by which they are in order."""
@@ -31,7 +36,7 @@ class Asked(NamedTuple):
     """By column."""
     since: int
     until: int
-    newest_first: bool
+    newest_first: bool = False
     reader: str | None = None
     """The person who asks, and who is shown only their own part of each visit."""
 
@@ -43,34 +48,44 @@ class Page(NamedTuple):
     """None if no more follow."""
 
 
-def page_of(database: Database, asked: Asked, after: Place | None, limit: int, now: int) -> Page:
-    tests = [f"{column} = ?" for column in asked.filters] + ["starts_at >= ?", "starts_at < ?"]
-    tests += [f"(starts_at, visit_id) {'<' if asked.newest_first else '>'} (?, ?)"] if after else []
-    way = "DESC" if asked.newest_first else "ASC"
-    query = (
-        f"SELECT * FROM visits WHERE {' AND '.join(tests)} ORDER BY starts_at {way}, visit_id {way} LIMIT ?"
-    )
-    with database.reading() as view:
-        found = view.execute(
-            query, [*asked.filters.values(), asked.since, asked.until, *(after or ()), limit + 1]
-        ).fetchall()
-        settings = recent_settings(view, now)
-        fences = [
-            _decode_fence(record)
-            for names in {(row["owner"], row["fence_id"]) for row in found}
-            for (record,) in view.execute("SELECT record FROM fences WHERE owner = ? AND fence_id = ?", names)
-        ]
-        visits = [_visit(view, row, now, settings, asked.reader) for row in found[:limit]]
-        for visit in visits:
-            hear(view, visit, asked.reader)
-            visit.appointment = _appointment(view, visit)
+def page_of(view: Connection, asked: Asked, after: Place | None, limit: int, now: int) -> Page:
+    found, settings = _found(view, asked, after, limit + 1), recent_settings(view, now)
+    fences = [
+        _decode_fence(record)
+        for names in {(row["owner"], row["fence_id"]) for row in found}
+        for (record,) in view.execute("SELECT record FROM fences WHERE owner = ? AND fence_id = ?", names)
+    ]
+    visits = [_visit(view, row, now, settings, asked.reader) for row in found[:limit]]
     billing, rows = Billing(fences, visits), []
     for visit in visits:
+        hear(view, visit, asked.reader)
+        visit.appointment = _appointment(view, visit)
         note = None if visit.enter else "its ENTER is no longer kept, and only its time is known"
         share = visit.starts_at, visit.ends_at
         rows.append(row_of(visit, share, billing.of(visit, *share), None, note))
-    last = (found[limit - 1]["starts_at"], found[limit - 1]["visit_id"]) if len(found) > limit else None
+    last = (found[limit - 1]["starts_at"], found[limit - 1]["id"]) if len(found) > limit else None
     return Page(rows, [visit.metadata for visit in visits], last)
+
+
+def _found(view: Connection, asked: Asked, after: Place | None, most: int) -> list[Row]:
+    """Those in the history, and those that began before it did and go on."""
+    since, until, way = asked.since, asked.until, "DESC" if asked.newest_first else "ASC"
+    if after:
+        since, until = (
+            (since, min(until, after[0] + 1)) if asked.newest_first else (max(since, after[0]), until)
+        )
+    tests = [f"{column} = ?" for column in asked.filters] + ["starts_at >= ?", "starts_at < ?"]
+    tests += [f"(starts_at, id) {'<' if asked.newest_first else '>'} (?, ?)"] if after else []
+    rest = f"{' AND '.join(tests)} ORDER BY starts_at {way}, id {way}"
+    values = [*asked.filters.values(), since, until, *(after or ())]
+    index = next((index for column, index in _INDEXES.items() if column in asked.filters), "spans_start")
+    kept = f"SELECT id, {_NAMES}, records FROM spans INDEXED BY {index} WHERE kind = 'visit' AND stands"
+    found = view.execute(f"{kept} AND {rest} LIMIT {most}", values).fetchall()
+    going_on = f"SELECT visit_id AS id, {_NAMES}, NULL AS records FROM visits WHERE ends_at = {NEVER}"
+    eventless = "NOT EXISTS (SELECT 1 FROM journal WHERE visit_id = visits.visit_id)"
+    others = view.execute(f"{going_on} AND {eventless} AND {rest}", values)
+    found += islice((row for row in others if not span_named(view, "visit", row["id"])), most)
+    return sorted(found, key=lambda row: (row["starts_at"], row["id"]), reverse=asked.newest_first)[:most]
 
 
 def hear(view: Connection, visit: Visit, reader: str | None) -> None:
@@ -79,12 +94,17 @@ def hear(view: Connection, visit: Visit, reader: str | None) -> None:
 
 
 def _appointment(view: Connection, visit: Visit) -> Appointment | None:
-    own = view.execute("SELECT record FROM appointments WHERE device_id = ?", [visit.device_id]).fetchall()
-    if not own:
+    near = "SELECT id FROM bookings WHERE device_id = ?1 AND fence_id = ?2 AND due_at > ?3 AND opens_at <= ?4"
+    edits = view.execute(
+        f"SELECT record FROM bookings WHERE device_id = ?1 AND id IN ({near}) ORDER BY rowid",
+        [visit.device_id, visit.fence_id, visit.starts_at - DAY_MS, visit.ends_at + DAY_MS],
+    )
+    if not (own := not_called_off(_decode_appointment(record) for (record,) in edits).get(visit.device_id)):
         return None
-    before = "SELECT max(ends_at) FROM visits WHERE device_id = ? AND fence_id = ? AND starts_at < ?"
-    [(left_at,)] = view.execute(before, [visit.device_id, visit.fence_id, visit.starts_at])
-    return appointment_for(visit, (_decode_appointment(record) for (record,) in own), left_at or ALWAYS)
+    before = """SELECT ends_at FROM spans INDEXED BY spans_device
+        WHERE device_id = ? AND kind = 'visit' AND fence_id = ? AND stands AND starts_at < ? ORDER BY starts_at DESC"""
+    left = view.execute(before, [visit.device_id, visit.fence_id, visit.starts_at]).fetchone()
+    return appointment_for(visit, own, left[0] if left else ALWAYS)
 
 
 def recent_settings(view: Connection, now: int) -> list[Settings]:
@@ -94,8 +114,11 @@ def recent_settings(view: Connection, now: int) -> list[Settings]:
 
 
 def _visit(view: Connection, row: Row, now: int, settings: list[Settings], reader: str | None) -> Visit:
-    events = events_of(view, row["visit_id"])
-    own = [event for event in events if reader in (None, event.person_id)]
+    own = (
+        [event for event in events_in(row["records"]) if reader in (None, event.person_id)]
+        if row["records"]
+        else []
+    )
     visit = next(iter(visits_of(own, now, settings)), None) or _eventless(view, row, now)
     if reader and not visit.exit:
         since = visit.enter.latest if visit.enter else visit.starts_at
@@ -114,7 +137,7 @@ def _eventless(view: Connection, row: Row, now: int) -> Visit:
     ).fetchone()
     fence = _decode_fence(stored[0]) if stored else Fence("", "")
     return Visit(
-        visit_id=row["visit_id"],
+        visit_id=row["id"],
         device_id=row["device_id"],
         person_id=row["person_id"],
         fence_id=row["fence_id"],

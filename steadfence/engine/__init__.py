@@ -1,0 +1,1 @@
+"""The job's own operators, run in this process with no Flink."""

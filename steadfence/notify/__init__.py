@@ -1,0 +1,1 @@
+"""Alerts as sentences, sent to mail and chat services through Apprise."""

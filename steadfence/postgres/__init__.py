@@ -1,0 +1,1 @@
+"""Keeps tables of visits, stops and trips in PostgreSQL equal to the history."""

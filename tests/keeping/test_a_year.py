@@ -1,0 +1,276 @@
+"""A year's history behind a real gateway, and its copy in PostgreSQL. The output is the real logic's.
+
+Kafka stamps each fix with its own clock, so the old fixes are put straight into the archive, as they would lie by now.
+"""
+
+import csv
+import io
+import json
+import random
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from datetime import datetime
+
+import pytest
+
+from job.kafka.config_log import ConfigLog
+from state_schemas.config import Appointment
+from state_schemas.record import replace
+from state_schemas.times import DAY_MS, from_iso, to_iso, to_ms
+from steadfence.audit import archive
+from steadfence.audit.segments import segments_in
+from steadfence.explain.check import SAME
+from steadfence.keeping.spans import unpacked
+from steadfence.up.trimming import trim
+from tests.cluster.deployment import STEADFENCE, now_ms
+from tests.gateway.served import Served, soon
+from tests.keeping.postgres import Postgres
+from tests.keeping.test_archive import rows_of
+from tests.keeping.test_rejudge import round_of
+from tests.story import DAY, START, Replay, circle
+from tests.visits.stories import delayed, detour
+from udfs.config.messages import appointment_message, fence_message
+
+FENCES = [circle(free_s=60, customer="O'Neil\0 %s")]
+TODAY = now_ms() // DAY_MS * DAY_MS
+
+
+def day(days_ago):
+    return to_iso(TODAY - days_ago * DAY_MS)[:10]
+
+
+def days_ago(days, trip):
+    """The trip at 08:00 on that day, and what the job made of it."""
+    shift = TODAY - days * DAY_MS - START // DAY_MS * DAY_MS
+    trip.fixes = [replace(fix, ts=fix.ts + shift, received_at=fix.received_at + shift) for fix in trip.fixes]
+    outputs = Replay(trip, FENCES, until=shift / 1000 + trip.t + 10).outputs
+    return trip, [one for one in outputs if getattr(one, "stream", "") in ("events", "stops", "rejected")]
+
+
+def backlog():
+    return delayed(round_of("tunneller").wait(2 * DAY).park(4000), 30, 450, at=2 * DAY + 3000)
+
+
+PAST = [
+    days_ago(420, round_of("expired")),
+    days_ago(350, round_of("first-month")),
+    days_ago(349, round_of("zelda-phone", person_id="zelda")),
+    days_ago(100, round_of("no-fixes")),
+    days_ago(80, round_of("day-80")),
+    days_ago(60, round_of("zeldas-van", person_id="zelda")),
+    days_ago(30, backlog()),
+]
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory, broker, postgres):
+    folder = tmp_path_factory.mktemp("year")
+    settings = f'[history]\nfolder = "kept"\n[postgres]\nurl = "{postgres.url}"\n'
+    with Served(folder, broker, "year", settings, partitions=1) as running:
+        ConfigLog(running.kafka).append([fence_message(fence["id"], [fence]) for fence in FENCES])
+        # These take up the offsets of the fixes that Kafka has let go of.
+        running.write("fixes", *[{}] * len(PAST), key="steadfence:heartbeat")
+        (folder / "kept/archive/fixes").mkdir(parents=True)
+        (folder / "kept/archive/topic.txt").write_text(running.kafka.topic("fixes"))
+        for number, (trip, outputs) in enumerate(PAST):
+            archive.add(folder / "kept/archive", 0, range(number, number + 1), rows_of(trip))
+            running.publish(outputs)
+        soon(lambda: running.http.get("/v1/status").json()["history"]["late"])
+        trim(running.kafka, folder / "kept", now_ms() + 8 * DAY_MS)
+        running.kill()
+        for path in folder.glob("kept/view.sqlite*"):
+            path.unlink()
+        command(running, "archive", "kept/archive", "--keep=90d")
+        running.start()
+        soon(lambda: "expired" not in devices(running))
+        yield running
+
+
+def command(served, *arguments):
+    done = subprocess.run(
+        [STEADFENCE, *arguments], cwd=served.folder, env=served.environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0 or arguments[0] == "status", done.stderr
+    return done.stdout
+
+
+def listed(served, name="visits", *options):
+    return list(csv.DictReader(io.StringIO(command(served, name, *options))))
+
+
+def devices(served, **query):
+    return [one["device_id"] for one in served.http.get("/v1/visits", params=query).json()["visits"]]
+
+
+def test_a_visit_of_the_first_month_is_listed_and_exported_though_kafka_and_the_view_have_lost_it(served):
+    assert served.http.get("/v1/recent/events").json()["records"] == []
+    period = {"from": day(360), "to": day(349)}
+    [visit] = served.http.get("/v1/visits", params=period | {"fence": "depot"}).json()["visits"]
+    [row] = listed(served, "visits", "--from", period["from"], "--to", period["to"])
+    assert (visit["device_id"], visit["status"], visit["billable_s"]) == (
+        "first-month",
+        "final",
+        pytest.approx(260, abs=1),
+    )
+    assert (row["visit_id"], float(row["billable_s"])) == (visit["visit_id"], visit["billable_s"])
+    assert "first-month" in served.http.get("/v1/visits", params=period | {"format": "csv"}).text
+    for name in ("stops", "trips"):
+        ids = [one[f"{name[:-1]}_id"] for one in served.http.get(f"/v1/{name}", params=period).json()[name]]
+        assert (
+            ids
+            == [
+                one[f"{name[:-1]}_id"]
+                for one in listed(served, name, "--from", period["from"], "--to", period["to"])
+            ]
+            != []
+        )
+
+
+def test_a_visit_of_80_days_ago_is_explained_from_its_fixes_and_an_older_one_from_its_events(served):
+    def explained(device_id):
+        [visit] = served.http.get("/v1/visits", params={"device": device_id}).json()["visits"]
+        return " ".join(served.http.get(f"/v1/visits/{visit['visit_id']}/explanation").json()["text"].split())
+
+    assert explained("day-80").count(SAME) == 2
+    assert "do not reach back to the arrival" in explained("no-fixes")
+    exit_id = next(one.id for one in PAST[4][1] if one.type == "geofence_exit")
+    assert "day-80 at depot" in command(served, "explain", exit_id)
+    assert [row["unobserved_s"] for row in listed(served, "visits", "--device=day-80", "--to", day(70))] == [
+        "0"
+    ]
+
+
+def test_status_shows_the_disk_and_names_the_device_whose_backlog_a_rejudge_then_uses(served):
+    said = command(served, "status")
+    assert "of visits and stops, kept for 400 days" in said
+    assert f"tunneller (420). To use them: steadfence rejudge --since {day(30)}" in said
+    asked = {"since": day(30), "devices": ["tunneller"]}
+    [change] = served.http.post("/v1/rejudge", json=asked).raise_for_status().json()["changes"]
+    assert change["change"] == "added" and devices(served, device="tunneller") == []
+    assert served.http.post("/v1/rejudge", json=asked | {"apply": True}).json()["applied"]
+    [visit] = served.http.get("/v1/visits", params={"device": "tunneller"}).json()["visits"]
+    assert (visit["rejudged"], visit["arrival"]) == (True, change["would_be"][0]["arrival"])
+    assert json.loads(command(served, "status", "--json"))["history"]["late"] == []
+    assert (
+        "no fence 'nowhere'"
+        in served.http.post("/v1/rejudge", json=asked | {"fences": ["nowhere"]}).json()["detail"]
+    )
+
+
+def in_postgres(postgres, name):
+    def plain(value):
+        return to_ms(value) if isinstance(value, datetime) else value
+
+    rows = postgres.rows(f"SELECT * FROM steadfence.{name} WHERE status <> 'open'") or []
+    return {row[f"{name[:-1]}_id"]: {column: plain(value) for column, value in row.items()} for row in rows}
+
+
+def differences(served, postgres):
+    """Between the tables and what the commands print. An open row has grown by the time that it is compared."""
+    found = []
+    for name in ("visits", "stops", "trips"):
+        held = in_postgres(postgres, name)
+        for row in (row for row in listed(served, name) if row["status"] != "open"):
+            copy = held.pop(row[f"{name[:-1]}_id"], {"missing": True})
+            for column in copy.keys() - {"metadata", "note"}:
+                text, value = row.get(column), copy[column]
+                read = {
+                    bool: "true".__eq__,
+                    float: float,
+                    int: lambda text: from_iso(text) if "T" in text else int(text),
+                }
+                found += [(name, column, text, value)] * (
+                    value != (read.get(type(value), str)(text) if text else None)
+                )
+        found += held
+    return found
+
+
+def test_the_tables_end_up_equal_to_the_commands_whatever_is_killed_and_a_forget_reaches_every_store(
+    served, postgres
+):
+    def watch():
+        return subprocess.Popen(
+            [STEADFENCE, "watch"], cwd=served.folder, env=served.environment, stdout=subprocess.DEVNULL
+        )
+
+    rng, watching = random.Random(1), watch()
+    corrected = detour()
+    corrected.device_id = "corrected"
+    news = [one for n in range(12) for one in days_ago(20 - n, round_of(f"van-{n % 3}"))[1]] + days_ago(
+        3, corrected
+    )[1]
+    assert any(getattr(one, "retracts", None) for one in news)
+    try:
+        soon(lambda: in_postgres(postgres, "visits"), 60)
+        for record in news:
+            served.publish([record])
+            time.sleep(rng.expovariate(20))
+            if rng.random() < 0.03:
+                watching.kill()
+                watching.wait()
+                watching = watch()
+            elif rng.random() < 0.03:
+                postgres.kill()
+                postgres.start()
+        arrived = from_iso(
+            served.http.get("/v1/visits", params={"device": "day-80"}).json()["visits"][0]["arrival"]
+        )
+        booked = Appointment("made afterwards", "day-80", "depot", arrived - 60_000, arrived - 5000)
+        ConfigLog(served.kafka).append([appointment_message(booked)])
+        served.http.put("/v1/fences/bakery", json=circle(x=3000, name="bakery")).raise_for_status()
+        assert "Visits changed: 2." in command(
+            served,
+            "rejudge",
+            "--since",
+            day(85),
+            "--fence=bakery",
+            "--device=day-80",
+            "--device=zeldas-van",
+            "--apply",
+        )
+        soon(
+            lambda: postgres.rows(
+                "SELECT 1 FROM steadfence.visits WHERE late_s = 5 OR fence_id = 'bakery' OFFSET 2"
+            ),
+            60,
+        )
+        assert differences(served, postgres) == []
+        assert {row["metadata"].get("customer") for row in in_postgres(postgres, "visits").values()} == {
+            "O'Neil\ufffd %s",
+            None,
+        }
+
+        def traces():
+            kept = served.folder / "kept"
+            with closing(sqlite3.connect(kept / "history.sqlite")) as history:
+                records = [unpacked(stored) for (stored,) in history.execute("SELECT records FROM spans")]
+            with archive.held(kept / "archive"):
+                fixes = [one.whole().to_pylist() for one in segments_in(kept / "archive/fixes")]
+                boxes = [one.to_pylist() for one in archive.boxes_in(kept / "archive")]
+            stores = {
+                "records": records,
+                "bytes": [path.read_bytes() for path in kept.glob("history.sqlite*")],
+                "fixes": fixes,
+                "boxes": boxes,
+                "postgres": [
+                    postgres.rows(f"SELECT * FROM steadfence.{name}") for name in ("visits", "stops", "trips")
+                ],
+            }
+            return [name for name, content in stores.items() if "zelda" in repr(content)]
+
+        assert len(traces()) == 5
+        served.http.post("/v1/forget", json={"person_id": "zelda"}).raise_for_status()
+        soon(lambda: not traces(), 60)
+        assert "day-80" in devices(served) and differences(served, postgres) == []
+    finally:
+        watching.kill()
+        watching.wait()
