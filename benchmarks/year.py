@@ -82,8 +82,8 @@ def fill(folder: Path, scratch: Path, vehicles: int, topic: str) -> None:
         [(real,)] = history.execute("SELECT max(span) FROM spans")
         for week, tenth in ((week, tenth) for week in range(WEEKS, 0, -1) for tenth in range(10)):
             history.execute(
-                """INSERT INTO spans SELECT span + :real * :copy, kind, lower(hex(randomblob(12))), device_id || :suffix,
-                    person_id, fence_id, owner, starts_at - :back, ends_at - :back, stands,
+                """INSERT INTO spans SELECT span + :real * :copy, kind, lower(hex(randomblob(12))),
+                    device_id || :suffix, person_id, fence_id, owner, starts_at - :back, ends_at - :back, stands,
                     changed_at - :back, records
                 FROM spans WHERE span <= :real AND ends_at < 1e15""",
                 {
@@ -162,7 +162,8 @@ def main(vehicles: int) -> None:
                 times_ms.append((time.perf_counter() - began) * 1000)
                 assert page["next"] is None
             print(
-                f"a month of one site, {len(page['visits'])} visits: {sorted(times_ms)[5]:.0f} ms, at most {max(times_ms):.0f} ms"
+                f"a month of one site, {len(page['visits'])} visits: "
+                f"{sorted(times_ms)[5]:.0f} ms, at most {max(times_ms):.0f} ms"
             )
             redrawn = circle(200, *site_at(3, 3), name="site-3-3")
             served.http.put("/v1/fences/site-3-3", json=redrawn).raise_for_status()

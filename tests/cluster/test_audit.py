@@ -29,7 +29,7 @@ def lines(path):
 @pytest.fixture(scope="module")
 def audit(deploy, cluster):
     job, seen = deploy("audit", tracking="stop_s = 30"), SimpleNamespace()
-    friend = SimpleNamespace(x=20_000)
+    friend = SimpleNamespace(x=5600)
 
     def traffic(seconds):
         for n in range(6):

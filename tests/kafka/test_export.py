@@ -46,7 +46,7 @@ def test_only_the_places_and_rows_that_bear_on_the_answer_are_copied(broker, tmp
         owners = [one.owner for one in config if isinstance(one, Fence)]
         return owners, [one.device_id for one in config if isinstance(one, Listing | Appointment)]
 
-    assert copied(None) == (["ann", None], [])
+    assert copied(None) == (["ann", None], ["van"])
     assert copied(van.events[0].visit_id) == (["ann", None], ["van", "van"])
     assert copied(van.overdues[0].id) == ([None], ["van", "van"])
     assert list(Folder(tmp_path / "None").overdues()) == van.overdues
