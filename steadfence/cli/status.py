@@ -33,7 +33,13 @@ def status(
 
     loaded = load_settings(settings)
     kafka = loaded.kafka
-    vitals = read_vitals(Cluster(loaded.flink.url), kafka.prefix)
+    folder = loaded.history_folder
+    history = state_of(folder) if folder and folder.is_dir() else None
+    try:
+        vitals = read_vitals(Cluster(loaded.flink.url), kafka.prefix)
+    except UserError:
+        show(_history_lines(history) if history and not as_json else ())  # A full disk may be the cause.
+        raise
     # Without heartbeats, a partition that falls quiet holds time back until it counts as idle.
     problems = problems_of(vitals, max_lag_s + (0 if kafka.heartbeat_ms else kafka.idle_s))
     lag = rejects = None
@@ -45,8 +51,6 @@ def status(
         problems.append(str(error))
     report = {"name": kafka.prefix, "healthy": not problems, "problems": problems}
     report |= msgspec.to_builtins(vitals) | {"lag_records": lag, "rejects": msgspec.to_builtins(rejects)}
-    folder = loaded.history_folder
-    history = state_of(folder) if folder and folder.is_dir() else None
     if as_json:
         typer.echo(msgspec.json.encode(report | {"history": history}))
     else:

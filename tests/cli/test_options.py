@@ -30,4 +30,4 @@ def test_no_option_that_is_given_twice_drops_the_first(monkeypatch, capsys, tmp_
 def test_every_option_that_takes_a_file_of_fences_may_be_repeated():
     takers = {words[0]: option.multiple for words, option in OPTIONS if option.opts == ["--fences"]}
     del takers["simulate"]  # a number
-    assert takers == {"run": True, "tune": True, "replay": True}
+    assert takers == {"run": True, "tune": True, "replay": True, "rejudge": True}

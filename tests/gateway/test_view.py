@@ -197,12 +197,13 @@ def test_visits_come_in_pages_and_as_csv_that_a_spreadsheet_will_not_run(served)
         first[0]["visit_id"],
         pytest.approx(visit["length_s"] - 10),
     )
-    assert list(visit)[-6:] == [
+    assert list(visit)[-7:] == [
         "last_heard",
         "doubtful_s",
         "distance_m",
         "appointment_id",
         "late_s",
+        "rejudged",
         "metadata",
     ]
     assert (visit["last_heard"], visit["doubtful_s"]) == (None, 0)

@@ -1,6 +1,6 @@
 """A year's history behind a real gateway, and its copy in PostgreSQL. The output is the real logic's.
 
-Kafka stamps each fix with its own clock, so the old fixes are put straight into the archive, as they would lie by now.
+The input topics take the writer's stamps while the year is written to them.
 """
 
 import csv
@@ -14,8 +14,13 @@ from contextlib import closing
 from datetime import datetime
 
 import pytest
+from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
+from job.kafka.clients import client_config, connect
 from job.kafka.config_log import ConfigLog
+from job.kafka.reading import earliest_offsets, latest_offsets
+from job.kafka.topics import config_of, ensure_topics
 from state_schemas.config import Appointment
 from state_schemas.record import replace
 from state_schemas.times import DAY_MS, from_iso, to_iso, to_ms
@@ -32,6 +37,8 @@ from tests.keeping.test_rejudge import round_of
 from tests.story import DAY, START, Replay, circle
 from tests.visits.stories import delayed, detour
 from udfs.config.messages import appointment_message, fence_message
+
+pytestmark = pytest.mark.cluster
 
 FENCES = [circle(free_s=60, customer="O'Neil\0 %s")]
 TODAY = now_ms() // DAY_MS * DAY_MS
@@ -64,6 +71,29 @@ PAST = [
 ]
 
 
+def write_the_year(kafka):
+    def stamp_by(clock):
+        for name in ("fixes", "config"):
+            entry = ConfigEntry("message.timestamp.type", clock, incremental_operation=AlterConfigOpType.SET)
+            resource = ConfigResource("topic", kafka.topic(name), incremental_configs=[entry])
+            admin.incremental_alter_configs([resource])[resource].result()
+            soon(lambda name=name: config_of(kafka, name)["message.timestamp.type"] == clock)
+
+    ensure_topics(kafka)
+    admin, producer = connect(kafka), Producer(client_config(kafka, {}))
+    stamp_by("CreateTime")
+    for topic, _, key, value in ConfigLog(kafka).checked([fence_message(one["id"], [one]) for one in FENCES]):
+        producer.produce(topic, value, key, timestamp=TODAY - 500 * DAY_MS)
+    for row in (rows := rows_of(*(trip for trip, _ in PAST)).to_pylist()):
+        fix = {name: row[name] for name in ("device_id", "person_id", "lat", "lon", "accuracy_m")}
+        value = json.dumps(fix | {"ts": to_iso(row["ts"])})
+        producer.produce(kafka.topic("fixes"), value, row["device_id"], timestamp=row["received_at"])
+    assert producer.flush(60) == 0
+    stamp_by("LogAppendTime")
+    with closing(Consumer(client_config(kafka, {"group.id": kafka.prefix}))) as job:
+        job.commit(offsets=[TopicPartition(kafka.topic("fixes"), 0, len(rows))], asynchronous=False)
+
+
 @pytest.fixture(scope="module")
 def postgres():
     with Postgres() as running:
@@ -74,21 +104,18 @@ def postgres():
 def served(tmp_path_factory, broker, postgres):
     folder = tmp_path_factory.mktemp("year")
     settings = f'[history]\nfolder = "kept"\n[postgres]\nurl = "{postgres.url}"\n'
-    with Served(folder, broker, "year", settings, partitions=1) as running:
-        ConfigLog(running.kafka).append([fence_message(fence["id"], [fence]) for fence in FENCES])
-        # These take up the offsets of the fixes that Kafka has let go of.
-        running.write("fixes", *[{}] * len(PAST), key="steadfence:heartbeat")
-        (folder / "kept/archive/fixes").mkdir(parents=True)
-        (folder / "kept/archive/topic.txt").write_text(running.kafka.topic("fixes"))
-        for number, (trip, outputs) in enumerate(PAST):
-            archive.add(folder / "kept/archive", 0, range(number, number + 1), rows_of(trip))
+    running = Served(folder, broker, "year", settings, partitions=1)
+    write_the_year(running.kafka)
+    with running:
+        for _, outputs in PAST:
             running.publish(outputs)
         soon(lambda: running.http.get("/v1/status").json()["history"]["late"])
+        assert "Deleted" in command(running, "archive", "kept/archive", "--keep=90d")
         trim(running.kafka, folder / "kept", now_ms() + 8 * DAY_MS)
+        assert earliest_offsets(running.kafka, "fixes") == latest_offsets(running.kafka, "fixes")
         running.kill()
         for path in folder.glob("kept/view.sqlite*"):
             path.unlink()
-        command(running, "archive", "kept/archive", "--keep=90d")
         running.start()
         soon(lambda: "expired" not in devices(running))
         yield running
@@ -144,7 +171,7 @@ def test_a_visit_of_80_days_ago_is_explained_from_its_fixes_and_an_older_one_fro
     exit_id = next(one.id for one in PAST[4][1] if one.type == "geofence_exit")
     assert "day-80 at depot" in command(served, "explain", exit_id)
     assert [row["unobserved_s"] for row in listed(served, "visits", "--device=day-80", "--to", day(70))] == [
-        "0"
+        "0.0"
     ]
 
 
@@ -158,7 +185,7 @@ def test_status_shows_the_disk_and_names_the_device_whose_backlog_a_rejudge_then
     assert served.http.post("/v1/rejudge", json=asked | {"apply": True}).json()["applied"]
     [visit] = served.http.get("/v1/visits", params={"device": "tunneller"}).json()["visits"]
     assert (visit["rejudged"], visit["arrival"]) == (True, change["would_be"][0]["arrival"])
-    assert json.loads(command(served, "status", "--json"))["history"]["late"] == []
+    assert "late fixes" not in command(served, "status")
     assert (
         "no fence 'nowhere'"
         in served.http.post("/v1/rejudge", json=asked | {"fences": ["nowhere"]}).json()["detail"]

@@ -58,7 +58,7 @@ def test_a_whole_file_is_kept_unless_its_topics_or_its_schema_are_others(tmp_pat
     assert has_notes(Database(tmp_path, "topics"))
     assert not has_notes(Database(tmp_path, "other topics"))
     filled(tmp_path)
-    monkeypatch.setattr("steadfence.gateway.view.database._SCHEMA", "CREATE TABLE other (a);")
+    monkeypatch.setattr("steadfence.gateway.view.database._SCHEMA", "CREATE TABLE journal (seq, digest);")
     assert not has_notes(Database(tmp_path, "topics"))
     assert capsys.readouterr().err == ""
 

@@ -63,7 +63,7 @@ def test_totals(out, capsys, tmp_path):
 def test_an_open_visit_says_when_it_was_last_heard_and_a_first_sighting_is_noted(out, capsys):
     car, van, _ = rows(capsys, out, "--fence=depot")
     assert car["last_heard"] == "2024-05-06T08:00:20.000+00:00" and "first seen inside" in car["note"]
-    assert (van["last_heard"], van["note"], list(van)[-5]) == ("", "", "last_heard")
+    assert (van["last_heard"], van["note"], list(van)[-6]) == ("", "", "last_heard")
 
 
 def test_the_rows_do_not_depend_on_the_size_of_a_batch(out, capsys, monkeypatch):

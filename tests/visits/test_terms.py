@@ -68,7 +68,7 @@ def test_only_time_within_the_hours_is_billed_across_midnight_and_a_change_of_cl
 def test_with_no_terms_all_of_a_visit_is_billable_and_the_new_columns_come_last(tmp_path):
     [row] = rows(results(tmp_path, [errand()], [circle(customer="Acme")]))
     assert row["in_hours_s"] == row["billable_s"] == row["length_s"] == approx(320, abs=1)
-    assert list(row)[-10:-5] == ["metadata.customer", "in_hours_s", "billable_s", "owner", "device_name"]
+    assert list(row)[-11:-6] == ["metadata.customer", "in_hours_s", "billable_s", "owner", "device_name"]
 
 
 def test_an_open_visit_is_billed_so_far_and_gets_its_free_time_once_however_it_is_cut(tmp_path, capsys):
