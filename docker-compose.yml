@@ -11,6 +11,7 @@ x-steadfence: &steadfence
   volumes:
     - checkpoints:/opt/flink/checkpoints
     - savepoints:/opt/flink/savepoints
+    - view:/opt/steadfence/view
 
 services:
   kafka:
@@ -70,7 +71,7 @@ services:
     <<: *steadfence
     command: steadfence watch
     restart: unless-stopped
-    volumes: []
+    volumes: ["view:/opt/steadfence/view"]
     depends_on:
       job: {condition: service_completed_successfully}
 

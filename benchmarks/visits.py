@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from state_schemas.outputs import Event
 from state_schemas.record import replace
 from steadfence.inputs import Inputs
-from steadfence.visits.folder import Folder
+from steadfence.tables.folder import Folder
 
 
 def renamed(event: Event, suffix: str) -> Event:

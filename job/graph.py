@@ -9,10 +9,11 @@ import pickle
 from pathlib import Path
 
 from pyflink.common import TypeInformation, Types
-from pyflink.datastream import DataStream
+from pyflink.datastream import DataStream, OutputTag
 
 from job.jars import track_jar
 from job.private_api import java_stream, jvm, keyed_by_first_field
+from state_schemas.times import NEVER
 from udfs.device.addressed import StageName
 from udfs.flink.keyed import OwnerWorker, StageWorker, TrackWorker
 from udfs.flink.orders import TARGETS
@@ -78,11 +79,9 @@ def build(
             name, sent_to(name, *senders), Recipe(StageWorker, name, rules, ends_at, carried), "inbox"
         )
 
-    claims = (
-        sent_to("owner", config).union(sent_to("owner", decoded), plain[1])
-        if plain
-        else sent_to("owner", config)
-    )
+    # A run on files knows its claims beforehand, and they come with its config.
+    claims = sent_to("owner", config, decoded) if ends_at == NEVER else sent_to("owner", config)
+    claims = claims.union(plain[1]) if plain else claims
     own = batched(
         "owner", claims, Recipe(OwnerWorker, ends_at, carried), "owner", sent_to("all-owners", config)
     )
@@ -103,8 +102,11 @@ def build(
     return tracked.union(sites, *near, stage("cooldown", Cooldown, tracked, sites, *near, config), config)
 
 
+def split(tagged: DataStream, streams: list[str]) -> DataStream:
+    """The events, as JSON text. Each of the streams is a side output of that, under its own name."""
+    return DataStream(java_stream(tagged).process(jvm().steadfence.Streams(",".join(streams))).name("split"))
+
+
 def side_outputs(tagged: DataStream, streams: list[str]) -> dict[str, DataStream]:
-    """Each stream's records, as JSON text."""
-    java = jvm().steadfence.Streams
-    split = java_stream(tagged).process(java(",".join(streams))).name("split")
-    return {stream: DataStream(split.getSideOutput(java.tag(stream))) for stream in streams}
+    whole = split(tagged, streams)
+    return {stream: whole.get_side_output(OutputTag(stream, Types.STRING())) for stream in streams}

@@ -12,6 +12,8 @@ from job.flink_conf import FLINK_CONF
 from job.jvm import jdk_tool
 from job.maven import cache_folder, fetch, no_cache
 
+S3_SCHEMES = ("s3://", "s3p://")
+
 _FLINK = Path(str(files("pyflink")))
 
 
@@ -22,6 +24,10 @@ def job_jars() -> list[Path]:
         *sorted(fetched.glob("*.jar")),
         _compiled("src", f"steadfence-{fetched.name}", [fetched, _FLINK / "lib"]),
     ]
+
+
+def s3_jar() -> Path:
+    return next(fetch(FLINK_CONF / "s3/pom.xml").glob("*.jar"))
 
 
 def track_jar() -> Path:

@@ -13,6 +13,7 @@ from job.kafka import signposts
 from job.kafka.config_log import ConfigLog
 from job.kafka.logged_config import formats_in
 from job.kafka.properties import java_properties
+from job.kafka.registry import translator
 from job.kafka_sources import PREPARED_LOG, Origin, Published, source_of
 from job.live_settings import HEARTBEAT_KEY, MAX_RECORD_BYTES, WRITTEN, KafkaSettings
 from job.private_api import as_java_properties, java_stream, jvm
@@ -68,7 +69,7 @@ def read_topics(
     keys = _java().Keys(",".join(COLUMNS), CLAIM_EVERY_MS, keyed_bytes().get_java_type_info())
     plain = java_stream(fixes).process(keys, keyed_bytes().get_java_type_info()).name("keys")
     others = DataStream(plain.getSideOutput(_java().Keys.OTHERS))
-    decoded = graph.batched("decode", others, Recipe(DecodeFixes, kafka.topic("fixes")))
+    decoded = graph.batched("decode", others, Recipe(DecodeFixes, kafka.topic("fixes"), translator(kafka)))
     keyed = DataStream(plain), DataStream(plain.getSideOutput(keys.claims()))
     env.set_parallelism(1)
     logged = _read(env, kafka, "config", origin, _CONFIG_HEARTBEAT_MS)

@@ -71,8 +71,13 @@ def checked_origin(kafka: KafkaSettings, savepoint: str | None, accepted: dict[s
             java.Positions.splits(savepoint, f"read-{name}") if savepoint else jvm().java.util.ArrayList()
             for name in names
         ]
-    except (Py4JError, JavaException):
-        return origin  # Only the cluster can read it. Its readers make the same check as they start.
+    except (Py4JError, JavaException) as error:
+        print(
+            f"The savepoint cannot be read from here ({root_cause(str(error))}). So it is only the cluster, as the job "
+            "starts, that checks whether Kafka still holds all that follows it.",
+            file=sys.stderr,
+        )
+        return origin
     try:
         found = [source_of(kafka, name, origin).gaps(own) for name, own in zip(names, saved, strict=True)]
     except (Py4JError, JavaException) as error:

@@ -11,6 +11,7 @@ from pyflink.datastream import StreamExecutionEnvironment
 from pyflink.util.exceptions import JavaException
 
 from job.cluster.rest import ENDED, POLL_S, Cluster, root_cause
+from job.cluster.storage import reach
 from job.errors import UserError
 from job.graph import JOB_OPTIONS
 from job.jvm import prepare_jvm
@@ -18,10 +19,13 @@ from job.kafka.config_log import push_settings
 from job.kafka.topics import check_heartbeats, check_outputs, ensure_topics, has_output, partitions_of
 from job.kafka_graph import add_live_job
 from job.kafka_sources import Origin, checked_origin
-from job.private_api import option_of, remote_environment
+from job.private_api import has_recovered_a_job, remote_environment, savepoint_of
 from job.release_log import NotStarted, logged_start
 from job.settings import SettingsFile
 from udfs.flink.release import STALE_CODE
+
+_LAST_STATE = "KUBERNETES_OPERATOR_LAST_STATE"
+"""The Kubernetes operator gives this as the savepoint when the job is to go on from its newest checkpoint."""
 
 LIVE_OPTIONS = {
     # A checkpoint stops the job while whatever is still in memory is written, and compressing that takes twice as long.
@@ -99,11 +103,19 @@ def submit(
 
 
 def start_under_flink_run(settings: SettingsFile, start_empty: bool, accepted: dict[str, int]) -> None:
-    """Flink's own client has chosen the cluster, the parallelism and the savepoint."""
+    """Flink's own client, or a JobManager in application mode, has chosen the cluster and the savepoint."""
     env = StreamExecutionEnvironment.get_execution_environment(live_configuration(settings, {}))
-    savepoint = option_of(env, "execution.state-recovery.path")
+    # After a failover, Flink runs all this again, and any exception would end the job that it has just recovered.
+    if has_recovered_a_job(env):
+        print(f"{settings.kafka.prefix} was recovered after a failover, and goes on as it was.")
+        return
+    savepoint = savepoint_of(env)
     prepare_topics(settings, savepoint is not None, start_empty)
-    origin = checked_origin(settings.kafka, savepoint, accepted)
+    if savepoint == _LAST_STATE:
+        origin = Origin({}, accepted)  # Its readers check for gaps as they start.
+    else:
+        reach(savepoint, settings.flink)
+        origin = checked_origin(settings.kafka, savepoint, accepted)
     with logged_start(settings.kafka, savepoint):
         start(env, settings, origin)
 
@@ -139,6 +151,7 @@ def launch(
             env = remote_environment(live_configuration(settings, options))
         except (Py4JError, JavaException) as error:
             raise _refusal(error) from None
+        reach(savepoint, settings.flink)
         origin = origin or checked_origin(settings.kafka, savepoint, accepted or {})
         with logged_start(settings.kafka, savepoint):
             job_id = start(env, settings, origin)

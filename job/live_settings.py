@@ -39,6 +39,18 @@ class _Discreet(Struct, frozen=True):
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in self.__rich_repr__())})"
 
 
+class RegistrySettings(_Discreet, frozen=True):
+    url: str = ""
+    username: str = ""
+    password: str = ""
+    ca_file: str = ""
+    fields: dict[str, str] = {}
+    """For each of our columns that the schema names otherwise, its field. A dot goes into a nested record."""
+
+    def __rich_repr__(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
+        yield from (asdict(self) | {"password": "***"}).items()
+
+
 class KafkaSettings(_Discreet, frozen=True):
     brokers: str = "127.0.0.1:9092"
     prefix: Name = "steadfence"
@@ -52,6 +64,7 @@ class KafkaSettings(_Discreet, frozen=True):
     """0 where the job may not write to the fixes topic."""
     idle_s: Annotated[float, Meta(gt=0, le=3600)] = 10
     properties: dict[str, str] = {}
+    registry: RegistrySettings = RegistrySettings()
 
     def __post_init__(self) -> None:
         for name in self.topics.keys() - TOPICS:

@@ -17,7 +17,7 @@ from pyflink.common import Configuration, Types
 from pyflink.datastream import DataStream, KeyedStream, StreamExecutionEnvironment
 from pyflink.java_gateway import get_gateway
 from pyflink.util.exceptions import install_exception_handler, install_py4j_hooks
-from pyflink.util.java_utils import add_jars_to_context_class_loader, get_j_env_configuration
+from pyflink.util.java_utils import add_jars_to_context_class_loader, get_field_value, get_j_env_configuration
 
 
 def jvm() -> Any:
@@ -104,7 +104,15 @@ def remote_environment(configuration: Configuration) -> StreamExecutionEnvironme
     return StreamExecutionEnvironment(java_class(configuration._j_configuration))
 
 
-def option_of(env: StreamExecutionEnvironment, key: str) -> str | None:
-    """As `flink run` has set it. PyFlink's environment cannot be asked for its configuration."""
-    value: str | None = get_j_env_configuration(env._j_stream_execution_environment).getString(key, None)
-    return value
+def savepoint_of(env: StreamExecutionEnvironment) -> str | None:
+    """Under its option's old name or its new one. PyFlink's environment cannot be asked for its configuration."""
+    option = jvm().org.apache.flink.configuration.StateRecoveryOptions.SAVEPOINT_PATH
+    path: str | None = get_j_env_configuration(env._j_stream_execution_environment).get(option)
+    return path or None
+
+
+def has_recovered_a_job(env: StreamExecutionEnvironment) -> bool:
+    """Whether this is a JobManager in application mode that has taken over its job. Flink does not say."""
+    loader = get_field_value(env._j_stream_execution_environment, "executorServiceLoader")
+    is_application = loader.getClass().getSimpleName() == "EmbeddedExecutorServiceLoader"
+    return is_application and not get_field_value(loader, "submittedJobIds").isEmpty()

@@ -25,6 +25,7 @@ from job.live_settings import (
     MqttSettings,
     Notify,
     PostgresSettings,
+    RegistrySettings,
     WatchSettings,
     Webhook,
     WebhookSettings,
@@ -34,6 +35,7 @@ from job.running import running_settings
 from state_schemas.record import replace
 from state_schemas.setting_limits import check_vote, input_types
 from state_schemas.settings import Rules, Settings
+from udfs.admission.names import meaning_of
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -83,7 +85,26 @@ class SettingsFile:
         properties = {
             key: self._filled(f"kafka.properties.{key}", value) for key, value in written.properties.items()
         }
-        return replace(written, brokers=brokers, properties=properties)
+        return replace(written, brokers=brokers, properties=properties, registry=self._registry())
+
+    def _registry(self) -> RegistrySettings:
+        written = self._kafka.registry
+        texts = {
+            key: self._filled(f"kafka.registry.{key}", text)
+            for key, text in asdict(written).items()
+            if key != "fields"
+        }
+        registry = replace(written, **texts)
+        if registry != RegistrySettings() and ("@" in registry.url or not _is_web_address(registry.url)):
+            raise UserError(
+                f'{self.path}: make kafka.registry.url like "https://host:8081". A login goes in username and password.'
+            )
+        for ours in (ours for ours in registry.fields if not meaning_of(ours)):
+            raise UserError(
+                f"{self.path}: kafka.registry.fields has {ours!r}, which is no column of a fix. "
+                'Put our name first, as in lat = "position.latitude".'
+            )
+        return registry
 
     @property
     def flink(self) -> FlinkSettings:

@@ -10,7 +10,7 @@ from state_schemas.config import Fence, Logged, fence_key
 from state_schemas.record import replace
 from state_schemas.times import ALWAYS, NEVER, to_iso
 from steadfence.fence_names import label_of
-from steadfence.visits import Visit
+from steadfence.tables import Visit
 
 
 class Stay(Struct):

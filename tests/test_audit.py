@@ -8,7 +8,7 @@ from steadfence.audit.archived_config import write_entries
 from steadfence.audit.compare import differences
 from steadfence.audit.forgotten import excused, forgets_behind_gaps
 from steadfence.run.config import from_archive
-from steadfence.visits import visits_of
+from steadfence.tables import visits_of
 from steadfence.what_if import changes, redrawn
 from tests.story import HOUR, Replay, Trip, circle, ms
 from udfs.config.messages import encode_config, fence_message, forget_message, link_message, listing_message

@@ -11,17 +11,21 @@ from ruamel.yaml import YAML
 
 from job.errors import UserError
 from job.flink_conf import FLINK_CONF
+from job.jars import S3_SCHEMES, s3_jar
 
 WHEEL = Path(pyflink.__file__).parent
 
 
-def make_home(folder: Path, overrides: dict[str, str]) -> Path:
+def make_home(folder: Path, overrides: dict[str, str], with_s3: bool = False) -> Path:
     """Fill a new or empty `folder`, and return its full path. Its jars are links into the wheel."""
     home = folder.resolve()
     if re.search(r"[^\w/.+@=,~-]", str(home)):
         raise UserError(
             f"Flink's scripts cannot run from {home}. Choose a path without spaces, quotes or the like."
         )
+    plugin = (
+        s3_jar() if with_s3 or any(value.startswith(S3_SCHEMES) for value in overrides.values()) else None
+    )
     try:
         if home.exists() and any(home.iterdir()):
             raise UserError(f"{home} is not empty, and may hold checkpoints. Choose a new folder.")
@@ -29,6 +33,9 @@ def make_home(folder: Path, overrides: dict[str, str]) -> Path:
             (home / name).mkdir(parents=True)
         _copy_scripts(home)
         _link_jars(home)
+        if plugin:
+            (home / "plugins/s3").mkdir()
+            shutil.copy(plugin, home / "plugins/s3")  # A copy, since a cache may be emptied.
         _write_conf(home, overrides)
     except OSError as error:
         raise UserError(f"Cannot make a Flink home in {home}: {error.strerror}.") from None

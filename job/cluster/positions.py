@@ -30,7 +30,7 @@ def positions_in(savepoint: str, kafka: KafkaSettings, log_folder: Path) -> Save
     except (Py4JError, JavaException) as error:
         raise UserError(
             f"Cannot read the savepoint {savepoint}: {root_cause(str(error))} "
-            "It must be a folder that this machine can read."
+            "It must be a folder that this machine can read, or on S3."
         ) from None
     fixes, config = kafka.topic("fixes"), kafka.topic("config")
     if (topics := {place.rpartition(":")[0] for place in saved}) != {fixes, config}:

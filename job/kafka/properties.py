@@ -30,6 +30,11 @@ def python_properties(kafka: KafkaSettings) -> dict[str, str]:
     for key in ("security.protocol", "sasl.mechanism"):
         if key in shared:
             shared[key] = shared[key].upper()
+    if shared.get("sasl.mechanism") == "AWS_MSK_IAM":
+        raise UserError(
+            "[kafka.properties]: MSK's IAM login is not supported, and so nor is MSK Serverless. "
+            "On a provisioned cluster, use SCRAM-SHA-512 or a client certificate."
+        )
     return shared | {"bootstrap.servers": kafka.brokers}
 
 

@@ -12,7 +12,7 @@ _FOR_EVER = {"retention.ms": "-1", "retention.bytes": "-1"}
 _HOUR_MS = 3_600_000
 _UNBOUNDED_MS = 2**63 - 1
 
-# The values to try, best first. The later ones are the limits of MSK Serverless and Confluent Cloud.
+# The values to try, best first. The later ones are the limits of managed services, such as Confluent Cloud.
 _LARGE = {"max.message.bytes": [MAX_RECORD_BYTES, 8 * 2**20, 2 * 2**20, 2**20]}
 _CONFIG = _LARGE | {
     "retention.ms": [-1],

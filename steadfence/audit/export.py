@@ -29,7 +29,7 @@ from steadfence.keeping import store
 from steadfence.keeping.fixes import kept_fixes
 from steadfence.keeping.published import Scope, published, scope_of
 from steadfence.streams import AnyRecord, records_in
-from steadfence.visits import visits_of
+from steadfence.tables import visits_of
 from udfs.config.messages import TYPES
 
 _OF_A_DEVICE = ("device", "appointment")

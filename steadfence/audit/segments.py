@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from job.kafka.reading import is_heartbeat, records_of
+from job.kafka.registry import translator
 from job.live_settings import KafkaSettings
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected
@@ -55,6 +56,7 @@ def pieces_of(
 ) -> Iterator[Piece]:
     """The fixes of the devices that are wanted. A piece fits in memory, and ends with its day."""
     place, start, first_logged_at = f"{kafka.topic('fixes')}:{partition}", offsets.start, NEVER
+    as_json = translator(kafka)
     tables: list[pa.Table] = []
     rows: list[tuple[object, ...]] = []
 
@@ -71,7 +73,9 @@ def pieces_of(
             start, first_logged_at, tables[:] = offset, NEVER, []
         first_logged_at = min(first_logged_at, logged_at)
         for result in (
-            () if is_heartbeat(record) else decode_message(record.value(), logged_at, f"{place}:{offset}")
+            ()
+            if is_heartbeat(record)
+            else decode_message(as_json(record.value() or b""), logged_at, f"{place}:{offset}")
         ):
             if isinstance(result, Rejected):
                 reject(result)

@@ -15,7 +15,7 @@ from state_schemas.times import ALWAYS, NEVER
 from steadfence.drafts import drafts_for
 
 if TYPE_CHECKING:
-    from steadfence.visits.period import Period
+    from steadfence.tables.period import Period
 
 FolderArgument = Annotated[
     Path | None,
@@ -64,7 +64,7 @@ def draft_of(path: Path, overwrite: bool) -> Iterator[Path]:
 
 
 def moment_in(option: str, text: str, zone: tzinfo) -> int:
-    from steadfence.visits.period import local, moment_of
+    from steadfence.tables.period import local, moment_of
 
     try:
         local(moment := moment_of(text, zone), zone)
@@ -81,7 +81,7 @@ DevicesOption = Annotated[list[str] | None, Option(help="Only this device. Repea
 
 
 def period_of(start: str | None, end: str | None, zone: tzinfo, split: bool = False) -> "Period":
-    from steadfence.visits.period import Period
+    from steadfence.tables.period import Period
 
     period = Period(
         ALWAYS if start is None else moment_in("--from", start, zone),

@@ -50,8 +50,8 @@ def explain(
     from steadfence.explain.picture import picture_of
     from steadfence.explain.question import Question
     from steadfence.explain.rules import rule_account
-    from steadfence.visits.folder import Folder, FolderError
-    from steadfence.visits.period import Period
+    from steadfence.tables.folder import Folder, FolderError
+    from steadfence.tables.period import Period
 
     zone, asked = zone_of(tz), None
     if device is not None and fence is not None and at is not None and not (wanted and folder):

@@ -36,11 +36,11 @@ def places(
     settings: SettingsOption = None,
 ) -> None:
     """Suggest fences where devices keep stopping outside every fence."""
-    from steadfence.visits.choice import Choice
-    from steadfence.visits.folder import Folder, FolderError
-    from steadfence.visits.places import Stop, suggested
-    from steadfence.visits.stop_table import StopTable
-    from steadfence.visits.stops import STOPS
+    from steadfence.tables.choice import Choice
+    from steadfence.tables.folder import Folder, FolderError
+    from steadfence.tables.places import Stop, suggested
+    from steadfence.tables.stop_table import StopTable
+    from steadfence.tables.stops import STOPS
 
     period = period_of(start, end, zone_of(tz))
     with (

@@ -36,7 +36,7 @@ def rejudge(
     from steadfence.readers.fences import read_fence_files
     from steadfence.rejudge.asking import Asked, of_a_folder, of_the_live_job
     from steadfence.rejudge.words import lines_of, notes_of
-    from steadfence.visits.folder import Folder, FolderError
+    from steadfence.tables.folder import Folder, FolderError
 
     zone = zone_of(tz)
     asked = Asked(moment_in("--since", since, zone), fence or (), device or (), apply)

@@ -51,13 +51,15 @@ def replay(
     overwrite: ReplaceResultsOption = False,
 ) -> None:
     """Replay the log from a savepoint, on this machine. Production is not touched."""
+    from job.cluster.storage import reach
+    from job.jvm import prepare_jvm
     from job.kafka.config_log import ConfigLog
     from steadfence.audit.replay import Replay
     from steadfence.editing.fence_edits import read_schedule
     from steadfence.readers.fences import read_fence_files
     from steadfence.run import results
-    from steadfence.visits import visits_of
-    from steadfence.visits.folder import Folder
+    from steadfence.tables import visits_of
+    from steadfence.tables.folder import Folder
     from steadfence.what_if import changes
 
     loaded = load_settings(settings)
@@ -75,6 +77,8 @@ def replay(
     results.prepare(as_it_was, overwrite)
 
     with TemporaryDirectory(prefix="steadfence-") as scratch:
+        prepare_jvm(Path(scratch))
+        reach(from_savepoint, loaded.flink)
         job = Replay(loaded.kafka, as_url(from_savepoint), until_ms, archive, Path(scratch))
         typer.echo(f"Replaying {job.staged.usable:,} fixes, from {to_iso(job.since)} to {to_iso(job.until)}")
         written = job.run(as_it_was, parallelism)

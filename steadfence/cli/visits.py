@@ -28,8 +28,8 @@ from steadfence.cli.terminal import show
 from steadfence.zones import zone_of
 
 if TYPE_CHECKING:
-    from steadfence.visits.stop_table import StopTable
-    from steadfence.visits.table import Table
+    from steadfence.tables.stop_table import StopTable
+    from steadfence.tables.table import Table
 
 _FENCE_COLUMNS = {
     "visits": ("fence_id", "owner"),
@@ -70,13 +70,13 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         overwrite: OverwriteOption = False,
         settings: SettingsOption = None,
     ) -> None:
-        from steadfence.visits.choice import Choice
-        from steadfence.visits.files import write_csv, write_parquet
-        from steadfence.visits.folder import Folder, FolderError
-        from steadfence.visits.stop_table import StopTable
-        from steadfence.visits.stops import STOPS, TRIPS
-        from steadfence.visits.table import Table
-        from steadfence.visits.totals import Totals
+        from steadfence.tables.choice import Choice
+        from steadfence.tables.files import write_csv, write_parquet
+        from steadfence.tables.folder import Folder, FolderError
+        from steadfence.tables.stop_table import StopTable
+        from steadfence.tables.stops import STOPS, TRIPS
+        from steadfence.tables.table import Table
+        from steadfence.tables.totals import Totals
 
         zone = zone_of(tz)
         period, choice = period_of(start, end, zone, split), Choice(device or (), fence or ())
@@ -113,8 +113,8 @@ trips = _command("trips", "List each trip from one stop to the next, with its di
 
 
 def _summary(name: str, table: "Table | StopTable", ends_at: int, zone: tzinfo) -> Iterator[str]:
-    from steadfence.visits.period import local_iso
-    from steadfence.visits.table import Table
+    from steadfence.tables.period import local_iso
+    from steadfence.tables.table import Table
 
     period, count = table.period, table.statuses
     yield f"{name.title()}: {count['final']:,} final, {count['revisable']:,} revisable, {count['open']:,} open."

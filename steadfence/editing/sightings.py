@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from job.errors import UserError
 from job.kafka.reading import earliest_offsets, offsets_after, records_of
+from job.kafka.registry import translator
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
 from state_schemas.fixes import Delivery
@@ -41,11 +42,11 @@ class Sightings:
 
 def search(kafka: KafkaSettings, wanted: str, as_device: bool, patience_s: float = PATIENCE_S) -> Sightings:
     """Goes back from the newest fixes. One stretch that has a device settles it, but a person may have more."""
-    found, deadline = Sightings(wanted), time.monotonic() + patience_s
+    found, deadline, as_json = Sightings(wanted), time.monotonic() + patience_s, translator(kafka)
     try:
         for partition, start, stop in _stretches(kafka):
             for record in records_of(kafka, "fixes", partition, start, stop):
-                found.add(record.value() or b"", record.timestamp()[1])
+                found.add(as_json(record.value() or b""), record.timestamp()[1])
                 if time.monotonic() > deadline:
                     found.cut_short = f"Only the newest fixes were searched, for {patience_s:g} s."
                     return found

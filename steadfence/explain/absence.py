@@ -17,10 +17,10 @@ from steadfence.explain.rows import rows_of
 from steadfence.explain.spelling import to_the_second, when
 from steadfence.explain.stay_words import arrival_words, departure_words
 from steadfence.fence_names import key_in, label_of
-from steadfence.visits import Visit, visits_of
-from steadfence.visits.billing import Billing
-from steadfence.visits.fold import kind_of
-from steadfence.visits.folder import Folder, FolderError
+from steadfence.tables import Visit, visits_of
+from steadfence.tables.billing import Billing
+from steadfence.tables.fold import kind_of
+from steadfence.tables.folder import Folder, FolderError
 
 _AHEAD_MS = 3_600_000
 """Beyond any minimum stay, long enough for a crossing to be settled or given up."""

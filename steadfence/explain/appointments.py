@@ -5,9 +5,9 @@ from typing import NamedTuple
 from state_schemas.outputs import Overdue
 from state_schemas.times import ALWAYS, DAY_MS, from_iso
 from steadfence.fence_names import key_in
-from steadfence.visits import Visit
-from steadfence.visits.appointments import not_called_off
-from steadfence.visits.folder import Folder
+from steadfence.tables import Visit
+from steadfence.tables.appointments import not_called_off
+from steadfence.tables.folder import Folder
 
 
 class Expectation(NamedTuple):

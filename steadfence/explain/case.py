@@ -19,12 +19,12 @@ from steadfence.explain.device_config import config_for
 from steadfence.fence_names import key_in
 from steadfence.releases import Releases
 from steadfence.streams import REJUDGED
-from steadfence.visits import Visit, visits_of
-from steadfence.visits.appointments import assign, not_called_off
-from steadfence.visits.billing import Billing
-from steadfence.visits.folder import Folder, FolderError
-from steadfence.visits.gaps import Gaps
-from steadfence.visits.judged import judged
+from steadfence.tables import Visit, visits_of
+from steadfence.tables.appointments import assign, not_called_off
+from steadfence.tables.billing import Billing
+from steadfence.tables.folder import Folder, FolderError
+from steadfence.tables.gaps import Gaps
+from steadfence.tables.judged import judged
 from udfs.config.in_force import InForce
 from udfs.crossing.trace import Ballot
 from udfs.crossing.visiting import Abandoned

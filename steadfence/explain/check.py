@@ -7,7 +7,7 @@ from state_schemas.outputs import Event
 from state_schemas.times import from_iso
 from steadfence.explain.case import Case
 from steadfence.explain.spelling import when
-from steadfence.visits.fold import kind_of
+from steadfence.tables.fold import kind_of
 from udfs.naming import rounded
 
 SAME = "Judging the fixes again gives the same time and evidence."

@@ -12,7 +12,7 @@ from steadfence.explain.rule_words import rule_words
 from steadfence.explain.silence_words import silence_words
 from steadfence.explain.spelling import deep, when
 from steadfence.streams import REJUDGED
-from steadfence.visits.fold import kind_of
+from steadfence.tables.fold import kind_of
 from udfs.crossing.rest import REST_MS
 
 NOUNS = {"enter": "arrival", "exit": "departure", "dwell": "dwell"}

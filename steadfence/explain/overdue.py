@@ -13,8 +13,8 @@ from steadfence.explain.fence_words import shape_words
 from steadfence.explain.spelling import lasting, to_the_second, when
 from steadfence.explain.terms_words import expected_words
 from steadfence.fence_names import key_in
-from steadfence.visits import Visit, visits_of
-from steadfence.visits.folder import Folder
+from steadfence.tables import Visit, visits_of
+from steadfence.tables.folder import Folder
 
 
 def overdue_account(folder: Folder, wanted: str, zone: tzinfo) -> Telling | None:

@@ -10,7 +10,7 @@ from pyproj import Proj
 
 from state_schemas.config import Part
 from steadfence.explain.case import Case
-from steadfence.visits.fold import kind_of
+from steadfence.tables.fold import kind_of
 from udfs.geometry.line import Floats
 
 WIDTH, HEIGHT = 720, 400

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from state_schemas.config import fence_id_in
 from steadfence.fence_names import label_of
-from steadfence.visits.folder import FolderError
+from steadfence.tables.folder import FolderError
 
 
 class Question(NamedTuple):

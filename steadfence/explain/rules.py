@@ -8,7 +8,7 @@ from state_schemas.times import from_iso
 from steadfence.explain.account import Telling, title_of
 from steadfence.explain.event_words import REASONS
 from steadfence.explain.spelling import lasting, to_the_second, when
-from steadfence.visits.folder import Folder
+from steadfence.tables.folder import Folder
 
 _REASONS = REASONS | {
     "recounted": "an arrival or a departure that became known later shows that the fence was not crowded then",

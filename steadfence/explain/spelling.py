@@ -2,7 +2,7 @@
 
 from datetime import tzinfo
 
-from steadfence.visits.period import local
+from steadfence.tables.period import local
 
 
 def when(ms: int, zone: tzinfo) -> str:

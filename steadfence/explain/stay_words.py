@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import tzinfo
 
 from steadfence.explain.spelling import lasting, to_the_second, when
-from steadfence.visits import Edge, Visit
-from steadfence.visits.period import local
+from steadfence.tables import Edge, Visit
+from steadfence.tables.period import local
 
 _EXACT_MS = 2000
 _TO_THE_MINUTE_MS = 600_000

@@ -8,7 +8,7 @@ from state_schemas.config import Terms
 from steadfence.explain.appointments import Expectation
 from steadfence.explain.case import Case
 from steadfence.explain.spelling import lasting, to_the_second, when
-from steadfence.visits import Visit
+from steadfence.tables import Visit
 from udfs.fences.hours import Span
 
 _SPANS_SHOWN = 7

@@ -9,9 +9,9 @@ import msgspec
 from state_schemas.outputs import Event, Overdue, Rejected, RuleEvent, StopEvent
 from state_schemas.times import NEVER, from_iso
 from steadfence.streams import AnyRecord, Rejudging, record_in
-from steadfence.visits.fold import visits_of
-from steadfence.visits.refused import CAME_LATE, times_of
-from steadfence.visits.stops import stops_of
+from steadfence.tables.fold import visits_of
+from steadfence.tables.refused import CAME_LATE, times_of
+from steadfence.tables.stops import stops_of
 from udfs.naming import name_of
 
 Kind = Literal["visit", "stop", "notice", "late", "misdated", "rejudging"]

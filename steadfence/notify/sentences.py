@@ -4,7 +4,7 @@ from datetime import tzinfo
 
 from state_schemas.outputs import Alert
 from state_schemas.times import from_iso
-from steadfence.visits.period import local
+from steadfence.tables.period import local
 
 _MOST_NAME_CHARS = 120
 _SENTENCES = {

@@ -14,8 +14,8 @@ from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.stops import stretches_of
 from steadfence.gateway.view.visits import Asked, page_of
 from steadfence.postgres.tables import TABLES, VISITS, Database, Tables
-from steadfence.visits.period import Period
-from steadfence.visits.stops import STOPS, TRIPS, row_of
+from steadfence.tables.period import Period
+from steadfence.tables.stops import STOPS, TRIPS, row_of
 
 _REFRESH_S = 60
 """How often the rows that are not final are written again, for their length so far and their status."""

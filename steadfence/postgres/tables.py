@@ -10,9 +10,9 @@ from psycopg.types.json import Jsonb
 
 from state_schemas.config import Forget
 from state_schemas.times import to_ms
-from steadfence.visits.period import local
-from steadfence.visits.stops import STOPS, TRIPS
-from steadfence.visits.table import COLUMNS
+from steadfence.tables.period import local
+from steadfence.tables.stops import STOPS, TRIPS
+from steadfence.tables.table import COLUMNS
 
 Database = Connection[tuple[Any, ...]]
 

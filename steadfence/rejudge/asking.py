@@ -34,9 +34,9 @@ from steadfence.rejudge.comparing import LEAD_IN_MS, Answer, Question, compare, 
 from steadfence.run import adding
 from steadfence.run.bookmark import bookmark_of, save_bookmark
 from steadfence.streams import REJUDGED
-from steadfence.visits import visits_of
-from steadfence.visits.choice import Choice
-from steadfence.visits.folder import Folder
+from steadfence.tables import visits_of
+from steadfence.tables.choice import Choice
+from steadfence.tables.folder import Folder
 from steadfence.what_if import redrawn
 from udfs.storage.carried import Carried
 

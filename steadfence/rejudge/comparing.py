@@ -15,9 +15,9 @@ from steadfence.fence_names import key_in
 from steadfence.rejudge.replacing import Replacing
 from steadfence.rejudge.staging import stage_again
 from steadfence.streams import REJUDGED, AnyRecord, Rejudging
-from steadfence.visits import Visit, visits_of
-from steadfence.visits.folder import Folder
-from steadfence.visits.stops import stops_of
+from steadfence.tables import Visit, visits_of
+from steadfence.tables.folder import Folder
+from steadfence.tables.stops import stops_of
 from steadfence.what_if import Change, Group, groups_of, span_of
 
 LEAD_IN_MS = DAY_MS

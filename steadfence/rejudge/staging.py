@@ -13,7 +13,7 @@ from state_schemas.own import Tenure
 from steadfence.audit.segments import of_devices
 from steadfence.readers.intake import SCHEMA, Intake
 from steadfence.readers.staging import Staged, stage
-from steadfence.visits.folder import Folder
+from steadfence.tables.folder import Folder
 from udfs.custody import Custody, handovers_in, tenure_of
 
 

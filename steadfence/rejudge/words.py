@@ -8,7 +8,7 @@ from state_schemas.times import from_iso
 from steadfence.explain.spelling import counted
 from steadfence.fence_names import label_of
 from steadfence.rejudge.comparing import Answer
-from steadfence.visits.period import local
+from steadfence.tables.period import local
 from steadfence.what_if import Stay
 
 

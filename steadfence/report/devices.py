@@ -9,8 +9,8 @@ from state_schemas.times import from_iso
 from steadfence.fence_names import key_in
 from steadfence.report.limits import Limits, step_for
 from steadfence.report.run import Run
-from steadfence.visits import Edge, Visit
-from steadfence.visits.fold import kind_of
+from steadfence.tables import Edge, Visit
+from steadfence.tables.fold import kind_of
 
 EXACT_WITHIN_MS = 60_000
 """A time between fixes that are further apart is shown as a guess, with its range."""

@@ -15,9 +15,9 @@ from state_schemas.times import from_iso
 from steadfence.fence_names import key_in
 from steadfence.inputs import Inputs
 from steadfence.streams import REJUDGED, Record, records_in
+from steadfence.tables import Edge, visits_of
+from steadfence.tables.visit import RECENT_FIXES
 from steadfence.tune.hourly import HOUR_MS, Hourly
-from steadfence.visits import Edge, visits_of
-from steadfence.visits.visit import RECENT_FIXES
 
 Passage = tuple[str, str, str]
 """A device, a fence's key, and `enter` or `exit`."""

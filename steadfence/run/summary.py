@@ -20,7 +20,7 @@ from steadfence.readers.staging import Staged
 from steadfence.rejudge.comparing import Answer
 from steadfence.rejudge.words import lines_of
 from steadfence.run.config import RunConfig
-from steadfence.visits.refused import BY_THE_TRACKER
+from steadfence.tables.refused import BY_THE_TRACKER
 from udfs.device.context import Tally
 from udfs.fences.errors import quoted
 

@@ -49,6 +49,8 @@ def test_the_gateway_has_no_token_but_the_users_and_keeps_its_view():
     }
     view = gateway["command"].partition("--data ")[2]
     assert gateway["volumes"] == [f"view:{view}"]
+    assert str(load_settings(PACKAGES / "examples/live/docker.toml").history_folder) == view
+    assert all(f"view:{view}" in SERVICES[name]["volumes"] for name in ("watch", "jobmanager"))
     # A new volume takes the owner of the image's folder.
     assert re.search(f"install -d -o flink .* {view}$", DOCKERFILE, re.MULTILINE)
 
@@ -67,7 +69,7 @@ def test_the_files_that_the_services_name_reach_them():
 def test_everything_that_touches_state_shares_its_volumes():
     (home,) = re.findall(r"flink-home (\S+)", DOCKERFILE)
     for name in ["jobmanager", "job", *TASK_MANAGERS]:
-        assert SERVICES[name]["volumes"] == [
+        assert SERVICES[name]["volumes"][:2] == [
             f"{kind}:{home}/{kind}" for kind in ("checkpoints", "savepoints")
         ]
 

@@ -38,11 +38,18 @@ def shell(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial.md", "docs/guides/haulage.md", "docs/guides/family.md"]
+    "page",
+    [
+        "README.md",
+        "docs/tutorial.md",
+        "docs/guides/haulage.md",
+        "docs/guides/family.md",
+        "docs/guides/library.md",
+    ],
 )
 def test_the_commands_print_what_the_page_shows(shell, page):
     steps, folder = session(ROOT / page), Path()
-    assert any(command.startswith("steadfence run ") for command, _ in steps)
+    assert any(command.startswith(("steadfence run ", "python ")) for command, _ in steps)
     for command, shown in steps:
         printed = shell(command, folder)
         assert shows(shown, printed), f"$ {command}\n{printed}"

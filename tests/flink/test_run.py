@@ -11,8 +11,10 @@ import time
 from pathlib import Path
 
 import msgspec
+import pandas
 import pytest
 
+import steadfence
 from state_schemas.config import Link, Listing
 from state_schemas.outputs import STREAMS
 from state_schemas.settings import Settings
@@ -198,3 +200,18 @@ def test_the_engine_that_needs_no_flink_gives_the_same_records(runs, tmp_path, s
     outputs = judge(staged, Inputs(out).config, staged.last_received_at)
     lines = [msgspec.json.encode(one) for one in outputs if getattr(one, "stream", None) == stream]
     assert sorted(lines) == sorted((out / f"{stream}.jsonl").read_bytes().splitlines())
+
+
+def test_the_library_gives_the_frames_that_the_commands_give(runs, tmp_path):
+    results = steadfence.judge(
+        runs[0] / "fixes.csv", runs[0] / "fences.geojson", appointments=runs[0] / "jobs.csv"
+    )
+    for name in ("visits", "stops", "trips"):
+        subprocess.run(
+            [STEADFENCE, name, runs[0] / "out-1", "--out", tmp_path / f"{name}.parquet"], check=True
+        )
+        pandas.testing.assert_frame_equal(
+            getattr(results, name)(), pandas.read_parquet(tmp_path / f"{name}.parquet")
+        )
+    lines = (runs[0] / "out-1/events.jsonl").read_bytes().splitlines()
+    assert results.events()["id"].tolist() == [json.loads(line)["id"] for line in lines]

@@ -63,7 +63,8 @@ FAULTS = {
     "keyed_by_first_field": key_by_goes_through_python,
     "collect_async": collecting_runs_the_job_itself,
     "remote_environment": no_remote_environment,
-    "option_of": environment_hides_its_configuration,
+    "savepoint_of": environment_hides_its_configuration,
+    "has_recovered_a_job": lambda: not public(StreamExecutionEnvironment, "recover|application"),
 }
 WORKAROUNDS = [
     name

@@ -15,9 +15,9 @@ from steadfence.audit.export import export
 from steadfence.explain.absence import account_at
 from steadfence.explain.question import Question
 from steadfence.keeping.published import Scope
-from steadfence.visits.folder import Folder
-from steadfence.visits.period import Period
-from steadfence.visits.table import Table
+from steadfence.tables.folder import Folder
+from steadfence.tables.period import Period
+from steadfence.tables.table import Table
 from tests.story import Replay, circle, ms
 from tests.visits.stories import errand
 from udfs.config.messages import appointment_message, fence_message, listing_message

@@ -15,7 +15,7 @@ from steadfence.keeping import store
 from steadfence.keeping.spans import events_in, unpacked
 from steadfence.keeping.state import room_warnings, state_of
 from steadfence.keeping.terms import settle_terms
-from steadfence.visits import visits_of
+from steadfence.tables import visits_of
 from tests.story import DAY, HOUR, Replay, Trip, circle, ms
 from tests.visits.stories import delayed, errand, hostile
 

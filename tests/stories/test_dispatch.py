@@ -9,7 +9,7 @@ from state_schemas.config import Forget, Listing
 from state_schemas.outputs import RuleEvent
 from state_schemas.record import replace
 from state_schemas.settings import Settings
-from steadfence.visits.stops import stops_of, trips_of
+from steadfence.tables.stops import stops_of, trips_of
 from tests.device import wander
 from tests.device.test_weeks import logged
 from tests.history.test_late_equals_on_time import with_backlogs

@@ -12,7 +12,7 @@ from state_schemas.times import ALWAYS, from_iso
 from steadfence.cli import main
 from steadfence.inputs import FIX_FIELDS, Inputs
 from steadfence.readers.intake import SCHEMA
-from steadfence.visits.folder import Folder
+from steadfence.tables.folder import Folder
 from tests.people.stages import People
 from tests.story import HOUR, config_of, ms
 

@@ -4,7 +4,7 @@ from io import StringIO
 import pyarrow.parquet as pq
 import pytest
 
-from steadfence.visits import sorting
+from steadfence.tables import sorting
 from tests.story import Trip, circle
 from tests.visits.folders import results, steadfence
 from tests.visits.stories import errand

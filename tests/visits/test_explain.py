@@ -10,7 +10,7 @@ from steadfence.explain.account import Account
 from steadfence.explain.case import case_of
 from steadfence.explain.check import SAME, SAME_THEN, check_words
 from steadfence.explain.picture import picture_of
-from steadfence.visits.fold import kind_of
+from steadfence.tables.fold import kind_of
 from tests.device import wander
 from tests.story import DAY, HOUR, Trip, box, circle, ms, polygon, removal
 from tests.visits.folders import results, steadfence

@@ -6,7 +6,7 @@ from pytest import approx
 from state_schemas.config import Forget
 from state_schemas.settings import Settings
 from state_schemas.times import from_iso
-from steadfence.visits import visits_of
+from steadfence.tables import visits_of
 from tests.story import DAY, HOUR, Replay, Trip, circle, ms
 from tests.visits.stories import TOWN, detour, errand, hostile, through_a_tunnel
 

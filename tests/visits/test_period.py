@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from state_schemas.times import to_iso
-from steadfence.visits.period import moment_of
+from steadfence.tables.period import moment_of
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ from pytest import approx
 
 from state_schemas.settings import Settings
 from state_schemas.times import from_iso
-from steadfence.visits.gaps import Gaps
-from steadfence.visits.judged import by_device
-from steadfence.visits.period import Period
-from steadfence.visits.table import Table
+from steadfence.tables.gaps import Gaps
+from steadfence.tables.judged import by_device
+from steadfence.tables.period import Period
+from steadfence.tables.table import Table
 from tests.story import HOUR, Replay, Trip, circle, ms
 from tests.visits.folders import results
 from tests.visits.stories import delayed, errand, hostile

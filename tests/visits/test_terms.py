@@ -9,9 +9,9 @@ from pytest import approx
 from state_schemas.config import Appointment, Forget, Listing
 from state_schemas.times import ALWAYS, NEVER, from_iso
 from steadfence.explain.check import SAME
-from steadfence.visits.folder import Folder
-from steadfence.visits.period import Period
-from steadfence.visits.table import Table
+from steadfence.tables.folder import Folder
+from steadfence.tables.period import Period
+from steadfence.tables.table import Table
 from tests.story import DAY, HOUR, START, Trip, circle, config_of, ms
 from tests.visits.folders import results, steadfence
 from tests.visits.stories import delayed, errand

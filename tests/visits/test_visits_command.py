@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from state_schemas.times import from_iso
-from steadfence.visits.cells import as_cell
+from steadfence.tables.cells import as_cell
 from tests.story import DAY, HOUR, START, Trip, circle
 from tests.visits.folders import results, steadfence
 from tests.visits.stories import errand

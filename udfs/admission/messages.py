@@ -69,6 +69,10 @@ def split_message(payload: bytes | None) -> list[tuple[bytes, object]]:
         raise Refusal("unreadable", "the message is empty")
     if len(payload) > MAX_MESSAGE_BYTES:
         raise Refusal("too_large", f"it has {len(payload)} bytes, and the limit is {MAX_MESSAGE_BYTES}")
+    if is_framed(payload):
+        raise Refusal(
+            "unreadable", "it seems to be framed for a schema registry. For Avro, set [kafka.registry]"
+        )
     try:
         value = _decode(payload)
         if len(payload) > 2 * MAX_NESTING and too_deep(payload, value):
@@ -84,6 +88,11 @@ def split_message(payload: bytes | None) -> list[tuple[bytes, object]]:
         raise Refusal("unreadable", str(error)) from None
     except RecursionError:
         raise Refusal("unreadable", _TOO_DEEP) from None
+
+
+def is_framed(payload: bytes) -> bool:
+    """As a schema registry's clients write it: a zero, the schema's id in four bytes, and then the record."""
+    return len(payload) >= 5 and payload[0] == 0
 
 
 def _records(text: bytes, value: Any) -> list[tuple[bytes, object]]:

@@ -1,6 +1,6 @@
 """The operators that have no state. They turn what the sources read into rows for those that do."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, get_args
@@ -14,9 +14,10 @@ from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
 from state_schemas.own import Claim, ForOwner
 from state_schemas.times import ALWAYS
+from udfs.admission.messages import decode_message
 from udfs.config.messages import BREAKER_KEY, at_offset, breaker_signal, decode_config
 from udfs.device.addressed import StageName, addressed_of
-from udfs.device.frames import unframe, unwrap, wrap
+from udfs.device.frames import unframe, wrap
 from udfs.fences.formats import Formats
 from udfs.flink.batches import Batch, Worker
 from udfs.flink.metrics import Counters
@@ -34,14 +35,16 @@ _decode_claims = msgspec.json.Decoder(list[tuple[str, str, int]]).decode
 class DecodeFixes(Worker):
     """For the Kafka messages in which `steadfence.Keys` finds no plain device id."""
 
-    def __init__(self, java: Any, group: Any, topic: str) -> None:
+    def __init__(self, java: Any, group: Any, topic: str, as_json: Callable[[bytes], bytes]) -> None:
+        """`as_json` translates a message that may be in another format. If it raises, the job starts again."""
         super().__init__(java, True)
-        self._topic = topic
+        self._topic, self._as_json = topic, as_json
         self._claimed: set[tuple[str, str, int]] = set()
 
     def work(self, batch: Batch) -> Iterator[None]:
         for _, value in batch.records:
-            for record in unwrap(value, self._topic):
+            payload, logged_at, origin, _, _ = unframe(value, self._topic)
+            for record in decode_message(payload and self._as_json(payload), logged_at, origin):
                 self.orders.send("track", record.device_id or "", wrap(record))
                 if isinstance(record, Delivery):
                     for fix in record.fixes:

@@ -7,7 +7,7 @@ import org.apache.flink.streaming.api.functions.ProcessFunction;
 import org.apache.flink.util.Collector;
 import org.apache.flink.util.OutputTag;
 
-/** Sends the JSON of each tagged record to its stream's side output. Several are parted by carriage returns. */
+/** Sends the JSON of each tagged record to its stream's side output, and the events to the main one too. */
 public final class Streams extends ProcessFunction<String, String> {
     private static final long serialVersionUID = 1;
 
@@ -16,20 +16,20 @@ public final class Streams extends ProcessFunction<String, String> {
     /** The records of any other stream are dropped. */
     public Streams(String commaSeparatedNames) {
         for (String name : commaSeparatedNames.split(",")) {
-            tags.put(name, tag(name));
+            tags.put(name, new OutputTag<>(name, Types.STRING));
         }
     }
 
-    public static OutputTag<String> tag(String stream) {
-        return new OutputTag<>(stream, Types.STRING);
-    }
-
     @Override
-    public void processElement(String tagged, Context context, Collector<String> nothing) {
+    public void processElement(String tagged, Context context, Collector<String> events) {
         int first = tagged.indexOf('\n'), second = tagged.indexOf('\n', first + 1);
         OutputTag<String> tag = tags.get(tagged.substring(0, first));
         if (tag != null) {
-            context.output(tag, tagged.substring(first + 1, second).replace('\r', '\n'));
+            String json = tagged.substring(first + 1, second).replace('\r', '\n');
+            context.output(tag, json);
+            if (tag.getId().equals("events")) {
+                events.collect(json);
+            }
         }
     }
 }

@@ -19,9 +19,9 @@ from steadfence.gateway.routes.visits import Zone, as_object, fields_of, moment_
 from steadfence.gateway.tokens import Grant
 from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.stops import days_of, latest_forecasts
-from steadfence.visits.files import write_rows
-from steadfence.visits.period import Period
-from steadfence.visits.stops import STOPS, TRIPS, Sort
+from steadfence.tables.files import write_rows
+from steadfence.tables.period import Period
+from steadfence.tables.stops import STOPS, TRIPS, Sort
 
 router = APIRouter(tags=["stops, trips and forecasts"])
 

@@ -24,9 +24,9 @@ from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.visits import Asked, Place, page_of
 from steadfence.keeping.spans import events_in
 from steadfence.keeping.store import span_named
-from steadfence.visits.files import write_rows
-from steadfence.visits.period import moment_of
-from steadfence.visits.table import COLUMNS, Kind
+from steadfence.tables.files import write_rows
+from steadfence.tables.period import moment_of
+from steadfence.tables.table import COLUMNS, Kind
 from steadfence.zones import zone_of
 
 router = APIRouter(tags=["visits"])

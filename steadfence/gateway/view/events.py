@@ -5,8 +5,8 @@ import msgspec
 from state_schemas.outputs import Event
 from state_schemas.times import NEVER
 from steadfence.gateway.view.database import Connection
-from steadfence.visits.fold import visits_of
-from steadfence.visits.visit import Visit
+from steadfence.tables.fold import visits_of
+from steadfence.tables.visit import Visit
 
 decode_event = msgspec.json.Decoder(Event).decode
 

@@ -9,9 +9,9 @@ from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.database import Connection, Database
 from steadfence.gateway.view.visits import hear, recent_settings
 from steadfence.keeping.spans import unpacked
-from steadfence.visits.finality import final_before
-from steadfence.visits.period import Period
-from steadfence.visits.stops import Sort, Stretch, row_of
+from steadfence.tables.finality import final_before
+from steadfence.tables.period import Period
+from steadfence.tables.stops import Sort, Stretch, row_of
 from udfs.device.progress import AROUND_MS
 
 _WHOSE = "(:device = '' OR device_id = :device) AND (:person = '' OR person_id = :person)"

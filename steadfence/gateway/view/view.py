@@ -10,6 +10,7 @@ from confluent_kafka import Message
 from job.kafka.config_log import ConfigLog
 from job.kafka.logged_config import formats_in, own_ids_since, releases_in
 from job.kafka.reading import is_heartbeat
+from job.kafka.registry import translator
 from job.live_settings import HistorySettings, KafkaSettings
 from state_schemas.config import Forget
 from state_schemas.outputs import Rejected
@@ -38,6 +39,7 @@ class View:
             self.terms = settle_terms(self.database.lasting.history, keeping)
             doubt_what_is_open(view, now_ms())
             self._finish(view)
+        self._as_json = translator(kafka)
         self.on_forget: Callable[[], object] = lambda: None
         self._read_releases(kafka)
         self._has_forgotten = self._tokens_changed = False
@@ -142,7 +144,7 @@ class View:
         return (
             ()
             if is_heartbeat(message)
-            else take_fixes(view, message.value(), logged_at, self.is_wanted(stream))
+            else take_fixes(view, self._as_json(message.value() or b""), logged_at, self.is_wanted(stream))
         )
 
     def _took(self, items: list[Item]) -> None:

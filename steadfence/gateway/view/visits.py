@@ -11,11 +11,11 @@ from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.database import Connection, Row
 from steadfence.keeping.spans import events_in
 from steadfence.keeping.store import span_named
-from steadfence.visits.appointments import appointment_for, not_called_off
-from steadfence.visits.billing import Billing
-from steadfence.visits.fold import visits_of
-from steadfence.visits.table import row_of
-from steadfence.visits.visit import RECENT_FIXES, Visit
+from steadfence.tables.appointments import appointment_for, not_called_off
+from steadfence.tables.billing import Billing
+from steadfence.tables.fold import visits_of
+from steadfence.tables.table import row_of
+from steadfence.tables.visit import RECENT_FIXES, Visit
 
 _decode_fence, _decode_settings = Decoder[Fence](Fence), Decoder[Retune](Retune)
 _decode_appointment = Decoder[Appointment](Appointment)

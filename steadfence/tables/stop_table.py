@@ -10,14 +10,14 @@ import msgspec
 import pyarrow as pa
 
 from state_schemas.outputs import StopEvent
-from steadfence.visits.choice import Choice
-from steadfence.visits.finality import final_before
-from steadfence.visits.folder import Folder
-from steadfence.visits.judged import by_device
-from steadfence.visits.period import Period
-from steadfence.visits.sorting import Sorted, in_batches
-from steadfence.visits.stops import Sort, row_of
-from steadfence.visits.visit import RECENT_FIXES
+from steadfence.tables.choice import Choice
+from steadfence.tables.finality import final_before
+from steadfence.tables.folder import Folder
+from steadfence.tables.judged import by_device
+from steadfence.tables.period import Period
+from steadfence.tables.sorting import Sorted, in_batches
+from steadfence.tables.stops import Sort, row_of
+from steadfence.tables.visit import RECENT_FIXES
 
 _RECORDS = pa.schema({"device": pa.int32(), "record": pa.binary()})
 _ROWS = pa.schema({"starts_at": pa.int64(), "device_id": pa.string(), "cells": pa.binary()})

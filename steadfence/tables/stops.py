@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from state_schemas.outputs import StopEvent
 from state_schemas.record import replace
 from state_schemas.times import from_iso
-from steadfence.visits.fold import status_of
-from steadfence.visits.table import Kind
-from steadfence.visits.visit import Edge, Visit
+from steadfence.tables.fold import status_of
+from steadfence.tables.table import Kind
+from steadfence.tables.visit import Edge, Visit
 
 Share = tuple[int, int]
 

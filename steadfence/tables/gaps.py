@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from state_schemas.settings import Settings
 from state_schemas.times import ALWAYS, NEVER
-from steadfence.visits.folder import Folder
-from steadfence.visits.judged import Ints, Judged
+from steadfence.tables.folder import Folder
+from steadfence.tables.judged import Ints, Judged
 from udfs.crossing.band import SIGMAS_PER_ACCURACY
 
 _WITH_NO_HABIT_MS = 300_000

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any, Protocol
 
-from steadfence.visits.table import Kind
+from steadfence.tables.table import Kind
 
 _SUMMED = ("length", "unobserved", "in_hours", "billable", "doubtful")
 _UNITS_MS = {"h": 3_600_000, "s": 1000}

@@ -18,7 +18,7 @@ from state_schemas.times import DAY_MS, from_iso
 from steadfence.inputs import Inputs
 from steadfence.releases import Releases
 from steadfence.streams import REJUDGED, DamagedError, Record, Rejudging, records_in
-from steadfence.visits.refused import CAME_LATE, times_of
+from steadfence.tables.refused import CAME_LATE, times_of
 from udfs.fences.catalog import Catalog
 
 Refused = dict[str, set[tuple[int, int]]]

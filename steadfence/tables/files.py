@@ -1,7 +1,7 @@
 """A table of visits as CSV or Parquet."""
 
 import csv
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
 from functools import lru_cache, partial
 from itertools import islice
@@ -11,10 +11,10 @@ from typing import Any, Protocol
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from steadfence.visits.cells import as_cell
-from steadfence.visits.period import local_iso
-from steadfence.visits.table import Kind
-from steadfence.visits.totals import Rows
+from steadfence.tables.cells import as_cell
+from steadfence.tables.period import local_iso
+from steadfence.tables.table import Kind
+from steadfence.tables.totals import Rows
 
 _BATCH_ROWS = 20_000
 
@@ -47,6 +47,13 @@ def write_rows(
 
 
 def write_parquet(table: Rows, zone: tzinfo, path: Path) -> None:
+    batches = as_arrow(table, zone)
+    with path.open("wb") as file, pq.ParquetWriter(file, batches.schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def as_arrow(table: Rows, zone: tzinfo) -> pa.RecordBatchReader:
     types = {
         "text": pa.string(),
         "time": pa.timestamp("ms", pa.lib.tzinfo_to_string(zone)),
@@ -56,10 +63,13 @@ def write_parquet(table: Rows, zone: tzinfo, path: Path) -> None:
         "flag": pa.bool_(),
     }
     schema, rows = pa.schema({name: types[kind] for name, kind in table.columns.items()}), table.rows()
-    with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+
+    def batches() -> Iterator[pa.RecordBatch]:
         while batch := list(islice(rows, _BATCH_ROWS)):
             columns = [
                 [None if value is None else str(value) for value in column] if kind == "text" else column
                 for kind, column in zip(table.columns.values(), zip(*batch, strict=True), strict=True)
             ]
-            writer.write_table(pa.table(columns, schema=schema))
+            yield pa.record_batch(columns, schema=schema)
+
+    return pa.RecordBatchReader.from_batches(schema, batches())

@@ -10,8 +10,8 @@ from state_schemas.outputs import Event
 from state_schemas.settings import Settings
 from state_schemas.times import from_iso
 from steadfence.streams import REJUDGED
-from steadfence.visits.finality import final_before
-from steadfence.visits.visit import Edge, Status, Visit
+from steadfence.tables.finality import final_before
+from steadfence.tables.visit import Edge, Status, Visit
 
 
 class _Subject(Struct, frozen=True, gc=False):

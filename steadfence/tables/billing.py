@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from state_schemas.config import Fence
-from steadfence.visits.visit import Visit
+from steadfence.tables.visit import Visit
 from udfs.fences.hours import Span, hours_of
 from udfs.fences.versions import Versions
 

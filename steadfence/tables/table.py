@@ -11,16 +11,16 @@ import pyarrow as pa
 
 from state_schemas.config import Fence
 from state_schemas.outputs import Event
-from steadfence.visits.appointments import assign, not_called_off
-from steadfence.visits.billing import Bill, Billing
-from steadfence.visits.choice import Choice
-from steadfence.visits.fold import visits_of
-from steadfence.visits.folder import Folder
-from steadfence.visits.gaps import Gaps
-from steadfence.visits.judged import by_device
-from steadfence.visits.period import Period
-from steadfence.visits.sorting import Sorted, in_batches
-from steadfence.visits.visit import RECENT_FIXES, Visit
+from steadfence.tables.appointments import assign, not_called_off
+from steadfence.tables.billing import Bill, Billing
+from steadfence.tables.choice import Choice
+from steadfence.tables.fold import visits_of
+from steadfence.tables.folder import Folder
+from steadfence.tables.gaps import Gaps
+from steadfence.tables.judged import by_device
+from steadfence.tables.period import Period
+from steadfence.tables.sorting import Sorted, in_batches
+from steadfence.tables.visit import RECENT_FIXES, Visit
 
 Kind = Literal["text", "time", "seconds", "count", "flag", "degrees"]
 

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from state_schemas.times import ALWAYS, NEVER, to_ms
-from steadfence.visits.visit import Visit
+from steadfence.tables.visit import Visit
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from steadfence.visits.folder import Folder
-from steadfence.visits.sorting import Sorted
+from steadfence.tables.folder import Folder
+from steadfence.tables.sorting import Sorted
 from udfs.device.hearing import lead_after
 from udfs.geometry.line import Floats
 

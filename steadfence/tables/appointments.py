@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from state_schemas.config import Appointment
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
-from steadfence.visits.visit import Visit
+from steadfence.tables.visit import Visit
 
 
 def not_called_off(config: Iterable[object]) -> dict[str, list[Appointment]]:
