@@ -9,6 +9,7 @@ from py4j.protocol import Py4JError
 from pyflink.util.exceptions import JavaException
 
 from job.cluster.rest import root_cause
+from job.cluster.storage import pointer_to
 from job.errors import UserError
 from job.jars import job_jars
 from job.kafka.properties import java_properties
@@ -68,7 +69,9 @@ def checked_origin(kafka: KafkaSettings, savepoint: str | None, accepted: dict[s
     java, names = jvm().steadfence, ("fixes", "config")
     try:
         saved = [
-            java.Positions.splits(savepoint, f"read-{name}") if savepoint else jvm().java.util.ArrayList()
+            java.Positions.splits(pointer_to(savepoint), f"read-{name}")
+            if savepoint
+            else jvm().java.util.ArrayList()
             for name in names
         ]
     except (Py4JError, JavaException) as error:

@@ -11,7 +11,7 @@ from pyflink.datastream import StreamExecutionEnvironment
 from pyflink.util.exceptions import JavaException
 
 from job.cluster.rest import ENDED, POLL_S, Cluster, root_cause
-from job.cluster.storage import reach
+from job.cluster.storage import pointer_to, reach
 from job.errors import UserError
 from job.graph import JOB_OPTIONS
 from job.jvm import prepare_jvm
@@ -144,7 +144,7 @@ def launch(
     cluster = Cluster(settings.flink.url)
     options = remote_options(cluster, parallelism)
     if savepoint:
-        options["execution.state-recovery.path"] = savepoint
+        options["execution.state-recovery.path"] = pointer_to(savepoint)
     with TemporaryDirectory(prefix="steadfence-") as folder:
         prepare_jvm(Path(folder))
         try:

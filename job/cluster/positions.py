@@ -7,6 +7,7 @@ from py4j.protocol import Py4JError
 from pyflink.util.exceptions import JavaException
 
 from job.cluster.rest import root_cause
+from job.cluster.storage import pointer_to
 from job.errors import UserError
 from job.jars import job_jars
 from job.jvm import prepare_jvm
@@ -26,7 +27,7 @@ def positions_in(savepoint: str, kafka: KafkaSettings, log_folder: Path) -> Save
     prepare_jvm(log_folder)
     load_jars(job_jars())
     try:
-        saved: dict[str, int] = dict(jvm().steadfence.Positions.read(savepoint))
+        saved: dict[str, int] = dict(jvm().steadfence.Positions.read(pointer_to(savepoint)))
     except (Py4JError, JavaException) as error:
         raise UserError(
             f"Cannot read the savepoint {savepoint}: {root_cause(str(error))} "

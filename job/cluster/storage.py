@@ -19,3 +19,12 @@ def reach(place: str | None, flink: FlinkSettings) -> None:
                 jvm().steadfence.Storage.load(str(s3_jar()), as_java_properties(flink.options))
         except (Py4JError, JavaException) as error:
             raise UserError(f"Cannot reach {place}: {root_cause(str(error))}") from None
+
+
+def pointer_to(savepoint: str) -> str:
+    """What to give Flink for a savepoint. On S3, that is the metadata file and not the folder.
+
+    Some servers, such as SeaweedFS, answer for a folder as for an empty file, which Flink would then try to read.
+    """
+    is_folder = savepoint.startswith(S3_SCHEMES) and not savepoint.endswith("/_metadata")
+    return f"{savepoint.rstrip('/')}/_metadata" if is_folder else savepoint

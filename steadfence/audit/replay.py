@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from job.cluster.positions import positions_in
+from job.cluster.storage import pointer_to
 from job.embedded import embedded_flink
 from job.errors import UserError
 from job.file_graph import run_files
@@ -71,7 +72,7 @@ class Replay:
         """Writes results as `run` does, and counts each stream. `fences` take the place of their namesakes."""
         config: list[Logged] = redrawn(self._known, self._new, fences, self.since)
         folder = Path(mkdtemp(dir=self._folder))
-        options = RESTORE | {"execution.state-recovery.path": self._savepoint}
+        options = RESTORE | {"execution.state-recovery.path": pointer_to(self._savepoint)}
         with embedded_flink(self._folder, parallelism, out / "flink.log", options) as env:
             deque(run_files(env, self.staged.deliveries, config, self.until, folder, links=True), maxlen=0)
         written = results.collect(folder / "parts", out, [self.staged.rejected], self.until)

@@ -12,3 +12,6 @@ export function selected() {
 }
 
 export const go = (...where) => location.assign(addressOf(...where));
+
+// Builds the open panel anew, as when what it shows has been changed elsewhere.
+export const showAgain = () => dispatchEvent(new Event("showagain"));

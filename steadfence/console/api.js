@@ -1,4 +1,5 @@
 // Requests to the gateway, and the token that they carry.
+import { errorOf } from "./problems.js";
 import { element } from "./shared.js";
 
 export const token = () => localStorage.getItem("token");
@@ -7,7 +8,8 @@ export function takeTokenFromAddress() {
   const given = /^#token=([^&]+)/.exec(location.hash);
   if (!given) return false;
   history.replaceState(null, "", location.pathname);
-  localStorage.setItem("token", decodeURIComponent(given[1]));
+  // Unlike decodeURIComponent, this takes a stray % as it is.
+  localStorage.setItem("token", new URLSearchParams(`token=${given[1].replaceAll("+", "%2B")}`).get("token"));
   return true;
 }
 
@@ -25,21 +27,29 @@ export function queryOf(values) {
 // The id goes in the query, since a browser or a proxy would rewrite some ids in a path, such as ".." or "a/track".
 export const pathTo = (kind, id, ending = "", query = {}) => `/v1/${kind}/-${ending}${queryOf({ id, ...query })}`;
 
-export async function request(method, path, { body, ...options } = {}) {
-  const headers = { Authorization: `Bearer ${token()}`, ...(body && { "Content-Type": "application/json" }) };
-  const response = await fetch(path, { method, headers, body: JSON.stringify(body), ...options }).catch(() => {
+// A `body` is sent as JSON, unless it is a file.
+export async function request(method, path, { body, headers, ...options } = {}) {
+  const sent = { method, body: body instanceof Blob ? body : JSON.stringify(body), ...options };
+  const response = await fetch(path, { ...sent, headers: { Authorization: `Bearer ${token()}`, ...headers } }).catch(() => {
     throw new Error("Steadfence cannot be reached. Is it still running?");
   });
   if (response.ok) return response;
-  const problem = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
-  if (response.status === 401) signOut(problem.detail);
-  throw Object.assign(new Error(problem.detail), { status: response.status });
+  const error = errorOf(response.status, await response.json().catch(() => ({})));
+  if (response.status === 401) signOut(error.message);
+  throw error;
 }
 
 export const get = async (path, query = {}) => (await request("GET", path + queryOf(query))).json();
+export const post = async (path, body, options) => (await request("POST", path, { body, ...options })).json();
 
-export async function download(path, query, name) {
-  const href = URL.createObjectURL(await (await request("GET", path + queryOf(query))).blob());
+// What is there, and the tag by which an edit says that it has seen it. Null if nothing is there.
+export async function getTagged(path) {
+  const response = await request("GET", path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+  return response && { value: await response.json(), tag: response.headers.get("ETag") };
+}
+
+export function saveAs(name, blob) {
+  const href = URL.createObjectURL(blob);
   Object.assign(element("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -1,14 +1,14 @@
 // Draws the fences, on a canvas of their own so that a moving device does not redraw them.
 import { fences } from "./fences.js";
 import { insideCount } from "./live.js";
-import { map } from "./map.js";
-import { layerOf, radiusOf } from "./shapes.js";
+import { map, toItsWidth } from "./map.js";
+import { layerOf } from "./shapes.js";
 import { colour, nameFences } from "./shared.js";
 
 const NAMED_FROM_PX = 10;
 const renderer = L.canvas({ pane: "fences" });
 const names = L.layerGroup().addTo(map);
-const COLOURS = { empty: colour("ours"), occupied: colour("enter") };
+const COLOURS = { empty: colour("ours"), occupied: colour("enter"), later: colour("track") };
 const drawn = new Map();
 let [version, hiddenKey] = [0, null];
 
@@ -26,25 +26,17 @@ export function drawFences() {
     }
     const style = { renderer, interactive: false, weight: 1.5, fillOpacity: 0.12 };
     for (const fence of wanted) {
-      if (!drawn.has(fence)) drawn.set(fence, { layers: fence.pieces.map((piece) => layerOf(piece, style).addTo(map)) });
+      const own = fence.startsAt ? { ...style, dashArray: "4 6", fillOpacity: 0 } : style;
+      if (!drawn.has(fence)) drawn.set(fence, { layers: fence.pieces.map((piece) => toItsWidth(layerOf(piece, own), piece).addTo(map)) });
     }
-    fitToView();
+    nameThem();
   }
   for (const [fence, shown] of drawn) {
-    const color = insideCount(fence) ? COLOURS.occupied : COLOURS.empty;
+    const color = fence.startsAt ? COLOURS.later : insideCount(fence) ? COLOURS.occupied : COLOURS.empty;
     if (shown.color !== color) shown.layers.forEach((layer) => layer.setStyle({ color }));
     shown.color = color;
   }
 }
 
-function fitToView() {
-  nameFences(map, names, drawn.keys(), NAMED_FROM_PX);
-  const metresPerPx = map.distance(map.containerPointToLatLng([0, 0]), map.containerPointToLatLng([100, 0])) / 100;
-  for (const [fence, { layers }] of drawn) {
-    fence.pieces.forEach((piece, at) => {
-      if (piece.type === "LineString") layers[at].setStyle({ weight: Math.max(3, (2 * radiusOf(piece)) / metresPerPx), opacity: 0.3 });
-    });
-  }
-}
-
-map.on("moveend", fitToView);
+const nameThem = () => nameFences(map, names, drawn.keys(), NAMED_FROM_PX);
+map.on("moveend", nameThem);

@@ -1,14 +1,13 @@
 // The fences that the console knows of. If there are too many, they are those in view.
-import { get, pathTo } from "./api.js";
+import { get, getTagged, pathTo } from "./api.js";
 import { boundsOf, covers, piecesOf, settingOf } from "./shapes.js";
 
 const MOST_FENCES = 5000;
 const PAGE = 1000;
-const COSTLY_CHARS = 100_000;
 
-export const fences = { byKey: new Map(), isLoaded: false, isPartial: false, isCostly: false, version: 0 };
-// By key, what the gateway said of each fence that was saved here.
-export const remarks = new Map();
+export const fences = { byKey: new Map(), isLoaded: false, isPartial: false, version: 0 };
+// By key, for each fence that was saved here: the gateway's `remarks`, and whether it `isRedrawn`.
+export const saved = new Map();
 export const keyOf = (id, owner) => JSON.stringify([id, owner || ""]);
 export const pathOf = (id, owner) => pathTo("fences", id, "", { owner });
 
@@ -19,14 +18,16 @@ export function fencesIn(features) {
     const [text, known] = [JSON.stringify(features), fences.byKey.get(key)];
     if (known?.text === text) return known;
     const [[id, owner], pieces] = [JSON.parse(key), features.flatMap((feature) => piecesOf(feature))];
-    return { key, id, owner, text, features, pieces, bounds: boundsOf(pieces) };
+    return { key, id, owner, text, features, pieces, bounds: boundsOf(pieces), startsAt: features[0].starts_at };
   });
 }
 
+// Null if there is none.
 export async function fetchFence(id, owner) {
-  const found = await get(pathOf(id, owner));
-  const parts = (found.features ?? [found]).map(({ geometry, properties }) => ({ type: "Feature", id, geometry, properties }));
-  return { ...fencesIn(parts)[0], scheduled: found.scheduled };
+  const { value, tag } = (await getTagged(pathOf(id, owner))) ?? {};
+  if (!value) return null;
+  const parts = (value.features ?? [value]).map(({ version, scheduled, ...feature }) => feature);
+  return { ...fencesIn(parts)[0], tag, scheduled: value.scheduled.filter((time) => time !== parts[0].starts_at) };
 }
 
 let latest;
@@ -44,7 +45,6 @@ export async function loadFences(view) {
   const found = fencesIn(features);
   if (found.length !== fences.byKey.size || found.some((fence) => fences.byKey.get(fence.key) !== fence)) fences.version++;
   fences.byKey = new Map(found.map((fence) => [fence.key, fence]));
-  fences.isCostly = found.reduce((chars, { text }) => chars + text.length, 0) > COSTLY_CHARS;
   fences.isPartial ||= after !== null;
   fences.isLoaded = true;
 }

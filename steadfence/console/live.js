@@ -1,15 +1,19 @@
 // What is so now, kept up from the gateway's stream.
 import { get, queryOf, token } from "./api.js";
 import { keyOf } from "./fences.js";
+import { pause } from "./widgets.js";
 
 const MOST_EVENTS = 100;
+const MOST_LISTED = 10_000;
 const LONGEST_WAIT_MS = 5000;
 
 export const live = {
   isConnected: null,
   isLoaded: false,
   isPartial: false,
+  hasEvents: false,
   devices: new Map(),
+  roster: new Map(),
   // The ids of devices to draw again.
   changed: new Set(),
   // By fence, the ids of its open visits.
@@ -19,12 +23,9 @@ export const live = {
   watchers: new Set(),
 };
 
-export const insideCount = (fence) => live.visits.get(fence.key)?.size ?? 0;
+let socket;
 
-export function forgetDevice(id) {
-  dropDevice(id);
-  live.events = live.events.filter(({ device_id }) => device_id !== id);
-}
+export const insideCount = (fence) => live.visits.get(fence.key)?.size ?? 0;
 
 function dropDevice(id) {
   live.devices.delete(id);
@@ -54,11 +55,11 @@ const TAKE = {
     }
     live.visits.clear();
     for (const visit of inside) noteVisit(visit, true);
-    Object.assign(live, { isConnected: true, isLoaded: true, isPartial: truncated, events: [] });
-    loadEvents();
+    Object.assign(live, { isConnected: true, isLoaded: true, isPartial: truncated });
+    loadEvents(socket);
   },
   fixes({ device_id, person_id, ...position }) {
-    if (!live.devices.has(device_id)) live.devices.set(device_id, { device_id, person_id, signal: "active" });
+    if (!live.devices.has(device_id)) live.devices.set(device_id, { device_id, person_id, name: live.roster.get(device_id)?.name, signal: "active" });
     change(device_id, { position, estimate: null });
   },
   synthetic(estimate) {
@@ -70,30 +71,42 @@ const TAKE = {
   },
   events(event) {
     if (event.type in OPENS) noteVisit(event, OPENS[event.type]);
-    if (event.device_name) change(event.device_id, { name: event.device_name });
-    if (event.cause === "forgotten") forgetDevice(event.device_id);
-    else if (!live.events.some(({ id }) => id === event.id)) live.events = [event, ...live.events.slice(0, MOST_EVENTS - 1)];
+    if (event.cause !== "forgotten" && !live.events.some(({ id }) => id === event.id)) live.events = [event, ...live.events.slice(0, MOST_EVENTS - 1)];
     for (const watcher of live.watchers) watcher(event);
   },
 };
 
-async function loadEvents() {
-  const { records } = await get("/v1/recent/events", { limit: MOST_EVENTS }).catch(() => ({ records: [] }));
-  const older = records.filter((record) => !live.events.some(({ id }) => id === record.id));
-  live.events = [...live.events, ...older].slice(0, MOST_EVENTS);
+// What was in the feed before this connection is dropped, since some of it may have been forgotten.
+async function loadEvents(own) {
+  const before = new Set(live.events);
+  while (own === socket) {
+    const answer = await get("/v1/recent/events", { limit: MOST_EVENTS }).catch(() => pause(1000));
+    if (!answer || own !== socket) continue;
+    const newer = live.events.filter((event) => !before.has(event) && !answer.records.some(({ id }) => id === event.id));
+    Object.assign(live, { events: [...newer, ...answer.records].slice(0, MOST_EVENTS), hasEvents: true });
+    return answer.records.toReversed().forEach((event) => live.watchers.forEach((watcher) => watcher(event)));
+  }
+}
+
+export async function loadRoster() {
+  const { devices, next } = await get("/v1/devices", { limit: MOST_LISTED });
+  live.roster = new Map(devices.map((row) => [row.device_id, row]));
+  for (const [id, device] of live.devices) if (!next || live.roster.has(id)) device.name = live.roster.get(id)?.name;
 }
 
 // Each connection starts from a snapshot, since a cursor would not bring back the fixes that it missed.
 export function follow(waitMs = 500) {
   const query = queryOf({ token: token(), stream: "events,signal,fixes,synthetic" });
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/v1/stream${query}`);
-  socket.onmessage = (message) => {
+  socket?.close();
+  const own = (socket = new WebSocket(`${location.origin.replace("http", "ws")}/v1/stream${query}`));
+  own.onmessage = (message) => {
     const { stream, data } = JSON.parse(message.data);
     waitMs = 500;
     TAKE[stream](data);
   };
-  socket.onclose = () => {
+  own.onclose = () => {
+    if (own !== socket) return;
     live.isConnected = false;
-    setTimeout(() => follow(Math.min(2 * waitMs, LONGEST_WAIT_MS)), waitMs);
+    setTimeout(() => own === socket && follow(Math.min(2 * waitMs, LONGEST_WAIT_MS)), waitMs);
   };
 }

@@ -1,5 +1,6 @@
 // The map itself: where it looks, and its background.
-import { byId } from "./shared.js";
+import { radiusOf } from "./shapes.js";
+import { byId, element } from "./shared.js";
 import { agreed, notice } from "./widgets.js";
 
 export const TOWN_ZOOM = 15;
@@ -32,6 +33,21 @@ export function bringIntoView(bounds) {
   const width = map.project(bounds.getNorthEast()).distanceTo(map.project(bounds.getSouthWest()));
   if (map.getBounds().contains(bounds) && (width > 40 || map.getZoom() >= TOWN_ZOOM)) return;
   map.fitBounds(bounds.pad(0.6), { maxZoom: 17, animate: false });
+}
+
+// A line's weight is in pixels, so a corridor must be given it anew at each zoom.
+export function toItsWidth(layer, piece) {
+  if (piece.type !== "LineString") return layer;
+  function fit() {
+    const middle = layer.getBounds().getCenter();
+    const metresPerPx = middle.distanceTo(map.unproject(map.project(middle).add([1, 0])));
+    layer.setStyle({ weight: Math.max(3, (2 * radiusOf(piece)) / metresPerPx), opacity: 0.35 });
+  }
+  return layer.on("add", () => map.on("zoomend", fit) && fit()).on("remove", () => map.off("zoomend", fit));
+}
+
+export function deviceLabel(text = "") {
+  return L.tooltip({ permanent: true, direction: "top", offset: [0, -4], className: "device" }).setContent(element("span", "", text));
 }
 
 export function showBackground(isOn) {

@@ -16,8 +16,8 @@ export function takeClicks(signal, action) {
   signal.addEventListener("abort", () => (taker = null));
 }
 
-map.on("click", ({ latlng, containerPoint }) => {
-  if (taker) return taker(latlng.wrap());
+map.on("click", ({ latlng, containerPoint, originalEvent }) => {
+  if (taker) return taker(latlng.wrap(), originalEvent);
   const [device, fence] = [deviceAt(containerPoint), fenceAt(latlng)];
   if (device) go("device", device.device_id);
   else if (fence) go("fence", fence.id, { owner: fence.owner });

@@ -1,15 +1,18 @@
 // A made-up device that drives to a spot, waits there, and is then forgotten. Its fixes go to the real job.
 import { request } from "./api.js";
-import { forgetDevice, live } from "./live.js";
-import { covers, moved } from "./shapes.js";
+import { now as gatewayTime } from "./gateway.js";
+import { live } from "./live.js";
+import { isPassing } from "./problems.js";
+import { covers, moved, settingOf } from "./shapes.js";
 import { pause } from "./widgets.js";
 
 const SPEED_MPS = 20;
 const RUN_UP_M = 80;
 const WAIT_S = 120;
+const PATIENCE_MS = 30_000;
 const BEARINGS = Array.from({ length: 16 }, (_, step) => ((step + 12) * Math.PI) / 8);
 
-// The latest one: { id, spot, fence, start, stage, events, problem }.
+// The latest one: { id, spot, fence, start, waitS, stage, events, problem }.
 export let trial = null;
 export const isRunning = () => ["driving", "parked"].includes(trial?.stage);
 
@@ -23,49 +26,61 @@ function approachTo(spot, fence) {
   return { bearing: BEARINGS[0], metres: 2 * RUN_UP_M };
 }
 
-export async function startTrial(spot, fence) {
-  await endTrial();
-  const { bearing, metres } = approachTo(spot, fence);
-  const id = `try-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
-  trial = { id, spot, fence, start: moved(spot, metres, bearing), stage: "driving", events: [] };
-  drive(trial, bearing, metres);
-}
+// Starts and ends take turns. If two overlapped, a device could be left with nobody to remove it.
+let queue = Promise.resolve();
+const inTurn = (action) => (queue = queue.catch(() => {}).then(action));
+
+export const startTrial = (spot, fence) =>
+  inTurn(async () => {
+    await end(trial);
+    const { bearing, metres } = approachTo(spot, fence);
+    const id = `try-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
+    const waitS = WAIT_S + Number((fence && settingOf(fence.features, "min_stay_s")) ?? 0);
+    trial = { id, spot, fence, waitS, start: moved(spot, metres, bearing), stage: "driving", events: [] };
+    drive(trial, bearing, metres);
+  });
+
+export const endTrial = (own = trial) => inTurn(() => end(own));
 
 async function drive(own, bearing, metres) {
   const began = Date.now();
-  try {
-    while (own === trial && isRunning()) {
-      const now = Date.now();
-      const left = metres - (SPEED_MPS * (now - began)) / 1000;
-      if (left < -SPEED_MPS * WAIT_S) return await endTrial();
-      if (left <= 0) own.stage = "parked";
-      const { lat, lng } = moved(own.spot, Math.max(0, left), bearing).wrap();
-      const fix = { device_id: own.id, ts: new Date(now).toISOString(), lat, lon: lng, accuracy_m: 4 };
+  let sentAt = began;
+  while (own === trial && isRunning()) {
+    const now = Date.now();
+    const left = metres - (SPEED_MPS * (now - began)) / 1000;
+    if (left < -SPEED_MPS * own.waitS) return endTrial(own);
+    if (left <= 0) own.stage = "parked";
+    const { lat, lng } = moved(own.spot, Math.max(0, left), bearing).wrap();
+    const fix = { device_id: own.id, ts: new Date(gatewayTime()).toISOString(), lat, lon: lng, accuracy_m: 4 };
+    try {
       await (own.sending = request("POST", "/v1/fixes", { body: fix }));
-      own.hasSent = true;
-      await pause(1000 - (Date.now() - now));
+      [sentAt, own.problem] = [now, ""];
+    } catch (error) {
+      own.problem = error.message;
+      if (!isPassing(error) || now - sentAt > PATIENCE_MS) return endTrial(own);
     }
-  } catch (error) {
-    own.problem = error.message;
-    if (own === trial) await endTrial();
+    await pause(1000 - (Date.now() - now));
   }
 }
 
 const forget = ({ id }) => request("POST", "/v1/forget", { body: { device_id: id }, keepalive: true });
 
-export async function endTrial() {
-  if (!isRunning()) return;
-  const own = Object.assign(trial, { stage: "ending" });
+async function end(own) {
+  if (own !== trial || !isRunning()) return;
+  own.stage = "ending";
   // A fix that came after the forgetting would start the device afresh.
   await Promise.allSettled([own.sending]);
-  try {
-    if (own.hasSent) await forget(own);
-    forgetDevice(own.id);
-    own.stage = "ended";
-  } catch (error) {
-    Object.assign(own, { stage: "left", problem: error.message });
+  const began = Date.now();
+  while (own.stage === "ending") {
+    try {
+      await forget(own);
+      own.stage = "ended";
+    } catch (error) {
+      if (isPassing(error) && Date.now() - began < PATIENCE_MS) await pause(1000);
+      else Object.assign(own, { stage: "left", problem: error.message });
+    }
   }
 }
 
-live.watchers.add((event) => event.device_id === trial?.id && trial.events.unshift(event));
-addEventListener("pagehide", () => isRunning() && forget(Object.assign(trial, { stage: "ended" })));
+live.watchers.add((event) => event.device_id === trial?.id && !trial.events.some(({ id }) => id === event.id) && trial.events.unshift(event));
+addEventListener("pagehide", () => (isRunning() || trial?.stage === "ending") && forget(Object.assign(trial, { stage: "ended" })));

@@ -1,5 +1,5 @@
 // The pieces that panels are made of.
-import { byId, element } from "./shared.js";
+import { byId, doubtful, element, oneTabStop } from "./shared.js";
 
 export const make = (tag, properties, ...children) =>
   Object.assign(element(tag, "", ...children.filter(Boolean)), properties);
@@ -10,6 +10,7 @@ export const heading = (text) => element("h3", "", text);
 export const quiet = (...text) => element("p", "quiet", ...text);
 export const bold = (text) => element("b", "", text);
 export const link = (text, href, className = "") => make("a", { href, className }, text);
+export const note = (...text) => element("p", "note", ...text);
 export const problemLine = () => make("p", { className: "problem", role: "alert" });
 
 export function field(label, input, hint) {
@@ -30,6 +31,12 @@ export function notice(text) {
   noticeTimer = setTimeout(() => byId("notice").replaceChildren(), 7000);
 }
 
+// The gateway calls a field by its name, such as dwell_s. Its user knows it by its label.
+function withLabels(message, form) {
+  const labelOf = (name) => form?.elements.namedItem(name)?.labels[0].firstChild.textContent;
+  return message.replace(/\b[a-z]+(_[a-z]+)+\b/g, (name) => (labelOf(name) ? `“${labelOf(name)}”` : name));
+}
+
 // It is busy and not disabled, since a disabled button loses the keyboard's focus.
 async function press(pressed, action, problem) {
   if (pressed.ariaBusy) return;
@@ -39,7 +46,7 @@ async function press(pressed, action, problem) {
     await action();
   } catch (error) {
     if (!problem) return notice(error.message);
-    problem.textContent = error.message;
+    problem.textContent = withLabels(error.message, pressed.form);
     problem.scrollIntoView({ block: "nearest" });
   } finally {
     pressed.ariaBusy = null;
@@ -70,10 +77,10 @@ export function agreed(question, text, verb) {
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
 }
 
-// A list of { key, href, mark, text, aside, more }, where text is a list in which { bold } stands out.
+// A list of { key, href, mark, text, aside, more, doubt }, where text is a list in which { bold } stands out.
 // A row stays the same element while its key is there, so that it keeps the focus.
 export function rowList(label) {
-  const node = make("ul", { className: "rows", ariaLabel: label }, element("li", "quiet", "Loading…"));
+  const node = oneTabStop(make("ul", { className: "rows", ariaLabel: label }, element("li", "quiet", "Loading…")));
   let items = new Map();
   function show(rows, otherwise) {
     items = new Map(rows.map((row) => [row.key, filled(items.get(row.key) ?? newRow(row), row)]));
@@ -94,6 +101,7 @@ function filled(item, row) {
     element("span", "", ...row.text.map((piece) => (typeof piece === "string" ? piece : bold(piece.bold)))),
     element("small", "", row.aside ?? ""),
     element("small", "more", row.more ?? ""),
+    element("small", "more", ...(row.doubt ? [doubtful(row.doubt)] : [])),
   );
   return Object.assign(item, { shown });
 }

@@ -10,7 +10,6 @@ from steadfence.explain.account import Account, Telling
 from steadfence.explain.case import Case, case_of, hear
 from steadfence.explain.causes import attempt_words, cause_words, rejection_words
 from steadfence.explain.device_config import config_for
-from steadfence.explain.event_words import REASONS
 from steadfence.explain.fence_words import fence_words
 from steadfence.explain.question import Question
 from steadfence.explain.rows import rows_of
@@ -21,6 +20,7 @@ from steadfence.tables import Visit, visits_of
 from steadfence.tables.billing import Billing
 from steadfence.tables.fold import kind_of
 from steadfence.tables.folder import Folder, FolderError
+from steadfence.wording import reason_words
 
 _AHEAD_MS = 3_600_000
 """Beyond any minimum stay, long enough for a crossing to be settled or given up."""
@@ -113,7 +113,7 @@ def account_at(
 def _withdrawals(events: list[Event], start: int, end: int, zone: tzinfo) -> list[str]:
     return [
         f"Visit {event.visit_id} was reported from {to_the_second(from_iso(event.ts), zone)}, and withdrawn: "
-        f"{REASONS.get(event.reason or '', event.reason)}."
+        f"{reason_words(event.reason)}."
         for event in {one.id: one for one in events}.values()
         if event.retracts and kind_of(event) == "enter" and from_iso(event.ts) <= end
         if max(from_iso(one.ts_latest) for one in events if one.visit_id == event.visit_id) >= start

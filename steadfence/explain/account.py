@@ -11,7 +11,7 @@ from steadfence.explain.event_words import event_words
 from steadfence.explain.fence_words import fence_words
 from steadfence.explain.rows import Row, rows_of
 from steadfence.explain.spelling import counted, to_the_second, when
-from steadfence.explain.stay_words import stay_words
+from steadfence.explain.stay_words import headline_of, stay_words
 from steadfence.explain.terms_words import appointment_words, billing_words
 from steadfence.streams import AnyEvent
 
@@ -33,7 +33,9 @@ class Telling:
         self.title, self.subject = title, subject
         self.asides = [f"A private place of {owner}"] if owner else []
         """What is no business of the customer's, and so is left off the page."""
+        self.headline = ""
         self.summary: list[str] = []
+        """One fact in each."""
         self.fence: list[str] = []
         self.events: list[tuple[str, str, str]] = []
         self.rows: list[Row] = []
@@ -41,7 +43,9 @@ class Telling:
     def lines(self) -> Iterator[str]:
         yield f"{self.title}, {self.subject}"
         yield from (f"  {aside}" for aside in self.asides)
-        yield from _paragraph(" ".join(self.summary), 2)
+        yield from ("", f"  {self.headline}", "") if self.headline else ()
+        for fact in self.summary:
+            yield from _paragraph(fact, 2)
         if self.fence:
             yield from ("", "The fence")
             yield from _paragraph(" ".join(self.fence), 2)
@@ -63,6 +67,7 @@ class Account(Telling):
     def __init__(self, case: Case, zone: tzinfo, every_fix: bool = False) -> None:
         first = case.events[0]
         super().__init__(title_of(first), f"visit {first.visit_id}", first.owner)
+        self.headline = headline_of(case.visit) if case.visit else ""
         self.summary = list(_summary(case, zone))
         self.fence = list(fence_words(case, zone))
         self.events = [

@@ -13,27 +13,10 @@ from steadfence.explain.silence_words import silence_words
 from steadfence.explain.spelling import deep, when
 from steadfence.streams import REJUDGED
 from steadfence.tables.fold import kind_of
+from steadfence.wording import CAUSES, reason_words
 from udfs.crossing.rest import REST_MS
 
 NOUNS = {"enter": "arrival", "exit": "departure", "dwell": "dwell"}
-
-_CAUSES = {
-    "initial": "The device was already inside when it was first seen clearly.",
-    "pass_through": "The device was in and out again before a full vote.",
-    "fence_changed": "The fence, or whom it applies to, had changed.",
-    "fence_removed": "The fence was removed.",
-    "forgotten": "The device was forgotten on request, which ends its visits.",
-}
-REASONS = {
-    "recovered": "the real fixes after the gap showed otherwise",
-    "lost": "the device stayed silent for too long to go on estimating",
-    "backlog": "fixes that came late showed otherwise",
-    "stray": "it came of a leap to a position that the device turned out never to have gone to",
-    "left_earlier": "the device turned out to have left before then",
-    "min_stay": "the stay turned out to be shorter than the minimum",
-    "rejudged": "its fixes were judged again afterwards, with a corrected fence or with fixes that came late",
-    "forgotten": "the device was forgotten before real fixes could confirm it",
-}
 
 
 def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
@@ -42,7 +25,7 @@ def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
 
     noun = NOUNS[kind_of(event)]
     if event.retracts:
-        yield f"The {noun} at {at(event.ts)} was withdrawn: {REASONS.get(event.reason or '', event.reason)}."
+        yield f"The {noun} at {at(event.ts)} was withdrawn: {reason_words(event.reason)}."
     elif event.confirms and event.reason == REJUDGED:
         yield f"The fixes were judged again afterwards, which put the {noun} at {at(event.ts)}."
     elif event.confirms:
@@ -64,8 +47,8 @@ def event_words(case: Case, event: Event, zone: tzinfo) -> Iterator[str]:
             else "The device was silent then, and taken to be inside."
         )
         return
-    if event.cause in _CAUSES:
-        yield _CAUSES[event.cause]
+    if event.cause in CAUSES:
+        yield CAUSES[event.cause]
     if event.ts_earliest != event.ts_latest:
         yield f"The line was crossed between {at(event.ts_earliest)} and {at(event.ts_latest)}."
     if event.evidence.silence:

@@ -1,5 +1,7 @@
 """An account as one page that loads nothing and runs no script."""
 
+from importlib.resources import files
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steadfence.explain.account import DEPTH, HEADINGS, Telling
@@ -15,5 +17,11 @@ def page_of(account: Telling, picture: Picture | None) -> str:
         lstrip_blocks=True,
     )
     return pages.get_template("page.html").render(
-        account=account, picture=picture, width=WIDTH, height=HEIGHT, headings=HEADINGS, depth=DEPTH
+        account=account,
+        picture=picture,
+        width=WIDTH,
+        height=HEIGHT,
+        headings=HEADINGS,
+        depth=DEPTH,
+        style=(files(__package__) / "page.css").read_text("utf-8"),
     )

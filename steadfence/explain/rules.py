@@ -6,16 +6,9 @@ from datetime import tzinfo
 from state_schemas.outputs import RuleEvent
 from state_schemas.times import from_iso
 from steadfence.explain.account import Telling, title_of
-from steadfence.explain.event_words import REASONS
 from steadfence.explain.spelling import lasting, to_the_second, when
 from steadfence.tables.folder import Folder
-
-_REASONS = REASONS | {
-    "recounted": "an arrival or a departure that became known later shows that the fence was not crowded then",
-    "caught_up": "the device caught up",
-    "arrived": "the device arrived in time",
-    "called_off": "the appointment was cancelled, or moved to another fence",
-}
+from steadfence.wording import reason_words
 
 
 def rule_account(folder: Folder, wanted: str, zone: tzinfo) -> Telling | None:
@@ -28,11 +21,7 @@ def rule_account(folder: Folder, wanted: str, zone: tzinfo) -> Telling | None:
     telling = Telling(title_of(named), f"event {first_id}", named.owner)
     telling.summary = list(_summary(events.get(first_id, named), zone))
     for one in events.values():
-        said = (
-            f"It was withdrawn: {_REASONS.get(one.reason or '', one.reason)}."
-            if one.retracts
-            else "It was told."
-        )
+        said = f"It was withdrawn: {reason_words(one.reason)}." if one.retracts else "It was told."
         telling.events.append((one.id, when(from_iso(one.issued_at), zone), said))
         telling.summary += [said] * bool(one.retracts)
     return telling

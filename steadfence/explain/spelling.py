@@ -12,7 +12,8 @@ def when(ms: int, zone: tzinfo) -> str:
 
 
 def to_the_second(ms: int, zone: tzinfo) -> str:
-    return when((ms + 500) // 1000 * 1000, zone)
+    """The fraction is cut off and not rounded, as on a clock, and as the pages do."""
+    return when(ms // 1000 * 1000, zone)
 
 
 def lasting(seconds: float) -> str:

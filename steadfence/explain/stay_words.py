@@ -20,6 +20,20 @@ _ENDINGS = {
 }
 
 
+def headline_of(visit: Visit) -> str:
+    """The length in round figures, for a reader who goes no further."""
+    if visit.length_s is None:
+        return ""
+
+    def roughly(seconds: float) -> str:
+        return lasting(round(seconds / 60) * 60 if seconds >= 90 else round(seconds) or seconds)
+
+    doubtful_s = visit.doubtful_s(visit.starts_at, visit.ends_at)
+    kind = "An estimated visit" if visit.provisional else "A visit"
+    doubt = f", of which {roughly(doubtful_s)} is doubtful" if doubtful_s else ""
+    return f"{kind} of about {roughly(visit.length_s)}{'' if visit.exit else ' so far'}{doubt}."
+
+
 def arrival_words(visit: Visit, zone: tzinfo) -> str:
     if visit.enter:
         return _BEGINNINGS.get(visit.enter.cause, "The device arrived {}.").format(_time(visit.enter, zone))

@@ -26,6 +26,8 @@ from steadfence.gateway.problems import answer_in_json, refusals
 from steadfence.gateway.routes import (
     console,
     day,
+    dispatch,
+    fence_file,
     fences,
     fixes,
     forget,
@@ -44,6 +46,7 @@ from steadfence.gateway.writer import Writer
 
 ROUTERS: list[APIRouter] = [
     fixes.router,
+    dispatch.router,
     present.router,
     people.router,
     visits.router,
@@ -52,9 +55,11 @@ ROUTERS: list[APIRouter] = [
     health.router,
     stream.router,
     fences.router,
+    fence_file.router,
     rows.router,
     tokens.router,
     forget.router,
+    console.router,
 ]
 """An id may hold a slash, so `/v1/fences/{id}/inside` must come before `/v1/fences/{id}`."""
 

@@ -1,6 +1,6 @@
 """What the routes share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends
@@ -11,6 +11,7 @@ from job.settings import SettingsFile
 from steadfence.gateway.editor import Editor
 from steadfence.gateway.hub import Hub
 from steadfence.gateway.intake import Intake
+from steadfence.gateway.turned_away import TurnedAway
 from steadfence.gateway.view.database import Database
 from steadfence.gateway.view.view import View
 from steadfence.gateway.writer import Writer
@@ -26,6 +27,7 @@ class Gateway:
     writer: Writer
     intake: Intake
     editor: Editor
+    turned_away: TurnedAway = field(default_factory=TurnedAway)
 
     @property
     def database(self) -> Database:

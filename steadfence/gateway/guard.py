@@ -62,6 +62,7 @@ class Guard:
                 if isinstance(error, Refusal)
                 else Refusal(500, "internal_error", "See the gateway's log.")
             )
+        self._gateway.turned_away.note(scope, refusal.problem.error, refusal.problem.detail)
         if scope["path"].startswith("/v1/owntracks") and refusal.problem.error in _NO_FAULT_OF_THE_FIX:
             refusal.status = 503
         if scope["type"] == "websocket":
@@ -85,7 +86,7 @@ class Guard:
         # A fleet's server makes a request for each fix of each vehicle, and drops those that are refused too often.
         if grant.scope not in ("admin", "fleet"):
             self._spend(grant.id, self._gateway.settings.gateway.requests_per_s, "requests with this token")
-        limit = MAX_CONFIG_BYTES if grant is ADMIN and path.startswith("/v1/fences/") else MAX_MESSAGE_BYTES
+        limit = MAX_CONFIG_BYTES if grant is ADMIN and path.startswith("/v1/fence") else MAX_MESSAGE_BYTES
         if int(headers.get(b"content-length", 0)) > limit:
             raise _too_large(limit)
         return _limited(receive, limit) if b"transfer-encoding" in headers else receive

@@ -40,6 +40,9 @@ def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def answer_in_json(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
     async def refused(request: Request, refusal: Refusal) -> JSONResponse:
+        request.app.state.gateway.turned_away.note(
+            request.scope, refusal.problem.error, refusal.problem.detail
+        )
         return refusal.response()
 
     @app.exception_handler(UserError)

@@ -91,12 +91,13 @@ FenceProperties = create_model(
 
 
 class Fence(BaseModel):
-    """A GeoJSON Feature. Only an answer has `version` and `scheduled`."""
+    """A GeoJSON Feature. Only an answer has `version`, `scheduled` and `starts_at`."""
 
     type: Literal["Feature"]
     id: str | None = None
     geometry: Shape | GeometryCollection | None
     properties: FenceProperties  # type: ignore[valid-type]
+    starts_at: str | None = Field(None, description="Only a fence that is not yet in force has it.")
     version: str | None = None
     scheduled: list[str] | None = None
 

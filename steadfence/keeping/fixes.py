@@ -27,9 +27,9 @@ class KeptFixes:
         """Those received from `since` on, and dated up to `until`. What is forgotten may be among them."""
         is_wanted = (pc.field("received_at") >= since) & (pc.field("received_at") <= received_by)
         is_wanted &= pc.field("ts") <= until
-        for segment in segments_in(self._archive / "fixes") if self._archive else ():
-            if segment.extent("received_at")[1] >= since and segment.extent("ts")[0] <= until:
-                yield from (rows.filter(is_wanted) for rows in segment.rows(device_ids))
+        if self._archive:
+            archived = archived_rows(self._archive, "received_at", since, until, device_ids)
+            yield from (rows.filter(is_wanted) for rows in archived)
         # With no archive, Kafka may hold a week, which is too much to search for a late fix.
         stops = offsets_after(self._kafka, "fixes", received_by if self._reached else min(until, received_by))
         yield from (rows.filter(is_wanted) for rows in self._later(since, stops, device_ids))
@@ -49,6 +49,15 @@ class KeptFixes:
                 self._kafka, number, offsets, is_wanted=lambda one: device_ids is None or one in device_ids
             )
             yield from (piece.rows for piece in pieces)
+
+
+def archived_rows(
+    folder: Path, time: str, since: int, until: int, device_ids: Collection[str] | None
+) -> Iterator[pa.Table]:
+    """From the files with a fix whose `time` is `since` or later, and one that is dated up to `until`."""
+    for segment in segments_in(folder / "fixes"):
+        if segment.extent(time)[1] >= since and segment.extent("ts")[0] <= until:
+            yield from segment.rows(device_ids)
 
 
 @contextmanager

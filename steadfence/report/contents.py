@@ -10,6 +10,7 @@ from steadfence.report.limits import Limits
 from steadfence.report.overdue import OverdueRow, overdue_rows
 from steadfence.report.places import Place, places_of, roads_of
 from steadfence.report.run import Run
+from steadfence.report.stops import add_stops
 from steadfence.report.tracks import add_estimates, add_tracks
 
 
@@ -41,6 +42,7 @@ def contents_of(run: Run, limits: Limits) -> Contents:
     devices, fences = choose_devices(run, limits, notes), FenceNumbers()
     add_events(run, devices, fences, limits, notes)
     add_raw(run, devices, fences, limits, notes)
+    add_stops(run, devices, limits, notes)
     add_tracks(run, devices, limits, notes)
     add_estimates(run, devices, limits, notes)
     add_counts(run, devices, fences, limits, notes)

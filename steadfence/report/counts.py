@@ -1,7 +1,7 @@
 """What happened at each fence, counted from the whole run and not from what is drawn of it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sized
+from collections.abc import Iterable, Mapping, Sized
 
 from msgspec import Struct
 
@@ -9,6 +9,7 @@ from steadfence.fence_names import label_of
 from steadfence.report.devices import FenceNumbers, ShownDevice
 from steadfence.report.limits import Limits
 from steadfence.report.run import Passage, Run
+from steadfence.tune.hourly import HOUR_MS
 
 
 class FenceCounts(Struct, array_like=True):
@@ -18,6 +19,9 @@ class FenceCounts(Struct, array_like=True):
     visits: int
     transitions: int
     raw_transitions: int
+    name: str | None
+    busiest_hour: int
+    """The most enters and exits of one device in a clock hour, ours or plain containment's."""
 
 
 def add_counts(
@@ -51,4 +55,21 @@ def fence_counts(run: Run, fences: FenceNumbers) -> list[FenceCounts]:
 
     visits = Counter(visit.fence_key for visit in run.visits)
     ours, raw = by_fence(run.transitions), by_fence(run.raw)
-    return [FenceCounts(label_of(key), visits[key], ours[key], raw[key]) for key in fences]
+    busiest = _busiest_hours(
+        {passage: [edge.ts for edge in edges] for passage, edges in run.transitions.items()}
+    )
+    busiest |= _busiest_hours(run.raw)
+    return [
+        FenceCounts(label_of(key), visits[key], ours[key], raw[key], run.fence_names.get(key), busiest[key])
+        for key in fences
+    ]
+
+
+def _busiest_hours(passages: Mapping[Passage, Iterable[int]]) -> Counter[str]:
+    busiest = Counter[str]()
+    for name, key in {passage[:2] for passage in passages}:
+        hours = Counter(
+            ts // HOUR_MS for kind in ("enter", "exit") for ts in passages.get((name, key, kind), ())
+        )
+        busiest[key] = max(busiest[key], *hours.values(), 0)
+    return busiest

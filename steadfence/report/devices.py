@@ -10,6 +10,7 @@ from steadfence.fence_names import key_in
 from steadfence.report.limits import Limits, step_for
 from steadfence.report.run import Run
 from steadfence.tables import Edge, Visit
+from steadfence.tables.day import DayPart
 from steadfence.tables.fold import kind_of
 
 EXACT_WITHIN_MS = 60_000
@@ -49,7 +50,9 @@ class ShownVisit(Struct, array_like=True):
     fence: int
     arrival: End
     departure: End | None
-    doubtful_s: float
+    sure: tuple[float, float]
+    """The rest of it is doubtful."""
+    id: str
 
 
 class ShownDevice(Struct):
@@ -57,12 +60,15 @@ class ShownDevice(Struct):
     corrections: int
     busiest_hour: int
     last_heard: float
+    name: str | None = None
     transitions: int = 0
     raw_transitions: int = 0
     track: list[int] = []
     estimates: list[list[int]] = []
     events: list[Mark] = []
     visits: list[ShownVisit] = []
+    day_parts: list[DayPart] | None = None
+    """Its stops and trips, unless they are left out."""
     raw: list[tuple[int, float]] = []
     counts: list[tuple[int, int, int]] = []
     """A fence, with our transitions there and plain containment's."""
@@ -79,7 +85,11 @@ def choose_devices(run: Run, limits: Limits, notes: list[str]) -> dict[str, Show
     """As many as the limits allow, of those with the busiest hours."""
     devices = {
         name: ShownDevice(
-            name, run.corrections[name], run.busiest_hour[name], run.seconds(run.last_heard[name])
+            name,
+            run.corrections[name],
+            run.busiest_hour[name],
+            run.seconds(run.last_heard[name]),
+            run.device_names.get(name),
         )
         for name in run.fixes
     }
@@ -99,7 +109,7 @@ def add_events(
 ) -> None:
     marks: dict[str, dict[str, Mark]] = {name: {} for name in devices}
     cut = set()
-    for event in run.read(Event):
+    for event in run.read_rejudged_too(Event):
         if (own := marks.get(event.device_id)) is not None:
             first_id = event.confirms or event.retracts or event.id
             if first_id in own or len(own) < limits.events_per_device:
@@ -162,9 +172,8 @@ def _visit(run: Run, visit: Visit, fence: int) -> ShownVisit:
         return End(run.seconds(ts), _between(run, edge.earliest, edge.latest), edge.cause, edge.provisional)
 
     departure = end(visit.ends_at, visit.exit) if visit.exit else None
-    return ShownVisit(
-        fence, end(visit.starts_at, visit.enter), departure, visit.doubtful_s(visit.starts_at, visit.ends_at)
-    )
+    since, until = map(run.seconds, visit.sure_span)
+    return ShownVisit(fence, end(visit.starts_at, visit.enter), departure, (since, until), visit.visit_id)
 
 
 def _between(run: Run, earliest: int, latest: int) -> Between:

@@ -13,6 +13,7 @@ class Limits(Struct, frozen=True):
     pairs: int = 50_000
     """Of a device and a fence, for their counts."""
     overdue: int = 1000
+    stops: int = 10_000
     fences: int = 2000
     corners: int = 300_000
     """Of all fences and bands together, and again of the roads."""

@@ -1,19 +1,29 @@
 """The page as one file, with a policy that lets it run its own script and fetch nothing."""
 
 import re
-from base64 import b64encode
 from datetime import tzinfo
-from hashlib import sha256
 from importlib.resources import files
 
 import msgspec
 from jinja2 import Environment, StrictUndefined
 
+from steadfence import wording
+from steadfence.page_policy import source_for
 from steadfence.report.contents import Contents
 
 _ASSETS = files("steadfence.report") / "assets"
 _LEAFLET = files("xstatic.pkg.leaflet") / "data"
-_SCRIPTS = ("run.js", "clock.js", "words.js", "map.js", "timeline.js", "tables.js", "views.js", "start.js")
+_SCRIPTS = (
+    "run.js",
+    "clock.js",
+    "words.js",
+    "map.js",
+    "timeline.js",
+    "tables.js",
+    "days.js",
+    "views.js",
+    "start.js",
+)
 _TILE_URL = re.compile(r"(https?://[a-zA-Z0-9.-]+(?::\d+)?)/(?:[^{}\s]|\{[zxyr]\})+")
 
 
@@ -33,14 +43,18 @@ class Tiles(msgspec.Struct, frozen=True):
 def page_of(contents: Contents, tiles: Tiles | None = None, zone: tzinfo | None = None) -> str:
     """With no zone, the page opens in its reader's."""
     leaflet = (_LEAFLET / "leaflet.js").read_text("utf-8").partition("//# sourceMappingURL")[0]
-    # The console imports it as a module. Here it is part of one script.
-    shared = re.sub(r"(?m)^export ", "", (_ASSETS / "shared.js").read_text("utf-8"))
+    # The console imports these as modules. Here they are part of one script.
+    modules = [
+        wording.as_script(),
+        *((_ASSETS / name).read_text("utf-8") for name in ("shared.js", "day.js")),
+    ]
+    shared = re.sub(r"(?m)^(export |import .*)", "", "\n".join(modules))
     script = "\n".join([leaflet, shared, *((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)])
     sheets = _LEAFLET / "leaflet.css", _ASSETS / "shared.css", _ASSETS / "report.css"
     style = "\n".join(path.read_text("utf-8") for path in sheets)
-    policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; script-src {_hash(script)}; "
+    policy = f"default-src 'none'; base-uri 'none'; form-action 'none'; script-src {source_for(script)}; "
     # Leaflet stops a tile that is still loading by pointing it at an empty picture.
-    policy += f"style-src {_hash(style)}" + (f"; img-src data: {tiles.origin}" if tiles else "")
+    policy += f"style-src {source_for(style)}" + (f"; img-src data: {tiles.origin}" if tiles else "")
 
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
@@ -54,10 +68,6 @@ def page_of(contents: Contents, tiles: Tiles | None = None, zone: tzinfo | None 
         script=script,
         style=style,
     )
-
-
-def _hash(text: str) -> str:
-    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
 
 
 def _brief(count: int) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 from pyarrow.dataset import dataset
 
-from state_schemas.config import Retune
+from state_schemas.config import Fence, Listing, Retune
 from state_schemas.outputs import Event, Overdue, Raw
 from state_schemas.times import from_iso
 from steadfence.fence_names import key_in
@@ -31,14 +31,21 @@ class Run:
         settings = [record.settings for record in self.inputs.config if isinstance(record, Retune)]
         self.has_raw = any(one.raw for one in settings)
         self._count_fixes()
+        config = sorted(
+            (one for one in self.inputs.config if isinstance(one, Fence | Listing)),
+            key=lambda one: one.starts_at,
+        )
+        self.device_names = {one.device_id: one.name for one in config if isinstance(one, Listing)}
+        self.fence_names = {one.key: _name_of(one) for one in config if isinstance(one, Fence) and one.parts}
 
         self.events, self.corrections = Counter[str](), Counter[str]()
         self.sigmas_m: dict[str, array[float]] = defaultdict(lambda: array("f"))
         """By fence version: the error of the fixes that settled its events."""
         self.visits = visits_of(self._counted_events(), self.inputs.ends_at, settings)
-        recent = dict(self.database.execute(_RECENT, [RECENT_FIXES]).fetchall())
+        self.recent: dict[str, list[int]] = dict(self.database.execute(_RECENT, [RECENT_FIXES]).fetchall())
+        """The times of each device's last fixes."""
         for visit in self.visits:
-            visit.hear(sorted(recent.get(visit.device_id, ())))
+            visit.hear(sorted(self.recent.get(visit.device_id, ())))
         self.transitions: dict[Passage, list[Edge]] = defaultdict(list)
         for visit in self.visits:
             for kind, edge in (("enter", visit.enter), ("exit", visit.exit)):
@@ -61,9 +68,13 @@ class Run:
     def read(self, kind: type[Record]) -> Iterator[Record]:
         return records_in(self.folder / f"{kind.stream}.jsonl", kind)
 
+    def read_rejudged_too(self, kind: type[Record]) -> Iterator[Record]:
+        """An earlier release wrote no stops."""
+        paths = (self.folder / f"{name}.jsonl" for name in (kind.stream, REJUDGED))
+        return chain.from_iterable(records_in(path, kind) for path in paths if path.exists())
+
     def _counted_events(self) -> Iterator[Event]:
-        again = self.folder / f"{REJUDGED}.jsonl"
-        for event in chain(self.read(Event), records_in(again, Event) if again.exists() else ()):
+        for event in self.read_rejudged_too(Event):
             self.events[event.device_id] += 1
             self.corrections[event.device_id] += event.retracts is not None
             if event.evidence.sigma_m:
@@ -107,3 +118,8 @@ class Run:
     def seconds(self, ms: int) -> float:
         """The page's time."""
         return (ms - self.starts_at) / 1000
+
+
+def _name_of(fence: Fence) -> str | None:
+    names = (value for key, value in fence.metadata.items() if key.lower() == "name")
+    return next((name for name in names if isinstance(name, str) and name != fence.id), None)

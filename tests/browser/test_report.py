@@ -7,7 +7,7 @@ import shapely
 from PIL import Image
 from playwright.sync_api import expect
 
-from state_schemas.config import Appointment, Roads
+from state_schemas.config import Appointment, Listing, Roads
 from steadfence.cli.report import report
 from tests.report.folders import FENCES, NASTY, fleet, write_report, write_results
 from tests.story import DAY, HOME, HOUR, Trip, circle, ms
@@ -112,7 +112,7 @@ def test_devices_are_ordered_and_found_and_a_correction_is_explained(page, addre
     page.fill("#search", "YARD")
     expect(names(page)).to_have_text(["tunnel"])
     names(page).click()
-    expect(page.locator("#events")).to_contain_text("the device did not enter at this time. The estimate was")
+    expect(page.locator("#events")).to_contain_text("after the gap showed otherwise. The estimate was")
     page.go_back()
     expect(names(page)).to_be_visible()
 
@@ -188,7 +188,7 @@ def test_fences_are_listed_with_both_counts_and_a_key_opens_one(page, address):
     page.press("#fences .row", "Enter")
     expect(page.locator("#fence-name")).to_be_focused()
     assert cells(page, "#visitors .row") == [["parked", "0", "60"], [NASTY, "2", "2"]]
-    expect(page.locator("#visits td:last-child")).to_have_text(["80 s"])
+    expect(page.locator("#visits td:nth-child(4)")).to_have_text(["80 s"])
     page.go_back()
     expect(page.locator("#fences .row").first).to_be_focused()
 
@@ -202,17 +202,18 @@ def test_a_click_on_a_fence_opens_it_whatever_is_drawn_there(page, address, x):
 
 def test_who_was_inside_is_told_with_how_sure_that_is(page, night):
     page.goto(night + "#fence=depot")
+    silent = f"{IMEIS[1]}Perhaps inside: not heard since 13:30:20"
     for time, inside in [
         ("13:30:05", [f"{IMEIS[1]}Inside"]),
         ("13:31", [f"{IMEIS[1]}Inside", f"{IMEIS[0]}Inside"]),
-        ("17:00", [f"{IMEIS[1]}Perhaps inside", f"{IMEIS[0]}Perhaps inside"]),
-        ("21:00", [f"{IMEIS[1]}Perhaps inside"]),
+        ("17:00", [silent, f"{IMEIS[0]}Perhaps inside: not heard from 13:31:31 to 20:31:32"]),
+        ("21:00", [silent]),
         ("09:00", []),
     ]:
         page.fill("#moment", f"2024-05-06T{time}")
         expect(page.locator("#visits td:first-child")).to_have_text(inside)
     page.press("#slider", "ArrowRight")
-    expect(page.locator("#visits-title")).to_have_text("Inside at 6 May 2024, 13:30:02")
+    expect(page.locator("#visits-title")).to_have_text("Inside at 6 May 2024, 13:30:02: 1 device")
     page.click("#any-time")
     expect(page.locator("#visits tr")).to_have_count(2)
 
@@ -221,10 +222,15 @@ def test_a_time_guessed_in_a_gap_says_so_wherever_it_shows(page, night):
     gap = "Not seen: some time between 13:31:31 and 20:31:32."
     page.goto(night + "#fence=depot")
     first_seen, slept = cells(page, "#visits tr")
-    assert first_seen[1:3] == ["13:30:01\nInside when first seen.", "Not yet\nLast heard at 13:30:20."]
+    assert first_seen[1:3] == [
+        "13:30:01\nIt was already inside when it was first seen.",
+        "Not yet\nLast heard at 13:30:20.",
+    ]
     assert slept[1].strip() == "13:30:21"
     assert slept[2].startswith("about 20:") and slept[2].endswith(gap)
-    assert slept[3].startswith("about ") and slept[3].endswith("It lasted 70 s to 7 h 1 min.")
+    assert slept[3].startswith("about ") and "It lasted 70 s to 7 h 1 min." in slept[3]
+    assert "The fixes show at least 19 s." in first_seen[3] and "is doubtful" in first_seen[3]
+    assert page.locator("#visitors path.doubted").first.bounding_box()["width"] > 100
     page.click("#visits tr:last-child button")
     expect(page.locator("#events tr").last).to_contain_text(gap)
     sure, perhaps = (page.locator(f"#lanes path.{one}").first.bounding_box() for one in ("ours", "perhaps"))
@@ -265,7 +271,7 @@ def test_times_carry_the_zones_name_across_a_change_of_clocks(page, tmp_path):
     page.goto((tmp_path / "report.html").as_uri() + "#fence=depot")
     expect(page.locator("#visits td")).to_contain_text(["van", "01:30:29 GMT-4", "01:30:09 GMT-5"])
     page.fill("#moment", "2024-11-03T01:45")
-    expect(page.locator("#visits-title")).to_have_text("Inside at 3 Nov 2024, 01:45:00 GMT-4")
+    expect(page.locator("#visits-title")).to_have_text("Inside at 3 Nov 2024, 01:45:00 GMT-4: 1 device")
 
 
 @pytest.mark.parametrize("width", [390, 1280])
@@ -291,3 +297,62 @@ def test_events_are_in_no_scroll_box_and_print_has_every_row(page, tmp_path):
     assert page.evaluate(
         "[...document.querySelectorAll('.scroll, .card')].every(one => getComputedStyle(one).overflowY === 'visible')"
     )
+
+
+@pytest.fixture(scope="module")
+def named(tmp_path_factory):
+    """A van stops by the road, and then sleeps for three hours in the depot. Another flaps at the yard."""
+    van = Trip("v7").park(-3000, seconds=600, every=20).drive(0, every=5).park(0, seconds=300, every=20)
+    van.wait(3 * HOUR).park(0, seconds=100, every=20).drive(3000, every=5).park(3000, seconds=600, every=20)
+    others = [Trip(f"other-{n}").fix(-305).drive(305) for n in range(20)]
+    flapper = Trip("flapper")
+    for _ in range(8):
+        flapper.fix(6098).fix(6102)
+    depot = circle(name="d1")
+    depot["properties"]["name"] = "Großmarkthalle"
+    fences, roster = [depot, circle(x=6000, name="yard")], [Listing("v7", "Özil")]
+    folder = tmp_path_factory.mktemp("named")
+    report(write_results(folder, [van, flapper, *others], fences, config=roster, until_s=van.t), tz="UTC")
+    return folder
+
+
+def test_names_are_shown_and_found_and_a_search_stays_with_its_list(page, named):
+    page.goto((named / "report.html").as_uri())
+    page.fill("#search", "özil")
+    expect(names(page)).to_have_text(["Özil (v7)"])
+    page.click("[data-list=fences]")
+    fences = page.locator("#fences .row > :first-child")
+    expect(fences).to_have_text(["Großmarkthalle (d1)", "yard"])
+    page.select_option("#fence-order", "flapping")
+    expect(fences).to_have_text(["yard", "Großmarkthalle (d1)"])
+
+
+def test_a_fences_visits_are_narrowed_and_a_reload_keeps_the_moment_and_the_zone(page, named):
+    page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Tokyo"})
+    page.goto((named / "report.html").as_uri() + "#fence=d1")
+    for _ in range(2):
+        page.keyboard.press("Tab")
+    expect(page.locator("#moment")).to_be_focused()
+    page.select_option("#only", "v7")
+    assert page.inner_text("#visits code") in (named / "events.jsonl").read_text()
+    page.select_option("#zone", "Asia/Tokyo")
+    page.fill("#moment", "2024-05-06T19:00")
+    page.reload()
+    expect(page.locator("#visits-title")).to_contain_text("19:00:00: 0 devices, and perhaps 1 more")
+
+
+def test_a_day_has_stops_trips_and_visits_and_no_name_breaks_on_a_phone(page, named):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((named / "report.html").as_uri() + "#device=v7")
+    expect(page.locator("#day-view li > button")).to_have_text(
+        [
+            "Stop 1, outside every fence",
+            "Trip of 3.0 km",
+            "Visit to Großmarkthalle (d1)",
+            "Stop 2, at Großmarkthalle (d1)",
+            "Trip of 3.0 km",
+            "Stop 3, outside every fence",
+        ]
+    )
+    expect(page.locator(".stop-number")).to_have_count(3)
+    assert page.locator("#events td:nth-child(3) button").first.bounding_box()["height"] < 20

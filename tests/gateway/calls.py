@@ -1,8 +1,12 @@
 """What the tests send to a gateway, and how they look at what it wrote."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
-from job.kafka.reading import records_of
+from confluent_kafka import Consumer, TopicPartition
+
+from job.kafka.clients import client_config
+from job.kafka.reading import latest_offsets, records_of
 from state_schemas.fixes import Delivery
 from tests.cluster.deployment import now_ms
 from udfs.admission.messages import decode_message
@@ -58,3 +62,10 @@ def together(*calls):
     """Each edit takes two seconds to come into force."""
     with ThreadPoolExecutor(len(calls)) as pool:
         return list(pool.map(lambda call: call(), calls))
+
+
+def commit(kafka):
+    """Says, as a job's checkpoint does, that every fix so far has been judged."""
+    ends = [TopicPartition(kafka.topic("fixes"), *end) for end in latest_offsets(kafka, "fixes").items()]
+    with closing(Consumer(client_config(kafka, {"group.id": kafka.prefix}))) as job:
+        job.commit(offsets=ends, asynchronous=False)

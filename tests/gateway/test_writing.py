@@ -277,3 +277,22 @@ def test_schemathesis_finds_no_fault(served, tmp_path):
         text=True,
     )
     assert ran.returncode == 0, ran.stdout[-6000:] + ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "bodies"),
+    [
+        ("fences/raced", [circle(radius_m) for radius_m in (50, 60, 70)]),
+        ("devices/raced", [{"name": one} for one in "abc"]),
+    ],
+)
+def test_of_two_edits_from_the_same_version_only_one_is_written(served, path, bodies):
+    def put(body, **headers):
+        return served.http.put(f"/v1/{path}", json=body, headers=headers).status_code
+
+    assert put(bodies[0], **{"If-None-Match": "*"}) == 200
+    assert put(bodies[1], **{"If-None-Match": "*"}) == 412
+    seen = {"If-Match": served.http.get(f"/v1/{path}").headers["ETag"]}
+    assert sorted(together(lambda: put(bodies[1], **seen), lambda: put(bodies[2], **seen))) == [200, 412]
+    assert served.http.delete(f"/v1/{path}", headers=seen).status_code == 412
+    assert served.http.delete(f"/v1/{path}").status_code == 200

@@ -4,7 +4,7 @@ import { health } from "../health.js";
 import { live } from "../live.js";
 import { duration, element } from "../shared.js";
 import { facts, heading, problemLine, repeat, rowList, stack, title } from "../widgets.js";
-import { clock } from "../words.js";
+import { clock, nameOf } from "../words.js";
 
 const RECORD_CHARS = 200;
 
@@ -24,12 +24,12 @@ function statusOf(status) {
   ];
 }
 
-const rowOf = (mark) => ({ device_id, reason, detail, issued_at, record }, at) => ({
+const rowOf = (mark) => ({ device_id, person_id, reason, detail, issued_at, record, times }, at) => ({
   key: at,
   mark,
-  text: [{ bold: device_id ?? "Unknown sender" }, `: ${detail || reason}`],
+  text: [{ bold: device_id ? nameOf({ device_id }) : (person_id ?? "A message that names no device") }, `: ${detail || reason}`],
   aside: issued_at && clock(issued_at),
-  more: record && record.slice(0, RECORD_CHARS) + (record.length > RECORD_CHARS ? "…" : ""),
+  more: times > 1 ? `This has happened ${times.toLocaleString("en")} times.` : record && record.slice(0, RECORD_CHARS) + (record.length > RECORD_CHARS ? "…" : ""),
 });
 
 export function healthPanel(_, signal) {
@@ -41,8 +41,9 @@ export function healthPanel(_, signal) {
     shown = now;
   });
   async function refresh() {
-    const [refused, signals] = await Promise.all([get("/v1/recent/rejected"), get("/v1/recent/signal", { limit: 200 })]);
-    rejected.show(refused.records.map(rowOf("corrected")), "Nothing was rejected.");
+    const [byJob, byGateway, signals] = await Promise.all([get("/v1/recent/rejected"), get("/v1/recent/refused"), get("/v1/recent/signal", { limit: 200 })]);
+    const unused = [...byGateway.records, ...byJob.records].sort((a, b) => (b.issued_at ?? "").localeCompare(a.issued_at ?? ""));
+    rejected.show(unused.map(rowOf("corrected")), "Nothing was rejected.");
     warnings.show(signals.records.filter(({ type }) => type === "device_warning").map(rowOf("degraded")), "None lately.");
   }
   repeat(signal, 3000, refresh, problem);

@@ -1,32 +1,52 @@
 // "Add a phone": makes it a token, and says what to type into its app.
-import { request } from "../api.js";
+import { post } from "../api.js";
 import { live } from "../live.js";
 import { element } from "../shared.js";
 import { addressOf } from "../address.js";
-import { bold, button, choice, field, form, heading, link, make, notice, quiet, repeat, stack, title } from "../widgets.js";
+import { bold, button, buttons, choice, field, form, heading, link, make, note, notice, quiet, repeat, stack, title } from "../widgets.js";
 
 const LOOPBACK = /^(localhost|.*\.localhost|127\..*|\[::1\]|0\.0\.0\.0)$/;
+// The token says which device it is, so the app's user name does not matter. One with a colon would spoil the password.
+const USER = "phone";
+const query = (values) => Object.entries(values).map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join("&");
+
+// For each app: how to set it up by hand, what to type, and if it has one, its own link for all that and how to use it.
 const APPS = {
-  OwnTracks: (base, id, token) => [
-    "In its settings, set the mode to HTTP, and turn authentication on. It reports only about every 500 m until you set locatorDisplacement to 50. On an iPhone, choose Move mode too.",
-    { URL: `${base}/v1/owntracks`, "User ID": id, Password: token },
-  ],
-  Overland: (base, id, token) => [
-    "In its settings, tap the server URL, and then turn tracking on.",
-    { "Receiver endpoint": `${base}/v1/overland`, "Access token": token, "Device ID": id },
-  ],
-  "Traccar Client": (base, id, token) => [
-    "Change these settings, and then turn tracking on.",
-    { "Server URL": `${base}/v1/osmand/${token}`, "Device identifier": id },
-  ],
-  OsmAnd: (base, id, token) => [
-    "In the settings of its trip recording, turn on online tracking. It reports while it records a trip.",
-    { "Web address": `${base}/v1/osmand/${token}?lat={0}&lon={1}&timestamp={2}&accuracy={3}` },
-  ],
+  OwnTracks(base, id, password) {
+    const url = `${base}/v1/owntracks`;
+    const settings = { _type: "configuration", mode: 3, url, auth: true, username: USER, password, locatorDisplacement: 50 };
+    return {
+      how: "In its settings, set the mode to HTTP, and turn authentication on. It reports only about every 500 m until you set locatorDisplacement to 50. On an iPhone, choose Move mode too.",
+      values: { URL: url, "User ID": USER, Password: password },
+      link: `owntracks:///config?${query({ inline: btoa(JSON.stringify(settings)) })}`,
+      scan: "Point the phone’s camera at this, and open it in OwnTracks. If the app refuses, allow external configuration in its settings.",
+    };
+  },
+  Overland: (base, id, token) => ({
+    how: "In its settings, tap the server URL, and then turn tracking on.",
+    values: { "Receiver endpoint": `${base}/v1/overland`, "Access token": token, "Device ID": id },
+    link: `overland://setup?${query({ url: `${base}/v1/overland`, token, device_id: id })}`,
+    scan: "Point the phone’s camera at this, open it in Overland, and turn tracking on.",
+  }),
+  "Traccar Client": (base, id, token) => ({
+    how: "Change these settings, and then turn tracking on.",
+    values: { "Server URL": `${base}/v1/osmand/${token}`, "Device identifier": id },
+    link: `${base}/v1/osmand/${token}?${query({ id })}`,
+    scan: "Scan this with the QR button in Traccar Client’s settings, and turn tracking on.",
+  }),
+  OsmAnd(base, id, token) {
+    const link = `${base}/v1/osmand/${token}?lat={0}&lon={1}&timestamp={2}&accuracy={3}`;
+    return {
+      how: "In the settings of its trip recording, turn on online tracking. It reports while it records a trip.",
+      values: { "Web address": link },
+      link,
+      scan: "OsmAnd takes no link. Point the phone’s camera at this, copy the text, and paste it as the web address.",
+    };
+  },
 };
 
 function copyable([label, value]) {
-  const input = make("input", { value, readOnly: true, ariaLabel: label, onfocus: () => input.select() });
+  const input = make("textarea", { value, readOnly: true, rows: Math.ceil(value.length / 26), ariaLabel: label, onfocus: () => input.select() });
   const copy = () => {
     input.select();
     // navigator.clipboard is missing on a plain http address.
@@ -36,9 +56,7 @@ function copyable([label, value]) {
 }
 
 const loopbackNote = () =>
-  element(
-    "p",
-    "note",
+  note(
     bold("A phone cannot reach this address. "),
     `${location.hostname} means “this computer”. Start Steadfence with `,
     element("code", "", "steadfence up --host 0.0.0.0"),
@@ -65,20 +83,28 @@ export function phonePanel(_, signal) {
 
   async function show() {
     const [url, subject, person_id] = [base(), id.value.trim(), person.value.trim() || undefined];
+    if (!subject) throw new Error("Give the phone a name.");
     // Another app or address needs no new token.
     if (made?.subject !== subject || made.person_id !== person_id) {
-      const answer = await request("POST", "/v1/tokens", { body: { scope: "device", subject, person_id, new_device: true } });
-      made = { subject, person_id, token: (await answer.json()).token };
+      const { token } = await post("/v1/tokens", { scope: "device", subject, person_id, new_device: true });
+      made = { subject, person_id, token };
     }
-    const [how, values] = APPS[app.value](url, subject, made.token);
+    const { how, values, link: text, scan } = APPS[app.value](url, subject, made.token);
+    const code = await post("/v1/console/qr-code", { text }).catch(() => null);
     settings.replaceChildren(
-      heading(`Type this into ${app.value}`),
+      stack(
+        code && heading("Scan this"),
+        code && element("p", "", scan),
+        code && make("img", { src: code.picture, className: "qr", alt: `A QR code with the settings for ${app.value}` }),
+        !text.startsWith("http") && buttons(link(`Open in ${app.value} on this phone`, text, "button")),
+      ),
+      heading(`Or type this into ${app.value}`),
       element("p", "", how),
       ...Object.entries(values).map(copyable),
       quiet("The token is shown only now. It can send this phone’s positions, and read nothing."),
     );
-    if (url.startsWith("http:")) settings.append(element("p", "note", "Plain http is not encrypted. Beyond a network that you trust, use an https proxy or a VPN."));
-    settings.scrollIntoView({ block: "nearest" });
+    if (url.startsWith("http:")) settings.append(note("Plain http is not encrypted. Beyond a network that you trust, use an https proxy or a VPN."));
+    settings.scrollIntoView({ block: "start" });
   }
 
   repeat(signal, 500, () => {

@@ -1,9 +1,9 @@
 // Lists of visits, and one visit with its explanation.
 import { addressOf } from "../address.js";
-import { download, get } from "../api.js";
+import { get, queryOf, request, saveAs } from "../api.js";
 import { element } from "../shared.js";
 import { button, buttons, facts, field, heading, link, make, problemLine, quiet, repeat, rowList, stack, title } from "../widgets.js";
-import { ZONE, placeOf, visitRow } from "../words.js";
+import { ZONE, dayAfter, nameOf, placeOf, visitRow } from "../words.js";
 
 const MOST_ROWS = 50;
 
@@ -15,29 +15,39 @@ export function visitList(filter, signal, head = heading("Visits")) {
     more.textContent = next ? `These are the latest ${MOST_ROWS}. The CSV has them all.` : "";
   }
   repeat(signal, 2000, refresh, problem);
-  const save = button("Export CSV", () => download("/v1/visits", { ...filter(), tz: ZONE, format: "csv" }, "visits.csv"));
+  const csv = () => request("GET", `/v1/visits${queryOf({ ...filter(), tz: ZONE, format: "csv" })}`);
+  const save = button("Export CSV", async () => saveAs("visits.csv", await (await csv()).blob()));
   return stack(element("div", "pair", head, save), problem, list.node, more);
 }
 
 export function visitsPanel({ from = "", to = "" }, signal) {
   const onchange = () => history.replaceState(null, "", addressOf("visits", "", { from: first.value, to: last.value }));
   const [first, last] = [from, to].map((value) => make("input", { type: "date", value, onchange, max: "9998-12-31" }));
-  const dayAfter = (day) => day && new Date(Date.parse(day) + 86_400_000).toISOString().slice(0, 10);
-  const filter = () => ({ from: first.value, to: dayAfter(last.value) });
+  const filter = () => ({ from: first.value, to: last.value && dayAfter(last.value) });
   const list = visitList(filter, signal, title("Visits"));
   list.firstChild.after(buttons(field("First day", first), field("Last day", last)));
   return list;
 }
 
-export function visitPanel({ id, device, fence, owner }) {
-  const path = `/v1/visits/${encodeURIComponent(id)}/explanation`;
-  const [explanation, problem] = [stack(), problemLine()];
-  const page = () => download(path, { tz: ZONE, format: "html" }, "visit.html");
+// The page is the very one that a customer would get. The frame lets it run no script.
+function framed(page) {
+  const frame = make("iframe", { title: "The explanation", sandbox: "allow-same-origin", srcdoc: page });
+  frame.onload = () => {
+    const root = frame.contentDocument.documentElement;
+    new ResizeObserver(() => (frame.style.height = `${root.offsetHeight}px`)).observe(root);
+  };
+  return frame;
+}
+
+export function visitPanel({ id, device, fence, owner }, signal) {
+  const path = `/v1/visits/${encodeURIComponent(id)}/explanation${queryOf({ tz: ZONE, format: "html" })}`;
+  const explanation = stack();
   async function explain() {
     explanation.replaceChildren(quiet("Reading the fixes behind this visit. It takes some seconds."));
     try {
-      const { text } = await get(path, { tz: ZONE });
-      explanation.replaceChildren(make("pre", { tabIndex: 0 }, text), buttons(button("Save as a page for a customer", page, { problem })));
+      const page = await (await request("GET", path, { signal })).text();
+      const save = () => saveAs("visit.html", new Blob([page], { type: "text/html" }));
+      explanation.replaceChildren(buttons(button("Save as a page for a customer", save)), framed(page));
     } catch (error) {
       explanation.replaceChildren(element("p", "problem", error.message), buttons(button("Try again", explain)));
     }
@@ -46,11 +56,10 @@ export function visitPanel({ id, device, fence, owner }) {
   return stack(
     title("Visit"),
     facts([
-      ["Device", device && link(device, addressOf("device", device))],
+      ["Device", device && link(nameOf({ device_id: device }), addressOf("device", device))],
       ["Fence", fence && link(placeOf({ fence_id: fence, owner }), addressOf("fence", fence, { owner }))],
     ]),
     heading("Why Steadfence says so"),
     explanation,
-    problem,
   );
 }

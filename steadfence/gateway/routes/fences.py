@@ -14,12 +14,13 @@ from state_schemas.settings import Settings
 from state_schemas.times import to_iso
 from steadfence.editing.consent import unlinked_recipients
 from steadfence.editing.fence_edits import require_now
-from steadfence.editing.plan import ASKED_FOR
+from steadfence.editing.plan import ASKED_FOR, Schedule
 from steadfence.editing.report import push_notes, reading_notes
 from steadfence.editing.review import review
 from steadfence.gateway import schemas
 from steadfence.gateway.access import AsAdminOrPerson, AsReaderOrPerson, require_person
 from steadfence.gateway.bodies import id_in, object_in, takes
+from steadfence.gateway.conditions import require_unchanged, tag_of, tagged, turn_for
 from steadfence.gateway.context import Gateway, TheGateway
 from steadfence.gateway.problems import Refusal, refusals
 from steadfence.gateway.routes.present import After, Limit
@@ -32,7 +33,7 @@ from steadfence.readers.fences import FenceFile, fences_among
 from udfs.fences.errors import quoted
 from udfs.people.owner import MAX_PLACES
 
-router = APIRouter(tags=["fences"], responses=refusals(404))
+router = APIRouter(tags=["fences"], responses=refusals(404, 412))
 
 _decode_link = Decoder[Link](Link)
 _PAGE_CHARS = 8 * 2**20
@@ -87,13 +88,13 @@ def fences(
     within = (
         f"north >= :south AND south <= :north AND (east >= :west {joint} west <= :east)" if bbox else "TRUE"
     )
-    query = f"""SELECT fence_id, features, min(starts_at) FROM fences WHERE {_DRAWN} AND fence_id > :after
+    query = f"""SELECT fence_id, features, min(starts_at) AS starts_at FROM fences WHERE {_DRAWN} AND fence_id > :after
         GROUP BY fence_id HAVING {within} ORDER BY fence_id"""
     features: list[dict[str, Any]] = []
     count, chars, following = 0, 0, None
     with gateway.database.reading() as view:
         for row in view.execute(query, values):
-            parts = _features(row)
+            parts = _features(row, values["now"])
             if any(q.casefold() in name.casefold() for name in _names(parts)):
                 if count == limit or chars > _PAGE_CHARS:
                     following = features[-1]["id"]
@@ -113,13 +114,12 @@ def fence(id: str, grant: AsReaderOrPerson, gateway: TheGateway, owner: Owner = 
     key = fence_key(id, owner or None)
     for row in gateway.database.rows(query, {"owner": owner, "now": now, "id": id}):
         if version := schedule.at(key, row["starts_at"]):
-            parts = _features(row)
+            parts = _features(row, now)
             whole = (
                 parts[0] if len(parts) == 1 else {"type": "FeatureCollection", "id": id, "features": parts}
             )
-            return _geojson(
-                whole | {"version": version.version, "scheduled": [*map(to_iso, schedule.changes(key))]}
-            )
+            about = {"version": version.version, "scheduled": [*map(to_iso, schedule.changes(key))]}
+            return tagged(_geojson(whole | about), _tag(schedule, key))
     raise _unknown(id)
 
 
@@ -131,14 +131,16 @@ async def put_fence(
     id, owner, document = id_in("The id", id), _owner(grant, owner), await object_in(request)
     settings = gateway.intake.settings
     found = await run_in_threadpool(_read, document, id, grant, owner, settings)
-    now, first = await gateway.editor.refresh(), found.fences[0].fence
-    require_now(found, now)
-    if first.owner and first.parts:
-        _check_place(gateway, grant, first, now)
-    schedule = schedule_of(gateway.database, id, {"", first.owner or ""}, now, settings)
-    steps = await run_in_threadpool(schedule.push, found, False)
-    check = await run_in_threadpool(list, review(found, settings))
-    in_force_at = await gateway.editor.enact([step.message for step in steps])
+    first, check = found.fences[0].fence, await run_in_threadpool(list, review(found, settings))
+    async with turn_for("fence", first.key):
+        now = await gateway.editor.refresh()
+        require_now(found, now)
+        if first.owner and first.parts:
+            _check_place(gateway, grant, first, now)
+        schedule = schedule_of(gateway.database, id, {"", first.owner or ""}, now, settings)
+        require_unchanged(request, _tag(schedule, first.key), f"the fence {quoted(id)}")
+        steps = await run_in_threadpool(schedule.push, found, False)
+        in_force_at = await gateway.editor.enact([step.message for step in steps])
     notes = [*reading_notes(found), *push_notes(found, None if grant.scope == "person" else schedule)]
     notes += [f"This place {remark}." for _, remark in _unlinked(gateway, first)]
     return Pushed(
@@ -154,16 +156,26 @@ async def put_fence(
 
 
 @router.delete("/v1/fences/{id:path}")
-async def delete_fence(id: str, grant: AsAdminOrPerson, gateway: TheGateway, owner: Owner = "") -> Removed:
+async def delete_fence(
+    id: str, request: Request, grant: AsAdminOrPerson, gateway: TheGateway, owner: Owner = ""
+) -> Removed:
     """It closes the fence's visits, and cancels its later versions."""
     owner = _owner(grant, owner)
-    schedule = schedule_of(
-        gateway.database, id, [owner], await gateway.editor.refresh(), gateway.intake.settings
-    )
-    messages = [step.message for key in schedule.ids() for step in schedule.remove(key)]
-    if not messages:
-        raise _unknown(id)
-    return Removed(in_force_at=to_iso(await gateway.editor.enact(messages)))
+    async with turn_for("fence", key := fence_key(id, owner or None)):
+        now = await gateway.editor.refresh()
+        schedule = schedule_of(gateway.database, id, [owner], now, gateway.intake.settings)
+        if key not in schedule.ids():
+            raise _unknown(id)
+        require_unchanged(request, _tag(schedule, key), f"the fence {quoted(id)}")
+        messages = [step.message for step in schedule.remove(key)]
+        return Removed(in_force_at=to_iso(await gateway.editor.enact(messages)))
+
+
+def _tag(schedule: Schedule, key: str) -> str | None:
+    """Of the version in force and all that are scheduled."""
+    versions = {0: schedule.at(key, schedule.now), **schedule.changes(key)}
+    named = [(start, fence and fence.version) for start, fence in versions.items()]
+    return tag_of(named) if any(versions.values()) else None
 
 
 def _read(document: dict[str, Any], fence_id: str, grant: Grant, owner: str, settings: Settings) -> FenceFile:
@@ -228,15 +240,18 @@ def _box(bbox: str) -> dict[str, Any]:
         raise Refusal(400, "bad_request", "Give bbox as west,south,east,north, in degrees.") from None
 
 
-def _features(row: Row) -> list[dict[str, Any]]:
+def _features(row: Row, now: int) -> list[dict[str, Any]]:
+    own = {"type": "Feature", "id": row["fence_id"]}
+    own |= {"starts_at": to_iso(row["starts_at"])} if row["starts_at"] > now else {}
     return [
-        _unmarked(feature) | {"type": "Feature", "id": row["fence_id"], "properties": _properties(feature)}
+        _unmarked(feature) | own | {"properties": _properties(feature)}
         for feature in json.loads(row["features"])
     ]
 
 
 def _unmarked(feature: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in feature.items() if key not in (ASKED_FOR, "version", "scheduled")}
+    added = (ASKED_FOR, "version", "scheduled", "starts_at")
+    return {key: value for key, value in feature.items() if key not in added}
 
 
 def _properties(feature: object) -> dict[str, Any]:

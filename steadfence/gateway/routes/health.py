@@ -10,11 +10,13 @@ from pydantic import BaseModel
 from job.cluster.health import problems_of, read_vitals
 from job.cluster.rest import Cluster
 from job.errors import UserError
+from state_schemas.times import to_iso
 from steadfence.gateway.access import AsReader
 from steadfence.gateway.context import Gateway, TheGateway
 from steadfence.gateway.problems import Refusal, refusals
 from steadfence.gateway.routes.present import as_json
 from steadfence.gateway.view.follower import now_ms
+from steadfence.gateway.view.forgotten import forgotten_at
 from steadfence.keeping.state import state_of
 from steadfence.webhooks.health import delivery_problems
 
@@ -37,6 +39,18 @@ class Status(BaseModel):
     restarts: int | None
     subscribers: int
     history: dict[str, Any]
+
+
+class RefusedMessage(BaseModel):
+    device_id: str | None
+    person_id: str | None
+    detail: str
+    issued_at: str
+    times: int
+
+
+class RefusedMessages(BaseModel):
+    records: list[RefusedMessage]
 
 
 class Recent(BaseModel):
@@ -85,6 +99,19 @@ def status(grant: AsReader, gateway: TheGateway) -> Status:
         subscribers=len(gateway.hub.subscribers),
         history=msgspec.to_builtins(state_of(gateway.database.folder)),
     )
+
+
+@router.get("/v1/recent/refused")
+async def refused(grant: AsReader, gateway: TheGateway) -> RefusedMessages:
+    """The latest messages of fixes that this gateway has refused whole since it started, newest first."""
+    with gateway.database.reading() as view:
+        return RefusedMessages(
+            records=[
+                RefusedMessage(issued_at=to_iso(one.at), **one._asdict())
+                for one in gateway.turned_away.newest_first()
+                if one.at > forgotten_at(view, one.device_id, one.person_id)
+            ]
+        )
 
 
 @router.get("/v1/recent/{stream}", response_model=Recent)

@@ -1,6 +1,5 @@
 """Who is inside, where a device is, and who is nearby."""
 
-from itertools import pairwise
 from typing import Annotated, Any
 
 import msgspec
@@ -9,13 +8,13 @@ from pydantic import BaseModel, Field
 
 from state_schemas.codec import Decoder
 from state_schemas.config import Listing
-from state_schemas.times import to_iso
 from steadfence.gateway.access import AsReader, AsReaderOrPerson, require_person
+from steadfence.gateway.conditions import tag_of_row, tagged
 from steadfence.gateway.context import TheGateway
 from steadfence.gateway.problems import Refusal, refusals
 from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.follower import now_ms
-from steadfence.gateway.view.present import DEVICES, INSIDE, NEARBY, as_device, as_plain
+from steadfence.gateway.view.present import DEVICES, INSIDE, NEARBY, UNHEARD, as_device, as_plain
 
 router = APIRouter(tags=["now"], responses=refusals(404))
 
@@ -64,16 +63,15 @@ class Whereabouts(BaseModel):
 class Device(Whereabouts):
     group: list[str]
     metadata: dict[str, Any]
+    max_stop_s: float | None
+    silent_s: float | None
+    listed: bool = Field(description="Whether it is in the roster.")
     visits: list[OpenVisit]
 
 
 class Positions(BaseModel):
     devices: list[Whereabouts]
     next: str | None
-
-
-class Track(BaseModel):
-    fixes: list[Position]
 
 
 class Friend(BaseModel):
@@ -122,32 +120,17 @@ def positions(
     grant: AsReader,
     gateway: TheGateway,
     q: Annotated[str, Query(description="Part of an id, a name or a person.", max_length=256)] = "",
+    unheard: Annotated[bool, Query(description="Also the roster's devices that have no position.")] = False,
     limit: Limit = 1000,
     after: After = "",
 ) -> Response:
     """The last position of each device that was heard in the past week, or is inside a fence."""
-    matching = (
-        "instr(lower(device_id || ' ' || coalesce(name, '') || ' ' || coalesce(person_id, '')), lower(?))"
-    )
-    heard = f"SELECT * FROM ({DEVICES}) WHERE ts IS NOT NULL"
-    query = f"{heard} AND device_id > ? AND {matching} ORDER BY device_id LIMIT ?"
-    rows = gateway.database.rows(query, [after, q, limit + 1])
+    names = "device_id || ' ' || coalesce(name, '') || ' ' || coalesce(person_id, '')"
+    query = f"""SELECT * FROM ({DEVICES} WHERE ts IS NOT NULL {f"UNION ALL {UNHEARD}" if unheard else ""})
+        WHERE device_id > :after AND (:q = '' OR instr(casefold({names}), :q)) ORDER BY device_id LIMIT :limit"""
+    rows = gateway.database.rows(query, {"after": after, "q": q.casefold(), "limit": limit + 1})
     following = rows[limit - 1]["device_id"] if len(rows) > limit else None
     return as_json({"devices": list(map(as_device, rows[:limit])), "next": following})
-
-
-@router.get("/v1/devices/{id:path}/track", response_model=Track)
-def track(id: str, grant: AsReader, gateway: TheGateway) -> Response:
-    """A device's recent fixes as they were sent, in order: about the last hour, and one for each 5 s at most."""
-    rows = gateway.database.rows(
-        "SELECT ts, lat, lon, accuracy_m FROM tracks WHERE device_id = ? ORDER BY ts", [id]
-    )
-    # The ring also holds odd fixes from long before, in the slots that no later one has taken.
-    steps = sorted(later["ts"] - row["ts"] for row, later in pairwise(rows))
-    since = rows[-1]["ts"] - max(3_600_000, 100 * steps[len(steps) // 2]) if steps else 0
-    return as_json(
-        {"fixes": [as_plain(row) | {"ts": to_iso(row["ts"])} for row in rows if row["ts"] >= since]}
-    )
 
 
 @router.get("/v1/devices/{id:path}", response_model=Device)
@@ -166,7 +149,9 @@ def device(id: str, grant: AsReaderOrPerson, gateway: TheGateway) -> Response:
     found = as_device((id, listing.name, holder, *(heard[3:] if heard else [None] * 7)))
     if not (found["position"] or visits or listed):
         raise Refusal(404, "not_found", f"No device {id!r:.80} has been heard of, or is in the roster.")
-    return as_json(found | {"group": sorted(listing.groups), "metadata": listing.metadata, "visits": visits})
+    row = {"group": sorted(listing.groups), "metadata": listing.metadata, "listed": bool(listed)}
+    limits = {"max_stop_s": listing.max_stop_s, "silent_s": listing.silent_s}
+    return tagged(as_json(found | row | limits | {"visits": visits}), tag_of_row(listing if listed else None))
 
 
 @router.get("/v1/people/{id:path}/nearby")

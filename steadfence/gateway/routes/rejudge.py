@@ -10,7 +10,7 @@ from job.kafka.reading import latest_offsets
 from state_schemas.times import ALWAYS, to_iso
 from steadfence.gateway.access import AsAdmin
 from steadfence.gateway.bodies import id_in, model_in, takes
-from steadfence.gateway.commands import Failed, output_of
+from steadfence.gateway.commands import Failed, output_of, while_wanted
 from steadfence.gateway.context import TheGateway
 from steadfence.gateway.editor import until
 from steadfence.gateway.problems import Refusal, refusals
@@ -74,7 +74,8 @@ async def rejudge(request: Request, grant: AsAdmin, gateway: TheGateway) -> Resp
         raise Refusal(429, "busy", "Another rejudge is running. Try again when it has ended.")
     try:
         async with _REJUDGING, asyncio.timeout(_REJUDGE_S):
-            answer = await output_of(gateway.settings, gateway.database.folder, "rejudge", *options)
+            work = output_of(gateway.settings, gateway.database.folder, "rejudge", *options)
+            answer = await (work if scope.apply else while_wanted(request, work))
     except TimeoutError:
         raise Refusal(503, "too_slow", f"It took over {_REJUDGE_S} s. Use `steadfence rejudge`.") from None
     except Failed as error:

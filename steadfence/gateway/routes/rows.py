@@ -1,5 +1,7 @@
 """Links, the roster and appointments. Each is given as it is taken."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Annotated, Any
 
 import msgspec
@@ -7,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from state_schemas.codec import Decoder
-from state_schemas.config import Invitation, Link, Listing, Row
+from state_schemas.config import LEAD_MS, Invitation, Link, Listing, Row
 from state_schemas.outputs import Rejected
 from state_schemas.record import replace
 from state_schemas.times import ALWAYS, to_iso
@@ -24,21 +26,33 @@ from steadfence.editing.row_edits import (
 from steadfence.editing.standing import Standing
 from steadfence.gateway.access import AsAdmin, AsAdminOrPerson, AsReader, AsReaderOrPerson, require_person
 from steadfence.gateway.bodies import id_in, object_in, takes
+from steadfence.gateway.conditions import require_unchanged, tag_of_row, tagged, turn_for
 from steadfence.gateway.context import Gateway, TheGateway
 from steadfence.gateway.problems import Refusal, refusals
 from steadfence.gateway.routes.present import After, Limit, as_json
 from steadfence.gateway.tokens import Grant
+from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.schedules import schedule_of
 from udfs.admission import values
 from udfs.config.messages import Message, decode_config, encode_config, invitation_message, link_message
 from udfs.fences.errors import quoted
 
-router = APIRouter(tags=["links, roster and appointments"], responses=refusals(404))
+router = APIRouter(tags=["links, roster and appointments"], responses=refusals(404, 412))
 
 _decode, _decode_link = Decoder[Row](Row), Decoder[Link](Link)
 MAX_INVITATIONS = 100
 """That one person has sent, and that are still open."""
-_READ_ONLY = ("in_force_at", "changed", "pending", "invited_by", "signal", "position", "heard_at", "visits")
+_READ_ONLY = (
+    "in_force_at",
+    "changed",
+    "pending",
+    "invited_by",
+    "signal",
+    "position",
+    "heard_at",
+    "visits",
+    "listed",
+)
 """So that what was got can be put back."""
 _STOP = {
     "device_id": "van-7",
@@ -223,16 +237,16 @@ def roster(grant: AsReaderOrPerson, gateway: TheGateway, limit: Limit = 1000, af
 @router.put("/v1/devices/{id:path}", openapi_extra=takes(ListingBody, {"name": "Van 7", "group": ["vans"]}))
 async def put_device(id: str, request: Request, grant: AsAdmin, gateway: TheGateway) -> Edited:
     wanted = await _record(request, "device", {"device_id": id_in("The id", id)})
-    await gateway.editor.refresh()
-    return await _enact(gateway, plan_roster(_listed(gateway, wanted.device_id), [wanted]), wanted)
+    async with _editing(request, gateway, "device", wanted.device_id) as listed:
+        return await _enact(gateway, plan_roster(listed, [wanted]), wanted)
 
 
 @router.delete("/v1/devices/{id:path}")
-async def delete_device(id: str, grant: AsAdmin, gateway: TheGateway) -> Edited:
+async def delete_device(id: str, request: Request, grant: AsAdmin, gateway: TheGateway) -> Edited:
     """It leaves the roster, and is still tracked. `/v1/forget` erases it."""
-    await gateway.editor.refresh()
-    old = _one(_listed(gateway, id).roster, f"device {quoted(id)} in the roster")
-    return await _enact(gateway, RowPlan([("remove", Listing(id, removed=True))], 0), old)
+    async with _editing(request, gateway, "device", id) as listed:
+        old = _one(listed.roster, f"device {quoted(id)} in the roster")
+        return await _enact(gateway, RowPlan([("remove", Listing(id, removed=True))], 0), old)
 
 
 @router.get("/v1/appointments", response_model=Appointments)
@@ -250,14 +264,21 @@ def appointments(
 
 @router.get("/v1/appointments/{id:path}", response_model=Appointment)
 def appointment(id: str, grant: AsReader, gateway: TheGateway) -> Response:
-    return as_json(_shown(_one(_booked(gateway, id).appointments, f"appointment {quoted(id)}")))
+    found = _one(_booked(gateway, id).appointments, f"appointment {quoted(id)}")
+    return tagged(as_json(_shown(found)), tag_of_row(found))
 
 
 @router.put("/v1/appointments/{id:path}", openapi_extra=takes(AppointmentBody, _STOP))
 async def put_appointment(id: str, request: Request, grant: AsAdmin, gateway: TheGateway) -> Edited:
     """A time with no zone is in UTC."""
     wanted = await _record(request, "appointment", {"id": id_in("The id", id)})
-    now = await gateway.editor.refresh()
+    async with _editing(request, gateway, "appointment", wanted.id) as booked:
+        _require_fence(gateway, wanted)
+        return await _enact(gateway, plan_appointments(booked, [wanted]), wanted)
+
+
+def _require_fence(gateway: Gateway, wanted: Any) -> None:
+    now = now_ms() + LEAD_MS
     fleet = Fleet(_listed(gateway, wanted.device_id).roster.values())
     owners = {"", *fleet.people_of(wanted.device_id)}
     schedule = schedule_of(gateway.database, wanted.fence_id, owners, now, gateway.intake.settings)
@@ -270,15 +291,24 @@ async def put_appointment(id: str, request: Request, grant: AsAdmin, gateway: Th
         fleet.fence_for({key: one for key, one in versions if one}, wanted.device_id, wanted.fence_id)
     except values.Refusal as refusal:
         raise Refusal(400, "bad_appointment", f"Nothing was written: {refusal.detail}.") from None
-    return await _enact(gateway, plan_appointments(_booked(gateway, wanted.id), [wanted]), wanted)
 
 
 @router.delete("/v1/appointments/{id:path}")
-async def delete_appointment(id: str, grant: AsAdmin, gateway: TheGateway) -> Edited:
-    await gateway.editor.refresh()
-    booked = _booked(gateway, id)
-    old = _one(booked.appointments, f"appointment {quoted(id)}")
-    return await _enact(gateway, plan_cancelling(booked, [id]), old)
+async def delete_appointment(id: str, request: Request, grant: AsAdmin, gateway: TheGateway) -> Edited:
+    async with _editing(request, gateway, "appointment", id) as booked:
+        old = _one(booked.appointments, f"appointment {quoted(id)}")
+        return await _enact(gateway, plan_cancelling(booked, [id]), old)
+
+
+@asynccontextmanager
+async def _editing(request: Request, gateway: Gateway, kind: str, id: str) -> AsyncIterator[Standing]:
+    """Gives a device's row or an appointment as it stands now, if that is what the request expects."""
+    async with turn_for(kind, id):
+        await gateway.editor.refresh()
+        standing = _listed(gateway, id) if kind == "device" else _booked(gateway, id)
+        rows: list[Row] = [*standing.roster.values(), *standing.appointments.values()]
+        require_unchanged(request, tag_of_row(next(iter(rows), None)), f"the {kind} {quoted(id)}")
+        yield standing
 
 
 def _pair(a: str, b: str, grant: Grant) -> list[str]:

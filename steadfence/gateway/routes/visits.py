@@ -8,14 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, create_model
 
 from job.errors import UserError
 from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
 from steadfence.gateway.access import AsReaderOrPerson, require_person
-from steadfence.gateway.commands import Failed, output_of
+from steadfence.gateway.commands import Failed, output_of, while_wanted
 from steadfence.gateway.context import Gateway, TheGateway
 from steadfence.gateway.problems import Refusal, refusals
 from steadfence.gateway.routes.present import as_json
@@ -37,6 +37,8 @@ _EXPLAINING = asyncio.Semaphore(2)
 """Each takes a process, and reads the topics."""
 _EXPLAIN_S = 120
 _COMMIT_S = 1.5
+_HANDOVER_S = 0.5
+"""A page's next request may come before the news that it has dropped its last."""
 _PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
 
 
@@ -114,6 +116,7 @@ def visits(
 )
 async def explanation(
     id: str,
+    request: Request,
     grant: AsReaderOrPerson,
     gateway: TheGateway,
     tz: Zone = "UTC",
@@ -129,19 +132,24 @@ async def explanation(
     if not any(not reader or (one.type, one.person_id) == ("geofence_enter", reader) for one in events):
         raise Refusal(404, "not_found", f"No events of a visit {id!r:.80} are kept.")
     issued_at = max(from_iso(one.issued_at) for one in events)
-    # It reads only what is committed.
     wait_s = gateway.settings.flink.checkpoint_s + _COMMIT_S
-    await asyncio.sleep(min(wait_s, (issued_at - now_ms()) / 1000 + wait_s))
-    if _EXPLAINING.locked():
-        raise Refusal(429, "busy", "Two visits are being explained, which is the limit. Try again.")
-    async with _EXPLAINING:
-        if format == "json" and "text/html" not in accept:
-            return as_json({"visit_id": id, "text": await _explain(gateway, id, tz, *own)})
-        with TemporaryDirectory(prefix="steadfence-") as folder:
-            await _explain(gateway, id, tz, *own, "--html", f"{folder}/page.html")
-            return HTMLResponse(
-                Path(folder, "page.html").read_bytes(), headers={"Content-Security-Policy": _PAGE_POLICY}
-            )
+
+    async def explained() -> Response:
+        # It reads only what is committed.
+        await asyncio.sleep(min(wait_s, (issued_at - now_ms()) / 1000 + wait_s))
+        if _EXPLAINING.locked():
+            await asyncio.sleep(_HANDOVER_S)
+        if _EXPLAINING.locked():
+            raise Refusal(429, "busy", "Two visits are being explained, which is the limit. Try again.")
+        async with _EXPLAINING:
+            if format == "json" and "text/html" not in accept:
+                return as_json({"visit_id": id, "text": await _explain(gateway, id, tz, *own)})
+            with TemporaryDirectory(prefix="steadfence-") as folder:
+                await _explain(gateway, id, tz, *own, "--html", f"{folder}/page.html")
+                page = Path(folder, "page.html").read_bytes()
+            return HTMLResponse(page, headers={"Content-Security-Policy": _PAGE_POLICY})
+
+    return await while_wanted(request, explained())
 
 
 def _reader(grant: Grant) -> str | None:

@@ -10,8 +10,19 @@ from steadfence.gateway.view.database import Connection
 from steadfence.gateway.view.forgotten import forget_device, forget_person
 from udfs.custody import tenure_of
 
+_COUNTED: dict[type, str] = {
+    Fence: "fences",
+    Listing: "roster",
+    Appointment: "appointments",
+    Forget: "forgets",
+}
+
 
 def take_config(view: Connection, record: Logged, payload: bytes) -> None:
+    if kind := _COUNTED.get(type(record)):
+        view.execute(
+            "INSERT INTO revisions VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1", [kind]
+        )
     match record:
         case Fence():
             _take_fence(view, record, payload)

@@ -25,6 +25,9 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 def connection_to(folder: Path, with_history: bool = False) -> Connection:
     connection = sqlite3.connect(folder / FILE, isolation_level=None, check_same_thread=False)
     connection.row_factory = Row
+    connection.create_function(
+        "casefold", 1, str.casefold, deterministic=True
+    )  # SQLite's `lower` knows only ASCII.
     if with_history:
         connection.execute("ATTACH ? AS history", [str(folder / store.FILE)])
     return connection

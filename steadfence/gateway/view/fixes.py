@@ -28,7 +28,9 @@ def take_fixes(view: Connection, payload: bytes | None, logged_at: int, wanted: 
 def _take(view: Connection, device_id: str, fixes: list[Fix], logged_at: int) -> Fix | None:
     """Writes on each fix whose it is. Returns the one that is now the device's position, if any is."""
     custody, gone_at, usable = custody_of(view, device_id), forgotten_at(view, device_id), []
-    known = view.execute("SELECT ts FROM devices WHERE device_id = ? AND ts NOT NULL", [device_id]).fetchone()
+    known = view.execute(
+        "SELECT ts, received_at FROM devices WHERE device_id = ? AND ts NOT NULL", [device_id]
+    ).fetchone()
     newest_ts, heard = known[0] if known else ALWAYS, list(map(copy, custody.heard))
     for fix in sorted(fixes, key=lambda fix: fix.ts):
         if (ts := min(fix.ts, logged_at)) >= gone_at and fix.ts <= logged_at + _MOST_AHEAD_MS:
@@ -43,7 +45,9 @@ def _take(view: Connection, device_id: str, fixes: list[Fix], logged_at: int) ->
             for fix in usable
         ],
     )
-    newest = max((fix for fix in usable if fix.ts > newest_ts), key=lambda fix: fix.ts, default=None)
+    # A position that was dated after its own receipt gives way to any from after that receipt.
+    placed_at = min(known) if known else ALWAYS
+    newest = max((fix for fix in usable if fix.ts > placed_at), key=lambda fix: fix.ts, default=None)
     if newest:
         view.execute(
             """INSERT INTO devices (device_id, person_id, ts, lat, lon, accuracy_m, received_at, seen_at)

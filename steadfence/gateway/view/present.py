@@ -15,6 +15,10 @@ DEVICES = """
     SELECT device_id, name, holder AS person_id, devices.person_id AS position_of,
         coalesce(signal, 'active') AS signal, ts, lat, lon, accuracy_m, received_at
     FROM devices LEFT JOIN roster USING (device_id)"""
+UNHEARD = """
+    SELECT device_id, name, person_id, NULL, NULL, NULL, NULL, NULL, NULL, NULL FROM roster
+    WHERE NOT EXISTS (SELECT 1 FROM devices WHERE device_id = roster.device_id AND ts NOT NULL)"""
+"""With the columns of `DEVICES`."""
 
 
 def as_plain(row: Row) -> dict[str, Any]:

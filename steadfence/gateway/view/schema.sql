@@ -80,6 +80,8 @@ CREATE TABLE bookings (device_id TEXT, id TEXT, fence_id TEXT, opens_at INTEGER,
 CREATE INDEX bookings_due ON bookings (device_id, due_at);
 CREATE INDEX bookings_id ON bookings (device_id, id);
 CREATE INDEX bookings_edit ON bookings (edited_at);
+-- How many records of each kind have been taken in. A page that sees one rise knows to load that kind again.
+CREATE TABLE revisions (kind TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID;
 CREATE TABLE settings (starts_at INTEGER PRIMARY KEY, record BLOB);
 
 -- Nothing of theirs from before `at` is taken in again. The kinds are in forgotten.py.

@@ -39,6 +39,8 @@ class Asked(NamedTuple):
     newest_first: bool = False
     reader: str | None = None
     """The person who asks, and who is shown only their own part of each visit."""
+    reaching: int = ALWAYS
+    """A visit that ended before this is left out."""
 
 
 class Page(NamedTuple):
@@ -67,6 +69,15 @@ def page_of(view: Connection, asked: Asked, after: Place | None, limit: int, now
     return Page(rows, [visit.metadata for visit in visits], last)
 
 
+def first_visits(
+    view: Connection, asked: Asked, most: int, now: int, settings: list[Settings]
+) -> list[Visit]:
+    visits = [_visit(view, row, now, settings, asked.reader) for row in _found(view, asked, None, most)]
+    for visit in visits:
+        hear(view, visit, asked.reader)
+    return visits
+
+
 def _found(view: Connection, asked: Asked, after: Place | None, most: int) -> list[Row]:
     """Those in the history, and those that began before it did and go on."""
     since, until, way = asked.since, asked.until, "DESC" if asked.newest_first else "ASC"
@@ -74,10 +85,14 @@ def _found(view: Connection, asked: Asked, after: Place | None, most: int) -> li
         since, until = (
             (since, min(until, after[0] + 1)) if asked.newest_first else (max(since, after[0]), until)
         )
-    tests = [f"{column} = ?" for column in asked.filters] + ["starts_at >= ?", "starts_at < ?"]
+    tests = [f"{column} = ?" for column in asked.filters] + [
+        "starts_at >= ?",
+        "starts_at < ?",
+        "ends_at >= ?",
+    ]
     tests += [f"(starts_at, id) {'<' if asked.newest_first else '>'} (?, ?)"] if after else []
     rest = f"{' AND '.join(tests)} ORDER BY starts_at {way}, id {way}"
-    values = [*asked.filters.values(), since, until, *(after or ())]
+    values = [*asked.filters.values(), since, until, asked.reaching, *(after or ())]
     index = next((index for column, index in _INDEXES.items() if column in asked.filters), "spans_start")
     kept = f"SELECT id, {_NAMES}, records FROM spans INDEXED BY {index} WHERE kind = 'visit' AND stands"
     found = view.execute(f"{kept} AND {rest} LIMIT {most}", values).fetchall()

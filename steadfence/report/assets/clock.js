@@ -30,6 +30,7 @@ function clockIn(timeZone) {
   const dated = (format) => (t) => (oneDay && day(t) === day(0) ? format(t) : `${day(t)}, ${format(t)}`);
   return {
     changes,
+    day,
     second,
     minute,
     full: (t) => `${day(t)}, ${second(t)}`,

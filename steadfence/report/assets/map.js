@@ -9,7 +9,7 @@ const map = L.map("map", {
 });
 // Later layers lie on top of earlier ones.
 const layers = Object.fromEntries(
-  ["roads", "bands", "tracks", "estimates", "fences", "events", "corrections"].map((name) => [name, []]),
+  ["roads", "bands", "tracks", "estimates", "fences", "events", "corrections", "stops"].map((name) => [name, []]),
 );
 const drawn = L.layerGroup().addTo(map);
 const names = L.layerGroup().addTo(map);
@@ -19,8 +19,8 @@ function popup(title, ...lines) {
 }
 
 function showEvent(event) {
-  const title = `${KINDS[event.kind]}: ${event.fence.id}`;
-  map.openPopup(popup(title, `${event.device.id}, ${isGuess(event) ? timeOf(event) : clock.full(event.t)}`, details(event)), event, { maxWidth: 240 });
+  const title = `${KINDS[event.kind]}: ${labelOf(event.fence)}`;
+  map.openPopup(popup(title, `${labelOf(event.device)}, ${isGuess(event) ? timeOf(event) : clock.full(event.t)}`, details(event)), event, { maxWidth: 240 });
 }
 
 function startMap() {
@@ -40,7 +40,7 @@ function startMap() {
     layers.fences.push(outline.on("click", () => go({ fence: place.fence.id })));
     if (!place.outline.length) continue;
     place.bounds = outline.getBounds();
-    if (place.until === null) named.push({ id: place.fence.id, bounds: place.bounds });
+    if (place.until === null) named.push({ id: place.fence.name ?? place.fence.id, bounds: place.bounds });
   }
   // A fence within another lies on top, where it can be clicked.
   const size = (box) => (box.isValid() ? box.getNorthWest().distanceTo(box.getSouthEast()) : 0);
@@ -55,7 +55,7 @@ function refit() {
   frame(map, framed);
 }
 
-function showOnMap(devices, events, points = devices.flatMap((device) => device.fixes)) {
+function showOnMap(devices, events, points = devices.flatMap(({ fixes }) => withoutLeaps(fixes))) {
   const alone = devices.length === 1;
   const close = Boolean(view.device || view.fence);
   const crowded = events.length > 2000;
@@ -65,7 +65,7 @@ function showOnMap(devices, events, points = devices.flatMap((device) => device.
     const dotted = alone && device.fixes.length <= MOST_FIX_DOTS;
     const dots = dotted ? device.fixes : device.stretches.filter((fixes) => fixes.length === 1).flat();
     const line = L.polyline(device.stretches, { ...track, interactive: !close && !crowded });
-    line.bindTooltip(() => element("span", "", device.id), { sticky: true }).on("click", () => go({ device: device.id }));
+    line.bindTooltip(() => element("span", "", labelOf(device)), { sticky: true }).on("click", () => go({ device: device.id }));
     return [line, ...dots.map((fix) => L.circleMarker(fix, dot))];
   });
   const estimate = { color: colour("estimate"), weight: 3, dashArray: "4 5", interactive: false };
@@ -79,6 +79,7 @@ function showOnMap(devices, events, points = devices.flatMap((device) => device.
     L.circleMarker(event, { ...styles[event.style], fillOpacity: 1, interactive: close }).on("click", () => showEvent(event));
   layers.events = events.filter((event) => event.style !== "corrected").map(marker);
   layers.corrections = events.filter((event) => event.style === "corrected").map(marker);
+  if (!view.device) layers.stops = [];
   map.closePopup();
   drawn.clearLayers();
   framed = points;

@@ -12,17 +12,8 @@ function fixesOf(steps) {
   return fixes;
 }
 
-// No line is drawn across a silence, since nobody knows the way that the device took.
-function stretchesOf(fixes) {
-  const gaps = fixes.slice(1).map((fix, at) => fix.t - fixes[at].t);
-  const longest = Math.max(10, 3 * (Float64Array.from(gaps).sort()[gaps.length >> 1] ?? 0));
-  const stretches = [];
-  fixes.forEach((fix, at) => (at && gaps[at - 1] <= longest ? stretches.at(-1).push(fix) : stretches.push([fix])));
-  return stretches;
-}
-
-run.fences = run.fences.map(([id, visit_count, transitions, raw_transitions]) => ({
-  id, visit_count, transitions, raw_transitions, places: [], visits: [], shares: [],
+run.fences = run.fences.map(([id, visit_count, transitions, raw_transitions, name, busiest_hour]) => ({
+  id, visit_count, transitions, raw_transitions, name, busiest_hour, places: [], visits: [], shares: [],
 }));
 for (const place of run.places) (place.fence = run.fences[place.fence]).places.push(place);
 for (const overdue of run.overdue) overdue.fence = run.fences[overdue.fence];
@@ -51,8 +42,9 @@ for (const device of run.devices) {
   device.fixes = fixesOf(device.track);
   device.stretches = stretchesOf(device.fixes);
   device.estimates = device.estimates.map(fixesOf);
-  device.visits = device.visits.map(([fence, arrival, departure, doubtful_s]) => ({
-    device, doubtful_s, fence: run.fences[fence], arrival: endOf(arrival), departure: departure && endOf(departure),
+  device.visits = device.visits.map(([fence, arrival, departure, sure, id]) => ({
+    id, device, sure, fence: run.fences[fence], arrival: endOf(arrival), departure: departure && endOf(departure),
+    doubtful_s: Math.round((departure?.[0] ?? run.span_s) - arrival[0] - (sure[1] - sure[0])),
   }));
   device.raw = device.raw.map(([fence, t]) => ({ fence: run.fences[fence], t }));
   device.events = device.events.map(

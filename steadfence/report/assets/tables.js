@@ -3,6 +3,7 @@ const FIRST_ROWS = 500;
 // A long list starts with its first rows, so that the page stays quick. Printing shows them all.
 function fill(id, items, rowOf, ifNone = "") {
   const list = byId(id);
+  if (!list.foot) oneTabStop(list);
   const foot = (list.foot ??= (list.closest("table") ?? list).insertAdjacentElement("afterend", element("p", "foot quiet")));
   const more = element("button", "more", `Show all ${items.length.toLocaleString("en")}`);
   more.onclick = () => {
@@ -14,10 +15,11 @@ function fill(id, items, rowOf, ifNone = "") {
 }
 
 const tableRow = (...cells) => element("tr", "", ...cells.map((cell) => element("td", "", ...[cell].flat())));
-const noted = (text, note) => [text, element("div", "quiet", note)];
+const noted = (text, ...notes) => [text, ...notes.filter(Boolean).map((note) => element("div", "quiet", note))];
+const visitId = ({ id }) => element("span", "visit-id", "Visit ", element("code", "", id));
 
-function link(kind, id, text = id) {
-  const made = element("button", "link", text);
+function link(kind, { id, name }) {
+  const made = element("button", "link", labelOf({ id, name }));
   made.onclick = () => go({ [kind]: id });
   return made;
 }
@@ -31,26 +33,27 @@ function eventRow(event) {
   };
   const kind = element(event.style === "corrected" ? "s" : "span", "", KINDS[event.kind]);
   const swatch = element("i", `swatch dot ${event.style}`);
-  return tableRow(time, [swatch, kind], link("fence", event.fence.id), element("span", "quiet", details(event)));
+  return tableRow(time, [swatch, kind], link("fence", event.fence), element("span", "quiet", details(event)));
 }
 
 function visitRow(visit, remark = "") {
   const cause = (one) => (one === visit.departure && one.cause === visit.arrival.cause ? "" : CAUSES[one.cause]);
   const end = (one) => noted(timeOf(one), sentences(cause(one), doubts(one)));
   return tableRow(
-    noted(link("device", visit.device.id), remark),
+    noted(link("device", visit.device), remark),
     end(visit.arrival),
     visit.departure ? end(visit.departure) : noted("Not yet", lastHeard(visit.device, run.span_s)),
     noted(...lengthOf(visit)),
+    visitId(visit),
   );
 }
 
 function overdueRow({ due, device, device_name, fence, appointment, last_heard, withdrawn }) {
-  const name = device_name ? `${device_name} (${device})` : device;
+  const named = { id: device, name: device_name };
   return tableRow(
     element(withdrawn ? "s" : "span", "", clock.moment(due)),
-    byName.device.has(device) ? link("device", device, name) : name,
-    link("fence", fence.id),
+    byName.device.has(device) ? link("device", named) : labelOf(named),
+    link("fence", fence),
     sentences(
       appointment === null ? "Expected hours." : `Appointment ${appointment}.`,
       withdrawn ? "Withdrawn: it had arrived." : last_heard === null ? "Not heard from by then." : `Last heard at ${clock.moment(last_heard)}.`,

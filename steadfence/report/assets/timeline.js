@@ -25,12 +25,12 @@ function timeline({ visits = [], stretches = [], estimates = [], events = [], ra
   const whole = (fixes) => span(fixes[0].t, fixes.at(-1).t);
   const corrected = events.filter((event) => event.style === "corrected").map(({ t }) => span(t, t));
   add("line", stretches.map(whole));
-  const sure = visits.map(({ arrival, departure, device }) => [
-    arrival.latest,
-    departure?.earliest ?? (lastHeard(device, run.span_s) ? device.last_heard : run.span_s),
-  ]);
+  const endOfVisit = ({ departure }) => departure?.t ?? run.span_s;
+  const seen = visits.map(({ arrival, departure, sure }) => [Math.max(arrival.latest, sure[0]), Math.min(departure?.earliest ?? Infinity, sure[1])]);
+  const doubted = visits.flatMap((visit) => [[visit.arrival.t, visit.sure[0]], [visit.sure[1], endOfVisit(visit)]]);
   add("perhaps", visits.map(({ arrival, departure }) => span(arrival.earliest, departure?.latest ?? run.span_s)));
-  add("ours", sure.filter(([from, to], at) => from < to && !visits[at].arrival.provisional).map((ends) => span(...ends)));
+  add("doubted", doubted.filter(([from, to]) => from < to).map((ends) => span(...ends)));
+  add("ours", seen.filter(([from, to], at) => from < to && !visits[at].arrival.provisional).map((ends) => span(...ends)));
   add("ours arrival", visits.filter(({ arrival }) => !isGuess(arrival)).map(({ arrival }) => `M${along(arrival.t)} 5v10`));
   add("estimate", estimates.map(whole));
   add("raw", raw.map(({ t }) => `M${along(t)} 17v6`));
@@ -40,12 +40,11 @@ function timeline({ visits = [], stretches = [], estimates = [], events = [], ra
 }
 
 // A button that opens a device or a fence. `shown` has the timeline's lists and the two counts.
-function row(kind, id, shown, span = wholeRun()) {
+function row(kind, { id, name }, shown, span = wholeRun()) {
   const count = (className, number) => element("span", `count ${className}`, number.toLocaleString("en"));
-  const made = element("button", "row", element("span", "", id), timeline(shown, span), count("ours", shown.transitions));
+  const made = element("button", "row", element("span", "", labelOf({ id, name })), timeline(shown, span), count("ours", shown.transitions));
   if (run.has_raw) made.append(count("raw", shown.raw_transitions));
-  made.onclick = () => go({ [kind]: id });
-  return made;
+  return Object.assign(made, { value: id, onclick: () => go({ [kind]: id }) });
 }
 
 function together(shares) {

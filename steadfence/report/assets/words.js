@@ -1,20 +1,6 @@
 const KINDS = { enter: "Enter", exit: "Exit", dwell: "Dwell" };
-const QUIET_S = 300;
 
-const CLAIMS = { enter: "enter", exit: "leave", dwell: "reach its dwell time" };
-function whatWasWrong({ kind, reason }) {
-  return {
-    recovered: `it was an estimate, and the real fixes after the silence show that the device did not ${CLAIMS[kind]} at this time`,
-    lost: "it was an estimate, and the device stayed silent too long for any real fix to back it",
-    backlog: `fixes that came late show that the device did not ${CLAIMS[kind]} at this time`,
-    left_earlier: "the device had already left by this time",
-    stray: "it came of a false position, where the device never was",
-    min_stay: "the stay proved shorter than the fence's minimum",
-    forgotten: "it was an estimate, and the device was forgotten before a real fix could back it",
-  }[reason] ?? reason;
-}
-
-const sentences = (...all) => all.filter(Boolean).join(" ");
+const labelOf = ({ id, name }) => (name ? `${name} (${id})` : id);
 const isGuess = (end) => Boolean(end?.between || end?.provisional);
 const timeOf = (end) => (isGuess(end) ? `about ${clock.roughly(end.t)}` : clock.moment(end.t));
 
@@ -25,7 +11,7 @@ function doubts({ between, provisional }) {
 
 function details(event) {
   const drift = event.drift_m !== null && `The estimate was ${Math.round(event.drift_m)} m off.`;
-  if (event.status === "corrected") return sentences(`Withdrawn: ${whatWasWrong(event)}.`, drift);
+  if (event.status === "corrected") return sentences(`Withdrawn: ${REASONS[event.reason] ?? event.reason}.`, drift);
   const visit = event.duration_s !== null && event.device.visits.findLast(({ fence, arrival }) => fence === event.fence && arrival.t < event.t);
   const about = isGuess(event) || isGuess(visit?.arrival) ? "about " : "";
   return sentences(
@@ -45,25 +31,38 @@ const secondsOf = ({ arrival, departure }) => (departure?.t ?? run.span_s) - arr
 function lengthOf(visit) {
   const { arrival, departure } = visit;
   const { earliest, latest } = departure ?? { earliest: Math.min(visit.device.last_heard, run.span_s), latest: run.span_s };
-  const length = `${isGuess(arrival) || isGuess(departure) ? "about " : ""}${duration(secondsOf(visit))}`;
+  const isSilent = !departure && lastHeard(visit.device, run.span_s);
+  const length = `${isGuess(arrival) || isGuess(departure) || isSilent ? "about " : ""}${duration(secondsOf(visit))}`;
   const range = `${duration(Math.max(0, earliest - arrival.latest))} to ${duration(latest - arrival.earliest)}.`;
+  const seen = `The fixes show at least ${duration(Math.max(0, earliest - arrival.latest))}.`;
   return [
     departure ? length : `${length} so far`,
     sentences(
-      (arrival.between || departure?.between) && `It lasted ${range}`,
+      departure ? (arrival.between || departure.between) && `It lasted ${range}` : (arrival.between || isSilent) && seen,
       arrival.cause === "initial" && "It may have begun earlier.",
-      visit.doubtful_s > 0 && `${duration(visit.doubtful_s)} of it is doubtful: the device was silent, and may have been elsewhere.`,
     ),
+    visit.doubtful_s > 0 && doubtful(`${duration(visit.doubtful_s)} of it is doubtful: the device was silent, and may have been elsewhere.`),
   ];
 }
 
 const lastHeard = (device, t) => (t - device.last_heard > QUIET_S ? `Last heard at ${clock.moment(device.last_heard)}.` : "");
 
-// "Inside", "Perhaps inside", or nothing if the visit did not hold then.
-function presence({ arrival, departure, device }, t) {
-  if (t < arrival.earliest || t > (departure?.latest ?? run.span_s)) return "";
-  const unsure = t < arrival.latest || t > (departure?.earliest ?? Infinity) || arrival.provisional || lastHeard(device, t);
-  return unsure ? "Perhaps inside" : "Inside";
+// The start and the end of the long silence that the device was in then, if it was in one.
+function silenceAt({ stretches, last_heard }, t) {
+  const at = stretches.findLastIndex((fixes) => fixes[0].t <= t);
+  const until = stretches[at + 1]?.[0].t;
+  const since = until === undefined ? last_heard : stretches[at]?.at(-1).t;
+  return since < t && (until ?? t) - since > QUIET_S ? [since, until] : null;
+}
+
+// Nothing if the visit did not hold then.
+function presence({ arrival, departure, device, sure }, t) {
+  if (t < arrival.earliest || t > (departure?.latest ?? run.span_s)) return null;
+  const [since, until] = silenceAt(device, t) ?? [];
+  const isUnsure = t < Math.max(arrival.latest, sure[0]) || t > Math.min(departure?.earliest ?? Infinity, sure[1]) || arrival.provisional;
+  if (since === undefined) return { isSure: !isUnsure, words: isUnsure ? "Perhaps inside" : "Inside" };
+  const silence = until === undefined ? `since ${clock.moment(since)}` : `from ${clock.moment(since)} to ${clock.moment(until)}`;
+  return { isSure: false, words: `Perhaps inside: not heard ${silence}` };
 }
 
 function aboutPlace(place) {
