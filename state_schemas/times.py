@@ -4,8 +4,16 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 ALWAYS = -(2**62)
+"""A time before every real time: minus infinity, as an integer.
+
+The name reads well as a start: a fence with `starts_at=ALWAYS` has always been in force. As the time of the latest
+something, it means "none yet": `newest_ts == ALWAYS` before the first fix. As a deadline, it means "due at once".
+"""
 NEVER = 2**61
-"""Compiled code is quick with integers below 2**62, and this leaves room to add to it."""
+"""A time after every real time: plus infinity, as an integer. A deadline of `NEVER` means that nothing is due.
+
+Compiled code is fast only with integers below 2**62. This value is half of that, so that a duration can be added to it.
+"""
 DAY_MS = 86_400_000
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -1,11 +1,13 @@
-"""Whether to believe a fix. It is decided once, for all fences, by how this device moves.
+"""Decides whether to believe a fix, from how the device has been moving. The decision holds for all fences.
 
-A fix that the device cannot have reached is a suspect, and is set aside until others agree with it. One that
-it can have reached, but only by a leap, is believed for now. If the device then turns out never to have gone,
-the leap's fixes were strays, and the track goes back to what it was before them.
+A suspect is a fix that the device cannot have reached in the time. It is set aside until later fixes agree with it.
 
-Two kinds of sudden move by a stopped device are so often false that they must first serve a probation: a jump that no
-vehicle could make, and a leap to where it has been falsely placed before.
+A leap is a move that is possible but sudden, such as a parked van that appears 300 m away. It is believed for now. If a
+later fix shows that the device never went there, the leap's fixes are strays, and the track is restored to its state
+before the leap.
+
+Two kinds of sudden move by a stopped device are usually false: a jump that no vehicle could make, and a leap to a spot
+where the device has been falsely placed before. These are believed only after a waiting time, the probation.
 """
 
 from state_schemas.codec import encode
@@ -29,18 +31,20 @@ from udfs.geometry.earth import distance_m, hypot, offset_m
 
 _AGREEING_SUSPECTS = 3
 _FASTEST_MPS = 700
-"""Nothing that carries a tracker is faster, whatever its fixes agree on."""
+"""No tracked vehicle is faster than this, so a higher speed is not accepted even if several fixes agree on it."""
 _SPEEDING_UP = 1.5
 _OFF_COURSE, _OUT_OF_PACE = 1.75, 2.5
 
 _AWAKE_MS = 960_000
-"""A longer silence on either side of a far position leaves time for a real journey."""
+"""If the device was silent for longer than this before or after a leap, it had time for a real journey."""
 _NEARBY_M, _NEARBY_AWAKE_MS = 2000, 3 * 3_600_000
-"""Masts and Wi-Fi misplace a device by this much, even one that is seldom heard."""
+"""Cell masts and Wi-Fi can misplace a device by up to 2 km. A leap that short may be false even after a longer silence,
+of up to 3 hours, if the device usually reports that seldom."""
 _SCATTERED_MS, _FROZEN_MS, _UNLIKE_ITSELF_MS = 60_000, 600_000, 2 * 3_600_000
-"""How long strays last: at one spot, at one position to the digit, and in a device that never repeats itself."""
+"""How long a run of strays can last: a minute if they scatter around one spot, 10 minutes if they repeat exactly the
+same coordinates, and 2 hours if they do so although the device sent no exact repeats at the leap's origin."""
 STRAYS_MS = _UNLIKE_ITSELF_MS + _NEARBY_AWAKE_MS
-"""The longest after a leap that it may turn out to have been none."""
+"""The longest time after a leap at which it can still be found to be false."""
 
 
 def _apart_m(one: Fix, other: Fix) -> float:
@@ -55,7 +59,10 @@ def _noise_m(one: Fix, other: Fix, settings: Settings) -> float:
 
 
 def reachable(start: Fix, end: Fix, settings: Settings, own_mps: float = 0) -> bool:
-    """`own_mps` is a speed that this device has shown."""
+    """Whether the device can have gone from `start` to `end` in the time, allowing for the error of both fixes.
+
+    `own_mps` is a speed that this device has already shown. It raises the limit for a fast vehicle such as a train.
+    """
     limit_mps = max(settings.max_speed_mps, min(_SPEEDING_UP * own_mps, _FASTEST_MPS))
     excess_m = _apart_m(start, end) - limit_mps * (end.ts - start.ts) / 1000
     return excess_m <= 0 or excess_m <= _noise_m(start, end, settings)
@@ -78,7 +85,7 @@ def believed(track: Track, fix: Fix, settings: Settings) -> tuple[list[Fix], boo
         spots.remember(track, suspects[0], suspects[-1].ts - suspects[0].ts)
         track.suspects, track.believe_at = [], NEVER
     if not _follows(track, fix, settings):
-        fixes, jumped = _vouched_for(track, fix, settings)
+        fixes, jumped = _add_suspect(track, fix, settings)
     elif goes_on and _apart_m(last, suspects[-1]) > max(_NEARBY_M, _apart_m(suspects[-1], fix)):
         fixes, jumped = [*suspects, fix], True
     else:
@@ -92,7 +99,7 @@ def believed(track: Track, fix: Fix, settings: Settings) -> tuple[list[Fix], boo
 
 
 def release(track: Track, settings: Settings) -> tuple[list[Fix], bool]:
-    """Ends a probation in the suspects' favour. It returns the same as `believed`."""
+    """Ends the probation and accepts the suspects. The result has the same meaning as that of `believed`."""
     assert track.last
     track.believe_at = NEVER
     return track.suspects, not reachable(track.last, track.suspects[0], settings)
@@ -104,12 +111,14 @@ def _probation_ms(track: Track, last: Fix, landing: Fix, jumped: bool) -> int:
     if away_m <= 2 * spots.SAME_SPOT_M or is_travelling(track) or (landing.speed_mps or 0) >= STILL_MPS:
         return 0
     if jumped and away_m > _NEARBY_M:
-        # It is the earlier position that was false, if that has lasted less than the new one.
+        # Wait as long as the drive would have taken, but no longer than the old track had lasted. Once the new position
+        # has lasted longer than the old one, the old one is more likely to be the false one.
         return min(round(away_m / ROAD_MPS * 1000), last.ts - track.unbroken_since)
     spot = spots.at(track, landing)
     if spot is None or spot is spots.at(track, last) or landing.ts - last.ts > _AWAKE_MS:
         return 0
-    # A receiver never gives the same digits twice by chance, so that is a position from a cache.
+    # The device really stopped at this spot before, so a return is believed unless the coordinates are exactly the
+    # same. A receiver does not repeat every digit by chance, so such a fix comes from a cache.
     if spot.false_ms is None and (spot.lat != landing.lat or spot.lon != landing.lon):
         return 0
     return max(_FROZEN_MS, 2 * (spot.false_ms or 0) + usual_interval_ms(track) * 3 // 2)
@@ -127,8 +136,8 @@ def _follows(track: Track, fix: Fix, settings: Settings) -> bool:
     return reachable(last, fix, settings, max(shown_mps, min(last.speed_mps or 0, fix.speed_mps or 0)))
 
 
-def _vouched_for(track: Track, suspect: Fix, settings: Settings) -> tuple[list[Fix], bool]:
-    """Takes a suspect. Once enough agree, they are all believed."""
+def _add_suspect(track: Track, suspect: Fix, settings: Settings) -> tuple[list[Fix], bool]:
+    """Adds a suspect. Once enough suspects agree with each other, it returns them as `believed` does."""
     assert track.last
     note_jitter(track, _apart_m(track.last, suspect))
     suspects = track.suspects = [*track.suspects[1 - _AGREEING_SUSPECTS :], suspect]
@@ -159,7 +168,7 @@ def _hold_course(first: Fix, second: Fix, third: Fix, settings: Settings) -> boo
 
 
 def leap_to(track: Track, fix: Fix, step: Step, sigma_m: float) -> Leap | None:
-    """If the fix is far from a device that stood still, or far off the course of one that travels."""
+    """Returns a leap if the fix is far from a device that stood still, or far off the course of a moving one."""
     last, velocity, here = track.last, track.velocity, track.rest
     if last is None or velocity is None or here is None:
         return None
@@ -180,7 +189,7 @@ def leap_to(track: Track, fix: Fix, step: Step, sigma_m: float) -> Leap | None:
 
 
 def may_travel(track: Track) -> bool:
-    """False if its only sign of travel is a leap, whether that is still believed or not."""
+    """Whether the device may really be travelling. A leap from rest or backwards does not count as travel."""
     if track.leap and track.leap.kind != "onwards":
         return False
     return not has_stopped(track) or speed_mps(track) >= STILL_MPS
@@ -208,7 +217,7 @@ def _is_starting_cold(leap: Leap, fix: Fix) -> bool:
 
 
 def was_stray(leap: Leap, track: Track, fix: Fix, settings: Settings) -> bool:
-    """Whether this fix, the first that is elsewhere, shows that the device never went where it leapt."""
+    """Whether this fix, the first away from where the leap landed, shows that the leap was false."""
     origin, landing, last = leap.origin, leap.landing, track.last
     assert last
     leap_m, from_origin_m, from_landing_m = (
@@ -226,7 +235,7 @@ def was_stray(leap: Leap, track: Track, fix: Fix, settings: Settings) -> bool:
         return False
     if is_back and leap.kind == "from_rest":
         return True
-    # It went on from where it was, at its own pace, and could not have done so from where it leapt.
+    # The leap was false if this fix is an ordinary move from the origin, but far too fast a move from the landing.
     pace_mps = max(leap.pace_mps, fix.speed_mps or 0, STILL_MPS)
     going_on_mps = from_origin_m / (fix.ts - origin.ts) * 1000
     return from_landing_m / (fix.ts - last.ts) * 1000 > _OUT_OF_PACE * max(pace_mps, going_on_mps)

@@ -1,4 +1,4 @@
-"""A fence too thin to hold a fix: whether a device that touched it went clean across."""
+"""Decides whether a device went right across a fence that is too thin for any fix to be clearly inside it."""
 
 from state_schemas.crossing import Touch
 from state_schemas.fixes import Fix
@@ -9,7 +9,7 @@ _MOST_SAMPLES = 100
 
 
 def went_across(shape: Shape, touch: Touch, clear: Fix, error_m: float) -> bool:
-    """The way from before the touch to `clear` meets the fence, and still does if it is `error_m` to either side."""
+    """Whether the path from before the touch to `clear` meets the fence, even if shifted `error_m` to either side."""
     lat, lon = touch.entering.lat, touch.entering.lon
     start, end = (complex(*offset_m(lat, lon, *place)) for place in (touch.came_from, (clear.lat, clear.lon)))
     if start == end or not _meets(shape, lat, lon, start, end):

@@ -1,4 +1,4 @@
-"""A device's stops, and how far it goes between them. They come of the same rests and legs as its visits do."""
+"""Finds a device's stops and the distance between them, from the same rests and legs that are used for visits."""
 
 from state_schemas.crossing import Rest, Track
 from state_schemas.fixes import Fix
@@ -17,7 +17,7 @@ _STOP_SIGMAS = 4
 
 
 def fences_of(track: Track) -> list[str]:
-    """Those that the device is in, counting a crossing that has votes as made."""
+    """The keys of the fences that the device is in. A pending crossing that has votes is counted as complete."""
     return sorted([key for key, pair in track.pairs.items() if pair.inside != (pair.votes != 0)])
 
 
@@ -29,12 +29,15 @@ def leaves_stop(track: Track, fix: Fix, sigma_m: float) -> bool:
 
 
 def odometer_at(journey: Journey, lat: float, lon: float) -> float:
-    """At a point that the device has just passed."""
+    """The odometer reading at a point that the device has just passed."""
     return journey.odometer_m - distance_m(journey.lat, journey.lon, lat, lon)
 
 
 def arrive(journey: Journey, fix: Fix, leg: Leg | None) -> None:
-    """Takes a fix that begins a new rest, and that is in no stop. Only those add distance, so jitter adds none."""
+    """Advances the odometer to a fix that begins a new rest outside any stop.
+
+    Only such fixes add distance, so the jitter of a parked device adds none.
+    """
     if leg and journey.came_at < NEVER:
         journey.odometer_m += distance_m(journey.lat, journey.lon, fix.lat, fix.lon) + leg.bend_m()
         journey.came_at = leg.arrives_at
@@ -58,7 +61,11 @@ def begin_stop(track: Track, here: Rest, person_id: str | None, out: list[Mark])
 def end_stop(
     journey: Journey, left_at: int, sure_until: int, settings: Settings, odometer_m: float, out: list[Mark]
 ) -> None:
-    """One that was told of in a silence may turn out to have been shorter, or no stop at all."""
+    """Ends the current stop at `left_at`.
+
+    A stop that was announced while the device was silent may turn out to have been shorter than assumed. Its long-stop
+    mark is then withdrawn, and so is the stop itself if it lasted less than `stop_s`.
+    """
     stop, long_stop = journey.stop, journey.long_stop
     assert stop
     if long_stop and long_stop.ts > left_at:
@@ -84,7 +91,10 @@ def _is_guess(leg: Leg) -> bool:
 
 
 def stop_deadline(track: Track, catalog: Catalog, settings: Settings) -> int:
-    """A device that falls silent at rest has stopped, so far as anyone knows."""
+    """When the current rest becomes a stop, or the current stop becomes a long one, if no fix arrives first.
+
+    A device that goes silent while at rest is assumed to be still there.
+    """
     journey, last = track.journey, track.last
     if last is None or journey.is_long or journey.came_at == NEVER:
         return NEVER

@@ -33,7 +33,7 @@ _decode_track = Decoder[Track](Track)
 
 _LOOK_AROUND_M = 300.0
 _WELL_AWAY_M = 30
-"""This far from a fence's box, its shape need not be looked at, or even built."""
+"""If a fix is this far from a fence's bounding box, the fence's shape does not have to be tested or even built."""
 _RANK = {"exit": 0, "enter": 1, "dwell": 2}
 
 
@@ -44,7 +44,7 @@ class Judge(Marker):
         self.came_near = False
 
     def adopt(self, other: Track) -> None:
-        """Goes on from another account of the device."""
+        """Replaces the contents of the track with those of `other`. It copies in place because the track is shared."""
         for name in Track.__struct_fields__:
             setattr(self.track, name, getattr(other, name))
 
@@ -56,9 +56,9 @@ class Judge(Marker):
         track, settings = self.track, self.catalog.settings_at(fix.ts)
         results = self._pass_time(fix.ts)
         if track.leap and not fix.person_id == track.leap.origin.person_id == track.leap.landing.person_id:
-            track.leap = (
-                None  # To undo one person's events by another's fix would tell the first where the second is.
-            )
+            # The device has a new holder, so the leap can no longer be undone. Withdrawing the earlier holder's
+            # events because of this fix would tell them where the new holder is.
+            track.leap = None
         if (leap := track.leap) and belief.was_stray(leap, track, fix, settings):
             results += self._take_back(leap, fix, settings)
             results += self._pass_time(fix.ts)
@@ -106,7 +106,7 @@ class Judge(Marker):
         )
 
     def deadline(self, limit: int = NEVER) -> int:
-        """The next moment at which something happens without a fix. Past `limit`, it may be any later one."""
+        """When something next happens without a fix. If that is after `limit`, any time after `limit` may be returned."""
         due = min(self._next_edit(limit), self.track.believe_at)
         if self._may_wait():
             for machine in self._waiting([]):
@@ -162,7 +162,7 @@ class Judge(Marker):
         )
 
     def _cast(self, trace: Trace, fix: Fix, vote: Vote) -> None:
-        """For a fix that has no vote, or none so far."""
+        """Records in the trace a fix that has not voted, and the reason. A later vote replaces this record."""
         machine = self._machine(Pair(), self.catalog.drawn_at(trace.fence_id, fix.ts), fix.ts, [])
         depth_m = machine.version.shape.depth(fix.lat, fix.lon)
         trace.cast(Ballot(fix, depth_m, vote, None if vote == "no_fence" else machine.read_fix(fix, depth_m)))
@@ -174,14 +174,15 @@ class Judge(Marker):
         return [(fence_id, pair.as_row()) for fence_id, pair in self.track.pairs.items() if _is_busy(pair)]
 
     def _may_wait(self) -> bool:
-        """False for the usual device, which is simply inside or outside where no fence has a dwell."""
+        """Whether any pair may have a deadline. Usually none has, because nothing is pending and no fence has a dwell."""
         pairs = self.track.pairs
         return len(pairs) > 0 and (
             self.catalog.has_dwells() or any(_is_pending(pair) for pair in pairs.values())
         )
 
     def _waiting(self, out: _Found) -> list[Machine]:
-        """Those that may exit come first."""
+        """The machines of the pairs that may have a deadline. Pairs that are inside come first, so exits precede
+        enters."""
         now, pairs = self.track.now, self.track.pairs
         machines: list[Machine] = []
         for fence_id, pair in pairs.items():
@@ -252,7 +253,8 @@ class Judge(Marker):
             if version is None:
                 if pair and _is_busy(pair):
                     drawn = self.catalog.drawn_at(fence_id, now)
-                    # Where the next person is must not be told to the one before.
+                    # If the device has a new holder, close the visit at the previous fix. The EXIT goes to the previous
+                    # holder, and must not show them where the new holder is.
                     seen = last if last and last.person_id != fix.person_id and drawn.is_personal else fix
                     self._machine(pair, drawn, fix.ts, results).close(seen, now, "fence_changed")
                 continue
@@ -282,7 +284,7 @@ class Judge(Marker):
                 clear_m, 0.0 if pair.crossing or pair.touch else depth_m if pair.inside else -depth_m
             )
         self._drop_idle()
-        # A little is held back for the difference between two ways of measuring distance.
+        # Shrink the radius slightly, because depths and distances are computed in different ways and can disagree.
         clear_m = clear_m * 0.99 - 0.1
         track.clearing = Clearing(fix.lat, fix.lon, clear_m, now) if clear_m > 0 else None
         return self._found(results)
@@ -294,7 +296,11 @@ class Judge(Marker):
         return leg
 
     def _fenced(self, leg: Leg) -> int:
-        """Private places count only where no shared fence tells, so that a shared fence's times do not show them."""
+        """1 if only the leg's end is at a fenced place, -1 if only its start is, and otherwise 0.
+
+        Private places are ignored if a shared fence holds just one of the ends. Otherwise the times of that shared
+        fence's events could reveal a private place.
+        """
         at_start, at_end = self._holding(leg.start, leg.end.ts), self._holding(leg.end, leg.end.ts)
         if any(owner_in(key) is None for key in at_start ^ at_end):
             at_start, at_end = ({key for key in keys if owner_in(key) is None} for keys in (at_start, at_end))
@@ -320,7 +326,7 @@ class Judge(Marker):
         return self.catalog.near(lat, lon, leg.length_m / 2 + _LOOK_AROUND_M)
 
     def _drop_idle(self) -> None:
-        """An exit is remembered only until no later crossing could be dated before it."""
+        """Drops idle pairs. A pair that has exited is kept while a new crossing could still be dated before that exit."""
         pairs, anchor = self.track.pairs, self.track.sharp or self.track.last
         assert anchor
         if not pairs:
@@ -347,7 +353,7 @@ class Judge(Marker):
         for machine in self._waiting(abandoned):
             if not before.pairs.get(machine.version.key, Pair()).votes:
                 machine.forget_strays(fix.ts)
-        # The signal is still to hear of the scatter.
+        # Keep the current jitter. The strays are evidence of poor reception, and the dropout logic has yet to see it.
         before.jitter_m2 = track.jitter_m2
         if belief.stands_by(leap.origin, fix, settings):
             spots.remember(before, leap.landing, (track.last or leap.landing).ts - leap.landing.ts)
@@ -411,5 +417,6 @@ def _is_pending(pair: Pair) -> bool:
 
 
 def _is_busy(pair: Pair) -> bool:
-    """Any other only remembers an exit, and may outlast its fence."""
+    """Whether the pair is inside, crossing or touching. Any other pair only remembers an exit, and its fence may be
+    gone."""
     return pair.inside or pair.crossing is not None or pair.touch is not None

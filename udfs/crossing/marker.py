@@ -16,12 +16,16 @@ class Marker:
     def __init__(self, track: Track, catalog: Catalog) -> None:
         self.track, self.catalog = track, catalog
         self.marks: list[Mark] = []
-        """Whoever publishes them empties it."""
+        """The marks found so far. The caller empties this list when it publishes them."""
         self._is_leaving, self._left_at_m = False, 0.0
         """Whether the fix that is being judged ends a stop, and the odometer before that fix."""
 
     def mark_deadline(self) -> int:
-        """It is kept apart from the pairs' deadline, since meeting it makes no fix late."""
+        """When the next mark is due if no fix arrives.
+
+        This is separate from the pairs' deadline because it does not advance `decided_until`. A fix dated before it can
+        therefore still be judged as on time.
+        """
         track = self.track
         if track.last is None or track.is_shadow:
             return NEVER
@@ -40,7 +44,10 @@ class Marker:
         self._note_marks(found)
 
     def end_journey(self, at: int) -> None:
-        """The device changes hands, or is let go. Nothing that follows is joined to what came before."""
+        """Ends the current stop and any speeding, because the device has a new holder or is being evicted.
+
+        A new journey begins, so that no trip joins a later stop to an earlier one.
+        """
         track, found = self.track, len(self.marks)
         speeding.end_all(track, self.marks)
         if track.journey.stop and track.last:
@@ -52,7 +59,8 @@ class Marker:
     def _before_pairs(
         self, fix: Fix, leg: Leg | None, rested: Rest | None, sigma_m: float, settings: Settings
     ) -> None:
-        """Takes a fix that has begun a new rest, while the pairs still say where the device was."""
+        """Handles a fix that begins a new rest. Call it before the pairs see the fix, while they still show the old
+        place."""
         track, own, found = self.track, self.track.journey, len(self.marks)
         if own.stop is None and leg and rested and leg.sets_off_at - own.came_at >= settings.stop_s * 1000:
             journey.begin_stop(track, rested, leg.start.person_id, self.marks)
@@ -68,7 +76,7 @@ class Marker:
         track, own, found = self.track, self.track.journey, len(self.marks)
         if self._is_leaving and leg:
             self._is_leaving = False
-            # A visit may be settled only as the device leaves.
+            # A visit during the stop may be committed only by the fix that leaves it, so add those fences now.
             own.stop_fences = sorted({*own.stop_fences, *_entered_by(results, leg.sets_off_at)})
             journey.end_stop(
                 own, leg.sets_off_at, journey.sure_until(leg), settings, self._left_at_m, self.marks
@@ -82,7 +90,7 @@ class Marker:
             self.track.leap.marks += self.marks[first:]
 
     def _unmark(self, leap: Leap) -> None:
-        """The leap's fixes were strays."""
+        """Reverses the marks found since the leap, because its fixes have turned out to be strays."""
         self.marks += [replace(mark, undo=not mark.undo) for mark in reversed(leap.marks)]
 
 

@@ -19,7 +19,7 @@ STOP_MS = 600_000
 _HARDEST_MPS2 = 10
 _BRISK_MPS2 = 3
 _ROUGHEST_M = 20.0
-"""It keeps one spike from counting for much."""
+"""The most that one fix can contribute to the roughness, so that a single spike has little effect."""
 _WANDER_M = 40
 _ROUGHNESS_RATE = 0.1
 
@@ -35,7 +35,10 @@ def step_to(track: Track, fix: Fix) -> Step:
 def follow(
     track: Track, fix: Fix, step: Step, sigma_m: float, settings: Settings, jumped: bool, left_at: int
 ) -> None:
-    """Makes `fix` the track's last, and notes how well it fits the motion before it. It set off at `left_at`."""
+    """Makes `fix` the track's last fix, and records how well it fits the earlier motion.
+
+    `left_at` is when the device is estimated to have left its previous position.
+    """
     last, before, here, was_travelling = track.last, track.velocity, track.rest, is_travelling(track)
     track.last, track.velocity, track.steady, track.lurched = fix, None, True, False
     moved_on = False
@@ -44,7 +47,8 @@ def follow(
     if last is None or jumped:
         track.unbroken_since = fix.ts
     elif last.person_id != fix.person_id:
-        track.spots = []  # Where one person stops must not shape what the next is told.
+        # The previous holder's stops must not influence the events that the new holder receives.
+        track.spots = []
     if is_placed(sigma_m, settings):
         sigma_m = max(sigma_m, track.scatter_m)
         if here and last and last.group == fix.group and rest.holds(here, fix, sigma_m):
@@ -70,7 +74,8 @@ def follow(
     if before is None:
         return
     miss_m = hypot(east_m - before[0] * seconds, north_m - before[1] * seconds)
-    # The track's own estimate of σ. Error drifts, so from one second to the next only part of it shows.
+    # Roughness is σ as estimated from the track itself. GPS error drifts slowly, so only part of it shows between fixes
+    # a second apart, and the miss is scaled up to allow for that.
     rough_m = 1.5 * miss_m if interval_ms <= GAP_MS else _roughness_across_gap_m(hypot(east_m, north_m))
     track.roughness_m += (min(rough_m, _ROUGHEST_M) - track.roughness_m) * _ROUGHNESS_RATE
     scatter.note(track, before, interval_before_ms, step, interval_ms)
@@ -82,12 +87,12 @@ def follow(
 
 
 def _roughness_across_gap_m(moved_m: float) -> float:
-    """Two independent errors lie about 1.7 σ apart. A longer way is more likely travel than noise."""
+    """Estimates σ from one step, since two independent errors lie about 1.7 σ apart. A long step is taken as travel."""
     return moved_m / 1.7 if moved_m < _WANDER_M else 0.0
 
 
 def note_jitter(track: Track, miss_m: float) -> None:
-    # A miss holds the errors of three fixes, weighted 1, 2 and 1.
+    # A miss is a second difference of three positions, so its variance is 1 + 4 + 1 = 6 times that of one fix.
     _, second, third = track.jitter_m2
     track.jitter_m2 = second, third, miss_m * miss_m / 6
 
@@ -99,15 +104,16 @@ def jitter_m(track: Track) -> float:
 
 
 def speed_mps(track: Track) -> float:
-    """On the way to its last fix, or 0 if that is not known."""
+    """The speed over the step to the last fix, or 0 if that is not known."""
     velocity = track.velocity
     return 0.0 if velocity is None else hypot(velocity[0], velocity[1])
 
 
 def is_travelling(track: Track) -> bool:
-    """At its last fix. The speed that it reports says so, if it reports real ones, and otherwise its last step.
+    """Whether the device was moving at its last fix.
 
-    The steps of a device that has stopped are noise, however quick.
+    The reported speed decides, if this device reports real speeds. Otherwise the last step decides, unless the device
+    has stopped, because the steps of a stopped device are noise however fast they look.
     """
     last = track.last
     if last is not None and last.speed_mps is not None and track.tells_speed:
@@ -116,7 +122,7 @@ def is_travelling(track: Track) -> bool:
 
 
 def has_stopped(track: Track) -> bool:
-    """It has kept to one spot for longer than a light or a queue would hold it, and does not say that it is leaving."""
+    """Whether the device has stayed in one spot for longer than a traffic light takes, and reports no movement."""
     last, here = track.last, track.rest
     return (
         last is not None
@@ -127,7 +133,10 @@ def has_stopped(track: Track) -> bool:
 
 
 def usual_interval_ms(track: Track) -> int:
-    """The median of the last few, or 0 if there are none. Each fix asks several times, so five are not sorted."""
+    """The median of the last few intervals between fixes, or 0 if there are none.
+
+    This is called several times for each fix, so the usual case of five intervals avoids a sort.
+    """
     kept = track.intervals_ms
     if len(kept) != _INTERVALS_KEPT:
         return sorted(kept)[len(kept) // 2] if kept else 0

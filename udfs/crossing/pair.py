@@ -44,24 +44,28 @@ from udfs.fences.catalog import Catalog
 from udfs.fences.versions import Version
 
 _STRONG_SIGMAS = 0.5
-"""Evidence this far past the threshold needs no second opinion."""
+"""A fix this many σ past the threshold is strong: it can commit a crossing without further votes."""
 
 _ACROSS_SIGMAS = 2
 HALT_INSIDE_MS = 5000
 SMALL_BANDS = 2
-"""A halt of that length is a visit to a fence whose inradius is under this many bands. Both suit city buses."""
+"""A halt of `HALT_INSIDE_MS` counts as a visit if the fence's inradius is less than this many half-widths of the band.
+Both values suit city buses at their stops."""
 _ARRIVING_MS = 20_000
 """A device that is near the line for longer than this, before or after a halt, may just be parked beside it."""
 _LEAP_WAIT_MS = 45_000
-"""The longest that a sudden move waits for the next fix, which may show that it was none."""
+"""After a sudden move, a commit waits up to this long for the next fix, which may show that the move was false."""
 
 _SURE_IN_SILENCE = 0.45
-_LAST_WORD = {"balanced": (0.1, 0.4), "billing": (0.3, 0.2), "safety": (0.05, 0.8)}
-"""The backing that will do to enter and to exit, once no more witnesses will come. People stop at the places
-that are fenced far more often than just beside them."""
+_FINAL_BACKING = {"balanced": (0.1, 0.4), "billing": (0.3, 0.2), "safety": (0.05, 0.8)}
+"""For each policy, the backing needed to enter and to exit once no more fixes of the rest are expected.
+
+Entering usually needs less, because people stop inside fenced places far more often than just beside them.
+"""
 
 MakeWay = Callable[["Machine", int, SettledBy], bool]
-"""Asked before an ENTER: whether the device is out of every fence that lies apart from this one."""
+"""Called before an ENTER. It tries to end visits to fences that lie apart from this one, and returns True if none is
+left."""
 
 
 class Machine(Visiting):
@@ -87,7 +91,7 @@ class Machine(Visiting):
     # Fixes
 
     def slept(self, here: Rest, leg: Leg) -> None:
-        """The device spent a long silence at this rest, so it must be put on one side of the line."""
+        """Commits an ENTER if the device spent a long silence at this rest, and the rest is inside on balance."""
         pair, last = self.pair, leg.start
         if pair.inside or self.rules.policy == "billing" or not rest.leans(here, last, self._beyond_m):
             return
@@ -102,14 +106,15 @@ class Machine(Visiting):
                 pair.crossing = leaving if self.pair.inside else None
 
     def set_off(self, leg: Leg, rested_since: int) -> None:
-        """A device that had crossed the line, too thinly to commit, is leaving the spot where it rested."""
+        """Handles a device that leaves a rest while its crossing is still pending for lack of evidence."""
         pair, crossing = self.pair, self.pair.crossing
         if crossing is None or leg.sets_off_at - rested_since < rest.REST_MS:
             return
         if leg.sets_off_at - leg.start.ts >= rest.REST_MS and self._is_backed(for_good=True):
             self._commit(leg.end.ts, "rest", self.read_anew(leg.start))
         elif pair.inside and crossing.cause == "crossing":
-            # The rest did not show it outside, so it was part of the visit.
+            # The rest did not prove that the device was outside. Count it as part of the visit, and date the exit at
+            # the departure.
             pair.crossing = replace(crossing, ts=leg.sets_off_at, latest=leg.end.ts, silence=leg.silence)
 
     def travel(
@@ -165,7 +170,7 @@ class Machine(Visiting):
         self._turn_back(leg.end.ts)
 
     def _halted(self, leaving: Crossing, rested_since: int) -> bool:
-        """It came in travelling, and was inside for longer than passing would take."""
+        """Whether the device arrived from elsewhere and then stayed inside for longer than driving through would take."""
         crossing = self.pair.crossing
         assert crossing
         is_arrival = crossing.cause == "crossing" and rested_since >= crossing.earliest - _ARRIVING_MS
@@ -210,7 +215,8 @@ class Machine(Visiting):
         return f"{votes:0{self.rules.confirm_m}b}" if votes else None
 
     def _clear_off(self, touch: Touch, fix: Fix, reading: Reading) -> None:
-        """The device is clear of a fence that it touched. If that is thin, it may have gone across."""
+        """The device is now clear of a fence that it touched. Records a visit if it halted in a small fence, or went
+        right across a thin one."""
         pair, shape, entering = self.pair, self.version.shape, touch.entering
         pair.touch, error_m = None, _ACROSS_SIGMAS * reading.sigma_m + touch.detour_m
         band_m = half_width(reading.sigma_m, self.rules)
@@ -229,7 +235,8 @@ class Machine(Visiting):
     def _weigh(self) -> None:
         pair, track = self.pair, self.track
         if track.last and not is_placed(self.sigma_m(track.last), self.settings):
-            return  # A mast's position neither backs a rest nor speaks against it.
+            # A fix as vague as a cell mast's is no evidence for or against the rest, so the backing stays as it is.
+            return
         pair.backing = 0.0
         if pair.crossing and track.rest and track.last and track.steady and not track.is_shadow:
             fixed_sigma_m = (self.rules.band_m or 0) / max(z_of(self.rules.false_crossing_p), 1)
@@ -243,12 +250,15 @@ class Machine(Visiting):
         return -depth_m if self.pair.inside else depth_m
 
     def _date_by_rest(self, here: Rest, crossing: Crossing) -> None:
-        """Where the rest as a whole is on the far side, the odd fix that fell back was no return."""
+        """If the rest as a whole is on the far side, dates the crossing at the rest's first witness on that side.
+
+        An occasional fix that fell back over the line was noise, so it must not make the crossing later.
+        """
         if here.since < crossing.earliest and self._beyond_m(here.lat, here.lon) > 0:
             self.pair.crossing = self._arrival(here, crossing.earliest) or crossing
 
     def _arrival(self, here: Rest, before: int) -> Crossing | None:
-        """The first of a rest's witnesses that is on the far side."""
+        """A crossing dated at the rest's first witness on the far side, or None if there is none before `before`."""
         earliest, not_before = here.came_after, max(self.pair.since, self.version.starts_at)
         for one in here.witnesses:
             if one.ts >= before:
@@ -260,7 +270,7 @@ class Machine(Visiting):
         return None
 
     def _is_backed(self, for_good: bool) -> bool:
-        return self.pair.backing >= (_LAST_WORD[self.rules.policy][self.pair.inside] if for_good else 1)
+        return self.pair.backing >= (_FINAL_BACKING[self.rules.policy][self.pair.inside] if for_good else 1)
 
     def _crossing(self, leg: Leg, fraction: float, entering: bool, not_before: int) -> Crossing:
         ts, (lat, lon) = leg.time(fraction), leg.position(fraction)
@@ -275,7 +285,8 @@ class Machine(Visiting):
         pair = self.pair
         assert pair.crossing
         if leaving.ts < pair.crossing.ts:
-            # Billing's shortest visit within one gap has no length.
+            # The billing policy dates an entry late and an exit early, so within one gap they can swap order. Put both
+            # in the middle.
             middle = (leaving.ts + pair.crossing.ts) // 2
             pair.crossing, leaving = replace(pair.crossing, ts=middle), replace(leaving, ts=middle)
         if pair.crossing.cause == "crossing":
@@ -287,7 +298,7 @@ class Machine(Visiting):
             self._turn_back(now, "elsewhere")
 
     def give_way(self, now: int, settled_by: SettledBy) -> None:
-        """The device is entering a fence that lies apart from this one. Any real sign that it left will do."""
+        """Commits a pending exit on weaker evidence than usual, because the device is entering a fence that lies apart."""
         pair, last = self.pair, self.track.last
         assert last
         if pair.crossing:
@@ -334,7 +345,7 @@ class Machine(Visiting):
         pair, last, due = self.pair, self.track.last, self.deadline()
         assert last
         if due == self._silence_deadline():
-            if self._speaks_for_itself():
+            if self._has_strong_last_vote():
                 self._commit(now, "silence", self.read_anew(last))
             self._abandon(now, "silence", keep_strength=True)
         elif due == self._rest_deadline():
@@ -343,15 +354,19 @@ class Machine(Visiting):
         else:
             self._meet_stay_deadline(now)
 
-    def _speaks_for_itself(self) -> bool:
+    def _has_strong_last_vote(self) -> bool:
         return self.pair.strong and bool(self.pair.votes & 1)
 
     def _silence_deadline(self) -> int:
-        """Strong evidence waits no longer for a slow tracker than for a fast one."""
+        """When the pending votes are decided if no further fix arrives.
+
+        Weak votes are dropped once the device counts as silent. A strong vote commits after a fixed wait, so that a
+        tracker that reports once a minute is not a minute late. After a sudden move, it waits longer for the next fix.
+        """
         pair, track = self.pair, self.track
         if not pair.votes or not track.last:
             return NEVER
-        if not self._speaks_for_itself():
+        if not self._has_strong_last_vote():
             return track.last.ts + silence_ms(track, self.settings)
         wait_ms = round(max(self.settings.settle_s, self.rules.confirm_m) * 1000)
         if track.lurched or (track.leap and track.leap.kind != "onwards"):
@@ -359,7 +374,11 @@ class Machine(Visiting):
         return (pair.strong_at or track.last.ts) + wait_ms
 
     def _rest_deadline(self) -> int:
-        """A device that falls silent at a walk has stopped. One that is faster, or in doubt, gets longer."""
+        """When a silent device's rest commits the pending crossing.
+
+        A device that went silent at walking pace has probably stopped there. The wait is longer if it was moving
+        faster, or if the backing is weak.
+        """
         track, last = self.track, self.track.last
         if not (last and self._is_backed(for_good=True)):
             return NEVER
@@ -368,7 +387,7 @@ class Machine(Visiting):
         sure = not under_way and self.pair.backing >= _SURE_IN_SILENCE
         return last.ts + max(silence_ms(track, self.settings), rest.REST_MS if sure else rest.LONG_REST_MS)
 
-    # The two ways out of `pending`
+    # The two ways to end a pending crossing: turn back, or commit
 
     def _turn_back(self, now: int, reason: str = "turned_back") -> None:
         if self.pair.crossing:
@@ -394,7 +413,8 @@ class Machine(Visiting):
             pair.strong, pair.peak_m = False, 0.0
 
     def _commit(self, now: int, settled_by: SettledBy, reading: Reading | None) -> None:
-        """An ENTER stays pending while the device is still taken to be somewhere else."""
+        """Completes the pending crossing. An ENTER stays pending while the device is still inside a fence that lies
+        apart."""
         pair = self.pair
         if self.track.rest and pair.crossing and pair.crossing.cause == "crossing":
             self._date_by_rest(self.track.rest, pair.crossing)

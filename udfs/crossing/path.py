@@ -20,7 +20,7 @@ WALK_MPS = 1.3
 ROAD_MPS = 20
 
 HALT_MS = 60_000
-"""A light or a queue, which is part of travel."""
+"""A halt up to this long, such as at a traffic light or in a queue, counts as part of travel."""
 
 _DETOUR = 0.04
 """Halfway across a gap, the true path may lie this share of the distance travelled from the straight one."""
@@ -51,7 +51,8 @@ class Leg:
         self.length_m = distance_m(start.lat, start.lon, end.lat, end.lon)
         self.sets_off_at, self.arrives_at = start.ts, end.ts
         self.halfway_ms = 0
-        """A wait at no known place. It is put halfway, where it moves the ends' crossings least."""
+        """Time spent waiting at an unknown place. It is put halfway along, where it least affects crossings near the
+        ends."""
         self.silence: Silence | None = None
         self._detour_m: float | None = None
 
@@ -71,7 +72,7 @@ class Leg:
         speeds = [fix.speed_mps for fix in (self.start, self.end) if fix.speed_mps is not None]
         travelled_m = sum(speeds) / len(speeds) * self.duration_ms / 1000 if speeds else 0
         angles = [off for fix in (self.start, self.end) if (off := self._off_course_deg(fix)) is not None]
-        # Headings that point elsewhere put a corner between the fixes.
+        # If the headings do not point along the straight line, the device turned a corner between the fixes.
         off_deg = sum(angles) / 2 - _HEADING_ERROR_DEG if self.duration_ms > GAP_MS else 0
         corner_m = self.length_m / 2 * tan(radians(min(1.5 * off_deg, 45)))
         return max(_DETOUR * max(self.length_m, travelled_m), corner_m)
@@ -83,12 +84,15 @@ class Leg:
         first, last = self._off_course_deg(self.start), self._off_course_deg(self.end)
         if first is None and last is None:
             return 0.0
-        # A heading is a sample of how far the whole way strays from its straight line.
+        # Treat each heading as a sample of the angle between the true path and the straight line.
         ahead = [cos(radians(min(off, _SHARPEST_DEG))) for off in (first, last) if off is not None]
         return self.length_m * (2 / (ahead[0] + ahead[-1]) - 1)
 
     def _off_course_deg(self, fix: Fix) -> float | None:
-        """Many trackers send a heading of 0 when they have none, and then no speed either."""
+        """The angle between the fix's heading and the leg, or None if the heading cannot be trusted.
+
+        Many trackers send 0 when they have no heading, so a heading of 0 with no speed is treated as unknown.
+        """
         known = fix.heading_deg if fix.speed_mps is None else fix.speed_mps >= _HEADING_MPS
         if fix.heading_deg is None or not known:
             return None
@@ -108,13 +112,14 @@ class Leg:
                 covered = u * u * (3 - 2 * u) + u * (1 - u) * (first * (1 - u) - last * u)
                 low, high = (u, high) if covered < fraction else (low, u)
             fraction = low
-        # Hundredths, so that two fences with one edge agree on when it was crossed.
+        # Round to 10 ms, so that two fences that share an edge agree on when it was crossed.
         return min(begins_at + round(travel_ms * fraction / 10) * 10, self.end.ts)
 
     def leaning(self, ts: int, late: bool) -> int:
-        """The latest or the earliest that is plausible for what most likely happened at `ts`.
+        """Moves the most likely time `ts` to the latest plausible time, or to the earliest if `late` is false.
 
-        The shorter part of the way may have taken twice as long, or no time at all.
+        The shift is the time to the nearer end of the leg, since that part may have taken twice as long or no time at
+        all. It is at least `HALT_MS`, but the result stays within the leg.
         """
         if self.duration_ms <= GAP_MS:
             return ts

@@ -14,7 +14,7 @@ class OnePlace:
         self.track, self.catalog = track, catalog
 
     def make_way(self, entering: Machine, now: int, settled_by: SettledBy) -> bool:
-        """Ends the visits to fences that lie apart from one that is being entered. False if one goes on."""
+        """Tries to end the visits to fences that lie apart from the one being entered. Returns False if one stays open."""
         for fence_id, pair in sorted(self.track.pairs.items()):
             if pair.inside and self._lie_apart(entering.version.key, fence_id):
                 shared = (
@@ -32,7 +32,10 @@ class OnePlace:
         return True
 
     def date_after_exits(self) -> None:
-        """No arrival is dated before the departure from a fence that lies apart, however the policies lean."""
+        """Delays each pending entry so that it is not dated before the exit from a fence that lies apart.
+
+        This can be needed because a policy shifts times: `safety` dates an exit late and an entry early.
+        """
         if len(self.track.pairs) < 2:
             return
         outside = [(fence_id, pair) for fence_id, pair in self.track.pairs.items() if not pair.inside]

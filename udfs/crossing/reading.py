@@ -19,7 +19,7 @@ class Reading:
         self.enter_m, self.exit_m = thresholds_m
 
     def past_m(self, inside: bool) -> float:
-        """How far past the threshold that the committed side picks."""
+        """How far the position is past the exit threshold if the pair is inside, or past the enter threshold if not."""
         return self.exit_m - self.depth_m if inside else self.depth_m - self.enter_m
 
 

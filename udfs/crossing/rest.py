@@ -1,7 +1,8 @@
-"""Where a device rests, and what the fixes of that rest say together.
+"""Where a device rests, and what the fixes of that rest show when taken together.
 
-Every fix belongs to a rest: a travelling device only leaves each one at once. A rest keeps a few witnesses,
-spread over its whole length, since error drifts and neighbouring fixes say the same thing.
+A rest is a run of fixes around one spot. A moving device has rests too, but leaves each one almost at once. A rest
+keeps a few sample fixes, called witnesses. They are spread over its whole duration, because GPS error drifts slowly and
+consecutive fixes add little information.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,7 @@ REST_MS = 180_000
 """A device that stays this long has stopped, and is not waiting at a light."""
 
 LONG_REST_MS = 1_800_000
-"""By now, more witnesses are not to be expected."""
+"""After a rest has lasted this long, it is judged on the witnesses that it has, without waiting for more."""
 
 LEAST_REACH_M = 30.0
 _REACH_SIGMAS = 2.8
@@ -27,7 +28,7 @@ _LONE_WITNESS_SIGMAS = 3
 _LEAST_MARGIN_M = 2
 _DISSENT_SIGMAS = 0.75
 _WAY_IN_MS_PER_M = 2000
-"""The fixes of a slow walk in, before the line was crossed, do not speak against the rest."""
+"""Allows for a walk in at 0.5 m/s. Fixes from that walk, before the line was crossed, do not count against the rest."""
 _PASSING_MS = 20_000
 
 Beyond = Callable[[float, float], float]
@@ -48,7 +49,7 @@ def begin(fix: Fix, sigma_m: float, before: Fix | None) -> Rest:
 
 
 def holds(rest: Rest, fix: Fix, sigma_m: float) -> bool:
-    """A fix that is less sure than the rest's others may lie further out."""
+    """Whether the fix belongs to this rest. A fix that is less accurate than the others may lie further out."""
     excess_m = distance_m(rest.lat, rest.lon, fix.lat, fix.lon) - rest.reach_m
     return excess_m <= 0 or excess_m <= 2 * (sigma_m - rest.sigma_m)
 
@@ -66,7 +67,8 @@ def join(rest: Rest, fix: Fix, sigma_m: float) -> None:
         rest.witnesses = witnesses = witnesses[::2]
         rest.spacing_ms = (fix.ts - rest.since) // _MOST_WITNESSES
     if len(witnesses) > 3:
-        witnesses = witnesses[1:]  # The first may be of the way in.
+        # Leave out the first witness, which may be from before the device stopped.
+        witnesses = witnesses[1:]
     count, east_m, north_m, sigmas_m = len(witnesses), 0.0, 0.0, 0.0
     places = [offset_m(rest.lat, rest.lon, one.lat, one.lon) for one in witnesses]
     for number, place in enumerate(places):
@@ -91,29 +93,31 @@ def join(rest: Rest, fix: Fix, sigma_m: float) -> None:
 
 
 def backing(rest: Rest, latest: Fix, crossed_at: int, beyond_m: Beyond, least_sigma_m: float) -> float:
-    """How firmly the rest lies on the far side of a line: 0 if its fixes straddle it, and from 1 on, surely."""
+    """How firmly the rest lies on the far side of a line: 0 if its fixes straddle the line, and 1 or more if it is
+    certain."""
     way_in_until = min(crossed_at, rest.since + round(rest.reach_m * _WAY_IN_MS_PER_M))
-    witnesses = _heard(rest, latest, way_in_until)
+    witnesses = _witnesses_since(rest, latest, way_in_until)
     count, depths = len(witnesses), [beyond_m(one.lat, one.lon) for one in witnesses]
     if sum(depth > 0 for depth in depths) < _AGREEING_SHARE * count:
         return 0
     weights = [max(one.sigma_m, least_sigma_m) ** -2 for one in witnesses]
     mean_m = _mean(depths, weights)
     scatter_m = sqrt(_mean([(depth - mean_m) ** 2 for depth in depths], weights))
-    # A few fixes lie close together by chance more often than many do.
+    # A small sample can understate the scatter by chance, so subtract more when there are few witnesses.
     margin_m = mean_m - scatter_m * (1 + 4 / count)
-    # What one fix claims matters less with each other one that lands beside it.
+    # The more witnesses agree, the less their claimed inaccuracy matters, so the score grows with their number.
     sigmas = max(margin_m, 0) * count * sqrt(sum(weights)) if mean_m >= _LEAST_MARGIN_M else 0
     if latest.ts - rest.since < REST_MS and min(depths) > 0:
-        # It may still have been walking in, and then the differences are no scatter.
+        # The device may still have been walking in, so that the spread is movement and not noise. Let the latest fix
+        # count alone if that gives a higher score.
         last_m = beyond_m(latest.lat, latest.lon)
         sigmas = max(sigmas, last_m * sqrt(weights[-1]) if last_m >= _LEAST_MARGIN_M else 0)
     return sigmas / _LONE_WITNESS_SIGMAS
 
 
 def leans(rest: Rest, latest: Fix, beyond_m: Beyond) -> bool:
-    """Whether the rest is on the far side on the whole, and no fix of it is back by more than a little."""
-    witnesses = _heard(rest, latest, rest.since)
+    """Whether the rest is on the far side on average, and no witness after the first one there is clearly back again."""
+    witnesses = _witnesses_since(rest, latest, rest.since)
     depths = [beyond_m(one.lat, one.lon) for one in witnesses]
     way_in = next((n for n, depth in enumerate(depths) if depth > 0), len(depths))
     depths, sigmas = depths[way_in:], [one.sigma_m for one in witnesses[way_in:]]
@@ -131,8 +135,8 @@ def _mean(values: list[float], weights: list[float]) -> float:
     return total / weight
 
 
-def _heard(rest: Rest, latest: Fix, since: int) -> list[Witness]:
-    """Of a device that was only passing, the latest fix alone says where it is."""
+def _witnesses_since(rest: Rest, latest: Fix, since: int) -> list[Witness]:
+    """The witnesses from `since` on. If there are none, or the device is only passing, the latest fix is used instead."""
     witnesses = [one for one in rest.witnesses if one.until >= since]
     if witnesses and latest.ts - rest.since >= _PASSING_MS:
         return witnesses

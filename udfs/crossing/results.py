@@ -16,7 +16,8 @@ Result = Finding | Abandoned | Strayed
 
 
 def gather(found: list[list[Finding]], results: list[Result]) -> None:
-    """Adds findings to the last of these lists, and takes out of them all those that came of strays."""
+    """Appends new findings to the last list in `found`, and removes findings caused by strays from whichever list has
+    them."""
     for result in results:
         if isinstance(result, Finding):
             found[-1].append(result)

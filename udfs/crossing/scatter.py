@@ -10,7 +10,7 @@ from udfs.geometry.earth import hypot
 
 TURNS = 6
 TURNS_AT_A_STANDSTILL = 4
-"""Fewer will do if the device also reports that it is not moving."""
+"""Fewer reversals than `TURNS` are enough if the device also reports that it is not moving."""
 _RATE = 0.2
 
 
@@ -31,13 +31,15 @@ def note(
     )
     turns = track.turns = (track.turns << 1 | int(turned_back)) & 0xFF
     if not turns & 0b111:
-        # Three steps in line: it is going somewhere, and the next place may have a clear sky.
+        # None of the last three steps turned back, so the device is travelling. Let the scatter decay, because
+        # reception may be better at the next place.
         track.scatter_m = track.scatter_m / 2 if turns else 0.0
     elif turned_back and _count(turns) >= (
         TURNS_AT_A_STANDSTILL if track.tells_speed and last.speed_mps is not None else TURNS
     ):
         east_m, north_m = velocity_before[0] * before_ms / 1000, velocity_before[1] * before_ms / 1000
-        # The shortest side of the triangle counts, since a wild fix, or an errand, comes back to where it began.
+        # Use the shortest side of the triangle of the last three fixes. A wild fix or a short errand makes two long
+        # sides but returns to its start, and must not count as scatter.
         net_m = hypot(east_m + step[0], north_m + step[1])
         shown_m = min(min(hypot(east_m, north_m), hypot(step[0], step[1])), net_m)
         track.scatter_m += (shown_m - track.scatter_m) * _RATE

@@ -19,15 +19,19 @@ class Way:
     ) -> None:
         self.leg = leg
         self.past_vague = past_vague
-        """From the last sharp fix, if vague ones came since."""
+        """The leg from the last accurate fix, if vague fixes have come since."""
         self.inferred = inferred
         """Whether visits may be inferred on the leg."""
         self.rested_since, self.moves_on = rested_since, moves_on
-        """When the rest began that the device was in before this fix, and whether this fix ends it."""
+        """When the device's previous rest began, and whether this fix ends that rest."""
 
 
 def show(fix: Fix, way: Way, readings: list[tuple[Machine, Reading, int]]) -> None:
-    """Each fence comes with the time at which it was last reshaped. Those that may be left go first."""
+    """Runs each fence's machine along the path to the fix, and then has the fix vote.
+
+    Each item of `readings` ends with the time at which its fence was last reshaped. Fences that the device is inside go
+    first, so that exits precede enters.
+    """
     paths: list[Iterator[float]] = []
     causes: dict[Machine, Cause] = {}
     readings = _inside_first(readings)
@@ -56,7 +60,10 @@ def _inside_first(readings: list[tuple[Machine, Reading, int]]) -> list[tuple[Ma
 
 
 def _start(machine: Machine, fix: Fix, way: Way, reshaped_at: int) -> tuple[Leg | None, bool, Cause]:
-    """The path to a fix starts at the last one that said anything of this fence."""
+    """The leg to follow for this fence, whether visits may be inferred on it, and the cause to give a crossing.
+
+    The leg starts at the last fix that was accurate enough for this fence.
+    """
     leg, inferred = way.leg, way.inferred
     if leg is None or leg.start.group != fix.group:
         return None, False, "initial"

@@ -10,7 +10,7 @@ from udfs.fences.catalog import Catalog
 from udfs.geometry.earth import hypot
 
 _LONGEST_WAIT_MS = 300_000
-"""A spell is told when it ends, so that its peak is known, but no later than this after it began."""
+"""A spell of speeding is reported when it ends, so that its peak is known. A long one is reported after this time."""
 _EASING = 0.9
 """A spell that has begun goes on down to this share of the limit, so that hovering at the limit is one spell."""
 
@@ -18,7 +18,7 @@ _EASING = 0.9
 def follow(
     track: Track, before: tuple[float, float] | None, sigma_m: float, catalog: Catalog, out: list[Mark]
 ) -> None:
-    """Call it once the track has followed a fix. `before` was its velocity."""
+    """Updates the spells of speeding. Call it after `motion.follow`, with the track's previous velocity as `before`."""
     fix, spells = track.last, track.journey.spells
     assert fix
     for key in sorted({*track.pairs, *spells}):
@@ -32,7 +32,7 @@ def follow(
         elif spell is None:
             spells[key] = Spell(fix.ts, fix.lat, fix.lon, kmh)
         else:
-            # A fix that shows far more than the one before may be wild, and is held to what that one showed.
+            # A speed far above the previous one may come from a wild fix, so use the previous speed for the peak.
             shown_kmh = kmh if kmh * _EASING <= spell.last_kmh else spell.last_kmh
             spell.peak_kmh, spell.last_kmh = max(spell.peak_kmh, shown_kmh), kmh
             if fix.ts - spell.since >= _LONGEST_WAIT_MS:
@@ -40,14 +40,14 @@ def follow(
 
 
 def _speed_mps(track: Track, fix: Fix, before: tuple[float, float] | None, sigma_m: float) -> float:
-    """What the fix reports, or else the least that its last two steps allow."""
+    """The reported speed if there is a real one, and otherwise the lowest speed that explains the last two steps."""
     if fix.speed_mps is not None and track.tells_speed:
         return fix.speed_mps
     now = track.velocity
     if now is None or before is None or len(track.intervals_ms) < 2:
         return 0.0
     before_s, now_s = track.intervals_ms[-2] / 1000, track.intervals_ms[-1] / 1000
-    # Out to a wild fix and back goes nowhere.
+    # Also use the net distance over both steps. It is close to zero for a jump out to a wild fix and back.
     net_m = hypot(before[0] * before_s + now[0] * now_s, before[1] * before_s + now[1] * now_s)
     noise_m = max(max(sigma_m, track.scatter_m), track.roughness_m)
     return min(

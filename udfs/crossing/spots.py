@@ -22,7 +22,10 @@ def is_usual(track: Track, fix: Fix) -> bool:
 
 
 def remember_stop(track: Track, here: Rest, last: Fix) -> None:
-    """It keeps the digits that a cache would give: those that were repeated for longest, or else the last."""
+    """Remembers a stop by the exact coordinates that a location cache would later repeat.
+
+    Those are the coordinates that were repeated for longest during the stop, or else those of its last fix.
+    """
     kept, longest_ms = last, 0
     for one in here.witnesses:
         if one.until - one.ts > longest_ms:
@@ -31,7 +34,7 @@ def remember_stop(track: Track, here: Rest, last: Fix) -> None:
 
 
 def remember(track: Track, fix: Fix, false_ms: int | None) -> None:
-    """It takes the place of what was known of that spot, or else of the oldest."""
+    """Remembers a spot. It replaces any entry for the same spot, or the oldest entry if the list is full."""
     known = at(track, fix)
     others = [spot for spot in track.spots if spot is not known]
     track.spots = [*others[1 - _MOST_SPOTS :], Spot(fix.lat, fix.lon, false_ms)]

@@ -11,7 +11,7 @@ from udfs.fences.catalog import RECENT_MS, Catalog
 from udfs.fences.versions import Version
 
 Due = Callable[[Version, int, Rules], int]
-"""When a visit that began at a time is long enough, had this version and these rules always been in force."""
+"""Given a version, a visit's start and the rules: when the visit becomes long enough, ignoring any edits."""
 
 
 def dwells_at(catalog: Catalog, key: str, since: int, now: int) -> int:
@@ -26,13 +26,13 @@ def counts_at(catalog: Catalog, key: str, since: int, now: int) -> int:
 
 
 def min_stay_ms(catalog: Catalog, key: str, at: int, now: int) -> int:
-    """The one in force at a past time. Versions of more than a week ago may be gone, so they are not asked."""
+    """The minimum stay in force at `at`. It looks back a week at most, because older versions may have been dropped."""
     at = max(at, now - RECENT_MS)
     return round(catalog.drawn_at(key, at).rules(catalog.settings_at(at).defaults).min_stay_s * 1000)
 
 
 def _lasted_at(catalog: Catalog, key: str, since: int, now: int, due_by: Due) -> int:
-    """Goes back through the edits for as long as the visit was already long enough before each."""
+    """When the visit first became long enough. It steps back through edits while that was already true before the edit."""
     at, lasted_at = now, None
     while True:
         version = catalog.drawn_at(key, at)

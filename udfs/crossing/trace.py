@@ -27,7 +27,7 @@ class Trace:
     def __init__(self, fence_id: str) -> None:
         self.fence_id = fence_id
         self.ballots: dict[int, Ballot] = {}
-        """By the fix's time. One that is set aside and later believed gets another ballot."""
+        """Keyed by the fix's time. If a fix is set aside and later believed, its ballot is replaced."""
         self.findings: list[Finding] = []
         """Each ENTER and EXIT as it was settled, before any minimum stay."""
 
@@ -35,7 +35,7 @@ class Trace:
         self.ballots[ballot.fix.ts] = ballot
 
     def strike(self, since: int) -> None:
-        """The fixes from then on were strays."""
+        """Marks the fixes from `since` on as strays, and drops the findings decided since then."""
         for ts in reversed(self.ballots):
             if ts < since:
                 break

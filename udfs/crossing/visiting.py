@@ -30,7 +30,7 @@ class Abandoned(NamedTuple):
 
 
 class Visiting(Reader):
-    """The part of a pair's machine that says its findings, or holds them back."""
+    """The part of a pair's machine that emits findings, or holds an ENTER back until the minimum stay is over."""
 
     def __init__(
         self,
@@ -63,7 +63,8 @@ class Visiting(Reader):
         if pair.withheld:
             due = stay.counts_at(self.catalog, self.version.key, pair.since, self.track.now)
             if (last := self.track.last) and last.ts < due:
-                # The next fix is the better witness, unless it is overdue.
+                # Wait for the next fix, which may show that the device left in time. Stop waiting once that fix is
+                # overdue.
                 due = max(due, last.ts + silence_ms(self.track, self.settings))
         elif pair.inside and pair.dwelt_at is None:
             due = self._dwells_at()
@@ -86,8 +87,8 @@ class Visiting(Reader):
 
     def _end_visit(self, leaving: Finding) -> None:
         pair, now = self.pair, leaving.decided_at
-        # The minimum stay is the one in force just before the exit. One that was raised during the visit
-        # leaves it alone if it has been announced.
+        # Use the minimum stay in force just before the exit. If the ENTER is already published, use the one at entry if
+        # that is lower, so that raising the minimum does not withdraw the visit.
         times = [leaving.crossing.ts - 1] if pair.withheld else [leaving.crossing.ts - 1, pair.since]
         least_ms = min(stay.min_stay_ms(self.catalog, self.version.key, at, self.track.now) for at in times)
         too_short = leaving.crossing.ts - pair.since < least_ms and bool(

@@ -16,7 +16,7 @@ from udfs.crossing.rest import LEAST_REACH_M
 
 # benchmarks/accuracy.py shows what each of these earns on real trucks, couriers, buses and phones.
 AT_FIRST = 1.0
-"""With no sign at all, a device has stayed where it was."""
+"""The initial bias: with no other evidence, assume that the device waited where it was last seen."""
 LAST_MOTION = 1.25
 NEXT_MOTION = 2.0
 OUT_OF_REACH = 3.5
@@ -24,13 +24,13 @@ FENCED = 1.5
 USUAL_PLACE = 1.0
 HABIT = 1.0
 SURE = 2.0
-"""A smaller sum is a guess. This one is odds of about seven to one."""
+"""Log odds closer to zero than this make the result a guess. The value is odds of about seven to one."""
 
 _WALKED_M = 1000
-"""People walk this far. The further they go, the faster the means that they take, up to a main road's pace."""
+"""Up to this distance, assume walking pace. For longer legs, assume a faster pace, up to that of a main road."""
 _DRIVING_MPS = 6
 _DOWN_THE_ROAD_M = 5000
-"""A tracker that wakes late has done so by then. Over a longer way, the device may have stopped anywhere."""
+"""A tracker that wakes late reports within this distance. On a longer leg, the device may have stopped anywhere."""
 _HABIT_RATE = 0.25
 
 Sign = tuple[float, str]
@@ -39,7 +39,7 @@ Fenced = Callable[[Leg], int]
 
 
 def place(leg: Leg, track: Track, settings: Settings, fenced: Fenced) -> None:
-    """Says on the leg where its spare time was spent. Call it before the track follows the leg."""
+    """Records on the leg where its spare time was spent. Call it before `motion.follow`."""
     start, moving = leg.start, motion.is_travelling(track)
     needed_ms = _needed_ms(leg, track.pace_mps, moving)
     is_silence = leg.duration_ms > min(motion.silence_ms(track, settings), LONGEST_INTERVAL_MS)
@@ -77,7 +77,7 @@ def place(leg: Leg, track: Track, settings: Settings, fenced: Fenced) -> None:
 def _needed_ms(leg: Leg, pace_mps: float, moving: bool) -> int:
     suited_mps = min(WALK_MPS * max(leg.length_m / _WALKED_M, 1) ** 0.6, ROAD_MPS)
     if not moving:
-        # It had stopped, and may have gone on by other means than it came by.
+        # The device had stopped, and may have changed its means of transport, so its earlier pace counts only in part.
         pace_mps = sqrt(pace_mps * suited_mps)
     return round(
         leg.length_m / max(pace_mps, leg.start.speed_mps or 0, leg.end.speed_mps or 0, suited_mps) * 1000
@@ -93,7 +93,8 @@ def _signs(leg: Leg, track: Track, moving: bool, fenced: int) -> list[Sign]:
             signs.append((-NEXT_MOTION, "woke_travelling"))
         elif next_mps < STILL_MPS and track.tells_speed:
             signs.append((NEXT_MOTION, "woke_stopped"))
-    # Had it gone on for longer than its usual interval, it would have reported again.
+    # A moving device reports at its usual interval. If the next fix is further away than it could go in one interval,
+    # it probably waited at the start and woke late.
     reach_mps = 1.5 * max(track.pace_mps, leg.start.speed_mps or 0, WALK_MPS)
     reaches = leg.length_m / (reach_mps * motion.usual_interval_ms(track) / 1000 + LEAST_REACH_M)
     if reaches > 1:

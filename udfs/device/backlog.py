@@ -74,10 +74,10 @@ class Backlog(Timed):
         heard, tally = self._context.device.heard, self._context.tally
         late = upload.take(self._context.device, self._context.pages)
         placed = place(late, self._chapters.reaching(min(fix.ts for fix in late)))
-        for fix in placed.homeless:
+        for fix in placed.unplaced:
             self._reject(fix, "late", "it fills no gap, or its gap is no longer in the journal")
         tally.used += placed.added
-        tally.repeated += len(late) - len(placed.homeless) - placed.added
+        tally.repeated += len(late) - len(placed.unplaced) - placed.added
         self._faults.used(placed.added)
         if placed.chapters:
             if heard.tenures or self._context.catalog.handovers or any(fix.person_id for fix in late):

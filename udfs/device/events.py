@@ -78,9 +78,8 @@ class EventWriter:
         assert window.fence_key
         device, now = self._context.device, self._context.device.waiting.now
         fence = self._context.catalog.drawn_at(window.fence_key, now).fence
-        seq = (
-            self._context.device.numbering.next_seq or now
-        )  # A device that was never heard has no numbers yet.
+        # A device that has never sent a fix has no sequence yet, so its numbers start from the current time.
+        seq = self._context.device.numbering.next_seq or now
         event = Overdue(
             id=name_of(self._context.device_id, seq),
             seq=seq,

@@ -1,4 +1,8 @@
-"""How long a fix says where its device is: for as long as silence would be nothing unusual in that device."""
+"""How long a device's last position counts as where the device is.
+
+By default a position counts for 10 minutes (`position_ttl_s`). It counts for longer, up to 12 hours, if the device
+often goes quiet: a phone that sleeps at home is still at home.
+"""
 
 from state_schemas.crossing import Track
 from state_schemas.people import Habit
@@ -7,14 +11,15 @@ from state_schemas.times import DAY_MS
 from udfs.crossing.motion import MISSED_INTERVALS, STOP_MS, has_stopped, is_travelling
 
 _FIRST_FIX_TTLS = 8
-"""By default, long enough to learn that a device reports hourly."""
+"""A first fix counts for this many times `position_ttl_s`. By default that is 80 minutes, which is long enough for the
+second fix of a device that reports hourly."""
 _ASLEEP_TTLS = 72
-"""By default, a night."""
+"""No position counts for more than this many times `position_ttl_s`. By default that is 12 hours, or one night."""
 _REMEMBERED_MS = 7 * DAY_MS
 
 
 def note(habit: Habit, track: Track) -> None:
-    """Call it once the track has followed a fix."""
+    """Remembers the longest recent silence that the device spent in one place. Call it after `motion.follow`."""
     last, here = track.last, track.rest
     if last and here and here.since < last.ts and track.intervals_ms:
         interval_ms = track.intervals_ms[-1]
@@ -23,7 +28,11 @@ def note(habit: Habit, track: Track) -> None:
 
 
 def expires_at(habit: Habit, track: Track, now: int, settings: Settings) -> int:
-    """When the last fix stops counting. One that came stale is already past: it only ends the one before."""
+    """When the last fix stops counting as the device's position.
+
+    A fix that was already too old when it arrived gets a time in the past. Its only effect is to end the previous
+    position.
+    """
     assert track.last
     due = track.last.ts + round(settings.reorder_s * 1000)
     if now - due >= round(settings.position_ttl_s * 1000):
@@ -32,15 +41,15 @@ def expires_at(habit: Habit, track: Track, now: int, settings: Settings) -> int:
 
 
 def _life_ms(habit: Habit, track: Track, settings: Settings) -> int:
-    """Never less than `position_ttl_s`."""
+    """How long the last fix counts. This is never less than `position_ttl_s`."""
     last, here, ttl_ms = track.last, track.rest, settings.position_ttl_s * 1000
     longest_ms = min(_ASLEEP_TTLS * ttl_ms, DAY_MS)
-    # The second longest, since one outage is no habit.
+    # Use the second longest recent interval, so that a single outage is not mistaken for a habit.
     usual_ms = min(sorted(track.intervals_ms)[-2:], default=_FIRST_FIX_TTLS * ttl_ms / MISSED_INTERVALS)
     if last and here:
         rested_ms, says_so = last.ts - here.since, track.tells_speed and last.speed_mps is not None
         if has_stopped(track) or (not is_travelling(track) and (rested_ms > 0 or says_so)):
-            # One that has only just come may be of those that fall asleep on arrival.
+            # The device has only just arrived. Many phones go to sleep on arrival, so allow the longest time.
             if here.came_after is not None and rested_ms < STOP_MS:
                 return round(longest_ms)
             usual_ms = max(usual_ms, habit.pause_ms)

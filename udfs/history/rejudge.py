@@ -22,7 +22,7 @@ class Placed(NamedTuple):
     times: list[int]
     """Of the fixes that went in, in order."""
     added: int
-    homeless: list[Fix]
+    unplaced: list[Fix]
     """Their part of the past is no longer kept."""
 
 
@@ -30,11 +30,11 @@ def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
     """Of two fixes at one time, the more accurate is kept. A missing group is that of the fix before."""
     starts = [chapter.starts_after for chapter in chapters]
     by_chapter: dict[int, list[Fix]] = {}
-    homeless = []
+    unplaced = []
     for fix in late:
         number = bisect_left(starts, fix.ts) - 1
         if number < 0 or chapters[number].log is None:
-            homeless.append(fix)
+            unplaced.append(fix)
         else:
             by_chapter.setdefault(number, []).append(fix)
     first, added, times = len(chapters), 0, []
@@ -52,7 +52,7 @@ def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
         for fix in merged:
             group = fix.group = fix.group or group
         set_fixes(chapters[number], merged)
-    return Placed(chapters[first:], sorted(times), added, homeless)
+    return Placed(chapters[first:], sorted(times), added, unplaced)
 
 
 def rejudge(

@@ -114,7 +114,9 @@ class KeyedOperator:
     def pass_time(self, watermark: int) -> None:
         self.watermark = watermark
         if self.ends_at == NEVER <= watermark:
-            return  # `stop --drain` sends the largest watermark. That is not the end of time, so do no work.
+            # `stop --drain` sends the largest watermark, which would make every deadline due at once. A live job may be
+            # restored and carry on, so do no work.
+            return
         for key in self.woken():
             self.wake(key)
         later: list[Resident] = []
