@@ -1,7 +1,7 @@
-"""Has Python import the compiled logic in place of its source, if it was built from that very source.
+"""Makes Python import the compiled modules instead of the source, but only if they were built from this exact source.
 
-So an edit never runs stale code: until the next `make setup`, the source runs as it is, with the same results.
-`STEADFENCE_UNCOMPILED=1` asks for that too.
+So stale code never runs after an edit. Until the next `make setup`, the source runs uncompiled, with the same results.
+Set `STEADFENCE_UNCOMPILED=1` to run uncompiled in any case.
 """
 
 import os
@@ -21,7 +21,7 @@ LABEL = FOLDER / "built-from.txt"
 
 @cache
 def source_digest() -> str:
-    """Names the workers' code as it was when this process first asked."""
+    """A hash of the workers' source code, computed once for each process."""
     digest = blake2b(digest_size=6)
     for package in PACKAGES:
         for path in sorted((ROOT / package).rglob("*.py")):

@@ -48,7 +48,11 @@ NO_TERMS = Terms()
 
 
 def fence_key(fence_id: str, owner: str | None) -> str:
-    """What the logic calls a fence. Each owner has ids of their own, and no shared id begins with a space."""
+    """The key that identifies a fence inside the job.
+
+    Two owners may use the same id, so a private place's key includes its owner: Ann's "home" is " 3:annhome". The
+    leading space keeps it apart from shared ids, which never begin with one.
+    """
     return fence_id if owner is None else f" {len(owner)}:{owner}{fence_id}"
 
 
@@ -78,7 +82,7 @@ class Fence(Struct, array_like=True, tag="fence"):
     """It applies to the devices, groups and people that are listed, or to everyone if all three are None."""
     metadata: dict[str, Any] = {}
     accuracy_limited: bool = False
-    """As whoever pushed it found. Only a metric depends on this."""
+    """Whether the fence was found too narrow for GPS accuracy when it was pushed. Only a metric depends on this."""
     people: frozenset[str] | None = None
     owner: str | None = None
     """A private place applies to its owner's devices alone. It is keyed, never broadcast."""
@@ -111,8 +115,8 @@ class Forget(Struct, array_like=True, tag="forget"):
     id: str
     starts_at: int
     held: list[tuple[str, int]] | None = None
-    """When the roster gave the person each device, which is named by `device_digest`. Those rows are erased, and
-    without this, a reader of the old fixes could no longer tell which were theirs."""
+    """The `device_digest` of each device that the roster gave to the person, and when. The forget erases those roster
+    rows, so a reader of old fixes needs this list to tell which fixes were the person's."""
 
 
 class Breaker(Struct, array_like=True, tag="breaker"):
@@ -152,11 +156,11 @@ class Link(Struct, array_like=True, frozen=True, tag="link"):
     order: int = 0
     """Its place in the log, which settles a tie."""
     told: str | None = None
-    """Of a one-way link, the one of the two who is told of the other."""
+    """For a one-way link, the person who is told about the other. None if both are told."""
 
 
 class Invitation(Struct, array_like=True, frozen=True, tag="invitation"):
-    """The link that one of its two people asks for. It waits in the log for the other, and the job passes it over."""
+    """A link that one of its two people has asked for. It stays in the log until the other answers. The job ignores it."""
 
     link: Link
     by: str
@@ -185,11 +189,11 @@ class Listing(Struct, array_like=True, frozen=True, tag="listing"):
     starts_at: int = ALWAYS
     order: int = 0
     stands_in: bool = False
-    """While the device is nobody's, a link, an `owner` or `people` may name it in a person's place. Only a run on
-    files sets this, since only it can see that no person has the same id."""
+    """If set, links, `owner` and `people` may use the device's id as a person's id while the device has no person. Only
+    a run on files sets this, because only it can check that no person has the same id."""
     max_stop_s: float | None = None
     silent_s: float | None = None
-    """These two take the place of the job's settings."""
+    """`max_stop_s` and `silent_s` override the job's settings for this device."""
 
 
 class Appointment(Struct, array_like=True, frozen=True, tag="appointment"):

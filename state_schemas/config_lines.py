@@ -1,4 +1,4 @@
-"""Config records as lines of text: a file run hands them to Flink so, and keeps them beside its results."""
+"""Config records as lines of text. A file run passes them to Flink in this form, and keeps them with its results."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,10 @@ _decode = Decoder[Config | Keyed](Config | Keyed)
 
 
 def config_lines(records: Iterable[Config | Keyed]) -> bytes:
-    """Many to a line: TRACK takes its two inputs in turn, and holds every fix until the config is in."""
+    """Encodes the records, many to a line.
+
+    TRACK alternates between its two inputs and holds every fix until the config is in. Fewer lines get it in sooner.
+    """
     words = [b64encode(encode(record)) for record in records]
     return b"".join(b" ".join(words[n : n + _PER_LINE]) + b"\n" for n in range(0, len(words), _PER_LINE))
 

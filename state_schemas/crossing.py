@@ -20,9 +20,9 @@ class Silence(Record):
 
     spent: Spent
     doubtful: bool
-    """It is a guess."""
+    """Whether `spent` is only a guess."""
     signs: str
-    """The names of those that spoke for that place, the weightiest first, with spaces between them."""
+    """The names of the signs that pointed to that place, strongest first, separated by spaces."""
 
 
 class Crossing(Record):
@@ -35,7 +35,7 @@ class Crossing(Record):
     lon: float
     cause: Cause
     silence: Silence | None = None
-    """Set if it was crossed in one."""
+    """Set if the line was crossed during a silence."""
 
 
 class Finding(Record):
@@ -86,7 +86,7 @@ class Pair(Record):
     withheld: Finding | None = None
     """An ENTER that waits for the minimum stay."""
     strong_at: int | None = None
-    """The first of the standing votes that was cast on strong evidence."""
+    """The time of the first current vote that was cast on strong evidence."""
     backing: float = 0.0
     """How firmly the device's rest lies on the far side."""
     touch: Touch | None = None
@@ -144,9 +144,9 @@ class Leap(Record):
     kind: Literal["from_rest", "backwards", "onwards"]
     pace_mps: float
     repeats: bool
-    """At the origin, the device sent copies of one position too."""
+    """Whether the device also repeated exact coordinates while it was at the origin."""
     before: bytes
-    """The encoded track."""
+    """The encoded track from before the leap, which is restored if the leap turns out to be false."""
     frozen: bool = True
     findings: list[Finding] = []
     marks: list[Mark] = []
@@ -178,7 +178,7 @@ class Track(Record):
     sharp: Fix | None = None
     """While `last` is vague, the latest fix that was not."""
     is_shadow: bool = False
-    """It takes synthetic fixes."""
+    """Whether this is the copy of the track that is given synthetic fixes during a dropout."""
     rest: Rest | None = None
     repeats: bool = False
     """In this rest, a fix was a copy of the one before."""
@@ -192,9 +192,10 @@ class Track(Record):
     tells_speed: bool = False
     """It has reported a speed above a standstill, so a speed of 0 means something."""
     habit: float = 0.0
-    """From -1, if it has always spent its silences where it was last seen, to 1, if where it was next seen."""
+    """Where the device tends to spend its silences: -1 if always where it was last seen, and 1 if where it was next
+    seen."""
     spots: list[Spot] = []
-    """The most recent last."""
+    """The places that it remembers, with the most recent last."""
     unbroken_since: int = ALWAYS
     """The time of its first fix, or of its last jump."""
     believe_at: int = NEVER

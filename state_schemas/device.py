@@ -35,7 +35,7 @@ class Heard(Record):
     """When the newest fix was received."""
     newest_ts: int = ALWAYS
     newest_given: tuple[int, float | None] = (ALWAYS, None)
-    """The newest fix's time and accuracy as the device gave them, to know a resend by."""
+    """The newest fix's time and accuracy as the device gave them, used to recognise a resent fix."""
     ahead_ms: int = 0
     """How far the device's clock is known to run ahead."""
     stalls: list[tuple[int, int]] = []
@@ -44,17 +44,18 @@ class Heard(Record):
     tenures: list[Tenure] = []
     """Each change in whose its fixes were, in order. It is empty for a device that has never been anyone's."""
     predates_tenures: bool = False
-    """Format 2 stored it, and its own config has not been looked at since."""
+    """True for a device from state format 2 until `OwnConfig.upgrade` has run."""
 
 
 class Schedule(Record):
     """What a device's hot state says of its agenda."""
 
     due: int = NEVER
-    """NEVER if it has none."""
+    """The agenda's next deadline, or NEVER if the device has no agenda."""
     has_stays: bool = False
     has_appointments: bool = False
-    """Of those that have started, so that it does not depend on how early their records came."""
+    """Counts only appointments past their `starts_at`, so that it does not depend on how early their records arrived.
+    """
     forecast_at: int = ALWAYS
     """When its appointments are next looked at for a forecast."""
     forecasting: list[tuple[str, str]] = []
@@ -64,15 +65,15 @@ class Schedule(Record):
 
 
 class Unheard(Record):
-    """A silence that has been told of."""
+    """A silence that has been reported."""
 
     last_ts: int
     limit_ms: int
     seq: int
-    """Of its event, or 0 if it went only to `signal`."""
+    """The `seq` of its event, or 0 if it was reported only on `signal`."""
     since: int
     until: int = NEVER
-    """The fixes on either side of what is left of it."""
+    """`since` and `until` are the times of the fixes on either side of the silence. Late fixes can narrow it."""
     person_id: str | None = None
 
 
@@ -80,7 +81,7 @@ class Device(Record):
     waiting: Waiting = field(default_factory=Waiting)
     next_page: int = 0
     forgotten_at: int = ALWAYS
-    """When its last person was forgotten. Its older fixes need not name them, and must not be judged again."""
+    """When its last person was forgotten. Earlier fixes that are resent must be rejected even if they name nobody."""
     heard: Heard = field(default_factory=Heard)
     track: Track = field(default_factory=Track)
     history: History = field(default_factory=History)
@@ -106,7 +107,7 @@ class Nap(Record):
 
     until: int
     topics: list[int | str]
-    """What an edit must touch to concern it."""
+    """The map cells, fences and ids for which an edit must wake the device. See `Topic` in udfs/device/sleepers.py."""
     counted: tuple[int, int] = (0, 0)
     """For the metrics."""
 

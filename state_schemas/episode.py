@@ -41,4 +41,4 @@ class Episode(Record):
 class Reception(Record):
     episode: Episode | None = None
     parked_at: int = ALWAYS
-    """The fix after which it fell silent while standing still."""
+    """The time of the last fix before the device went silent while standing still."""

@@ -13,14 +13,14 @@ class Offset(Record):
 
 
 class Tracks(Record):
-    """The newest fix, and the newest of those that it cannot be reached from."""
+    """Evidence that two devices share an id: the newest fix on each of two tracks too far apart for one device."""
 
     current: Fix
     other: Fix
     since: int
     switches: int = 0
     since_switch: int = 0
-    """How many fixes have followed on from each other."""
+    """How many fixes in a row have been on the current track."""
 
 
 class Faults(Record):
@@ -30,8 +30,8 @@ class Faults(Record):
     """When `balance` went below zero."""
     used: int = 0
     set_aside: int = 0
-    """These two count its whole life."""
+    """`used` and `set_aside` are totals over the device's whole life."""
     offset: Offset | None = None
     tracks: Tracks | None = None
     seen_at: dict[str, int] = {}
-    """When each fault that has been told of was last seen."""
+    """When each reported fault was last seen."""

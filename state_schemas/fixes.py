@@ -31,11 +31,11 @@ class Delivery(Record):
     complete_until: int = ALWAYS
     """A file's promise that no later delivery holds a fix of this device received by then."""
     own: list[ForDevice] = []
-    """From OWNER, in place of fixes."""
+    """The device's own config, which OWNER sends in a delivery with no fixes."""
 
 
 def bare(fix: Fix, ts: int, group: str | None, person_id: str | None) -> Fix:
-    """Only what judging needs."""
+    """A copy of the fix with this time, group and person, and without its time of receipt or origin."""
     return Fix(ts, fix.lat, fix.lon, fix.accuracy_m, fix.speed_mps, fix.heading_deg, group, 0, person_id)
 
 
@@ -44,7 +44,7 @@ _unpack = msgpack.Decoder(list[Fix], dec_hook=from_row).decode
 
 
 def as_entry(fix: Fix) -> bytes:
-    """A fix that has been judged mostly has only its first four fields, and the rest are then left out."""
+    """Encodes one fix for a log. To save space, only the first four fields are written if the others are all unset."""
     is_short = fix.speed_mps is None and fix.heading_deg is None and not fix.received_at
     if is_short and fix.group is None and fix.person_id is None and not fix.origin:
         return _pack((fix.ts, fix.lat, fix.lon, fix.accuracy_m))

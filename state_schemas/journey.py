@@ -23,11 +23,11 @@ class Mark(Record):
     """A stop's metres from the stop before, if there was one. A spell's peak in km/h."""
     sure_from: int = ALWAYS
     sure_until: int = NEVER
-    """Outside these two, the stop rests on a guess."""
+    """Before `sure_from` and after `sure_until`, it is only a guess that the device was at the stop."""
     undo: bool = False
     """It withdraws the earlier mark that is otherwise the same."""
     seq: int = 0
-    """Of its record, once it is published."""
+    """The `seq` of its output record, once it is published."""
 
 
 class Spell(Record):
@@ -53,7 +53,7 @@ class Journey(Record):
     left_stop_m: float | None = None
     """The odometer as it left its last stop."""
     stop: Mark | None = None
-    """The beginning of the stop that goes on."""
+    """The `stop_began` mark of the current stop, if there is one."""
     stop_fences: list[str] = []
     long_stop: Mark | None = None
     is_long: bool = False

@@ -9,7 +9,7 @@ from state_schemas.times import ALWAYS
 class Issued(Record):
     finding: Finding
     ts: int
-    """As published. A confirmed estimate keeps its own, which differs from the finding's."""
+    """The time that was published. A confirmed estimate keeps its estimated time, which differs from the finding's."""
     seq: int = 0
     """Zero for what was never published: a withdrawal, or what a replay found and withdrew at once."""
     visit_seq: int = 0
@@ -29,15 +29,15 @@ class Published(Record):
     provisional: list[Issued] = []
     """Events from synthetic fixes that are not yet confirmed or corrected."""
     queued: list[Finding] = []
-    """Real findings that wait to be compared with those."""
+    """Real findings that are waiting to be compared with the provisional events."""
     marks: list[Mark] = []
-    """Those that the judge may still undo."""
+    """The published marks that the judge may still undo."""
 
 
 class Numbering(Record):
     next_seq: int = 0
     notices_from: int = ALWAYS
-    """No notice is dated earlier, so that they stay in order behind one that had to be put off."""
+    """The earliest time for a new notice. After one notice is delayed, this keeps later ones from overtaking it."""
     has_presence: bool = False
     """Its open visits have been written to `open`."""
     next_stop_seq: int = 0

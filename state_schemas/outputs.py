@@ -196,7 +196,7 @@ class Forecast(Struct, kw_only=True, omit_defaults=True):
     at_risk: bool = False
     last_heard_at: str | None = None
     earlier_arrivals: int = 0
-    """How many of the fleet's it goes by."""
+    """How many earlier arrivals by the fleet the forecast is based on."""
     appointment_metadata: dict[str, Any] | None = None
 
 
@@ -377,11 +377,11 @@ class Presence(Struct, kw_only=True, omit_defaults=True):
     stream: ClassVar[str] = "open"
     device_id: str
     seq: int
-    """Every event of the device with a lower one is counted in."""
+    """`visits` reflects every event of this device that has a lower `seq`."""
     visits: list[Inside]
     issued_at: str
     erased: bool = False
-    """The job has let go of the device, so the topic may too."""
+    """The job has erased the device's state, so the topic may drop its record too."""
 
 
 Output = (

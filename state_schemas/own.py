@@ -14,7 +14,7 @@ class Tenure(Struct, array_like=True, gc=False):
     since: int
     person_id: str | None
     named_on: int = NEVER
-    """The start of the last day on which a fix named them. NEVER if it was the roster that did."""
+    """The start of the last day on which a fix named this person. NEVER if the roster named them."""
 
 
 class Claim(Struct, array_like=True, frozen=True, tag="claim", gc=False):
@@ -23,7 +23,7 @@ class Claim(Struct, array_like=True, frozen=True, tag="claim", gc=False):
     device_id: str
     at: int
     lasts: bool = False
-    """It comes of config, and so needs no renewal by fixes."""
+    """True if the claim comes from config, so that fixes do not have to renew it."""
 
 
 class Expected(Struct, array_like=True, frozen=True, tag="expected", gc=False):
@@ -35,13 +35,13 @@ class Expected(Struct, array_like=True, frozen=True, tag="expected", gc=False):
 
 
 class Holding(Struct, array_like=True, tag="holding"):
-    """What is one owner's, or news of it. A copy is brought up to date by adding news, in order."""
+    """One owner's places, links and forgets, or a change to them. A copy is updated by applying the changes in order."""
 
     owner: str
     places: list[Fence] = []
     """Every version that may still be needed."""
     linked: dict[int, int] = {}
-    """From when, and until when, they had links."""
+    """The periods in which the owner had links, as a map from start to end."""
     forgotten: list[int] = []
     claimed_at: int = ALWAYS
     """In a device's copy, when it last claimed to be theirs."""
@@ -67,12 +67,13 @@ class Own(Struct, array_like=True):
     holdings: dict[str, Holding] = {}
     listings: list[Listing] = []
     forgotten: list[int] = []
-    """When the device itself was."""
+    """The times at which the device itself was forgotten."""
     stands_in: bool = False
-    """Format 2 took a device with no person for a person of the same id. This one had links or places in that way,
-    and keeps them."""
+    """State format 2 treated a device with no person as a person with the same id. This is set if the device had links
+    or places in that way, so that it keeps them."""
     taken_back_at: int = ALWAYS
-    """When a row that has since been dropped took the device from someone whom its fixes had named."""
+    """When the roster took the device from a person whom its fixes had named. It is kept here once that row is dropped.
+    """
 
 
 class Window(Struct, array_like=True):
@@ -86,7 +87,7 @@ class Window(Struct, array_like=True):
     fence_key: str | None = None
     """Set once it is due."""
     overdue_seq: int = 0
-    """Of the event that stands."""
+    """The `seq` of the current overdue event, or 0 if there is none."""
     metadata: dict[str, Any] = {}
 
 

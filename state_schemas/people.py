@@ -61,7 +61,7 @@ class Notice(Struct, array_like=True, frozen=True, tag="notice"):
     fields: dict[str, Any]
     """The rest of the `Alert`."""
     silent: bool = False
-    """It deserves no alert itself, but it ends the need for one that was held back."""
+    """If set, the notice sends no alert. It can still cancel the need for an alert that was held back."""
     to: list[str] | None = None
     """Who is to be told, if not the subject."""
     subject_kind: Kind | None = None
@@ -69,7 +69,7 @@ class Notice(Struct, array_like=True, frozen=True, tag="notice"):
 
 
 class Consent(Struct, array_like=True, frozen=True, tag="consent", gc=False):
-    """Whether `to` may be told of this person's private places. TRACK asks, and the keeper of their link answers."""
+    """Whether `to` may be told of this person's private places. TRACK asks, and PROXIMITY answers from their link."""
 
     at: int
     person_id: str
@@ -86,10 +86,11 @@ class Carried(Struct, array_like=True, gc=False):
     position: Position
     rests_at: Position
     strayed: bool = False
-    """The last fix was far from there. One such fix may be noise."""
+    """Whether the last fix was far from `rests_at`. One such fix may be noise, so it usually takes two to show a move.
+    """
     moved_ts: int = ALWAYS
     leg_ms: int = 0
-    """How long after the one before the last fix came, if it lay somewhere else."""
+    """The interval between the last two fixes if the device moved between them, and otherwise 0."""
 
 
 class PageIndex(Struct, array_like=True):
@@ -111,7 +112,7 @@ class Person(Struct, array_like=True):
     told_at: int = ALWAYS
     sightings: int = 0
     index: PageIndex | None = None
-    """Of the pages that hold their friends."""
+    """The index of the pages that hold the person's friends."""
     paused: bool = False
 
 
@@ -161,7 +162,7 @@ class Cooldowns(Struct, array_like=True):
 
 class Site(Struct, array_like=True):
     index: PageIndex
-    """Of the pages that hold what has been told of each appointment."""
+    """The index of the pages that hold what has been reported of each appointment."""
     crowd: Crowd
     approaches: list[Approach] = []
     notices: int = 0

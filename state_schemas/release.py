@@ -8,7 +8,7 @@ VERSION = "0.3.0"
 """This release, as in pyproject.toml."""
 
 FIRST_VERSION = "0.1.0"
-"""It logged nothing, so it decided whatever no record claims."""
+"""The first release logged no `Release` record, so any output that no record covers is attributed to it."""
 
 
 class Release(Struct, frozen=True, omit_defaults=True):

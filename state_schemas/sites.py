@@ -11,7 +11,7 @@ COUNTED_MS = DAY_MS + 3_600_000
 
 
 class Voice(Struct, array_like=True, frozen=True):
-    """What SITE needs, having no config, to speak of one device at its fence."""
+    """What SITE needs to write an event about one device at its fence. TRACK supplies it, because SITE has no config."""
 
     names: dict[str, Any]
     """The fields of an event that say who and where."""
@@ -45,7 +45,7 @@ class Progress(Struct, array_like=True, frozen=True, tag="progress"):
     due_at: int = 0
     metadata: dict[str, Any] = {}
     ts: int = ALWAYS
-    """Of its last fix, or else its arrival."""
+    """The time of the device's last fix, or of its arrival if it has arrived."""
     place: tuple[float, float] = (0.0, 0.0)
     came_from: tuple[float, float] = (0.0, 0.0)
     left_ms: int = 0
@@ -68,7 +68,7 @@ SiteItem = Count | Progress | Approach
 
 
 class Crowded(Struct, array_like=True):
-    """An event that stands."""
+    """A `geofence_crowded` event that has not been withdrawn."""
 
     ts: int
     id: str
@@ -94,5 +94,5 @@ class Told(Struct, array_like=True):
     latest: int = ALWAYS
     due_at: int = 0
     at_risk: tuple[str, int] | None = None
-    """The id and time of the event that stands."""
+    """The id and time of the current `geofence_at_risk` event, if there is one."""
     has_approached: bool = False

@@ -1,6 +1,6 @@
-"""From each older format to the next. A step works on plain lists, and so needs no class of its time.
+"""Upgrades stored records from each format to the next. A step works on plain lists, so old classes need not be kept.
 
-A record that only gained fields at its end needs no step. A cache needs none but to be dropped.
+A record that only gained fields at its end needs no step. A field that is only a cache can simply be dropped.
 """
 
 from collections.abc import Callable
@@ -49,7 +49,10 @@ def _arrivals_from_2(arrivals: list[Any]) -> list[Any]:
 
 
 def _never_from_2(value: Any) -> Any:
-    """`NEVER` was 2**62. Of maps with text for keys, only the values that are records can hold it."""
+    """Replaces the old value of `NEVER`, 2**62.
+
+    In a map with text keys, only the values that are records are changed, because the map may be a user's metadata.
+    """
     if isinstance(value, list):
         return list(map(_never_from_2, value))
     if isinstance(value, dict):

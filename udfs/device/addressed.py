@@ -22,7 +22,7 @@ def pair_key(one: str, other: str) -> str:
 
 
 def addressed_of(record: object) -> Iterator[Addressed]:
-    """Where a config record must go, besides OWNER and TRACK."""
+    """The stages and keys that must receive a config record, apart from OWNER and TRACK."""
     if isinstance(record, Link):
         yield from (Addressed("fuse", person_id, record) for person_id in (record.a, record.b))
     elif isinstance(record, Pause):

@@ -1,6 +1,7 @@
 """Where a device is expected, and when: its appointments, and the fences' `expected_hours`.
 
-Both give a window. One that is due is overdue for just as long as no published visit overlaps it.
+Each of these gives a window of time. Once a window is due, the device is overdue unless a published visit overlaps the
+window. If a backlog later reveals such a visit, the overdue event is withdrawn.
 """
 
 import msgspec
@@ -24,7 +25,8 @@ from udfs.history.subject import Timed
 MAX_WINDOWS = 5000
 KEPT_STAYS = 200
 _STAYS_OF_A_WINDOW = 3
-"""One meets it. The others are there for when that is withdrawn."""
+"""How many ended visits are kept for each window. One is enough to meet it. The rest are spares in case it is
+withdrawn."""
 
 _decode_agenda = Decoder[Agenda](Agenda)
 
@@ -46,7 +48,7 @@ class Expectations(Timed):
         return self._read
 
     def add(self, records: list[ForDevice]) -> None:
-        """They wait for their start, so that it does not matter how early they came."""
+        """Queues agenda edits until their `starts_at`, so that the result does not depend on how early they arrived."""
         if edits := [record for record in records if isinstance(record, Appointment | Expected | Forget)]:
             self._agenda.edits = sorted(self._agenda.edits + edits, key=lambda edit: edit.starts_at)
             self._save()
@@ -70,7 +72,7 @@ class Expectations(Timed):
         self._save()
 
     def review(self) -> None:
-        """After each step: says who is overdue, and takes that back, as the visits now stand."""
+        """Issues or withdraws overdue events to match the current visits. It is called after each step."""
         stays = self._stays
         if not (stays.changed or self._is_stale):
             return
@@ -90,12 +92,13 @@ class Expectations(Timed):
         return [window for window in self._agenda.windows if window.appointment_id]
 
     def key_of(self, window: Window, at: int) -> str | None:
-        """Of the fence that the window names at that time: the person's own place, or else the shared one."""
+        """The key of the window's fence at that time. A private place with that id takes precedence over a shared
+        fence."""
         keys = [fence_key(window.fence, self._person_id(at))] * bool(window.appointment_id) + [window.fence]
         return next((key for key in keys if self._context.catalog.is_drawn(key, at)), None)
 
     def arrival_for(self, window: Window) -> int:
-        """When the first visit began that went on into the window or came after it, or else NEVER."""
+        """The start of the first visit to the window's fence that had not ended when the window opened, or NEVER."""
         visits, stays = self._context.device.published.visits, self._stays.ended
         times = [visit.enter.ts for key, visit in visits.items() if _is_at(window, key)]
         times += [
@@ -106,7 +109,8 @@ class Expectations(Timed):
         return min(times, default=NEVER)
 
     def end_life(self, forgotten: bool) -> None:
-        """The visits are about to go, so a window that one has met is done with."""
+        """Drops the windows that a visit has met. The visits are about to be erased, and those windows would look
+        overdue."""
         self._agenda.windows = [
             window
             for window in self._agenda.windows
@@ -116,7 +120,8 @@ class Expectations(Timed):
         self._stays.save([])
 
     def drop_if_stuck(self) -> None:
-        """For when the logic fails at a deadline: one of these that has come must not come again for ever."""
+        """Drops the agenda after a failure if it has a deadline that is due. That deadline could otherwise fail for
+        ever."""
         if self._context.device.schedule.due <= self._context.device.waiting.now:
             del self._context.pages[AGENDA_PAGE]
             self._context.device.schedule.due, self._context.device.schedule.has_appointments = NEVER, False
@@ -131,7 +136,8 @@ class Expectations(Timed):
             self._appoint(edit)
 
     def _appoint(self, appointment: Appointment) -> None:
-        """What is already due stands, since it was right at the time."""
+        """Adds, replaces or removes an appointment. A window that is already due is kept, because it was valid at the
+        time."""
         agenda, named = self._agenda, appointment.id
         agenda.windows = [one for one in agenda.windows if one.appointment_id != named or one.fence_key]
         if appointment.removed:
@@ -157,7 +163,10 @@ class Expectations(Timed):
             agenda.windows.append(window)
 
     def _look_ahead(self, key: str, after: int, at: int) -> None:
-        """Notes the next opening, as the fence is at that time. Each later version that has one says so itself."""
+        """Records the next opening after `after`, by the fence's version at `at`.
+
+        Later versions need not be examined here, because each one with `expected_hours` sends its own `Expected`.
+        """
         version = self._context.catalog.at(key, at)
         if version and self._context.device_id in (version.fence.devices or ()):
             hours = hours_of(version.fence, version.fence.terms.expected_hours)
@@ -224,7 +233,7 @@ class Expectations(Timed):
 
 
 def _deadline(window: Window) -> int:
-    """Once due, it is kept for as long as a fix of its time may still come."""
+    """When the window falls due or, after that, when to drop it. It is kept while a late fix could still meet it."""
     return window.due_at + RECENT_MS if window.fence_key else window.due_at
 
 

@@ -1,4 +1,4 @@
-"""Late fixes: gathers them, puts them in their place, and lets the past go once none can come."""
+"""Gathers late fixes, inserts them into the device's history, and drops that history once no late fix can use it."""
 
 from state_schemas.fixes import Fix
 from state_schemas.history import Chapter
@@ -30,7 +30,7 @@ class Backlog(Timed):
         self._hearing, self._crossings, self._faults, self._silences = hearing, crossings, faults, silences
 
     def deadline(self, limit: int, settings: Settings) -> int:
-        """After a day's silence, no backlog can reach what is kept."""
+        """When to drop the history: after a day of silence, when it is too old for any backlog."""
         device = self._context.device
         return (
             NEVER
@@ -52,7 +52,7 @@ class Backlog(Timed):
         )
 
     def is_late(self, given: Fix) -> bool:
-        """It belongs before something that is decided, or goes on with an upload that does."""
+        """Whether the fix is dated no later than something already decided, or continues an upload of late fixes."""
         heard, waiting = self._context.device.heard, self._context.device.uploads.open
         ts = given.ts - heard.ahead_ms
         if ts <= heard.newest_ts or ts <= self._context.device.track.decided_until:
@@ -81,7 +81,7 @@ class Backlog(Timed):
         self._faults.used(placed.added)
         if placed.chapters:
             if heard.tenures or self._context.catalog.handovers or any(fix.person_id for fix in late):
-                self._say_whose(placed.chapters)
+                self._assign_people(placed.chapters)
             newest = max(late, key=lambda fix: fix.ts)
             if newest.ts > heard.newest_ts and newest.ts == placed.times[-1]:
                 self._hearing.note(replace(newest, ts=newest.ts + heard.ahead_ms))
@@ -91,8 +91,8 @@ class Backlog(Timed):
         if placed.chapters and self._context.device.track.decided_until <= heard.newest_ts:
             self._chapters.close_if_full()
 
-    def _say_whose(self, chapters: list[Chapter]) -> None:
-        """A late fix may name someone, and those that follow it and name nobody are then theirs too."""
+    def _assign_people(self, chapters: list[Chapter]) -> None:
+        """Works out again whose each fix is. If a late fix names a person, the unnamed fixes after it are theirs too."""
         for chapter in chapters:
             if fixes := fixes_in(chapter):
                 self._context.custody.retell(fixes)

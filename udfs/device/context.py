@@ -13,7 +13,7 @@ class Tally:
     ) -> None:
         self.used, self.repeated, self.near_a_fence = used, repeated, near_a_fence
         self.past_the_end = past_the_end
-        """They were still held when a file's input ended, so a run that resumes counts them again."""
+        """True for fixes that were still held when a file's input ended. A run that resumes will count them again."""
 
     def add(self, other: "Tally") -> None:
         self.used += other.used
@@ -25,9 +25,9 @@ class Context(Subject):
     def __init__(self, config: InForce) -> None:
         super().__init__(config.catalog)
         self.config = config
-        """With the device's own."""
+        """The shared config together with the device's own."""
         self.tally = Tally()
-        """Of this turn."""
+        """The counts for the current turn."""
 
     @property
     def custody(self) -> Custody:
@@ -37,5 +37,5 @@ class Context(Subject):
         )
 
     def as_person(self, person_id: str | None, time: int) -> str | None:
-        """The name under which the device has links and places, given whose it is."""
+        """The id under which to look up links and places: the person's, or the device's own if it may stand in for one."""
         return person_id or self.catalog.stand_in(self.device_id, time)

@@ -1,4 +1,4 @@
-"""Has the judge take fixes and deadlines, and publishes what it finds, or finds on judging the past again."""
+"""Passes fixes and deadlines to the judge and publishes its findings, including those from judging the past again."""
 
 from bisect import bisect_left
 
@@ -34,7 +34,8 @@ class Crossings(Timed):
         judge, context = self.judge, self._context
         judge.device_id, judge.track, judge.catalog = context.device_id, context.device.track, context.catalog
         if judge.marks:
-            judge.marks = []  # A step that failed has left them.
+            # These marks were left behind by a step that failed.
+            judge.marks = []
 
     def deadline(self, limit: int, settings: Settings) -> int:
         return min(self.judge.deadline(limit), self.judge.mark_deadline())
@@ -50,7 +51,7 @@ class Crossings(Timed):
             self.signal.moved(settings)
 
     def take(self, fix: Fix, after_gap: bool, settings: Settings) -> bool:
-        """Whether the fix was believed."""
+        """Judges a fix and publishes the results. Returns whether the fix was believed."""
         results = self.judge.step(fix)
         believed = self.judge.track.last is fix
         self.chapters.append(fix, after_gap)
@@ -74,7 +75,8 @@ class Crossings(Timed):
         self.chapters.start_afresh()
 
     def revise(self, chapters: list[Chapter], times: list[int], reason: str) -> None:
-        """Judges again from the first of these chapters, to which fixes of these times were added."""
+        """Judges again from the first of `chapters`, and publishes the corrections. `times` are those of the added
+        fixes."""
 
         def keeps(was: Issued, finding: Finding) -> bool:
             crossing = finding.crossing
@@ -109,5 +111,8 @@ class Crossings(Timed):
 
 
 def _basis(crossing: Crossing) -> tuple[str, bool]:
-    """An event that was a guess is replaced once fixes bear it out, so that its time can be billed."""
+    """The cause of a crossing, and whether its time is a guess. An event is replaced if either changes.
+
+    So a guess that late fixes confirm is published again as certain, and its time can then be billed.
+    """
     return crossing.cause, crossing.silence is not None and crossing.silence.doubtful

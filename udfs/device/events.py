@@ -1,4 +1,4 @@
-"""Numbers events and spells them out."""
+"""Builds the events that users read, and gives them their sequence numbers."""
 
 from typing import Any
 
@@ -34,11 +34,12 @@ class EventWriter:
         self._context, self._stays = context, stays
 
     def number_from(self, born_at: int) -> None:
-        """Starting from the time of first sight, numbers never repeat even after eviction."""
+        """Starts the sequence at the time the device was first heard, so that numbers do not repeat after an eviction."""
         self._context.device.numbering.next_seq = max(self._context.device.numbering.next_seq, born_at)
 
     def issue(self, entry: Issued, enter: Issued | None, provisional: bool = False) -> None:
-        """Gives the entry its number. `enter` opened its visit, unless it does so itself."""
+        """Numbers the entry and publishes it. `enter` is the ENTER of its visit, or None if the entry is itself an
+        ENTER."""
         if enter:
             # The ENTER keeps the time that it was published with, which may be a little after the finding's.
             entry.ts = max(entry.ts, enter.ts + (entry.finding.kind == "exit"))
@@ -54,7 +55,7 @@ class EventWriter:
             event.provisional, event.episode_id = True, self._episode_id()
         else:
             self._stays.stands(entry, enter)
-        # A dwell in a visit that an edit opened is the edit's doing too.
+        # If a fence edit opened the visit, the edit caused its DWELL too, and edits do not alert.
         if not (entry.finding.kind == "dwell" and enter and enter.finding.crossing.cause == "fence_changed"):
             self._notify(event, entry)
 
@@ -74,7 +75,8 @@ class EventWriter:
         self._notify(event, entry)
 
     def overdue(self, window: Window) -> int:
-        """Says that the window is overdue, or withdraws that. Returns the `seq` that then stands, or 0."""
+        """Publishes an overdue event, or withdraws the window's existing one. Returns the new `seq`, or 0 on
+        withdrawal."""
         assert window.fence_key
         device, now = self._context.device, self._context.device.waiting.now
         fence = self._context.catalog.drawn_at(window.fence_key, now).fence
@@ -101,7 +103,7 @@ class EventWriter:
         return 0 if window.overdue_seq else seq
 
     def presence(self, is_over: bool) -> None:
-        """Says which visits are open. If there are none, and none was ever told of, that needs no saying."""
+        """Publishes the device's open visits. Nothing is published for a device that has not yet had any."""
         device, visits = self._context.device, []
         for key, visit in sorted(device.published.visits.items()):
             fence = Fence(fence_id_in(key), "", owner=owner_in(key))
@@ -124,9 +126,9 @@ class EventWriter:
             )
 
     def _whose(self, entry: Issued, enter: Issued | None) -> str | None:
-        """An event is its holder's only if their own fixes put the device inside.
+        """The person to whom the event belongs: the holder whose own fixes put the device inside.
 
-        So when Dan drives a van in and Dora drives it out, the ENTER is his and the EXIT is hers.
+        For example, if Dan drives a van in and Dora drives it out, the ENTER is Dan's and the EXIT is Dora's.
         """
         if not self._context.device.heard.tenures:
             return None
@@ -139,7 +141,7 @@ class EventWriter:
         return custody.shown_at(max(entry.ts, (enter or entry).finding.crossing.latest))
 
     def _told(self, entry: Issued) -> str | None:
-        """Format 2 did not record whose an event was."""
+        """The person on the published event. State format 2 did not record this, so its entries get the current holder."""
         return (
             self._context.custody.shown_at(self._context.device.waiting.now)
             if entry.person_id == ""
@@ -158,7 +160,10 @@ class EventWriter:
         )
 
     def names(self, fence: Fence | None, time: int, person_id: str | None) -> dict[str, Any]:
-        """Who and where. The row in the roster is left out if it was written for a later holder."""
+        """The fields of an event that identify the device, person and fence.
+
+        The roster's name and metadata are left out if that row was written for a later holder.
+        """
         listing = self._context.catalog.listing_at(time)
         person_id = self._person_at(fence, person_id) if fence else person_id
         if (
@@ -182,7 +187,8 @@ class EventWriter:
         device, (version, rules, _) = self._context.device, self._fence_of(entry)
         edited_at = max(version.starts_at, self._context.catalog.retuned_at(entry.finding.decided_at))
         if edited_at > device.heard.heard_at:
-            # Live, a silent device may learn of an edit this late, and COOLDOWN must not have moved on.
+            # In the live job, a silent device may see an edit up to `POLL_MS` late. Date the notice that much later, so
+            # that COOLDOWN has not already passed its time.
             self._context.device.numbering.notices_from = max(
                 self._context.device.numbering.notices_from, edited_at + POLL_MS
             )

@@ -1,6 +1,6 @@
 """Warns of a device that cannot be judged: a shared id, a wrong clock, or fixes that are mostly set aside.
 
-It only looks on, and changes no event. It has no deadlines, so it speaks only as a fix is taken.
+This component only observes, and changes no event. It has no deadlines, so it warns only when a fix is taken.
 """
 
 from state_schemas.faults import Faults, Offset, Tracks
@@ -22,7 +22,8 @@ _MOST_OFFSET_MS = 26 * _HOUR_MS + _ZONE_SLACK_MS
 _STEADY_DELIVERIES = 4
 _STEADY_MS = 60_000
 _MOST_DRIFT = 0.05
-"""A backlog passes through whole hours too, but it gains on the present."""
+"""The most that the offset may change, as a share of the time elapsed. A backlog can also be a whole number of hours
+behind for a moment, but its lag shrinks as it catches up. The offset of a wrong time zone stays constant."""
 
 _APART_M = 200
 _SWITCHES = 10
@@ -31,10 +32,12 @@ _ONE_TRACK_FIXES = 30
 _MOST_CREDIT = 300
 _MOST_DEBT = 12
 _PATIENCE_MS = {0.9: 300_000, 0.5: _HOUR_MS // 2, 0: _HOUR_MS}
-"""How long a bad spell may last, by the share of all its fixes that were set aside. It may be underground."""
+"""How long to wait before warning, by the share of all the device's fixes that were set aside. A device with a good
+record gets longer, because it may only be underground."""
 _AIRLINER_MPS = 350
 _USELESS_VAGUENESS = 3
-"""Times `vague_sigma_m`. Phones indoors are a little vague for hours, and still serve for a large fence."""
+"""A fix counts as set aside if its σ is over this many times `vague_sigma_m`. Phones indoors are slightly vague for
+hours, and such fixes are still useful for a large fence."""
 
 
 class FaultFinder:
@@ -53,7 +56,8 @@ class FaultFinder:
         self._check_clock(released[-1])
         for given in released:
             if sigma_of(given.accuracy_m, settings) > settings.vague_sigma_m:
-                continue  # A phone that has lost the sky falls back on one far tower, again and again.
+                # A phone without GPS keeps falling back to one distant mast, which would look like a second device.
+                continue
             fix = Fix(given.ts - device.heard.ahead_ms, given.lat, given.lon, given.accuracy_m)
             if self.faults.tracks:
                 self._check_tracks(self.faults.tracks, fix, settings)
@@ -86,7 +90,7 @@ class FaultFinder:
         faults.set_aside += 1
         if faults.balance < 0 and faults.overdrawn_at is None:
             faults.overdrawn_at = now
-        # A wrong clock or a shared id sets fixes aside too, and is the better thing to be told.
+        # A wrong clock or a shared id also sets fixes aside. Those warnings name the cause, so they replace this one.
         explained = (faults.offset and "clock_offset" in faults.seen_at) or (
             faults.tracks and "two_devices" in faults.seen_at
         )
@@ -126,7 +130,7 @@ class FaultFinder:
                 self.faults.tracks = None
             return
         apart_m = _apart_m(tracks.current, fix)
-        # Wild fixes do not come back to one track, and neither does an aircraft.
+        # Count a switch only if the fix returns to the other track. Wild fixes and aircraft do not return.
         if _are_apart(tracks.other, fix, settings) or _apart_m(tracks.other, fix) > apart_m / 2:
             self.faults.tracks = Tracks(fix, tracks.current, fix.ts)
             return
@@ -140,7 +144,7 @@ class FaultFinder:
             )
 
     def _warn(self, fault: Fault, detail: str, offset_h: float | None = None) -> None:
-        """A fault is news again once it has not been seen for a day."""
+        """Warns of a fault the first time it is seen, and again only after it has been absent for a day."""
         seen_at, now = self.faults.seen_at, self._context.device.waiting.now
         if fault not in seen_at or now - seen_at[fault] > DAY_MS:
             warning = DeviceWarning(
@@ -166,7 +170,7 @@ def _apart_m(one: Fix, other: Fix) -> float:
 
 
 def _may_be_flying(last: Fix | None, fix: Fix, settings: Settings) -> bool:
-    """Such a fix is believed once the next ones bear it out."""
+    """Whether the fix is too fast for `max_speed_mps` but possible for an airliner. Later fixes may confirm it."""
     if last is None:
         return False
     seconds = (fix.ts - last.ts) / 1000

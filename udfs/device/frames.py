@@ -10,7 +10,10 @@ from state_schemas.outputs import Rejected
 from udfs.admission.messages import decode_message
 
 FRAME = Struct(">qiqb")
-"""Timestamp, partition, offset and kind. No timestamp begins with the same byte as the other two."""
+"""Timestamp, partition, offset and kind.
+
+`unwrap` tells the three kinds of value apart by their first byte. No real timestamp begins with `FORMAT` or "{".
+"""
 _FRAME_BYTES = 21
 _TOMBSTONE, _HEARTBEAT = 1, 2
 _JSON = 0x7B

@@ -23,16 +23,21 @@ def is_stale(lag_ms: int) -> bool:
 
 
 def lead_after(ahead_ms: int, lead_ms: int) -> int:
-    """How far ahead a clock is, given a fix's lead: so far that no fix, once set back, is dated after its receipt.
+    """The new estimate of how far the device's clock runs ahead, given that a fix was dated `lead_ms` after its
+    receipt.
 
-    It stays put through the jitter of transit and through a backlog, and drops when the clock is put right.
+    The estimate rises at once, so that no corrected fix is dated after its receipt. It ignores jitter in transit and
+    backlogs, and falls when the device's clock is corrected.
     """
     changed = lead_ms > ahead_ms or -SLACK_MS < lead_ms < ahead_ms - SLACK_MS
     return max(lead_ms, 0) if changed else ahead_ms
 
 
 def latest_believed(heard: Heard, fixes: list[Fix]) -> int:
-    """The latest `ts` of the fixes. One that leaps ahead must not drag others out of the hold."""
+    """The latest `ts` among the fixes, ignoring any dated implausibly far ahead.
+
+    Such a fix would otherwise release every other fix from the hold early.
+    """
     limit = fixes[0].received_at + heard.ahead_ms + SLACK_MS
     latest = 0
     for fix in fixes:
@@ -42,7 +47,7 @@ def latest_believed(heard: Heard, fixes: list[Fix]) -> int:
 
 
 def in_order_of_time(fixes: list[Fix]) -> list[Fix]:
-    """Of those with one time, the most accurate comes first."""
+    """Sorts by time. Among fixes with the same time, the most accurate comes first."""
     return fixes if len(fixes) < 2 else sorted(fixes, key=_time_and_accuracy)
 
 
@@ -60,7 +65,7 @@ def on_receipt_clock(heard: Heard, deadline: int, silence_ms: int) -> int:
 
 
 def _patience_ms(heard: Heard) -> int:
-    """A device that has twice just sent its fixes in a batch is expected to do so again."""
+    """Extra time to wait for a device whose last two stalls were recent, because it probably sends fixes in batches."""
     if len(heard.stalls) < 2:
         return 0
     (first_at, first_ms), (_, second_ms) = heard.stalls
@@ -96,7 +101,8 @@ class Hearing:
             else:
                 fixes.append(fix)
         if heard.newest_ts == ALWAYS:
-            # A device with only rejected fixes has a life too, or its faults would not be remembered.
+            # Start the device's life even if every fix was rejected. Otherwise its state, with its faults, would not be
+            # kept.
             heard.born_at = heard.heard_at = min([fix.received_at for fix in fixes or released])
         if fixes := in_order_of_time(fixes):
             lead_ms = ALWAYS
@@ -107,7 +113,8 @@ class Hearing:
         return fixes
 
     def _note_stall(self, oldest: Fix) -> None:
-        """Notes how much longer the device went unheard than it went without a fix."""
+        """Records a stall in delivery: how much longer the gap between receipts was than the gap between the fixes'
+        times."""
         heard = self._context.device.heard
         interval_ms = oldest.ts - heard.ahead_ms - heard.newest_ts
         stall_ms = oldest.received_at - heard.heard_at - interval_ms
@@ -115,7 +122,7 @@ class Hearing:
             heard.stalls = [*heard.stalls[-1:], (oldest.received_at, stall_ms)]
 
     def note(self, given: Fix) -> str | None:
-        """Takes the newest fix, as the device dated it, and says whose it is."""
+        """Records the newest fix, which still has the device's own time. Returns the person whose fix it is."""
         heard = self._context.device.heard
         heard.newest_ts, heard.newest_given = given.ts - heard.ahead_ms, (given.ts, given.accuracy_m)
         heard.heard_at, heard.group = max(heard.heard_at, given.received_at), given.group or heard.group

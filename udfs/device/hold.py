@@ -18,7 +18,8 @@ _received_at = attrgetter("received_at")
 
 
 def _receipt_order(fix: Fix) -> tuple[int, int, float, float, float, str]:
-    """Fixes at a whole minute may be a track, so they stay in the order of their lines or offsets."""
+    """Sorts by receipt. Fixes dated at a whole minute keep the order of their lines or offsets, because their seconds
+    may have been cut off, and that order is then the only record of the track."""
     if fix.ts % MINUTE_MS == 0:
         return fix.received_at, fix.ts, len(fix.origin), 0, 0, fix.origin
     return fix.received_at, fix.ts, fix.accuracy_m or inf, fix.lat, fix.lon, ""
@@ -47,7 +48,7 @@ class Hold:
         return self._fixes[self._head] if self._head < len(self._fixes) else None
 
     def has_dated_by(self, ts: int, now: int) -> bool:
-        """Of those received by `now`."""
+        """Whether any held fix that was received by `now` is dated at or before `ts`."""
         first = self._fixes[self._head]
         return first.ts <= ts and first.received_at <= now
 
@@ -69,12 +70,12 @@ class _MixedHold(Hold):
     def __init__(self, fixes: list[Fix]) -> None:
         super().__init__(fixes)
         self._early: set[int] = set()
-        """Places past the head that were released before their time."""
+        """The indexes after the head whose fixes were released early."""
         self._seen = 0
         self._by_ts: list[tuple[int, int]] = []
 
     def has_dated_by(self, ts: int, now: int) -> bool:
-        """`now` may be later than the next release, so this marks none as seen."""
+        """`now` may be later than the next release, so fixes are checked without being added to `_by_ts`."""
         self._see(ALWAYS)
         if self._by_ts and self._by_ts[0][0] <= ts:
             return True

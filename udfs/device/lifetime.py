@@ -1,4 +1,4 @@
-"""The end of a device's life, when it is forgotten or long silent, and what must not come back afterwards."""
+"""Ends a device's life when it is forgotten or has long been silent, and rejects forgotten fixes that are resent."""
 
 from state_schemas.fixes import Fix
 from state_schemas.ledger import Issued
@@ -34,7 +34,8 @@ class Lifetime(Timed):
         device, due = self._context.device, self._forgetting_due()
         if device.heard.born_at == NEVER or device.published.visits or self._crossings.judge.is_inside_any():
             return due
-        # After an edit's EXIT too, or old fixes that come late would begin a second life inside the first.
+        # Count from the last decision too, such as an EXIT caused by an edit. Otherwise old fixes that arrive after the
+        # eviction could start a new life that overlaps this one.
         return min(
             due, max(device.heard.heard_at, device.track.decided_until) + round(settings.evict_s * 1000)
         )
@@ -72,7 +73,7 @@ class Lifetime(Timed):
         self.is_over = True
 
     def unforgotten(self, released: list[Fix]) -> list[Fix]:
-        """Rejects those that are sent again after they were forgotten, and leaves them out of the rejection."""
+        """Returns the fixes that no forget covers. The others are rejected, and the rejection omits their contents."""
         if not self._forgets and self._context.device.forgotten_at == ALWAYS:
             return released
         return self._without_forgotten(released)
@@ -100,7 +101,7 @@ class Lifetime(Timed):
         return due
 
     def _forgotten_events(self) -> list[tuple[int, Issued]]:
-        """Those of open visits that name a person who had the device earlier, and when that person is forgotten."""
+        """The events of open visits that name a forgotten person, each with the time of that forget."""
         return [
             (at, entry)
             for entry in entries_of(self._context.device.published.visits.values())
@@ -109,11 +110,15 @@ class Lifetime(Timed):
         ]
 
     def _was_forgotten(self, fix: Fix) -> bool:
-        """One that is too old is left to be refused as such, since its forget may no longer be known."""
+        """Whether the fix was taken before a forget that covers it, and received after.
+
+        A fix more than a week old is left to be rejected as too old, because its forget may no longer be stored.
+        """
         context = self._context
         person_id = context.as_person(context.custody.whose(fix), fix.ts)
         times = self._forgets.times("device", context.device_id)
-        # With the life that a forget ended went the name that its fixes carried.
+        # A forget erases the record of whose the device was, so a fix that names nobody is checked against
+        # `forgotten_at`.
         times += self._forgets.of_person(person_id or "") + [self._context.device.forgotten_at] * (
             not fix.person_id
         )

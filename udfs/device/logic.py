@@ -59,7 +59,7 @@ class DeviceLogic:
             self.lifetime,
             self._forecasting,
         ]
-        """Of those that are due together, the first goes first."""
+        """If several components are due at the same time, they run in this order."""
 
     def begin_turn(self) -> None:
         """Call it whenever the context has been given another device."""
@@ -79,7 +79,7 @@ class DeviceLogic:
         next(one for one in self._timed if one.deadline(due, settings) <= due).expire(due, settings)
 
     def end_step(self, live: bool) -> None:
-        """What follows from the visits as they now stand."""
+        """Updates what depends on the visits: occupancy, forecasts, overdue events and the list of open visits."""
         has_changed = self._stays.changed or self.lifetime.is_over
         if has_changed or self.crossings.met_edit:
             self._occupancy.review(self.lifetime.is_over)
@@ -92,7 +92,7 @@ class DeviceLogic:
             self._events.presence(self.lifetime.is_over)
 
     def stamp(self, first: int) -> None:
-        """Writes on each record, from that place in the output on, whose it is. Events and rejections already say."""
+        """Sets `person_id` on the outputs from index `first` on. Events and rejections already have theirs."""
         if len(self.context.out) > first and self.context.device.heard.tenures:
             custody = self.context.custody
             for one in self.context.out[first:]:
@@ -100,7 +100,7 @@ class DeviceLogic:
                     one.person_id = custody.shown_at(from_iso(one.ts))
 
     def tell_restored_visits(self) -> None:
-        """Format 1 had no `open`."""
+        """Publishes the open visits of a device restored from state format 1, which had no `open` stream."""
         if self.context.device.published.visits and not self.context.device.numbering.has_presence:
             self._events.presence(is_over=False)
 

@@ -34,7 +34,10 @@ def with_seconds(context: Context, chapters: Chapters, released: list[Fix]) -> l
 
 
 def _judged_in(minute: int, context: Context, chapters: Chapters) -> list[Fix]:
-    """Those that were given this time, if the newest fix is one. The newest has its time of receipt."""
+    """The fixes already judged that the device dated at this minute, or none if its newest fix is from another minute.
+
+    Only the last of them has its `received_at` set.
+    """
     heard = context.device.heard
     if not 0 <= heard.newest_given[0] - minute < MINUTE_MS:
         return []
@@ -47,7 +50,11 @@ def _judged_in(minute: int, context: Context, chapters: Chapters) -> list[Fix]:
 
 
 def _spread(context: Context, known: list[Fix], fixes: list[Fix]) -> list[Fix]:
-    """A fix of another accuracy is another source's account of the same moment. It keeps its time, as a resend does."""
+    """Spreads the fixes of one minute over that minute.
+
+    A fix with a very different accuracy is taken to be the same moment from another source, and keeps its time. A
+    resent fix gets the time of the original.
+    """
     minute, accuracy_m = fixes[0].ts, (known or fixes)[0].accuracy_m
     times = {(fix.lat, fix.lon): fix.ts for fix in known}
     to_come = len({(fix.lat, fix.lon) for fix in fixes} - set(times))

@@ -26,7 +26,10 @@ _COPIED = ("person_id", "device_id", "device_name", "fence_id", "owner", "metada
 
 
 def notice_of(event: Event, fence: Fence, rules: Rules, now: int) -> Notice | None:
-    """A provisional event alerts once it is confirmed. First sight and edits never do."""
+    """The notice for an event, or None if COOLDOWN does not need one.
+
+    A provisional event alerts only once it is confirmed. Events caused by a first fix or by an edit never alert.
+    """
     by_edit = event.cause not in ("crossing", "pass_through")
     silent = by_edit or not _is_wanted(event, fence)
     if event.provisional or event.cause == "initial" or (silent and not event.type.startswith(TRANSITIONS)):
@@ -34,7 +37,8 @@ def notice_of(event: Event, fence: Fence, rules: Rules, now: int) -> Notice | No
     cooldown_s = rules.cooldown_s
     if cooldown_s is None:
         cooldown_s = 0 if rules.policy == "safety" else _USUAL_COOLDOWN_S
-    # A silent device may learn of an edit this late, and COOLDOWN must not have moved on.
+    # A silent device may see an edit up to `POLL_MS` late. Date the notice that much later, so that COOLDOWN has not
+    # already passed its time.
     at = now + POLL_MS if by_edit else now
     notice = _notice(event, fence.key, recipients(fence), at, (event.device_id, event.seq), {})
     return replace(
@@ -43,7 +47,7 @@ def notice_of(event: Event, fence: Fence, rules: Rules, now: int) -> Notice | No
 
 
 def overdue_notice(event: Overdue, fence: Fence, now: int) -> Notice | None:
-    """It has no cooldown, since each is about another appointment."""
+    """The notice for an overdue event. It has no cooldown, because each such event is about a different window."""
     if not _is_wanted(event, fence):
         return None
     order, fields = (event.device_id, event.seq), {"appointment_id": event.appointment_id}
@@ -51,7 +55,7 @@ def overdue_notice(event: Overdue, fence: Fence, now: int) -> Notice | None:
 
 
 def alerted_types(fence: Fence, ts: int) -> list[str]:
-    """Those of the fence's rules on which it alerts at that time."""
+    """The types of rule event on which the fence alerts at that time."""
     return [
         kind
         for kind in RULE_TYPES
@@ -66,7 +70,7 @@ def recipients(fence: Fence) -> list[str] | None:
 def rule_outputs(
     event: RuleEvent, alerts: list[str], to: list[str] | None, at: int, order: tuple[str, int]
 ) -> list[object]:
-    """The event, and all that goes with it. It has no cooldown, since each is told only once."""
+    """The event, with its correction record and its notice if it needs them. Rule events have no cooldown."""
     outputs: list[object] = [event, RuleCorrection(**asdict(event))] if event.retracts else [event]
     if event.retracts or event.type in alerts:
         about = (
@@ -89,7 +93,7 @@ def _alerts_on(fence: Fence, kind: str, ts: int) -> bool:
 
 
 def _is_wanted(event: Event | Overdue, fence: Fence) -> bool:
-    """A withdrawal always is: it goes to whoever had the alert."""
+    """Whether the fence alerts on this event. A withdrawal always passes, so that it reaches whoever had the alert."""
     return bool(event.retracts) or _alerts_on(fence, event.type.split("_")[1], from_iso(event.ts))
 
 
@@ -119,7 +123,11 @@ def _notice(
 
 
 def addressed(notice: Notice) -> Iterator[Addressed]:
-    """A private place tells others only by consent, so the keeper of each link is asked for that."""
+    """Addresses a notice to COOLDOWN.
+
+    Others may be told of a private place only with consent. So for each other recipient, PROXIMITY is also asked
+    whether their link allows it.
+    """
     if owner_in(notice.about) and not (notice.silent or notice.retracts):
         for to in notice.to or ():
             if to != notice.subject:
@@ -130,5 +138,5 @@ def addressed(notice: Notice) -> Iterator[Addressed]:
 
 
 def device_forgotten(person_id: str, device_id: str, at: int) -> Notice:
-    """No alert that was held back may name it any more."""
+    """A notice that has COOLDOWN drop the held-back alerts that name this device."""
     return Notice(at, person_id, (device_id, NEVER), device_id, DEVICE_FORGOTTEN, "", at, 0, None, {}, True)

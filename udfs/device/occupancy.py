@@ -12,7 +12,7 @@ from udfs.device.stays import Stays
 Counted = tuple[str, int, int]
 
 _MOST_ENDED = 100
-"""Fewer than `Stays` keeps, so that one which is missing there was withdrawn."""
+"""This is less than `KEPT_STAYS`, so a visit that is missing from `Stays` was withdrawn and did not just age out."""
 
 
 class Occupancy:

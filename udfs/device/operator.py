@@ -51,7 +51,8 @@ class Tracker(KeyedOperator):
             self.sleepers.add(key, nap)
             self.watcher.count_nap(nap, 1)
             if self.ends_at < NEVER:
-                self.sleepers.rouse(key)  # In a replay, its deadlines stop at the end.
+                # A replay fires no deadline after `ends_at`, so wake the device to work out its deadline again.
+                self.sleepers.rouse(key)
 
     def woken(self) -> set[str]:
         return self.sleepers.woken(self.watermark)
@@ -70,7 +71,7 @@ class Tracker(KeyedOperator):
             self.sleepers.hear_of(record)
 
     def _prune(self) -> None:
-        """Config comes between watermarks, so every device has done what was due by the last one."""
+        """Drops old config. This is safe because config arrives between watermarks, when all work due has been done."""
         if self.ends_at == NEVER and self._pruned_at + _PRUNE_EVERY_MS < self.watermark < NEVER:
             self._pruned_at = self.watermark
             for old in self.config.prune(self.watermark):
@@ -78,7 +79,7 @@ class Tracker(KeyedOperator):
 
 
 class _Tracked(Resident):
-    """A device. A new fix is only put aside, so that it does not cost a write of all the device's state."""
+    """One device. New fixes are stored in a small cell of their own, so that they do not rewrite all its state."""
 
     def __init__(self, key: str, tracker: Tracker) -> None:
         super().__init__(key, tracker.store)
@@ -88,10 +89,10 @@ class _Tracked(Resident):
         self._config: InForce | None = None
         self._unseen: list[Fix] = []
         self._news: list[Delivery] | None = None
-        """Deliveries that are more than fixes."""
+        """Deliveries that carry the device's own config or a `complete_until`."""
         self._rejected: list[object] | None = None
         self._has_run = False
-        """Since it was last written."""
+        """Whether the scheduler has run since the device was last saved."""
         self._due = NEVER
 
     def load(self, is_first: bool) -> None:
@@ -122,7 +123,7 @@ class _Tracked(Resident):
                 received_at = one.fixes[0].received_at
                 if received_at <= tracker.watermark and not tracker.is_repeating:
                     tracker.watcher.behind_watermark(len(one.fixes))
-                # Until the config of that time is in, the length of its hold is not known.
+                # `reorder_s` is not known until the config for that time has arrived, so wake at the time of receipt.
                 is_known = received_at <= tracker.config.complete_until
                 hold_ms = (
                     round(tracker.config.catalog.settings_at(received_at).reorder_s * 1000) if is_known else 0

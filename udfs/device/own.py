@@ -23,7 +23,10 @@ class OwnConfig:
         self._shared, self._pages = shared, pages
 
     def in_force(self, device: Device) -> InForce:
-        """All the config that the device is judged by. It follows the shared config, but not a change of its own."""
+        """The shared config combined with the device's own.
+
+        The result reflects later changes to the shared config. It must be built again when the device's own changes.
+        """
         shared = self._shared
         if device.tidy_own_at == NEVER:
             return shared
@@ -48,7 +51,7 @@ class OwnConfig:
         self._write(device, own, ALWAYS)
 
     def upgrade(self, device_id: str, device: Device) -> None:
-        """For a device that format 2 stored. It needs its config, which no step in `upgrades` can reach."""
+        """Upgrades a device stored in format 2. This cannot be a step in `upgrades`, because it needs the config."""
         own, heard, shared = self._read(device), device.heard, self._shared
         heard.predates_tenures = False
         if not heard.tenures:
@@ -65,7 +68,11 @@ class OwnConfig:
         own, too_old = self._read(device), now - KEPT_MS
 
         def is_gone(at: int) -> bool:
-            """A life that went on through a forget, as a shared van's may, can still be judged again."""
+            """Whether the forget at `at`, and what it erased, can be dropped.
+
+            If the device's life continued through the forget, as a shared van's may, they are kept longer, because that
+            time can still be judged again.
+            """
             is_past = at + 1 < now and not (device.waiting.held or device.waiting.spilled)
             return at < too_old or (is_past and at < device.heard.born_at)
 
@@ -116,7 +123,7 @@ class OwnConfig:
 
 
 def _unlisted(own: Own) -> tuple[int, ...]:
-    """When its row ended because the device, or the person that the row names, was forgotten."""
+    """The times at which the device's roster row ended because the device, or the row's person, was forgotten."""
 
     def row_at(time: int) -> Listing | None:
         row = next((listing for listing in reversed(own.listings) if listing.starts_at <= time), None)

@@ -16,7 +16,7 @@ class Positions:
         self._context = context
 
     def take(self, fix: Fix, received_at: int, settings: Settings) -> None:
-        """Only real fixes that were believed come here."""
+        """Sends the position of a linked person's device to FUSE. Call it only with real fixes that were believed."""
         device, now = self._context.device, self._context.device.waiting.now
         if self._is_linked(received_at, received_at):
             if device.habit is None or device.habit.person_id not in (None, fix.person_id):
@@ -32,7 +32,8 @@ class Positions:
             self._context.device.waiting.now,
             self._person_id(),
         )
-        # A silent device may learn this late that it was forgotten, and no stage must have moved on.
+        # A silent device may see a forget up to `POLL_MS` late. Date the items that much later, so that no later stage
+        # has already passed their time.
         at = now + POLL_MS
         if person_id and (self._context.device.habit or self._is_linked(now, now)):
             self._tell(settings, at, at)
@@ -45,7 +46,7 @@ class Positions:
         return person_id is not None and self._context.config.linked.may_hold(person_id, since, until)
 
     def _person_id(self) -> str | None:
-        """Whose the last fix that was believed is."""
+        """The person whose fix was the last to be believed."""
         last = self._context.device.track.last
         return self._context.catalog.person_for(self._context.device_id, last, last.ts) if last else None
 

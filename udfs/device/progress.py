@@ -27,16 +27,20 @@ _TRAIL_STEP_MS, _TRAIL_MS, _PACE_MS = 55_000, 2_700_000, 1_800_000
 
 # These four suit the trucks and buses of benchmarks/README.md.
 _TOWN_MPS, _OPEN_ROAD_MPS = 7.0, 17.0
-"""As the crow flies, up to 5 km and from about 100 km."""
+"""Typical straight-line speeds: the first for trips up to 5 km, and the second from about 100 km."""
 _LAST_KILOMETRE_MS = 200_000
-"""Turning off, gates and finding the bay."""
+"""Extra time for the last kilometre: turning off the road, passing gates and finding the bay."""
 _LEAST_MPS = 0.5
 
 Trail = list[tuple[int, float, float]]
 
 
 def left_ms(away_m: float, trail: Trail) -> int:
-    """The longer the way, the less the last half hour says of it."""
+    """The estimated time to cover `away_m`.
+
+    It blends a typical speed with the device's pace over the last half hour. The longer the way, the less weight the
+    recent pace gets.
+    """
     usual_mps = min(_TOWN_MPS * max(away_m / 5000, 1.0) ** 0.3, _OPEN_ROAD_MPS)
     seconds = 120 + away_m / 50
     metres = usual_mps * seconds
@@ -81,7 +85,7 @@ class Forecasting(Timed):
         if schedule.has_appointments:
             schedule.forecast_at = min(schedule.forecast_at, context.device.waiting.now)
             for entry in entered:
-                self._teach(entry)
+                self._send_approach(entry)
 
     def deadline(self, limit: int, settings: Settings) -> int:
         schedule = self._context.device.schedule
@@ -110,7 +114,7 @@ class Forecasting(Timed):
         schedule.forecast_at = next_at
 
     def _forecast(self, window: Window, key: str, ending: set[tuple[str, str]], settings: Settings) -> int:
-        """Returns how long to wait for the next."""
+        """Sends the progress towards one appointment. Returns how long to wait before sending it again."""
         context, writer, track = self._context, self._writer, self._context.device.track
         now, last, named = context.device.waiting.now, track.last, (window.appointment_id or "", key)
         version, person_id = context.catalog.drawn_at(key, now), context.custody.shown_at(now)
@@ -134,7 +138,7 @@ class Forecasting(Timed):
                 ),
             )
             return NEVER - now
-        # The next holder must not learn how far off the last one left it.
+        # Do not forecast from the previous holder's fix, which would show the new holder how far away they were.
         if last is None or last.person_id != person_id:
             return _EVERY_MS
         context.device.schedule.forecasting.append(named)
@@ -165,8 +169,8 @@ class Forecasting(Timed):
         self._send(key, progress)
         return min(max(own_ms // 30, _EVERY_MS), _SELDOM_MS)
 
-    def _teach(self, entry: Issued) -> None:
-        """The way to a private place is nobody else's business."""
+    def _send_approach(self, entry: Issued) -> None:
+        """Sends SITE the route by which the device arrived, for later forecasts. Routes to private places are not sent."""
         crossing, key = entry.finding.crossing, entry.finding.fence_id
         version: Version = self._context.catalog.drawn_at(key, crossing.ts)
         if version.fence.owner or crossing.cause not in ("crossing", "pass_through") or crossing.silence:

@@ -1,4 +1,4 @@
-"""Plain containment, with no damping: what the product is there to improve on."""
+"""Plain point-in-fence tests with no damping, as a baseline to compare the real events with."""
 
 from state_schemas.config import fence_id_in, owner_in
 from state_schemas.fixes import Fix

@@ -1,4 +1,4 @@
-"""Spells out rejected fixes and abandoned candidates."""
+"""Builds the output records for rejected fixes and abandoned crossings."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""Spells out stops and the events of rules, and numbers them."""
+"""Builds and numbers the output records for stops and rule events."""
 
 from typing import Any
 
@@ -43,7 +43,8 @@ class RuleWriter:
         seq: int,
         reason: str | None,
     ) -> int:
-        """An event that is numbered with the device's others. With a reason, it withdraws that of `seq`."""
+        """Publishes a rule event in the device's sequence of events. With a `reason`, it withdraws the event `seq`
+        instead."""
         context, numbering = self._context, self._context.device.numbering
         event = self.event(kind, name_of(context.device_id, numbering.next_seq), ts, person_id, fence, fields)
         if reason:
@@ -90,7 +91,11 @@ class RuleWriter:
         return self._context.device_id, self._context.device.numbering.site_items
 
     def follows_edit(self, edited_at: int) -> None:
-        """Live, a silent device may learn of an edit this late, and no later stage must have moved on."""
+        """Dates later items at least `POLL_MS` after an edit that was made while the device was silent.
+
+        In the live job, the device may see the edit that late, and the later stages must not have passed the items'
+        time.
+        """
         device = self._context.device
         if edited_at > device.heard.heard_at:
             device.numbering.notices_from = max(device.numbering.notices_from, edited_at + POLL_MS)
@@ -100,7 +105,7 @@ class RuleWriter:
 
     def _stop(self, mark: Mark, reason: str | None) -> int:
         device_id, device = self._context.device_id, self._context.device
-        # Starting from the time of first sight, numbers never repeat even after eviction.
+        # Start at the time the device was first heard, so that numbers do not repeat after an eviction.
         seq = max(device.numbering.next_stop_seq, device.heard.born_at)
         device.numbering.next_stop_seq = seq + 1
         record = StopEvent(

@@ -1,4 +1,4 @@
-"""What becomes of a device on which the logic has failed. The step is already undone, and the others go on."""
+"""Recovers a device after its logic raised an exception. The step is already undone, and other devices carry on."""
 
 from contextlib import suppress
 
@@ -15,7 +15,7 @@ from udfs.history import upload
 from udfs.naming import INTERNAL_ERROR
 
 _MOST_FAILURES = 3
-"""After so many in a row, the fault is in what is stored of the device, and not in its fixes."""
+"""After this many failures in a row, assume that the device's stored state is at fault, and not its fixes."""
 
 
 def set_aside(logic: DeviceLogic, released: list[Fix], error: Exception) -> None:
@@ -55,7 +55,10 @@ def set_aside(logic: DeviceLogic, released: list[Fix], error: Exception) -> None
 
 
 def _close_visits(logic: DeviceLogic) -> None:
-    """As far as it can without the judge, so that ENTER and EXIT still alternate and no page is left behind."""
+    """Closes the open visits without the judge, so that ENTER and EXIT still alternate and no page is left behind.
+
+    The state may be broken, so each part is tried on its own and its errors are ignored.
+    """
     device = logic.context.device
     with suppress(Exception):
         logic.signal.end(device.waiting.now)

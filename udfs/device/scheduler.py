@@ -48,7 +48,11 @@ class Scheduler:
     def turn_to(
         self, device_id: str, device: Device, pages: Draft, config: InForce, careful: bool = False
     ) -> None:
-        """If `careful`, a step on which the logic fails is undone and set aside. That copies the state for each."""
+        """Switches to a device.
+
+        If `careful` is set, a step that raises an exception is undone and set aside. This is slower, because the state
+        is copied before each step.
+        """
         context, self._careful = self.context, careful
         context.device_id, context.pages, context.config, context.catalog = (
             device_id,
@@ -61,7 +65,7 @@ class Scheduler:
 
     @property
     def is_empty(self) -> bool:
-        """Nothing need be kept."""
+        """Whether the device has no state that must be kept."""
         device = self.context.device
         is_waiting = len(device.waiting.held) > 0 or len(device.waiting.spilled) > 0
         return not (self._has_deadlines() or is_waiting or device.tidy_own_at < NEVER)
@@ -90,13 +94,14 @@ class Scheduler:
         return context.out
 
     def next_wake(self, config_until: int) -> int:
-        """After `advance`: the latest horizon by which it must be called again. The config is known that far."""
+        """The latest horizon by which `advance` must be called again. The config is complete up to `config_until`."""
         waiting, wake_at = self.context.device.waiting, self._deadline(NEVER)[0]
         if waiting.held:
             received_at = waiting.held[0].received_at
             release_at = received_at + round(self.context.catalog.settings_at(received_at).reorder_s * 1000)
             if received_at > config_until:
-                release_at = max(received_at, self._horizon + 1)  # Its hold is not yet known.
+                # The config for that time has not arrived, so `reorder_s` is not yet known.
+                release_at = max(received_at, self._horizon + 1)
             # A deadline that is past was put off until a held fix has been judged.
             wake_at = min(wake_at, release_at) if wake_at > self._horizon else release_at
         wake_at = min(wake_at, self._logic.backlog.ends_at())
@@ -185,7 +190,8 @@ class Scheduler:
         self._logic.begin_turn()
 
     def _spill(self) -> None:
-        """While the horizon lags, the fixes past it are paged out, so that each new one costs the same."""
+        """Moves the fixes received after the horizon to a page, so that the hot state stays small while the horizon
+        lags."""
         device, waiting = self.context.device, self.context.device.waiting
         cut = bisect_right(waiting.held, self._horizon, key=_received_at)
         waiting.held, later = waiting.held[:cut], waiting.held[cut:]
@@ -215,7 +221,7 @@ class Scheduler:
         )
 
     def _deadline(self, limit: int) -> tuple[int, int]:
-        """When, on the receipt clock, the next deadline fires, and its time on the device's."""
+        """The next deadline as two times: when it fires on the receipt clock, and when it is due on the device's clock."""
         device, settings = self.context.device, self._settings()
         now = device.waiting.now
         try:
@@ -223,7 +229,8 @@ class Scheduler:
         except Exception as error:
             if not (self._careful and is_logic_fault(error)):
                 raise
-            return now, now  # Expiring fails as well, and so ends it.
+            # Fire now. That step will fail in the same way, and `set_aside` will then end the device's life.
+            return now, now
         if deadline > self._ends_at or deadline == NEVER:
             return NEVER, NEVER
         if deadline <= limit:

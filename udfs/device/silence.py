@@ -1,4 +1,4 @@
-"""`silent_s`: says once that a device has gone unheard that long, and takes it back if a backlog fills the time."""
+"""Reports once that a device has been silent for `silent_s`, and withdraws the report if a backlog fills the gap."""
 
 from msgspec.structs import asdict
 

@@ -23,11 +23,15 @@ _ROW = 361 * _CELLS_A_DEGREE
 _PEOPLE_TOPICS = 2**16
 
 Topic = int | str
-"""A cell of the map, a fence's key, or below zero a share of all people."""
+"""What an edit can touch: a map cell (0 or more), a fence's key, or a hash bucket of person and device ids (negative).
+"""
 
 
 def nap_of(device_id: str, device: Device, wake_at: int, horizon: int) -> Nap:
-    """The topics are those of `Judge`'s edits, and of `Lifetime`'s forgets."""
+    """When the device must wake, and which edits must wake it sooner.
+
+    The topics must cover every fence edit that `Judge` reacts to, and every forget that `Lifetime` reacts to.
+    """
     track, heard = device.track, device.heard
     boxes = [box for fix in (track.last, track.sharp) if fix for box in boxes_around(fix.lat, fix.lon, 2)]
     topics: list[Topic] = [*{cell for box in boxes for cell in _cells(box)}, *track.pairs]
@@ -44,7 +48,7 @@ class Sleepers:
         self._by_topic: dict[Topic, set[str]] = {}
         self._by_slot: dict[int, set[str]] = {}
         self._slots: list[int] = []
-        """A heap of the keys above."""
+        """A heap of the keys of `_by_slot`."""
         self._roused: set[str] = set()
 
     def add(self, device_id: str, nap: Nap) -> None:
@@ -81,7 +85,7 @@ class Sleepers:
         return ALWAYS if self._roused else self._slots[0] * SLOT_MS if self._slots else NEVER
 
     def woken(self, watermark: int) -> set[str]:
-        """Each must now be removed, though it may be added again."""
+        """The devices to wake. The caller must `remove` each of them, and may then add it again."""
         woken, self._roused = self._roused, set()
         while self._slots and self._slots[0] * SLOT_MS <= watermark:
             woken |= self._by_slot.pop(heappop(self._slots))

@@ -1,4 +1,4 @@
-"""A device's latest ended visits, by which an appointment is judged even if it was made after they happened."""
+"""A device's recently ended visits. They are kept so that an appointment made after a visit can still be met by it."""
 
 from state_schemas.codec import Decoder, encode
 from state_schemas.ledger import Issued
@@ -14,7 +14,7 @@ class Stays:
         self._context = context
         self._ended: list[Stay] | None = None
         self.changed = False
-        """A visit began, ended or was withdrawn since `save`."""
+        """Whether a visit has begun, ended or been withdrawn since the agenda was last reviewed."""
         self.entered: list[Issued] = []
         """The ENTERs of this step."""
 

@@ -1,4 +1,4 @@
-"""What TRACK tells its metrics. This one ignores it all."""
+"""The hooks through which TRACK reports to its metrics. This base class does nothing."""
 
 from mypy_extensions import mypyc_attr
 

@@ -1,7 +1,8 @@
-"""Carries a revised past across a hole: a stretch whose fixes are gone, and whose findings must stand in.
+"""Joins a revised history to the original one across a hole: a chapter whose fixes have been dropped.
 
-The revised account holds up to its last fix, and the first account from then on. Where they disagree on
-which side the device was, it is taken to have crossed at that moment.
+A hole cannot be judged again, so its original findings are reused. The revised history applies up to its last fix, and
+the original applies after that. If they disagree on which side of a line the device was, it is taken to have crossed at
+that moment.
 """
 
 from state_schemas.crossing import Crossing, Finding, Kind, Pair, Track
@@ -14,8 +15,12 @@ from udfs.fences.catalog import Catalog
 def bridge(
     revised: Track, start: Track, findings: list[Finding], end: Track, catalog: Catalog
 ) -> list[Finding]:
-    """`start`, `findings` and `end` are as first judged. Returns the findings now, and amends `end`."""
-    # Behind vague fixes, the first account may date a crossing from a sharp one that is no longer the last.
+    """Returns the hole's findings, adjusted to follow on from `revised`, and updates `end` to match.
+
+    `start` and `end` are the tracks before and after the hole, and `findings` are those within it, as first judged.
+    """
+    # After vague fixes, a crossing is dated from the last accurate fix. The revision may have changed which fix that
+    # is.
     stale = start.sharp is not None and start.sharp != revised.sharp
     if stale and end.sharp == start.sharp:
         end.sharp = revised.last
@@ -25,7 +30,8 @@ def bridge(
         now, then = revised.pairs.get(fence_id, Pair()), start.pairs.get(fence_id, Pair())
         if (stale or _account(now) != _account(then)) and revised.last:
             splice = _Splice(fence_id, now, revised.last, catalog)
-            end.rest = None  # It could date a crossing before the joint.
+            # Drop the rest, because its witnesses could date a crossing before the point where the two histories join.
+            end.rest = None
             own = [finding for finding in findings if finding.fence_id == fence_id]
             findings = [finding for finding in findings if finding.fence_id != fence_id]
             findings += splice.join(own, end.pairs.get(fence_id, Pair()))

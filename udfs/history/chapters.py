@@ -69,7 +69,10 @@ class Chapters:
         self.device.history.chapter.entries += entries
 
     def closes_after(self) -> int:
-        """A slow device's chapter must end while the fences of its beginning are still known."""
+        """When the open chapter must close even if it is not full.
+
+        Old fence versions are dropped in time, and judging a chapter again needs those from its beginning.
+        """
         starts_after = self.device.history.chapter.starts_after
         return (self.device.heard.born_at if starts_after == ALWAYS else starts_after) + DAY_MS
 
@@ -94,10 +97,10 @@ class Chapters:
         return fixes[-count:]
 
     def reaching(self, ts: int) -> list[Chapter]:
-        """Those that end at or after `ts`, the open one last."""
+        """The chapters that end at or after `ts`, with the open one last."""
         filed = [filed for filed in self._index(JOURNAL_PAGE) + self._index(RING_PAGE) if filed.ends_at >= ts]
         chapters = [*(_decode_chapter(self.pages[one.page]) for one in filed), self.device.history.chapter]
-        # Format 1 set no bound on a chapter's length.
+        # State format 1 did not limit a chapter's length. Skip any that starts before the catalog's history does.
         while (
             chapters
             and chapters[0].log
@@ -107,7 +110,8 @@ class Chapters:
         return chapters
 
     def from_before_leap(self, chapters: list[Chapter]) -> list[Chapter]:
-        """The last few chapters, led by as many earlier ones as hold a leap that is open as they begin."""
+        """Prepends earlier chapters until the first does not begin during a leap, so that the leap can be judged again
+        too."""
         while leap := opening_of(chapters[0]).track.leap:
             if not (earlier := self.reaching(leap.origin.ts + 1)[: -len(chapters)]):
                 break
@@ -180,7 +184,8 @@ class Chapters:
 
     def _write(self, filed: Filed, chapter: Chapter) -> None:
         self.pages[filed.page] = encode(chapter)
-        # Not the page's own length. Its opening holds a cache, and no cache may decide which fixes are kept.
+        # Estimate the size instead of measuring the page. The page includes a cache (`Track.clearing`), and the
+        # contents of a cache must not decide which fixes are kept.
         filed.size_bytes = (
             (len(chapter.log) if chapter.log else 0) + _OPENING_BYTES + _ENTRY_BYTES * len(chapter.entries)
         )

@@ -40,7 +40,7 @@ class Ledger:
         return self.chapters.device.published
 
     def publish(self, finding: Finding) -> bool:
-        """False if the finding had to be queued."""
+        """Publishes a real finding. If its fence has provisional events, it queues the finding and returns False."""
         state, entry = self.state, _unpublished(finding)
         if self._provisional(finding.fence_id):
             state.queued.append(finding)
@@ -128,7 +128,11 @@ class Ledger:
         reason: str,
         decided_at: int,
     ) -> list[list[Issued]]:
-        """Publishes the difference between two accounts that both start from `visits`. Returns the new entries."""
+        """Publishes the corrections that turn the `old` and `provisional` entries into `found`. Returns the new
+        entries.
+
+        Both histories start from the open `visits`.
+        """
         opening = entries_of(visits.values())
         carried = [_unpublished(entry.finding) for entry in opening]
         revised = [list(map(_unpublished, findings)) for findings in found]
@@ -169,7 +173,7 @@ def _happened(entry: Issued) -> tuple[int, bool]:
 
 
 def _reissues(opening: list[Issued], carried: list[Issued]) -> list[Issued]:
-    """Entries that replace those of an earlier chapter, where its events had to be published again."""
+    """For each event of an earlier chapter that was published again: an entry that undoes it, and its replacement."""
     return [
         entry
         for before, after in zip(opening, carried, strict=True)

@@ -9,7 +9,7 @@ from state_schemas.record import replace
 from udfs.history.subject import Subject
 
 _KEPT = 6
-"""The judge undoes only its last few marks, and those of its last stop."""
+"""How many published marks are remembered. The judge can undo only its last few, and those of the current stop."""
 
 Write = Callable[[Mark, str | None], int]
 """Publishes a mark and gives its `seq`. With a reason, it withdraws the one that has this mark's `seq`."""
@@ -38,7 +38,8 @@ class MarkLedger:
             chapter.marks, numbered = numbered[: len(marks)], numbered[len(marks) :]
 
     def _settle(self, old: list[Mark], new: list[Mark], known: list[Mark], reason: str) -> list[Mark]:
-        """Publishes the difference between `old` and `new`. Returns `new`, numbered as those `known` are."""
+        """Publishes the difference between `old` and `new`. Returns `new` with each `seq` set, reusing those in
+        `known`."""
         seqs = {_what(mark): mark.seq for mark in known if mark.seq}
         change, examples = Counter[tuple[object, ...]](), {_what(mark): mark for mark in [*old, *new]}
         for sign, some in ((-1, old), (1, new)):

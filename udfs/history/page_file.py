@@ -6,7 +6,7 @@ from state_schemas.fixes import Fix
 from udfs.storage.pages import Pages
 
 RING_PAGE, JOURNAL_PAGE, OWN_PAGE, AGENDA_PAGE, STAYS_PAGE = -1, -2, -3, -4, -5
-"""A device has one of each at most."""
+"""Fixed numbers for the pages of which a device has at most one. Other pages are numbered from 0."""
 
 _decode_fixes = Decoder[list[Fix]](list[Fix])
 

@@ -18,16 +18,19 @@ from udfs.history.chapters import fixes_in, opening_of, set_fixes
 
 class Placed(NamedTuple):
     chapters: list[Chapter]
-    """From the first that changed."""
+    """The chapters from the first one that changed."""
     times: list[int]
-    """Of the fixes that went in, in order."""
+    """The times of the fixes that were inserted or replaced, in order."""
     added: int
     unplaced: list[Fix]
-    """Their part of the past is no longer kept."""
+    """The fixes that could not be inserted, because the history for their time is no longer kept."""
 
 
 def place(late: list[Fix], chapters: list[Chapter]) -> Placed:
-    """Of two fixes at one time, the more accurate is kept. A missing group is that of the fix before."""
+    """Inserts late fixes into their chapters.
+
+    If two fixes have the same time, the more accurate is kept. A fix with no group gets that of the fix before it.
+    """
     starts = [chapter.starts_after for chapter in chapters]
     by_chapter: dict[int, list[Fix]] = {}
     unplaced = []
@@ -64,7 +67,7 @@ def rejudge(
     """
     openings = [opening_of(chapter) for chapter in chapters]
     judge = Judge(device_id, opening_of(chapters[0]).track, catalog)
-    # What came of a leap that began earlier is out of reach, and so it stands.
+    # A leap that began before these chapters cannot be undone, because its findings are not among theirs.
     judge.track.leap = None
     judge.track.edits_until = max(judge.track.edits_until, since)
     found: list[list[Finding]] = []

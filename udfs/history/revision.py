@@ -9,7 +9,7 @@ from state_schemas.times import ALWAYS, NEVER
 CLOSE_ENOUGH_MS = 1000
 
 Keeps = Callable[[Issued, Finding], bool]
-"""Whether a published ENTER or EXIT will do for a finding of its kind."""
+"""Whether a published ENTER or EXIT is close enough to a new finding of the same kind to be left uncorrected."""
 
 
 def enter_in(visits: dict[str, OpenVisit], entry: Issued) -> None:
@@ -43,7 +43,10 @@ def standing(entries: Iterable[Issued]) -> dict[str, list[Issued]]:
 
 
 def match(old: list[Issued], new: list[Issued], keeps: Keeps) -> None:
-    """One fence's entries, each in order. Each new one for which an old one will do takes its identity."""
+    """Gives each new entry the `seq` and time of an old entry that is close enough, so that it is not published again.
+
+    Both lists are for one fence, and are in order.
+    """
     place, enter, before, kept_before = 0, None, ALWAYS, False
     for number, entry in enumerate(new):
         finding = entry.finding
@@ -55,7 +58,7 @@ def match(old: list[Issued], new: list[Issued], keeps: Keeps) -> None:
             )
             if was.ts > after:
                 break
-            if was.finding.kind == finding.kind and in_order and _will_do(was, finding, enter, keeps):
+            if was.finding.kind == finding.kind and in_order and _can_keep(was, finding, enter, keeps):
                 entry.seq, entry.visit_seq, entry.ts, place = was.seq, was.visit_seq, was.ts, candidate + 1
                 entry.person_id = was.person_id
                 break
@@ -63,7 +66,7 @@ def match(old: list[Issued], new: list[Issued], keeps: Keeps) -> None:
         before, kept_before = entry.ts, bool(entry.seq)
 
 
-def _will_do(was: Issued, finding: Finding, enter: Issued | None, keeps: Keeps) -> bool:
+def _can_keep(was: Issued, finding: Finding, enter: Issued | None, keeps: Keeps) -> bool:
     if finding.kind == "enter":
         return keeps(was, finding)
     assert enter

@@ -1,4 +1,7 @@
-"""The device whose turn it is. One set of components serves them all, so a device in memory is only its state."""
+"""The device that is being processed.
+
+One set of components serves all devices in turn, so each device in memory costs only its state.
+"""
 
 from state_schemas.device import Device
 from state_schemas.settings import Settings
@@ -13,7 +16,7 @@ class Subject:
         """A component writes only its own part of it."""
         self.pages = Draft({})
         self.catalog = catalog
-        """With the device's own places and rows."""
+        """The shared catalog, together with the device's private places and roster rows."""
         self.out: list[object] = []
         """Each is an `Output` or an `Addressed`."""
 
@@ -22,7 +25,7 @@ class Timed:
     """A component that also acts without a fix. Its times are on the device's clock."""
 
     def deadline(self, limit: int, settings: Settings) -> int:
-        """When it next has work. Past `limit`, it may be any later moment."""
+        """When it next has work. If that is after `limit`, any time after `limit` may be returned."""
         raise NotImplementedError
 
     def expire(self, due: int, settings: Settings) -> None:

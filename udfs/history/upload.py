@@ -25,7 +25,7 @@ def _begin(device: Device, fix: Fix) -> Upload:
 
 
 def gather(device: Device, pages: Pages, fix: Fix) -> bool:
-    """False if there is no room."""
+    """Adds a late fix to the open upload, starting one if necessary. Returns False if the upload is full."""
     upload = device.uploads.open = device.uploads.open or _begin(device, fix)
     if upload.count >= MAX_UPLOAD_FIXES:
         return False
@@ -39,11 +39,12 @@ def gather(device: Device, pages: Pages, fix: Fix) -> bool:
 
 
 def ends_at(upload: Upload, settings: Settings) -> int:
-    """On the receipt clock."""
+    """When, on the receipt clock, to stop waiting for more of the upload and judge it."""
     quiet_ms = round(settings.backlog_quiet_s * 1000)
     longest_ms = _LONGEST_WAIT_MS
     if (series := upload.series) and series.count >= _LONG_BACKLOG_FIXES:
-        # All of it is judged again each time, so the parts of a long backlog are taken in ever larger lots.
+        # Each batch can cause all the earlier ones to be judged again, so a long backlog is taken in ever larger
+        # batches.
         lot_ms = min(_GROWTH * (upload.first_at - series.first_at), LONGEST_LOT_MS)
         quiet_ms = max(quiet_ms, 2 * (upload.first_at - series.last_at), lot_ms // 64)
         longest_ms = max(longest_ms, lot_ms)

@@ -1,10 +1,12 @@
-"""COOLDOWN: one alert for each person or device, fence or friend, and type, in each cooldown.
+"""COOLDOWN: limits alerts to one in each cooldown, for each person or device, each fence or friend, and each type.
 
-It is the last stage, so it is also where an alert is kept from anyone who may no longer be told.
+It is the last stage, so it also withholds an alert from anyone who may no longer be told.
 
-A person may have any number of topics, so they are kept in pages, and a notice touches only its own. The same map holds
-each topic's deadline, under a key that sorts by time and before all others, and who may be told of private places.
-A person and a device with the same id share this key of Flink's, and each has topics of their own within it.
+A topic here is one person's or device's alerts about one fence or friend. There may be any number of topics, so they
+are kept in a paged map, and a notice loads only its own. The map also holds who may be told of private places, and each
+topic's deadline under a key that sorts by time and before all other keys.
+
+A person and a device with the same id share one Flink key, but their topics are separate.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,7 +26,7 @@ from udfs.storage.pages import Pages
 
 _DUE, _MAY_TELL, _TOPIC = "due ", "may tell ", "topic "
 _OF_A_DEVICE = " device "
-"""No fence's key or person's id begins so."""
+"""The prefix of a device's topic names. No fence key or person id begins with it, so names cannot collide."""
 
 _decode_topic = Decoder[Topic](Topic)
 
@@ -118,12 +120,16 @@ class Cooldown(Logic):
                 self._map.remove(key)
 
     def _names_of(self, kind: Kind) -> list[str]:
-        """With the topics of format 2, which may be either kind's."""
+        """The names of the person's or the device's topics. Topics from state format 2 have no kind, and count as both."""
         names = [key.removeprefix(_TOPIC) for key in self._map.all_keys() if key.startswith(_TOPIC)]
         return [name for name in names if self._stored(name).subject_kind in (kind, None)]
 
     def _name_for(self, notice: Notice) -> str:
-        """A device takes over the topic that format 2 kept under the plain name, unless a person already has."""
+        """The name of the notice's topic.
+
+        State format 2 kept a device's topic without the prefix. Such a topic is moved to the new name, unless a person
+        with the same id has already used it.
+        """
         if notice.subject_kind != "device":
             return notice.about
         name, old = _OF_A_DEVICE + notice.about, self._stored(notice.about)
@@ -144,7 +150,7 @@ class Cooldown(Logic):
 
     @contextmanager
     def _topic(self, name: str) -> Iterator[Topic]:
-        """Stores it afterwards with its new deadline, or drops it if it has none."""
+        """Loads a topic for changing. Afterwards it is stored with its new deadline, or dropped if it has none."""
         own = self._stored(name)
         if was_stored := own.due < NEVER:
             self._map.remove(_due_key(own.due, name))

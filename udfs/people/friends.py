@@ -11,7 +11,7 @@ from udfs.storage.pages import Pages
 
 _DISTANCE, _FRIEND = "distance ", "friend "
 _METRES = Struct(">d")
-"""Positive numbers sort as these bytes do."""
+"""Positive big-endian doubles sort in the same order as their bytes, so they can be used in keys."""
 
 
 class Friends:
@@ -29,7 +29,7 @@ class Friends:
         return self._ids
 
     def least_near_m(self) -> float:
-        """0 with no links."""
+        """The smallest `near_m` among the person's links, or 0 if there are none."""
         if self._least_near_m is None:
             first = self._map.first()
             self._least_near_m = (

@@ -14,15 +14,21 @@ from udfs.storage.pages import Pages
 
 _SAME_PLACE_M = 200
 _STILL_MS = 300_000
-"""A carrier that has not moved for this long gives way to a device that has."""
+"""The carrier is the device that the person is taken to have with them. If it has not moved for this long, a device
+that has moved takes its place."""
 _QUIET_MS = 60_000
 _MISSED_LEGS = 2.5
-"""A slow carrier that is on its way is neither still nor quiet between two of its fixes."""
+"""A moving carrier that reports seldom keeps its role for this many of its intervals, so as not to lose it between
+fixes."""
 _LONG_LEG_MS, _LONG_LEG_M = 300_000, 2000
-"""After such a leg one fix shows a move, since the next may be hours away."""
+"""A move normally takes two fixes to confirm. After a leg this long, one is enough, because the next may be hours away.
+"""
 _KEPT_MS = 12 * 3_600_000
-"""A device is remembered past its position's life, to know whether it wakes somewhere else.
-A carrier that falls silent leaves the person's place unknown. It is not taken from a phone left at home."""
+"""How long a device is remembered after its position expires.
+
+This shows whether it has moved when it wakes. It also keeps a silent carrier in its role, so that the person's position
+becomes unknown instead of jumping to a phone that was left at home.
+"""
 _TELL_EVERY_MS = 10_000
 _AGEING_MPS = 1
 
@@ -41,7 +47,7 @@ def _is_long_leg(start: Position, end: Position) -> bool:
 
 
 def _gives_way_at(carrier: Carried) -> int:
-    """To a device that moves later than this."""
+    """The time after which a move by another device makes that device the carrier."""
     position = carrier.position
     due = position.ts + round(_MISSED_LEGS * carrier.leg_ms) if carrier.leg_ms else ALWAYS
     return max(min(carrier.moved_ts + _STILL_MS, position.ts + _QUIET_MS), min(due, position.expires_at))
@@ -119,7 +125,7 @@ class Fusion(Logic):
             yield self._sighting(friend_id, now, ts)
 
     def _can_wait(self, now: int) -> bool:
-        """A step that is small beside every link's distance is told a little later."""
+        """Whether the update can be delayed, because the move is under 1% of the smallest `near_m` of any link."""
         person = self.state
         if not (person.position and person.told) or now >= person.told_at + _TELL_EVERY_MS:
             return False

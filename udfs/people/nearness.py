@@ -94,7 +94,8 @@ class Nearness(Logic):
             self.state = Friendship()
         else:
             if pair.link and pair.near and pair.link.told != item.told:
-                # Whoever is no longer told must not be left with a friend who is near for ever.
+                # The link's direction changed. Send a departure, or someone who is no longer told would see the friend
+                # as near for ever.
                 pair.ts = now
                 yield from self._tell(pair.link, "friend_departed", "unlinked", None, now)
             pair.link, pair.review_at, pair.ts = item, now, now
@@ -120,7 +121,8 @@ class Nearness(Logic):
         if not pair.near and abs(one.lat - other.lat) * SHORTEST_DEGREE_M > link.near_m:
             return
         apart_m = _apart_m(one, other)
-        # The band absorbs ordinary error. Vague positions must clear it by what it cannot.
+        # The gap between `near_m` and `far_m` absorbs ordinary error. Vague positions must pass the threshold by the
+        # excess.
         doubt_m = max(0.0, 2 * hypot(one.sigma_m, other.sigma_m) - (link.far_m - link.near_m) / 2)
         step_m = 100 if link.near_m >= 1000 else 10
         rounded_m = max(round(apart_m / step_m), 1) * step_m
@@ -136,8 +138,12 @@ class Nearness(Logic):
                 yield from self._tell(link, "friend_moved", "distance", rounded_m, now)
 
     def _is_unchanged(self, link: Link, now: int) -> bool:
-        """Whoever expired is back where they were, if at all, and nobody has been seen far from there."""
-        # A sleeping phone wakes only once it has gone some way.
+        """Whether the two may still be together where they were when a position expired.
+
+        That holds if the person who expired is still unseen or is back at the same place, and the other is not far from
+        it.
+        """
+        # Allow a generous distance, because a sleeping phone wakes only after it has moved some way.
         same_place_m = max(_SAME_PLACE_M, link.far_m - link.near_m)
         return all(
             now < seen.expires_at + _LAST_SEEN_MS

@@ -25,7 +25,7 @@ _decode_items = Decoder[list[Item]](list[Item])
 
 
 class Wanted(NamedTuple):
-    """For metrics: an event deserved an alert."""
+    """Tells the metrics that an event qualified for an alert, and whether the alert was sent at once."""
 
     sent: bool
     in_past_hour: int
@@ -54,7 +54,7 @@ class Logic:
 
 
 Rules = Callable[[str, bytes, Pages], Logic]
-"""From a key, its encoded state and its pages. With no state, it starts afresh."""
+"""Builds a key's logic from the key, its encoded state and its pages. Empty state means a new key."""
 
 
 def time_of(item: Item) -> int:
@@ -66,7 +66,7 @@ def time_of(item: Item) -> int:
 
 
 def _order(item: Item) -> tuple[Any, ...]:
-    """Its time, and then whatever settles a tie the same way however the items were mixed on the way."""
+    """Sorts by time. Ties are broken by the items' contents, so the order does not depend on how they arrived."""
     if isinstance(item, Sighting):
         return item.at, 3, item.person_id, item.order
     if isinstance(item, Position):
@@ -90,7 +90,7 @@ class Ordered(Resident):
         self._stage, self._inbox = stage, Inbox()
         self._waiting: list[Item] = []
         self._logic: Logic | None = None
-        """Its state is newer than the inbox's."""
+        """The decoded logic, if any. While it is set, `_inbox.state` may be out of date."""
         self._now, self._due, self._is_stalled = ALWAYS, NEVER, False
 
     def load(self, is_first: bool) -> None:
@@ -113,7 +113,8 @@ class Ordered(Resident):
         except Exception as error:
             if not is_logic_fault(error):
                 raise
-            self._due = inbox.now  # Another release stored it. A step will meet the fault, and report it.
+            # The state may be from another release. Make it due now, so that a step meets the fault and reports it.
+            self._due = inbox.now
 
     def take(self, record: bytes) -> int:
         """A record with no items only wakes the key."""
@@ -166,7 +167,7 @@ class Ordered(Resident):
         self._stage.store.set_cell(self.key, 0, None if self.is_empty else encode(inbox))
 
     def _step(self, item: Item | None, out: list[object]) -> None:
-        """With no item, it is the deadline's turn."""
+        """Gives the logic an item, or runs its deadline if `item` is None."""
         if self._logic is None:
             self._logic = self._stage.rules(self.key, self._inbox.state, self.pages)
         logic = self._logic
@@ -179,7 +180,7 @@ class Ordered(Resident):
             self._due = logic.deadline()
 
     def _step_with_care(self, item: Item | None) -> list[object]:
-        """From stored bytes to stored bytes, so that a step which fails leaves no trace."""
+        """Runs a step on a fresh copy of the stored state, so that a step which fails changes nothing."""
         rules, draft = self._stage.rules, Draft(self.pages)
         try:
             logic = rules(self.key, self._inbox.state, draft)
@@ -197,7 +198,8 @@ class Ordered(Resident):
         return products
 
     def _spill(self) -> None:
-        """In short runs, so that the watermark brings back little more than it has passed."""
+        """Moves waiting items to pages. The pages are small, so that little is loaded beyond what the watermark has
+        passed."""
         if len(self._waiting) > _HOT_ITEMS:
             inbox = self._inbox
             for start in range(0, len(self._waiting), _PAGE_ITEMS):
@@ -208,7 +210,7 @@ class Ordered(Resident):
             self._waiting = []
 
     def _deadline(self) -> int:
-        """Past a file's end, only what its last items leave to do at once."""
+        """The logic's next deadline. After the end of a file, only deadlines that are already due may fire."""
         due = NEVER if self._is_stalled else self._due
         return due if due <= max(self._stage.ends_at, self._now) else NEVER
 

@@ -21,7 +21,8 @@ CLAIM_EVERY_MS = DAY_MS
 """A device claims each person that its fixes name once in each such period, or more often."""
 _REVIEW_MS = 5 * DAY_MS
 FORGETS_KEPT_MS = 2 * _REVIEW_MS
-"""A device's forget does not say whose it was, so each owner looks among the recent ones for their own devices."""
+"""How long a device's forget is kept. It does not name the owner, so each owner checks the recent forgets for their own
+devices."""
 
 
 def is_broadcast(record: Config | Keyed) -> bool:
@@ -90,7 +91,8 @@ def tidy(owner: Owner, now: int, forgotten_at: Callable[[str], int]) -> int:
     for at in [at for at in holding.forgotten if at + 1 < now]:
         holdings.erase(holding, at)
         if at + RECENT_MS <= now:
-            # Until now, a device that went on as theirs may not have had to claim them again.
+            # Only now drop the claims from before the forget. Until now, a device that is still theirs may not have
+            # renewed its claim.
             owner.claims = {device_id: seen for device_id, seen in owner.claims.items() if seen > at}
             holding.forgotten.remove(at)
     holdings.prune(holding, now - KEPT_MS)
@@ -99,13 +101,13 @@ def tidy(owner: Owner, now: int, forgotten_at: Callable[[str], int]) -> int:
     owner.claims = {
         device_id: seen
         for device_id, seen in owner.claims.items()
-        # A device that goes on after its forget has claimed them again by the day after.
+        # Drop a claim made before the device was forgotten. A device still in use renews its claim within two periods.
         if not seen < forgotten_at(device_id) < now - 2 * CLAIM_EVERY_MS
         if device_id in owner.lasting or now < seen + NAMED_FOR_MS + 2 * CLAIM_EVERY_MS
     }
     owner.lasting &= owner.claims.keys()
     if owner.claims:
-        # Spread over the period, or all owners would wake together.
+        # Offset the review by a hash of the owner's id, so that owners do not all wake at once.
         since = max(now, *owner.claims.values())
         due = min(due, since + _REVIEW_MS - (since - crc32(holding.owner.encode())) % _REVIEW_MS)
     return min([due, *(at + 2 if at + 2 > now else at + RECENT_MS for at in holding.forgotten)])

@@ -28,7 +28,7 @@ class Owners(KeyedOperator):
         return _Owning(key, self)
 
     def take_shared(self, value: bytes) -> None:
-        """A device's forget."""
+        """Records that a device was forgotten, and drops the forgets that are too old to be needed."""
         forget = _decode_forget(value)
         if (too_old := forget.starts_at - rules.FORGETS_KEPT_MS) > self._pruned_at:
             self._pruned_at = forget.starts_at
@@ -63,7 +63,7 @@ class _Owning(Resident):
 
     def advance(self, watermark: int, careful: bool) -> list[object]:
         products, self._records = rules.take(self._owner, self._records), []
-        # The end of a file is not the end of time.
+        # The largest watermark marks the end of the input. Do not tidy then, because everything would look expired.
         self._due = (
             NEVER if watermark >= NEVER else rules.tidy(self._owner, watermark, self._owners.forgotten_at)
         )

@@ -20,7 +20,7 @@ _RETRACTABLE_MS = {
 }
 """A backlog reaches back a day. A dwell is also withdrawn when a long silence turns out to have held the exit."""
 _UNTOLD_OF_A_DEVICE = 8
-"""Only the newest counts. The others are there for when it is retracted."""
+"""How many unsent transitions are kept for each device. Only the newest is used, unless it is retracted."""
 
 
 def take(topic: Topic, notice: Notice, now: int) -> Iterator[Alert | Wanted]:
@@ -30,7 +30,8 @@ def take(topic: Topic, notice: Notice, now: int) -> Iterator[Alert | Wanted]:
         if notice.kind in TRANSITIONS and (topic.sent or topic.untold):
             _keep_untold(topic, notice)
     else:
-        # Both clocks count: a backlog's old events must not buzz together, nor one arrival twice.
+        # Check both clocks. The receipt clock stops a backlog's old events from alerting all at once. The event's own
+        # time stops one arrival from alerting twice.
         cooling = any(
             min(now - sent.at, abs(notice.ts - sent.ts)) < notice.cooldown_ms
             for sent in topic.sent
@@ -49,7 +50,7 @@ def forget(topic: Topic, device_id: str) -> None:
 
 
 def only_for(notice: Notice, may_be_told: Callable[[str], bool]) -> Notice:
-    """If nobody is left to tell, it starts no cooldown."""
+    """Removes the recipients who may not be told. If none is left, the notice becomes silent and starts no cooldown."""
     if notice.to is None or notice.retracts:
         return notice
     to = list(filter(may_be_told, notice.to))
@@ -57,13 +58,13 @@ def only_for(notice: Notice, may_be_told: Callable[[str], bool]) -> Notice:
 
 
 def restrict(topic: Topic, may_be_told: Callable[[str], bool]) -> None:
-    """Nobody else gets an alert that was held back, nor the withdrawal of one that was sent."""
+    """Removes the recipients who may not be told, so that they get neither held-back alerts nor withdrawals."""
     topic.untold = [only_for(notice, may_be_told) for notice in topic.untold]
     topic.sent = [replace(one, to=one.to and list(filter(may_be_told, one.to))) for one in topic.sent]
 
 
 def deadline(topic: Topic) -> int:
-    """NEVER once nothing is left of it."""
+    """When a held-back alert is next due or an entry expires. It is NEVER if the topic is empty."""
     owed = _owed(topic)
     return min(
         [
@@ -79,7 +80,8 @@ def expire(topic: Topic, now: int) -> Iterator[Alert]:
         topic.untold.remove(owed)
         yield from _send(topic, owed, now)
     if (told := _last_told(topic)) and told.kept_until <= now:
-        # What agreed with it must not look like news once it is gone.
+        # The last alert is about to be dropped. Drop the held-back transitions that agree with it too, or they would
+        # then look like changes and be sent.
         topic.untold = [owed] if (owed := _owed(topic)) else []
     topic.sent = [sent for sent in topic.sent if sent.kept_until > now]
     topic.untold = [notice for notice in topic.untold if _kept_until(notice, notice.at) > now]
@@ -90,7 +92,11 @@ def _last_told(topic: Topic) -> Sent | None:
 
 
 def _owed(topic: Topic) -> Notice | None:
-    """A held-back transition that is its device's latest, and that shows the last alert to be wrong."""
+    """The held-back transition that must still be sent: a device's latest, if it contradicts the last alert.
+
+    For example, someone leaves and comes back within the cooldown. The last alert says that they left, so the ENTER is
+    sent when the cooldown ends.
+    """
     told = _last_told(topic)
     latest = {_device_of(notice): notice for notice in topic.untold}.values()
     owed = [
@@ -134,7 +140,7 @@ def _send(topic: Topic, notice: Notice, now: int) -> Iterator[Alert]:
 
 
 def _withdraw(topic: Topic, notice: Notice, now: int) -> Iterator[Alert]:
-    """The cooldown goes with the alert, so that what really happened can be told."""
+    """Withdraws an alert and ends its cooldown, so that the corrected event can alert at once."""
     topic.untold = [one for one in topic.untold if one.event_id != notice.retracts]
     if sent := next((sent for sent in topic.sent if sent.event_id == notice.retracts), None):
         topic.sent.remove(sent)
