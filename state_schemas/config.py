@@ -160,7 +160,10 @@ class Link(Struct, array_like=True, frozen=True, tag="link"):
 
 
 class Invitation(Struct, array_like=True, frozen=True, tag="invitation"):
-    """A link that one of its two people has asked for. It stays in the log until the other answers. The job ignores it."""
+    """A link that one of its two people has asked for.
+
+    It stays in the log until the other answers. The job ignores it.
+    """
 
     link: Link
     by: str

@@ -107,7 +107,8 @@ class Nap(Record):
 
     until: int
     topics: list[int | str]
-    """The map cells, fences and ids for which an edit must wake the device. See `Topic` in udfs/device/sleepers.py."""
+    """The map cells, fences and ids for which an edit must wake the device. See `WakeKey` in udfs/device/sleepers.py.
+    """
     counted: tuple[int, int] = (0, 0)
     """For the metrics."""
 

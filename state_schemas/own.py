@@ -35,7 +35,10 @@ class Expected(Struct, array_like=True, frozen=True, tag="expected", gc=False):
 
 
 class Holding(Struct, array_like=True, tag="holding"):
-    """One owner's places, links and forgets, or a change to them. A copy is updated by applying the changes in order."""
+    """One owner's places, links and forgets, or a change to them.
+
+    A copy is updated by applying the changes in order.
+    """
 
     owner: str
     places: list[Fence] = []

@@ -11,7 +11,10 @@ COUNTED_MS = DAY_MS + 3_600_000
 
 
 class Voice(Struct, array_like=True, frozen=True):
-    """What SITE needs to write an event about one device at its fence. TRACK supplies it, because SITE has no config."""
+    """What SITE needs to write an event about one device at its fence.
+
+    TRACK supplies it, because SITE has no config.
+    """
 
     names: dict[str, Any]
     """The fields of an event that say who and where."""

@@ -17,7 +17,8 @@ from state_schemas.own import Tenure
 from state_schemas.times import ALWAYS, DAY_MS, NEVER
 
 NAMED_FOR_MS = 365 * DAY_MS
-"""A name is carried to later fixes for this long. After that, OWNER stops sending it that person's places."""
+"""A person named by a fix is assumed for later unnamed fixes for this long. After that, OWNER stops sending that
+person's places to the device."""
 _MOST_TENURES = 500
 
 _since = attrgetter("since")
@@ -29,12 +30,12 @@ def subject_of(person_id: str | None, device_id: str) -> tuple[Kind, str]:
 
 
 def recipient_of(to: str | None, person_id: str | None, device_id: str | None) -> str | None:
-    """The person whom an alert is for. One about a device that is nobody's may be `to` that device itself."""
+    """The person whom an alert is for, or None if it is addressed to a device that belongs to nobody."""
     return None if person_id is None and to == device_id else to
 
 
 def device_digest(device_id: str) -> str:
-    """Stands for a device in a record that outlasts the erasure of its id."""
+    """A hash of the device's id, for records that are kept after the id itself has been erased."""
     return blake2b(device_id.encode(errors="replace"), digest_size=8).hexdigest()
 
 
@@ -61,7 +62,8 @@ class Custody:
         handovers: list[Tenure] | None = None,
         forgets: Callable[[str], Iterable[int]] | None = None,
     ) -> None:
-        """`heard` is what the fixes have shown so far, and `note` adds to it. `forgets` says when a person was."""
+        """`heard` is what the fixes have shown so far, and `note` adds to it. `forgets` gives the times at which a
+        person was forgotten."""
         self.heard, self._handovers, self._forgets = heard, handovers or [], forgets
 
     def at(self, time: int) -> str | None:
@@ -77,9 +79,10 @@ class Custody:
         return listed.person_id if listed and self._holds(listed, time) else None
 
     def of_sender(self, person_id: str, since: int, time: int) -> str | None:
-        """Whose a fix is that comes from a token which was made for this person `since` then.
+        """Whose a fix is, if it was sent with a token that was issued to `person_id` at `since`.
 
-        A token never overrules the roster, whether that gives the device to another or has taken it back since.
+        The roster wins over the token if it gives the device to someone, or has taken it back since the token was
+        issued.
         """
         listed = _last(self._handovers, time)
         return self.listed_at(time) if listed and (listed.person_id or listed.since > since) else person_id
@@ -88,10 +91,10 @@ class Custody:
         return fix.person_id or self.at(fix.ts)
 
     def shown_at(self, time: int) -> str | None:
-        """Who may see what was known of the device at that time.
+        """The person who may see what was known of the device at that time.
 
-        Between a hand-over and the next fix that is nobody: the device is the new holder's, but its last position is
-        the old one's.
+        Between a hand-over and the next fix, nobody may: the device belongs to the new holder, but its last position
+        belongs to the old one.
         """
         heard = _last(self.heard, time)
         return heard.person_id if heard and heard.person_id == self.at(time) else None
@@ -108,7 +111,7 @@ class Custody:
         return person_id
 
     def hear(self, fix: Fix, newest_ts: int) -> str | None:
-        """As `note`, for a reader of the log. It cannot put a late fix in its place, so that changes nothing."""
+        """Like `note`, for a reader of the log. Such a reader cannot reorder fixes, so a late fix is not recorded."""
         ts = min(fix.ts, fix.received_at)
         is_late = fix.ts <= newest_ts or (self.heard and ts < self.heard[-1].since)
         return (fix.person_id or self.at(ts)) if is_late else self.note(ts, fix.person_id)
@@ -121,14 +124,14 @@ class Custody:
             fix.person_id = self.note(fix.ts, fix.person_id)
 
     def left(self, person_id: str, after: int) -> int:
-        """When, after that time, the device last left this person's hands. NEVER if it has not, or has come back."""
+        """When the device last stopped being this person's, after `after`. NEVER if it did not, or is theirs again."""
         changes = sorted(
             (one.since for one in (*self.heard, *self._handovers) if one.since > after), reverse=True
         )
         return min(takewhile(lambda at: self.at(at) != person_id, changes), default=NEVER)
 
     def changed_at(self) -> int:
-        """The last time at which anything that is known changed whose it is."""
+        """The time of the latest known change of holder, including a forget of any holder."""
         starts = [one.since for one in (*self.heard[-1:], *self._handovers[-1:])]
         return max(
             [ALWAYS, *starts, *(at for person_id in self.people() for at in self._forgotten(person_id))]
@@ -138,7 +141,7 @@ class Custody:
         return {one.person_id for one in (*self.heard, *self._handovers) if one.person_id}
 
     def holders(self, since: int, until: int) -> set[str]:
-        """Those whose it was at some time in that period, and those who sent the fixes that are remembered."""
+        """The people to whom the roster gave the device during that period, and everyone in `heard`."""
         times = [since, *(one.since for one in self._handovers if since < one.since <= until)]
         return set(filter(None, [*map(self.listed_at, times), *(one.person_id for one in self.heard)]))
 

@@ -28,9 +28,10 @@ class Forgets:
         return self.times("person", person_id)
 
     def next_for(self, device_id: str, born_at: int, tenures: list[Tenure]) -> int:
-        """The next forget of the device, or of the person whose its last fix before that forget was."""
+        """The first forget after `born_at` of the device, or of the person who held it just before that forget."""
         times, until = self.times("device", device_id), NEVER
-        # A fix of the forget's own millisecond is judged first, and begins a tenure.
+        # Check the last two tenures. A fix in the same millisecond as the forget is judged first, and may begin a new
+        # one.
         for tenure in reversed(tenures[-2:]):
             times += [at for at in self.of_person(tenure.person_id or "") if tenure.since < at <= until]
             until = tenure.since

@@ -1,4 +1,4 @@
-"""Keeps a copy of what is one owner's up to date, and no longer than it is needed."""
+"""Updates a copy of one owner's places and links, and drops the parts that are no longer needed."""
 
 from state_schemas.config import Fence
 from state_schemas.own import Holding
@@ -7,7 +7,7 @@ from udfs.fences.versions import Versions
 
 
 def add_news(holding: Holding, news: Holding) -> None:
-    """News that comes twice changes nothing."""
+    """Applies a change. Applying the same change twice has no further effect."""
     holding.places = list({(one.id, one.starts_at): one for one in holding.places + news.places}.values())
     holding.linked |= news.linked
     holding.forgotten = sorted({*holding.forgotten, *news.forgotten})
@@ -15,7 +15,10 @@ def add_news(holding: Holding, news: Holding) -> None:
 
 
 def ending(holding: Holding, at: int) -> Holding:
-    """The news that its owner is forgotten. It comes into force just after, so that visits end as `forgotten`."""
+    """The change that forgets the owner.
+
+    Their places are removed 1 ms after the forget, so that open visits end as `forgotten` and not as `fence_removed`.
+    """
     ends = {(place.id, max(place.starts_at, at + 1)) for place in holding.places}
     ends |= {(place_id, at + 1) for place_id, _ in ends}
     removals = [Fence(place_id, "", start, owner=holding.owner) for place_id, start in sorted(ends)]

@@ -8,7 +8,7 @@ from state_schemas.times import NEVER
 _BUCKETS = 2**16
 
 Spans = dict[str, dict[int, int]]
-"""By person, from when and until when."""
+"""For each person, the periods in which they had links, as a map from start to end."""
 
 
 def bucket_of(person_id: str) -> int:
@@ -28,7 +28,7 @@ class LinkedPeople:
         return LinkedPeople(self._buckets, spans)
 
     def may_hold(self, person_id: str, since: int, until: int = NEVER - 1) -> bool:
-        """At any time from one to the other."""
+        """Whether the person may have had a link at any time from `since` to `until`."""
         if self._buckets and self._buckets.get(bucket_of(person_id), NEVER) <= until:
             return True
         spans = self._spans.get(person_id)

@@ -106,7 +106,10 @@ class Judge(Marker):
         )
 
     def deadline(self, limit: int = NEVER) -> int:
-        """When something next happens without a fix. If that is after `limit`, any time after `limit` may be returned."""
+        """When something next happens without a fix.
+
+        If that is after `limit`, any time after `limit` may be returned.
+        """
         due = min(self._next_edit(limit), self.track.believe_at)
         if self._may_wait():
             for machine in self._waiting([]):
@@ -174,7 +177,10 @@ class Judge(Marker):
         return [(fence_id, pair.as_row()) for fence_id, pair in self.track.pairs.items() if _is_busy(pair)]
 
     def _may_wait(self) -> bool:
-        """Whether any pair may have a deadline. Usually none has, because nothing is pending and no fence has a dwell."""
+        """Whether any pair may have a deadline.
+
+        Usually none has, because nothing is pending and no fence has a dwell.
+        """
         pairs = self.track.pairs
         return len(pairs) > 0 and (
             self.catalog.has_dwells() or any(_is_pending(pair) for pair in pairs.values())
@@ -326,7 +332,10 @@ class Judge(Marker):
         return self.catalog.near(lat, lon, leg.length_m / 2 + _LOOK_AROUND_M)
 
     def _drop_idle(self) -> None:
-        """Drops idle pairs. A pair that has exited is kept while a new crossing could still be dated before that exit."""
+        """Drops idle pairs.
+
+        A pair that has exited is kept while a new crossing could still be dated before that exit.
+        """
         pairs, anchor = self.track.pairs, self.track.sharp or self.track.last
         assert anchor
         if not pairs:

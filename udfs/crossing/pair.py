@@ -170,7 +170,8 @@ class Machine(Visiting):
         self._turn_back(leg.end.ts)
 
     def _halted(self, leaving: Crossing, rested_since: int) -> bool:
-        """Whether the device arrived from elsewhere and then stayed inside for longer than driving through would take."""
+        """Whether the device arrived from elsewhere and then stayed inside for longer than driving through
+        would take."""
         crossing = self.pair.crossing
         assert crossing
         is_arrival = crossing.cause == "crossing" and rested_since >= crossing.earliest - _ARRIVING_MS
@@ -298,7 +299,8 @@ class Machine(Visiting):
             self._turn_back(now, "elsewhere")
 
     def give_way(self, now: int, settled_by: SettledBy) -> None:
-        """Commits a pending exit on weaker evidence than usual, because the device is entering a fence that lies apart."""
+        """Commits a pending exit on weaker evidence than usual, because the device is entering a fence that
+        lies apart."""
         pair, last = self.pair, self.track.last
         assert last
         if pair.crossing:

@@ -14,7 +14,10 @@ class OnePlace:
         self.track, self.catalog = track, catalog
 
     def make_way(self, entering: Machine, now: int, settled_by: SettledBy) -> bool:
-        """Tries to end the visits to fences that lie apart from the one being entered. Returns False if one stays open."""
+        """Tries to end the visits to fences that lie apart from the one being entered.
+
+        Returns False if one stays open.
+        """
         for fence_id, pair in sorted(self.track.pairs.items()):
             if pair.inside and self._lie_apart(entering.version.key, fence_id):
                 shared = (

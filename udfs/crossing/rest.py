@@ -116,7 +116,8 @@ def backing(rest: Rest, latest: Fix, crossed_at: int, beyond_m: Beyond, least_si
 
 
 def leans(rest: Rest, latest: Fix, beyond_m: Beyond) -> bool:
-    """Whether the rest is on the far side on average, and no witness after the first one there is clearly back again."""
+    """Whether the rest is on the far side on average, and no witness after the first one there is clearly
+    back again."""
     witnesses = _witnesses_since(rest, latest, rest.since)
     depths = [beyond_m(one.lat, one.lon) for one in witnesses]
     way_in = next((n for n, depth in enumerate(depths) if depth > 0), len(depths))
@@ -136,7 +137,10 @@ def _mean(values: list[float], weights: list[float]) -> float:
 
 
 def _witnesses_since(rest: Rest, latest: Fix, since: int) -> list[Witness]:
-    """The witnesses from `since` on. If there are none, or the device is only passing, the latest fix is used instead."""
+    """The witnesses from `since` on.
+
+    If there are none, or the device is only passing, the latest fix is used instead.
+    """
     witnesses = [one for one in rest.witnesses if one.until >= since]
     if witnesses and latest.ts - rest.since >= _PASSING_MS:
         return witnesses

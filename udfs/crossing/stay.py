@@ -32,7 +32,10 @@ def min_stay_ms(catalog: Catalog, key: str, at: int, now: int) -> int:
 
 
 def _lasted_at(catalog: Catalog, key: str, since: int, now: int, due_by: Due) -> int:
-    """When the visit first became long enough. It steps back through edits while that was already true before the edit."""
+    """When the visit first became long enough.
+
+    It steps back through edits while that was already true before the edit.
+    """
     at, lasted_at = now, None
     while True:
         version = catalog.drawn_at(key, at)

@@ -92,7 +92,10 @@ class Backlog(Timed):
             self._chapters.close_if_full()
 
     def _assign_people(self, chapters: list[Chapter]) -> None:
-        """Works out again whose each fix is. If a late fix names a person, the unnamed fixes after it are theirs too."""
+        """Works out again whose each fix is.
+
+        If a late fix names a person, the unnamed fixes after it are theirs too.
+        """
         for chapter in chapters:
             if fixes := fixes_in(chapter):
                 self._context.custody.retell(fixes)

@@ -37,5 +37,6 @@ class Context(Subject):
         )
 
     def as_person(self, person_id: str | None, time: int) -> str | None:
-        """The id under which to look up links and places: the person's, or the device's own if it may stand in for one."""
+        """The id under which to look up links and places: the person's, or the device's own if it may stand
+        in for one."""
         return person_id or self.catalog.stand_in(self.device_id, time)

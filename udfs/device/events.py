@@ -34,7 +34,8 @@ class EventWriter:
         self._context, self._stays = context, stays
 
     def number_from(self, born_at: int) -> None:
-        """Starts the sequence at the time the device was first heard, so that numbers do not repeat after an eviction."""
+        """Starts the sequence at the time the device was first heard, so that numbers do not repeat after an
+        eviction."""
         self._context.device.numbering.next_seq = max(self._context.device.numbering.next_seq, born_at)
 
     def issue(self, entry: Issued, enter: Issued | None, provisional: bool = False) -> None:
@@ -141,7 +142,10 @@ class EventWriter:
         return custody.shown_at(max(entry.ts, (enter or entry).finding.crossing.latest))
 
     def _told(self, entry: Issued) -> str | None:
-        """The person on the published event. State format 2 did not record this, so its entries get the current holder."""
+        """The person on the published event.
+
+        State format 2 did not record this, so its entries get the current holder.
+        """
         return (
             self._context.custody.shown_at(self._context.device.waiting.now)
             if entry.person_id == ""

@@ -170,7 +170,10 @@ class Forecasting(Timed):
         return min(max(own_ms // 30, _EVERY_MS), _SELDOM_MS)
 
     def _send_approach(self, entry: Issued) -> None:
-        """Sends SITE the route by which the device arrived, for later forecasts. Routes to private places are not sent."""
+        """Sends SITE the route by which the device arrived, for later forecasts.
+
+        Routes to private places are not sent.
+        """
         crossing, key = entry.finding.crossing, entry.finding.fence_id
         version: Version = self._context.catalog.drawn_at(key, crossing.ts)
         if version.fence.owner or crossing.cause not in ("crossing", "pass_through") or crossing.silence:

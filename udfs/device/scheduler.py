@@ -221,7 +221,8 @@ class Scheduler:
         )
 
     def _deadline(self, limit: int) -> tuple[int, int]:
-        """The next deadline as two times: when it fires on the receipt clock, and when it is due on the device's clock."""
+        """The next deadline as two times: when it fires on the receipt clock, and when it is due on the
+        device's clock."""
         device, settings = self.context.device, self._settings()
         now = device.waiting.now
         try:

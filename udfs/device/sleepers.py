@@ -20,9 +20,9 @@ SLOT_MS = 30_000
 """Sleepers are woken together, up to this long before their time."""
 _CELLS_A_DEGREE = 128
 _ROW = 361 * _CELLS_A_DEGREE
-_PEOPLE_TOPICS = 2**16
+_ID_BUCKETS = 2**16
 
-Topic = int | str
+WakeKey = int | str
 """What an edit can touch: a map cell (0 or more), a fence's key, or a hash bucket of person and device ids (negative).
 """
 
@@ -30,40 +30,40 @@ Topic = int | str
 def nap_of(device_id: str, device: Device, wake_at: int, horizon: int) -> Nap:
     """When the device must wake, and which edits must wake it sooner.
 
-    The topics must cover every fence edit that `Judge` reacts to, and every forget that `Lifetime` reacts to.
+    The nap's `topics` must cover every fence edit that `Judge` reacts to, and every forget that `Lifetime` reacts to.
     """
     track, heard = device.track, device.heard
     boxes = [box for fix in (track.last, track.sharp) if fix for box in boxes_around(fix.lat, fix.lon, 2)]
-    topics: list[Topic] = [*{cell for box in boxes for cell in _cells(box)}, *track.pairs]
+    wake_keys: list[WakeKey] = [*{cell for box in boxes for cell in _cells(box)}, *track.pairs]
     names = {device_id, *(tenure.person_id for tenure in heard.tenures[-1:])}
     names.update(entry.person_id for entry in entries_of(device.published.visits.values()))
-    topics += {_topic_of(name) for name in names if name and heard.born_at < NEVER}
+    wake_keys += {_id_bucket(name) for name in names if name and heard.born_at < NEVER}
     counted_until = heard.heard_at + RECENTLY_LOST_MS + SLOT_MS
     is_counted = device.reception.episode and counted_until - SLOT_MS > horizon
-    return Nap(min(wake_at, counted_until) if is_counted else wake_at, topics)
+    return Nap(min(wake_at, counted_until) if is_counted else wake_at, wake_keys)
 
 
 class Sleepers:
     def __init__(self) -> None:
-        self._by_topic: dict[Topic, set[str]] = {}
+        self._by_wake_key: dict[WakeKey, set[str]] = {}
         self._by_slot: dict[int, set[str]] = {}
         self._slots: list[int] = []
         """A heap of the keys of `_by_slot`."""
         self._roused: set[str] = set()
 
     def add(self, device_id: str, nap: Nap) -> None:
-        for topic in nap.topics:
-            self._by_topic.setdefault(topic, set()).add(device_id)
+        for wake_key in nap.topics:
+            self._by_wake_key.setdefault(wake_key, set()).add(device_id)
         if (slot := nap.until // SLOT_MS) not in self._by_slot:
             self._by_slot[slot] = set()
             heappush(self._slots, slot)
         self._by_slot[slot].add(device_id)
 
     def remove(self, device_id: str, nap: Nap) -> None:
-        for topic in nap.topics:
-            (sleepers := self._by_topic[topic]).remove(device_id)
+        for wake_key in nap.topics:
+            (sleepers := self._by_wake_key[wake_key]).remove(device_id)
             if not sleepers:
-                del self._by_topic[topic]
+                del self._by_wake_key[wake_key]
         self._by_slot.get(nap.until // SLOT_MS, set()).discard(device_id)
         self._roused.discard(device_id)
 
@@ -71,15 +71,15 @@ class Sleepers:
         self._roused.add(device_id)
 
     def hear_of(self, edit: Edit) -> None:
-        topics: Iterable[Topic] = ()
+        wake_keys: Iterable[WakeKey] = ()
         if isinstance(edit, Fence):
-            topics = [edit.key, *(cell for box in edit.boxes for cell in self._occupied(box))]
+            wake_keys = [edit.key, *(cell for box in edit.boxes for cell in self._occupied(box))]
         elif isinstance(edit, Forget):
-            topics = [_topic_of(edit.id)]
+            wake_keys = [_id_bucket(edit.id)]
         elif isinstance(edit, Retune):
             self._roused.update(*self._by_slot.values())
-        for topic in topics:
-            self._roused.update(self._by_topic.get(topic, ()))
+        for wake_key in wake_keys:
+            self._roused.update(self._by_wake_key.get(wake_key, ()))
 
     def next_due(self) -> int:
         return ALWAYS if self._roused else self._slots[0] * SLOT_MS if self._slots else NEVER
@@ -91,11 +91,11 @@ class Sleepers:
             woken |= self._by_slot.pop(heappop(self._slots))
         return woken
 
-    def _occupied(self, box: Box) -> Iterator[Topic]:
+    def _occupied(self, box: Box) -> Iterator[WakeKey]:
         west, south, east, north = _bounds(box)
-        if (east - west + 1) * (north - south + 1) <= len(self._by_topic):
+        if (east - west + 1) * (north - south + 1) <= len(self._by_wake_key):
             return _cells(box)
-        cells = (topic for topic in self._by_topic if isinstance(topic, int))
+        cells = (wake_key for wake_key in self._by_wake_key if isinstance(wake_key, int))
         return (cell for cell in cells if south <= cell // _ROW <= north and west <= cell % _ROW <= east)
 
 
@@ -115,5 +115,5 @@ def _cells(box: Box) -> Iterator[int]:
     return (row * _ROW + column for row in range(south, north + 1) for column in range(west, east + 1))
 
 
-def _topic_of(name: str) -> int:
-    return -1 - crc32(name.encode()) % _PEOPLE_TOPICS
+def _id_bucket(name: str) -> int:
+    return -1 - crc32(name.encode()) % _ID_BUCKETS

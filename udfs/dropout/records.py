@@ -1,4 +1,4 @@
-"""Spells out signal changes and synthetic fixes."""
+"""Builds the output records for signal changes and synthetic fixes."""
 
 from functools import lru_cache
 

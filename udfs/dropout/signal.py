@@ -42,7 +42,10 @@ _decode_track = Decoder[Track](Track)
 
 
 def gap_ms(track: Track, settings: Settings) -> int:
-    """The longest interval that is no gap, for this device. Until its rate is known, the longest of all."""
+    """The longest interval between this device's fixes that is not a gap.
+
+    It is NEVER until the device's rate is known.
+    """
     if len(track.intervals_ms) < _KNOWN_INTERVALS:
         return NEVER
     return round(settings.dropout_gap_s * max(usual_interval_ms(track), 1000))
@@ -76,7 +79,7 @@ class Signal(Timed):
         return self._subject.device.reception
 
     def is_gap(self, ts: int, settings: Settings) -> bool:
-        """Whether one lies before a fix of this time. Until the device's rate is known, one may."""
+        """Whether there is a gap before a fix at `ts`. Until the device's rate is known, assume that there is."""
         longest_ms = gap_ms(self.device.track, settings)
         return longest_ms == NEVER or ts - self.device.heard.newest_ts > longest_ms
 
@@ -132,7 +135,7 @@ class Signal(Timed):
         self._change(episode, "fallback", "gap", due)
         episode.shadow = _decode_track(encode(self.device.track))
         episode.shadow.is_shadow, episode.shadow.leap = True, None
-        # A slow device may be beyond estimating by the time that it is missed.
+        # A device that reports seldom may already be too uncertain to estimate. In that case, mark it lost at once.
         if self._estimate_at(episode, due, settings) is None:
             self._estimate(due, settings)
 
@@ -182,7 +185,10 @@ class Signal(Timed):
         return finding.fence_id not in episode.muted
 
     def _emit(self, episode: Episode, estimate: Estimate, ts: int) -> bool:
-        """False while the breaker is open."""
+        """Publishes a synthetic fix.
+
+        While the breaker is open, the fix goes to `dead_letter` and this returns False.
+        """
         closed = not self.controls.breaker.at(self.device.waiting.now).open
         self._subject.out.append(
             synthetic_fix(self._subject.device_id, episode, estimate, ts, self.device.waiting.now, closed)
@@ -192,7 +198,8 @@ class Signal(Timed):
     # The real track moving
 
     def published(self, fence_id: str) -> None:
-        """A deadline or an edit gave a real event in the dark. The shadow goes on from that."""
+        """Copies the real pair into the shadow track, after a deadline or an edit caused a real event during the
+        dropout."""
         if (episode := self.state.episode) and episode.shadow:
             episode.shadow.clearing = None
             episode.shadow.pairs.pop(fence_id, None)
@@ -200,12 +207,12 @@ class Signal(Timed):
                 episode.shadow.pairs[fence_id] = _decode_pair(encode(pair))
 
     def drop_shadow(self) -> None:
-        """The past that it went on from has been judged again."""
+        """Drops the shadow track, because the history that it was copied from has been judged again."""
         if self.state.episode:
             self.state.episode.shadow = None
 
     def moved(self, settings: Settings) -> None:
-        """The track has taken a fix, or settled a vote."""
+        """Updates the signal state after the track has taken a fix or settled a vote."""
         track, episode = self.device.track, self.state.episode
         good, jitter = track.sharp or track.last, jitter_m(track)
         assert good
@@ -243,7 +250,8 @@ class Signal(Timed):
         self._reconcile(episode, good.ts, settings)
 
     def _ramp(self, episode: Episode, ramp: Ramp, ts: int, settings: Settings) -> None:
-        """Leads the drawn path back to the real one. These points are never judged."""
+        """Emits a point that eases the estimated path back to the real one. These points are for display, and are never
+        judged."""
         track = self.device.track
         assert track.last
         ramp.done += 1
@@ -260,7 +268,10 @@ class Signal(Timed):
     # Settling the provisional events
 
     def _reconciled_by(self, episode: Episode, settings: Settings) -> int:
-        """While late fixes are still filling the gap, the wait starts again with each."""
+        """When to stop waiting and settle the provisional events.
+
+        Each late fix that fills the gap restarts the wait.
+        """
         since = max(episode.recovered_at, min(self.device.heard.newest_ts, episode.estimated_until))
         return since + 2 * silence_ms(self.device.track, settings)
 

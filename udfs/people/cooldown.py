@@ -120,7 +120,10 @@ class Cooldown(Logic):
                 self._map.remove(key)
 
     def _names_of(self, kind: Kind) -> list[str]:
-        """The names of the person's or the device's topics. Topics from state format 2 have no kind, and count as both."""
+        """The names of the person's or the device's topics.
+
+        Topics from state format 2 have no kind, and count as both.
+        """
         names = [key.removeprefix(_TOPIC) for key in self._map.all_keys() if key.startswith(_TOPIC)]
         return [name for name in names if self._stored(name).subject_kind in (kind, None)]
 

@@ -28,7 +28,7 @@ def times_from(
 def _left_ms(
     place: tuple[float, float], ahead: tuple[float, float], way: list[tuple[int, float, float]]
 ) -> int:
-    """At the way's nearest point, or -1 if it never came near."""
+    """The time that was left at the route's nearest point to `place`, or -1 if the route never came near."""
     east_scale, nearest_m, found = _METRES_A_DEGREE * cos(radians(place[0])), 1e9, -1
     before_ms, before_x, before_y = -1, 0.0, 0.0
     for left_ms, lat, lon in way:

@@ -65,7 +65,7 @@ def _spells(crowd: Crowd) -> dict[int, tuple[int, int, str]]:
 
 
 def _fold(crowd: Crowd, until: int) -> None:
-    """What came by then can no longer be put right."""
+    """Merges the changes up to `until` into the starting count. Events up to that time can no longer be corrected."""
     for _, change, max_inside, _ in [one for one in crowd.changes if one[0] <= until]:
         crowd.before += change
         crowd.was_crowded = crowd.before > max_inside and (crowd.was_crowded or change > 0)

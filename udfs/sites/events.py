@@ -9,7 +9,8 @@ from udfs.naming import name_of
 
 
 def event_of(kind: str, event_id: str, ts: int, voice: Voice, now: int, fields: dict[str, Any]) -> RuleEvent:
-    """Only TRACK can number a device's events, so this one shares its `seq` with the device's next."""
+    """Builds an event. Only TRACK can number a device's events, so this one has the same `seq` as the device's next
+    event."""
     times: dict[str, Any] = {"ts": to_iso(ts), "issued_at": to_iso(now)}
     return RuleEvent(
         id=event_id, seq=voice.seq, type=kind, provisional=False, **(times | voice.names | fields)

@@ -14,7 +14,8 @@ _AT_RISK, _APPROACHING = "geofence_at_risk", "geofence_approaching"
 _NAMES = ("device_id", "device_name", "person_id", "fence_id", "owner")
 
 _OWN_RANGE, _FLEET_RANGE = (0.6, 2.0), (0.78, 1.33)
-"""As shares of the time that is left. They hold four in five arrivals of the fleets in benchmarks/README.md."""
+"""The earliest and latest arrival, as multiples of the estimated time left. These ranges contain four in five arrivals
+of the fleets in benchmarks/README.md."""
 _MATTERS, _LEAST_CHANGE_MS = 0.05, 30_000
 _MARGIN, _LEAST_MARGIN_MS = 0.1, 60_000
 """A forecast must pass the deadline by this share of the time left, either way, so that a warning does not flap."""

@@ -12,7 +12,7 @@ from udfs.storage.paged_map import PagedMap
 from udfs.storage.pages import Pages
 
 APPROACH_KEPT_MS = 8 * DAY_MS
-"""A round that is driven once a week still counts."""
+"""This is just over a week, so that a weekly delivery round can use the previous week's approach."""
 _MOST_APPROACHES = 24
 
 _decode_site, _decode_told = Decoder[Site](Site), Decoder[Told](Told)
@@ -69,5 +69,5 @@ class SiteLogic(Logic):
 
     def _outputs(self, event: RuleEvent, voice: Voice, now: int) -> list[object]:
         self.state.notices += 1
-        # No device's id begins with a space.
+        # The leading space keeps this ordering key apart from device ids, which never begin with one.
         return rule_outputs(event, voice.alerts, voice.to, now, (f" {self._key}", self.state.notices))

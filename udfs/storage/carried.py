@@ -17,7 +17,10 @@ _decode_state = Decoder[State](State)
 
 
 class Carried:
-    """A run works on a copy, which counts only if it ends well. So nothing here need outlast a crash."""
+    """The state that is carried between runs.
+
+    A run works on a copy, which is kept only if the run succeeds. So the database does not have to survive a crash.
+    """
 
     def __init__(self, path: Path) -> None:
         self.database = sqlite3.connect(path, timeout=600, isolation_level=None, check_same_thread=False)
@@ -53,7 +56,10 @@ class Carried:
         self.database.execute("INSERT INTO later VALUES (?, ?, ?, ?)", [stage, key.encode(), at, items])
 
     def take_later(self, stage: str, ends_at: int) -> Iterator[tuple[str, bytes]]:
-        """All of them. Those that are dated after this run's end too stay for the next."""
+        """Returns all the postponed items of the stage.
+
+        Those dated after `ends_at` also stay stored for the next run.
+        """
         rows = self.database.execute("SELECT key, items FROM later WHERE stage = ?", [stage]).fetchall()
         self.database.execute("DELETE FROM later WHERE stage = ? AND at <= ?", [stage, ends_at])
         return ((key.decode(), items) for key, items in rows)

@@ -14,13 +14,15 @@ from udfs.storage.pages import Draft, StoredPages, is_logic_fault
 from udfs.storage.store import Store
 
 MOST_RESIDENTS = 250_000
-"""Any further key is written and dropped after each use. Keys come in turn, so to drop the oldest would keep none."""
+"""Keys beyond this number are written and dropped after each use. Evicting the oldest instead would not work: devices
+report in rotation, so each would be evicted just before it was needed again."""
 _IDLE_S = 150
 """A key that has had no record for between one and two such periods leaves memory."""
 _KEY_JOURNAL_BYTES, _ALL_JOURNAL_BYTES, _ENTRY_BYTES = 65_536, 64_000_000, 48
 _SLOT_BITS = 4
 _LOOK_AHEAD_MS = 60_000
-"""A later wake-up is looked at again by then. So an entry of the calendar that is out of date does not last."""
+"""No calendar entry is further ahead than this, so outdated entries are soon cleared. A later wake-up is planned again.
+"""
 
 
 class Resident:
@@ -30,7 +32,7 @@ class Resident:
         self.key, self.pages = key, Draft(StoredPages(store, key))
         self.wake_at = NEVER
         self.timer_at = NEVER
-        """For when Flink's timer is set. As last written, that is never after `wake_at`."""
+        """The time for which Flink's timer is set. After each write, it is no later than `wake_at`."""
         self.slot = NEVER
         """Where it is in the calendar."""
         self.journal: list[bytes | int] = []
@@ -52,7 +54,8 @@ class Resident:
         raise NotImplementedError
 
     def settle(self, outputs: list[object]) -> int:
-        """Follows an `advance` that counts, and may act beyond the key. Returns when it must run next."""
+        """Called after each `advance`, except while the journal is being replayed, so it may have effects outside the
+        key. Returns when the key must run next."""
         raise NotImplementedError
 
     def save(self) -> None:
@@ -69,16 +72,16 @@ class KeyedOperator:
         self.outputs: list[tuple[str, list[object]]] = []
         """By key. Whoever calls `run` empties it."""
         self.changes = 0
-        """How many times a key that was as written has been changed."""
+        """How many times a key has gone from saved to changed."""
         self.is_repeating = False
-        """It is going through a journal again."""
+        """True while a key's journal is being replayed after a failure."""
         self._residents: dict[str, Resident] = {}
         self._calendar: dict[int, list[Resident]] = {}
         self._slots: list[int] = []
         """A heap of the calendar's keys."""
         self._due: list[Resident] = []
         self._changed: deque[Resident] = deque()
-        self._guests: list[Resident] = []
+        self._overflow: list[Resident] = []
         self._journal_bytes, self._swept_at = 0, monotonic()
 
     def resident_for(self, key: str) -> Resident:
@@ -103,7 +106,10 @@ class KeyedOperator:
             self._plan(resident, due)
 
     def fire(self, key: str) -> None:
-        """Flink's timer is used up. It may have been earlier than the key needs, and is then set again."""
+        """Records that Flink's timer has fired.
+
+        If the key needs a later one, it is set when the key is next written.
+        """
         resident = self._resident(key)
         resident.timer_at = NEVER
         self._mark_changed(resident)
@@ -150,7 +156,8 @@ class KeyedOperator:
         return not self._due
 
     def write(self, most: int) -> bool:
-        """Writes that many, those changed longest ago first, and more if memory needs it. True if none is left."""
+        """Writes up to `most` changed keys, oldest change first, or more if memory is short. Returns True if none is
+        left."""
         while self._changed and (
             most > 0 or self._journal_bytes > _ALL_JOURNAL_BYTES or not self._changed[0].is_changed
         ):
@@ -158,9 +165,9 @@ class KeyedOperator:
             if resident.is_changed:
                 self._write(resident)
                 most -= 1
-        for resident in self._guests:
+        for resident in self._overflow:
             self._drop(resident)
-        self._guests.clear()
+        self._overflow.clear()
         if monotonic() > self._swept_at + _IDLE_S:
             self.sweep()
         return not self._changed
@@ -174,7 +181,7 @@ class KeyedOperator:
             resident.was_used = False
 
     def next_due(self) -> int:
-        """Until a record comes or a timer fires, no earlier watermark leaves it anything to do."""
+        """The earliest watermark at which there may be work, unless a record arrives or a timer fires first."""
         return ALWAYS if self._changed else self._slots[0] << _SLOT_BITS if self._slots else NEVER
 
     def _resident(self, key: str) -> Resident:
@@ -185,7 +192,7 @@ class KeyedOperator:
             resident.is_empty = not resident.is_stored
             self._plan(resident, resident.timer_at)
             if len(self._residents) > MOST_RESIDENTS:
-                self._guests.append(resident)
+                self._overflow.append(resident)
         return resident
 
     def _plan(self, resident: Resident, wake_at: int) -> None:
@@ -213,7 +220,8 @@ class KeyedOperator:
             self._changed.append(resident)
 
     def _again_with_care(self, resident: Resident) -> list[object]:
-        """The logic failed halfway. Goes through the journal from what is stored, and gives the last run's outputs."""
+        """Recovers from a failed step: reloads the key and replays its journal in careful mode. Returns the last run's
+        outputs."""
         resident.pages.discard()
         resident.load(False)
         outputs: list[object] = []
@@ -224,7 +232,7 @@ class KeyedOperator:
             else:
                 outputs = resident.advance(entry, True)
         self.is_repeating = False
-        # It is written at once, so that none of this is done twice.
+        # Inflate the journal's size so that `run` writes the key at once, and this replay is not repeated.
         resident.journal_bytes += _KEY_JOURNAL_BYTES
         self._journal_bytes += _KEY_JOURNAL_BYTES
         return outputs

@@ -57,7 +57,10 @@ class PagedMap:
         self._index.firsts, self._index.numbers = [], []
 
     def save(self) -> None:
-        """Changes wait for this, since a run of them falls on few pages."""
+        """Writes the changed pages.
+
+        Writing is put off until now because consecutive changes often touch the same page.
+        """
         for number in sorted(self._changed):
             # A page may be emptied before it was ever stored, and only a stored one can be deleted.
             self._pages[number] = encode(self._loaded[number])

@@ -12,7 +12,8 @@ class StoreError(Exception):
 
 
 def is_logic_fault(error: Exception) -> bool:
-    """Whether it would happen again on any replay, so that a restart is no cure, and others can go on."""
+    """Whether the error would recur on every replay. A restart cannot fix such an error, so the step is set aside
+    instead."""
     return not isinstance(error, StoreError | UnknownFormatError | MemoryError | OSError | ImportError)
 
 
@@ -27,7 +28,7 @@ class Pages(Protocol):
 
 
 class StoredPages:
-    """One key's."""
+    """One key's pages in the store."""
 
     def __init__(self, store: Store, key: str) -> None:
         self._store, self._key = store, key
@@ -45,7 +46,8 @@ class StoredPages:
 
 
 class Draft:
-    """Pages whose changes wait for `save`: they may be rewritten many times before, or the work may fail halfway."""
+    """Pages whose changes are buffered until `save`, so that repeated writes are cheap and failed work can be
+    discarded."""
 
     def __init__(self, stored: Pages) -> None:
         self._stored = stored

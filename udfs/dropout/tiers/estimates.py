@@ -15,7 +15,8 @@ from udfs.geometry.earth import between, moved
 RADIUS_95_SIGMAS = 2.45
 
 _ALONG_SHARE = 0.85
-"""A road takes away only the sideways part of the spread, and most of it comes from stops and starts."""
+"""The share of the spread that remains on a known road. The road removes only the sideways error, and most of the error
+comes from stops and starts."""
 _JOINING_S = 5.0
 _BOW_M = 1.0
 """Scales how far the true path strays from a chord, which grows as the gap's seconds to the power 1.5."""
@@ -44,7 +45,7 @@ def estimate(seed: Seed, age_ms: int, settings: Settings, roads: Network | None 
         lat, lon = moved(seed.lat, seed.lon, way_m.real, way_m.imag)
         return Estimate(lat, lon, hypot(known_m, spread_m(seed, age_s)), off_road)
     lat, lon, forks_m, on_road = route.at(distance_along_m(seed, age_s, settings))
-    # The last fix lay beside the road, and a leap onto it could cross a fence.
+    # The last fix was beside the road. Join the road gradually, because a sudden step onto it could cross a fence.
     aside_m = route.aside_m * exp(-age_s / _JOINING_S)
     lat, lon = moved(lat, lon, aside_m.real, aside_m.imag)
     sigma_m = hypot(known_m, _ALONG_SHARE * spread_m(seed, age_s), forks_m)

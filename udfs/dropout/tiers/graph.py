@@ -79,7 +79,7 @@ def way_m(start: complex, end: complex) -> complex:
 
 
 def _distinct(edges: Nodes) -> Nodes:
-    """Routes that share a street make one edge of it, and not a fork."""
+    """Removes loops and duplicate edges, so that two lines along the same street do not look like a fork."""
     edges = edges[edges[:, 0] != edges[:, 1]]
     keys = np.unique(edges.min(axis=1) << 32 | edges.max(axis=1))
     return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])

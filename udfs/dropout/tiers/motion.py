@@ -11,7 +11,7 @@ MAX_MPS2 = 3.0
 
 _TOWN_MEMORY_S = 10.0
 _OPEN_ROAD_MPS = 13.0
-"""In town a velocity soon says nothing, for lights and corners. Above this speed it holds far longer."""
+"""In town, lights and corners soon make the last velocity useless. Above this speed, it stays valid much longer."""
 
 _SPREAD_MPS = 6.0
 _SPREAD_PER_MPS = 0.04
@@ -26,7 +26,7 @@ def travel_m(seed: Seed, age_s: float, settings: Settings) -> complex:
 
 
 def distance_along_m(seed: Seed, age_s: float, settings: Settings) -> float:
-    """As `travel_m`, where a road does the steering. It never falls with age."""
+    """Like `travel_m`, but as a distance along a road. The result never decreases as `age_s` grows."""
     velocity, change = _bounded(seed, settings)
     steady_s, changed_s = _spans_s(abs(velocity), age_s, settings)
     return abs(velocity) * (steady_s + (change / velocity).real * changed_s) if velocity else 0

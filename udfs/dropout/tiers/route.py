@@ -12,7 +12,8 @@ _MOST_NODES = 20_000
 
 
 class Route:
-    """Walked only as far as it has been asked. What it answers does not depend on how far that is."""
+    """The most likely route from a point. It is extended on demand, and the order of the queries does not affect the
+    answers."""
 
     def __init__(self, graph: Graph, foot: Foot) -> None:
         self.aside_m = foot.aside_m
@@ -21,7 +22,8 @@ class Route:
         self._places = [foot.place, graph.place(foot.end)]
         self._marks_m = [0.0, abs(way_m(*self._places))]
         self._forks: list[tuple[float, float]] = []
-        """Where each lies, and the variance that a square metre of the way past it adds."""
+        """For each fork, its distance along the route and a factor. The fork adds a variance of factor × (metres past
+        it)²."""
         self._followed_p = 1.0
         self._ends_m = inf
 
@@ -32,7 +34,7 @@ class Route:
             self._walk()
         doubt_m = sqrt(sum(rate * (distance_m - at) ** 2 for at, rate in self._forks if at < distance_m))
         if distance_m >= self._ends_m:
-            # More often the user's map ends here than the road does.
+            # Carry straight on, because it is more likely that the user's map ends here than that the road does.
             end, beyond_m = self._places[-1], self._course * (distance_m - self._ends_m)
             return *moved(end.imag, end.real, beyond_m.real, beyond_m.imag), doubt_m, False
         leg = bisect_right(marks, distance_m) - 1
@@ -52,7 +54,7 @@ class Route:
         weights = [exp(_STRAIGHT_ON * (course / self._course).real) for course in courses]
         taken = weights.index(max(weights))
         if len(nodes) > 1:
-            # A slip road leaves at a fine angle, but does not stay near.
+            # A slip road leaves at a small angle but soon curves away, so treat every branch as turning at least 60°.
             parting = sum(
                 weight * max(abs(course - courses[taken]), 1) ** 2
                 for branch, (weight, course) in enumerate(zip(weights, courses, strict=True))

@@ -28,7 +28,8 @@ class Sample(NamedTuple):
 
 
 def samples_of(recent: list[Fix], settings: Settings) -> list[Sample]:
-    """Without the reported speeds or headings that the track belies: stuck at 0, or in another unit."""
+    """Converts fixes to samples. Reported headings and speeds are dropped if the positions contradict them, as when
+    they are stuck at 0 or in another unit."""
     last = recent[-1]
     samples = [
         Sample(

@@ -26,7 +26,7 @@ def seed_of(recent: list[Fix], settings: Settings) -> Seed | None:
     if len(samples) < 2 or not travels(samples, settings.sigma_rough_m):
         return None
     rough_m = roughness_m(samples) if len(samples) > 2 else samples[-1].sigma_m
-    # Between sparse fixes a kink is a corner, and says nothing of the receiver.
+    # Limit the roughness for sparse fixes, where a kink is probably a real corner and not receiver noise.
     sigma_m = max(samples[-1].sigma_m, min(rough_m, settings.vague_sigma_m / max(-samples[-2].at_s, 1)))
     velocity, acceleration, sigma_mps = _filtered(samples, min(rough_m, sigma_m) + _SMOOTHEST_M, settings)
     if abs(velocity) < STILL_MPS:
@@ -86,7 +86,8 @@ class _Filter:
         self._east = [self._east[i] + row[i] / total * east_m for i in range(3)]
         self._north = [self._north[i] + row[i] / total * north_m for i in range(3)]
         self.covariance = [[before[i][j] - row[i] * row[j] / total for j in range(3)] for i in range(3)]
-        # The same values, without the subtraction that loses a sharp measurement after a long gap.
+        # Compute this row and column again without subtracting. After a long gap, the subtraction above loses a precise
+        # measurement to rounding.
         for i in range(3):
             self.covariance[i][which] = self.covariance[which][i] = row[i] * variance / total
 

@@ -15,11 +15,12 @@ _WANDER_SIGMAS = 5.5
 
 
 def travels(samples: list[Sample], wander_sigma_m: float) -> bool:
-    return _says_so(samples) or (not _has_stopped(samples) and _outruns_noise(samples, wander_sigma_m))
+    return _reports_travel(samples) or (not _has_stopped(samples) and _outruns_noise(samples, wander_sigma_m))
 
 
-def _says_so(samples: list[Sample]) -> bool:
-    """A parked receiver reports a little speed now and then, so a low one must last."""
+def _reports_travel(samples: list[Sample]) -> bool:
+    """Whether the reported speeds show travel. A parked receiver sometimes reports a low speed, so a low one must
+    persist."""
     speeds = [sample.speed_mps or 0 for sample in samples]
     if samples[-2].at_s < -_RECENT_S:
         return speeds[-1] > _DRIVING_MPS
@@ -27,7 +28,8 @@ def _says_so(samples: list[Sample]) -> bool:
 
 
 def _has_stopped(samples: list[Sample]) -> bool:
-    """The median, since the stop is itself a kink."""
+    """Whether the last step was too slow for travel. The noise is the median kink, because stopping makes one large
+    kink."""
     return abs(samples[-2].place_m) + median(kinks_m(samples) or [0]) < -samples[-2].at_s * STILL_MPS
 
 
