@@ -14,4 +14,5 @@ def name_of(*parts: object) -> str:
 
 
 def rounded(metres: float | None) -> float | None:
-    return None if metres is None else round(metres, 1) + 0.0  # never 0 or -0.0
+    # Adding 0.0 turns an integer into a float, and -0.0 into 0.0.
+    return None if metres is None else round(metres, 1) + 0.0

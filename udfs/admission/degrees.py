@@ -42,7 +42,8 @@ def _angle(name: str, value: object) -> tuple[float | None, bool]:
     digits = len(parts[0].partition(".")[0])
     if packed := bool(side) and len(parts) == 1 and digits >= 4:
         parts = [parts[0][: digits - 2], parts[0][digits - 2 :]]
-    spaced = not side and not re.search("[°º]", text)  # may as well be thousands
+    # Without a hemisphere or a degree sign, a space might be a thousands separator.
+    spaced = not side and not re.search("[°º]", text)
     if spaced or "." in "".join(parts[:-1]) or any(float(part) >= 60 for part in parts[1:]):
         raise unreadable(name, value, "is not a number, nor degrees and minutes")
     degrees, minutes, seconds = [*map(float, parts), 0.0, 0.0][:3]

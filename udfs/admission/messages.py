@@ -16,7 +16,7 @@ from udfs.admission.values import Refusal, Spelling
 MAX_MESSAGE_BYTES = 1 << 20
 MAX_MESSAGE_FIXES = 10_000
 OVERSIZE_KEPT_BYTES = 4096
-"""Kept whole, an oversized message would make a rejection that Kafka refuses in turn."""
+"""How much of an oversized message its rejection keeps. With all of it, Kafka would refuse the rejection too."""
 
 _PLAIN = Spelling()
 _decode = msgspec.json.Decoder().decode
@@ -91,7 +91,7 @@ def split_message(payload: bytes | None) -> list[tuple[bytes, object]]:
 
 
 def is_framed(payload: bytes) -> bool:
-    """As a schema registry's clients write it: a zero, the schema's id in four bytes, and then the record."""
+    """Whether the payload has a schema registry's framing: a zero byte, a four-byte schema id, and then the record."""
     return len(payload) >= 5 and payload[0] == 0
 
 

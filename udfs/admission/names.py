@@ -11,13 +11,13 @@ from udfs.admission.values import Refusal
 
 KNOT_MPS = 1852 / 3600
 DATE = "date"
-"""Not a column of a fix: a table may give `ts` as a date and a time of day."""
+"""This is not a field of a fix. A table may split `ts` into a date column and a time column."""
 
 
 class Unit(NamedTuple):
     name: str
     factor: float = 1
-    """To metres, metres a second or degrees."""
+    """The multiplier that converts to metres, metres a second or degrees."""
     unknown: float | None = None
     """What the source writes when it has no value."""
 
@@ -27,7 +27,7 @@ class Unit(NamedTuple):
 
 class Meaning(NamedTuple):
     rank: int
-    """Of two names for one column, the lower is used."""
+    """If a record has two names for the same column, the one with the lower rank is used."""
     column: str
     unit: Unit | None
 
@@ -53,7 +53,7 @@ UNITS = {
     "heading_deg": _units((_DEGREES, "deg degrees")),
 }
 UNSTATED_UNITS = {"accuracy_m": _METRES, "heading_deg": _DEGREES}
-"""A speed has none: m/s, km/h, mph and knots are all common."""
+"""The unit assumed when a name states none. Speed has no default, because m/s, km/h, mph and knots are all common."""
 MICRODEGREES = Unit("millionths of a degree", 1e-6)
 _SCALED_ANGLES = _units(
     (Unit("ten-millionths of a degree", 1e-7), "e7"), (MICRODEGREES, "e6 microdeg microdegrees mdeg")
@@ -118,7 +118,7 @@ def meaning_of(name: str) -> Meaning | None:
 
 
 def is_ais_flag(name: str, values: Sequence[object], beside: Iterable[str]) -> bool:
-    """Beside a ship's MMSI, an accuracy of 0 or 1 says only whether the position is good to 10 m."""
+    """Whether an accuracy column is really the AIS flag, which is 1 if the position is good to 10 m and otherwise 0."""
     return (
         2 * sum(value in (0, 1, "0", "1", "0.0", "1.0", "0,0", "1,0") for value in values) > len(values)
         and squashed(name).endswith("accuracy")
@@ -138,7 +138,8 @@ def usual_fields(record: dict[str, Any]) -> dict[str, Any]:
         elif column == "accuracy_m" and is_ais_flag(key, [value], keys):
             continue
         elif unit and type(value) in (int, float) and abs(value) < 2**63:
-            # A `heading` of "NE" is the sender's own business, and must not cost the fix.
+            # Only numbers are converted. Another value, such as a `heading` of "NE", is ignored so that the fix is not
+            # rejected.
             fields[column] = unit.convert(value)
     return fields
 

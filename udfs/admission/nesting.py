@@ -3,7 +3,7 @@
 from typing import Any
 
 MAX_NESTING = 64
-"""Far short of a parser's own limit, which depends on how deep the caller's stack is."""
+"""This is far below the parser's own limit, which varies with the depth of the caller's stack."""
 
 
 def too_deep(payload: bytes, value: object) -> bool:

@@ -24,7 +24,10 @@ def osmand_record(given: Mapping[str, str], now: int) -> dict[str, Any]:
 
 
 def _measure(text: str | None, factor: float = 1) -> float | None:
-    """An app leaves a placeholder that it does not know as it is, such as `{7}`. That must not cost the fix."""
+    """The number times `factor`, or None if it cannot be read.
+
+    An app sends a URL placeholder that it does not support unchanged, such as `{7}`. The fix is still usable.
+    """
     with suppress(Refusal):
         if (number := read_number("", text)) is not None:
             return number * factor

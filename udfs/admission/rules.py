@@ -36,7 +36,10 @@ def _known(value: float | None, bounds: tuple[float, float]) -> float | None:
 def admit(
     fields: dict[str, Any], received_at: int | None, origin: str, spelling: Spelling
 ) -> tuple[str, Fix]:
-    """The device and its fix, or `Refusal`. Only with no `received_at` is the record's own believed."""
+    """Returns the device id and its fix, or raises `Refusal`.
+
+    The record's own `received_at` field is used only if the caller passes None for `received_at`.
+    """
     device_id = read_id("device_id", fields.get("device_id"))
     if device_id is None:
         raise Refusal("no_device", "device_id is missing")
@@ -102,7 +105,7 @@ def rejection(
     received_at: int | None = None,
     person_id: object = None,
 ) -> Rejected:
-    """It names the device and the person wherever the record does, so that a forget finds it."""
+    """Builds a rejection. It names the device and person if the record does, so that a later forget can erase it."""
     if isinstance(refusal, TrackerRefusal):
         device_id, person_id = refusal.device_id, refusal.person_id
     return Rejected(

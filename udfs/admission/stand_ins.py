@@ -12,7 +12,7 @@ from udfs.admission.values import Refusal
 from udfs.admission.withholding import kept_text
 
 _REASONS = ("unreadable", "too_large", "not_a_fix", "no_device")
-"""Others are not believed, or any producer could raise the alarm that `internal_error` is."""
+"""The only reasons accepted in a stand-in. Otherwise any producer could send `internal_error` and set off its alarm."""
 _MOST_KEPT_CHARS = 80_000
 """Even if each is escaped as six bytes, the stand-in is well within what any Kafka takes."""
 

@@ -32,10 +32,11 @@ _OWNTRACKS_SUBTOPICS = (
     "waypoint",
     "waypoints",
 )
-"""OwnTracks publishes what is no fix one level below the phone's topic, as in `owntracks/ann/phone/event`."""
+"""OwnTracks publishes messages other than fixes one level below the phone's topic, as in `owntracks/ann/phone/event`.
+"""
 _MOVE_MODE = 2
 _LEAST_PING_AGE_S = 60
-"""A ping whose fix is younger than this has a fix of its own, as on iOS."""
+"""If a ping's position is newer than this, it is a fresh fix and not a repeat. iOS sends such pings."""
 _WALKING_KMH = 6
 _UNREPORTED_M = 50
 """How far a phone goes before it reports again, if it is set up as docs/guides/phones.md says."""
@@ -46,7 +47,7 @@ _ADDED = ("device_id", "person_id", "group", "received_at")
 
 @mypyc_attr(native_class=False)
 class TrackerRefusal(Refusal):
-    """Of a tracker's message that says whose it is, though it gives no fix."""
+    """A refusal of a tracker's message that has no usable fix, but may still name its device or person."""
 
     def __init__(self, reason: str, detail: str, device_id: object, person_id: object = None) -> None:
         super().__init__(reason, detail)
@@ -100,7 +101,8 @@ def names_in_topic(topic: str, is_fix: bool) -> tuple[str, str | None]:
     return "/".join(levels[-2:]), levels[-2] if len(levels) > 2 else None
 
 
-# Each of these gives the fields of a fix, or else whose the record is, and under `not_a_fix` what it is.
+# Each function below returns the fields of a fix. For any other message, it returns the sender's ids, and an
+# explanation under the key `not_a_fix`.
 
 
 def _traccar(record: Fields) -> Fields:
@@ -173,7 +175,7 @@ def _ping(record: Fields) -> Fields:
     if not fixed_at or sent_at < fixed_at + _LEAST_PING_AGE_S:
         return {}
     ping = {"ts": sent_at, "speed_mps": None, "heading_deg": None}
-    # A phone that was travelling did not stop at the very spot.
+    # A phone that was moving at its last fix stopped somewhere beyond it, so widen the accuracy.
     return ping | {"accuracy_m": max(accuracy_m, _UNREPORTED_M)} if speed_kmh > _WALKING_KMH else ping
 
 
@@ -216,7 +218,8 @@ def _scaled(speed: object, unit_mps: float) -> object:
     try:
         number = read_number("speed", speed, ",")
     except Refusal:
-        return speed  # for admission to refuse, under the device's name
+        # Leave it for `admit` to refuse, so that the rejection names the device.
+        return speed
     return None if number is None else number * unit_mps
 
 

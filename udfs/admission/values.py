@@ -11,7 +11,8 @@ from state_schemas.times import to_ms
 
 MAX_ID_CHARS = 256
 LAST_MS = to_ms(datetime(9000, 1, 1))
-"""Leaves room to add any setting to a time and still spell the sum."""
+"""The latest time accepted. Any setting can be added to it without passing the year 9999, the last that can be printed.
+"""
 
 # As milliseconds this is 1973, before any fix; as seconds it is the year 5138.
 _FIRST_EPOCH_MS = 10**11

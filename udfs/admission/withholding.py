@@ -14,7 +14,7 @@ from udfs.admission.trackers import OWNTRACKS_NOT_FIXES
 _TELLTALE = re.compile(
     rf'"_type\\?"\s*:\s*\\?"(?:{"|".join(OWNTRACKS_NOT_FIXES)})\\?"|"(?:password|passphrase|waypoints)\\?"\s*:'
 ).search
-"""Shows such a message even where it cannot be parsed, because it was cut short or is too large."""
+"""Recognises such a message by its text, since it may be too large or too truncated to parse."""
 
 
 def kept_text(reason: str, record: str) -> str:

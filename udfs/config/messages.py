@@ -149,7 +149,8 @@ def roads_message(lines: list[Line]) -> Message:
 
 
 def encode_config(message: Message) -> bytes:
-    # The library that reads fence files, so that a fence has one version in a file and on the topic.
+    # Use the same JSON library that reads fence files, so that a fence gets the same version in a file and on the
+    # topic.
     return json.dumps(message, separators=(",", ":")).encode()
 
 
@@ -166,7 +167,8 @@ def decode_config(
         edit = _edit_in(_parsed(payload), usual)
     except Refusal as refusal:
         reason, detail = refusal.reason, refusal.detail
-    except Exception as error:  # the record stays in the topic, so it would stop every restart too
+    # Catch everything. The record stays in the topic, so an exception would stop the job at every restart.
+    except Exception as error:
         reason, detail = "bad_config", f"it could not be processed ({type(error).__name__})"
     else:
         if isinstance(edit, Release):
@@ -184,12 +186,15 @@ def decode_config(
 
 
 def at_offset(record: Logged, offset: int) -> Logged:
-    """Keyed records travel by several ways, so each carries its place in the log."""
+    """Stamps a keyed record with its offset.
+
+    Such records take different routes, and the offset restores their order.
+    """
     return replace(record, order=offset) if isinstance(record, Keyed) else record
 
 
 def decode_release(payload: bytes | None, logged_at: int) -> Release | None:
-    """None for any other record. A release's record can say nothing of the time after it was logged."""
+    """The release in a record, or None if it is another kind. Its times are capped at the time it was logged."""
     if payload and b'"release"' in payload:
         with suppress(Exception):  # `decode_config` says what is wrong with it
             if isinstance(release := _edit_in(_parsed(payload)), Release):
@@ -231,7 +236,8 @@ def _edit_in(message: object, usual: Format = FORMAT) -> Logged | Release:
     if kind == "fence":
         message.setdefault("format", usual)
     elif kind == "Feature":
-        message["format"] = usual  # GeoJSON lets a feature have other members, so this one may mean anything
+        # GeoJSON allows a feature to have extra members, so its own `format` may mean anything and is ignored.
+        message["format"] = usual
     try:
         return read(message)
     except (msgspec.ValidationError, FenceError, RoadError) as error:
@@ -276,7 +282,7 @@ class _RoadsFields(Struct, forbid_unknown_fields=True):
 
 
 class _ReleaseFields(Struct):
-    """Unknown fields pass, since a release that is gone back to must read what later ones logged."""
+    """Unknown fields are allowed, because after a rollback this release must read what a later one logged."""
 
     version: Annotated[str, Meta(pattern=r"\A[0-9][0-9A-Za-z.+-]{0,39}\Z")]
     decides_from: str | None

@@ -29,7 +29,7 @@ def calendar_named(name: object) -> str | None:
 
 @lru_cache(maxsize=4096)
 def calendar_at(place: Place, tz: str) -> str | None:
-    """That of the country which the place is in, if that is known and has one."""
+    """The calendar of the country that the place is in, or None if the country is unknown or has no calendar."""
     country = _country_at(place, tz)
     return calendar_named(USUAL_REGIONS.get(country, country)) if country else None
 
@@ -37,16 +37,20 @@ def calendar_at(place: Place, tz: str) -> str | None:
 @lru_cache(maxsize=1024)
 def holidays_in(calendar: str, year: int) -> frozenset[date]:
     country, _, region = calendar.partition("-")
-    with warnings.catch_warnings(action="ignore"):  # of a year for which it lacks the lunar dates
+    # The library warns about years for which it has no lunar dates.
+    with warnings.catch_warnings(action="ignore"):
         return frozenset(holidays.country_holidays(country, subdiv=region or None, years=year))
 
 
 def _country_at(place: Place, tz: str) -> str | None:
-    """The library of opening hours has the borders of about half the countries, but does not name a place's.
+    """The country that a place is in.
 
-    It only gives the place that country's holidays, so the country is known by those. If it gives the same to the
-    city that the time zone is named after, the zone's country is taken. That covers the other half, to which it
-    gives none, and territories such as Bermuda, to which it gives another country's.
+    The opening-hours library has the borders of about half of all countries, but does not say which country a place is
+    in. It only applies that country's holidays, so we identify the country by comparing holidays.
+
+    If the place has the same holidays as the city that its time zone is named after, the zone's country is used. This
+    covers the countries for which the library has no holidays, and territories such as Bermuda, to which it gives
+    another country's.
     """
     found = _mark_at(place)
     if tz in _zones() and _mark_at(_zones()[tz][1]) == found:
@@ -68,7 +72,7 @@ def _mark_of(country: str) -> tuple[datetime, ...]:
 
 
 def _mark(hours: OpeningHours) -> tuple[datetime, ...]:
-    """The moments at which holidays began and ended in two years."""
+    """A fingerprint of a calendar: the times at which its holidays began and ended in 2023 and 2024."""
     return tuple(start for start, *_ in hours.intervals(datetime(2023, 1, 1), datetime(2025, 1, 1)))[1:]
 
 

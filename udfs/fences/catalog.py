@@ -1,4 +1,4 @@
-"""What a fix is judged by, at any time: each fence's versions, and the settings that fill in their rules."""
+"""The history of each fence's versions and of the job's settings, so that a fix is judged by those of its own time."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
@@ -15,11 +15,14 @@ from udfs.fences.versions import Version, Versions
 from udfs.geometry.earth import boxes_around
 
 RECENT_MS = 7 * DAY_MS
-"""The oldest that a fix may be. Of an older event, the fence is named as it was this long ago."""
+"""The greatest age of an accepted fix. An event older than this names the fence version from this long ago."""
 
 REACH_BACK_MS = RECENT_MS + 4 * DAY_MS
-"""No work looks at the catalog as of a time further back. A fix that came old is kept, to be judged again,
-for a day after the end of its chapter, which may be two days later."""
+"""No lookup in the catalog goes further back than this.
+
+A fix may be `RECENT_MS` old when it arrives. Its chapter may end two days later, and can be judged again for a day
+after that.
+"""
 
 
 KEPT_MS = REACH_BACK_MS + DAY_MS
@@ -33,7 +36,7 @@ class Catalog:
     def __init__(self, records: Iterable[object] = ()) -> None:
         """Of the records, it takes the fences and the settings."""
         self.handovers: list[Tenure] = []
-        """Only one device's catalog has any."""
+        """Only a `DeviceCatalog` has any."""
         self._versions: dict[str, Versions] = {}
         self._grid = Grid()
         self._edits: list[int] = []
@@ -42,13 +45,16 @@ class Catalog:
         self._has_speed_limits = self._has_most_inside = False
         self.accuracy_limited: set[str] = set()
         self.people: set[str] = set()
-        """All whom a fence has listed."""
+        """Everyone who has been listed in any fence's `people`."""
         own = [record for record in records if isinstance(record, Fence | Retune)]
         for record in sorted(own, key=lambda record: record.starts_at):
             self.add(record)
 
     def add(self, record: Fence | Retune) -> bool:
-        """False if the record need not be kept. A fence's always must: one that follows may start before it."""
+        """Adds a record. Returns False for settings that change nothing, which need not be stored.
+
+        A fence is always stored even if it changes nothing now, because a later record may start before it.
+        """
         if isinstance(record, Fence):
             self._add_version(record)
             self._has_dwells |= record.overrides.get("dwell_s") is not None
@@ -94,7 +100,7 @@ class Catalog:
         return [version.fence for version in dropped]
 
     def has_dwells(self) -> bool:
-        """Whether any fence may ever have had one."""
+        """Whether any fence or default has ever set `dwell_s`."""
         return self._has_dwells
 
     def has_speed_limits(self) -> bool:
@@ -131,7 +137,7 @@ class Catalog:
         return None
 
     def listing_at(self, time: int) -> Listing | None:
-        """Only one device's catalog has any."""
+        """Only a `DeviceCatalog` has any."""
         return None
 
     def is_drawn(self, fence_id: str, time: int) -> bool:

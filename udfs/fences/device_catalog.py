@@ -14,7 +14,8 @@ from udfs.fences.versions import Version
 
 
 class DeviceCatalog(Catalog):
-    """A change of row is an edit to every fence, since any may begin or cease to apply."""
+    """A change to the device's roster row counts as an edit to every fence, because any of them may start or stop
+    applying."""
 
     def __init__(
         self,
@@ -33,7 +34,11 @@ class DeviceCatalog(Catalog):
             self.handovers.insert(0, Tenure(taken_back_at, None))
 
     def person_for(self, device_id: str, fix: Fix, time: int) -> str | None:
-        """After a hand-over it is nobody's, since the next holder must not learn where the last one left it."""
+        """The person for whom this fix counts at `time`.
+
+        After a hand-over it counts for nobody, because the new holder must not learn where the previous one left the
+        device.
+        """
         if self.handovers:
             custody = Custody([], self.handovers)
             if (person_id := custody.note(fix.ts, fix.person_id)) != custody.at(max(time, fix.ts)):

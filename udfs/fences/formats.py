@@ -31,7 +31,7 @@ _PUSHED = b'{"type":"fence","id":'
 
 
 class Formats:
-    """A record that names no format is in that of the release that was in charge when it was logged."""
+    """Finds the format of a record that does not state one. It is that of the release running when it was logged."""
 
     def __init__(self, releases: Iterable[tuple[int, Release]] = ()) -> None:
         """Each of the log's releases with its offset, in order."""
@@ -45,13 +45,14 @@ class Formats:
 
     def of(self, offset: int, payload: bytes | None) -> Format:
         if offset < self._unread_until and not (payload or b"").startswith(_PUSHED):
-            # It was written for the first job of all, which was not of release 0.1.0.
+            # The record was logged before any job had run, so it was written for the first job. That job logged its
+            # release, which 0.1.0 never did.
             return max(next(usual for start, usual in self._since if start == self._unread_until), 2)
         return next((usual for start, usual in reversed(self._since) if start < offset), 1)
 
 
 def upgraded(feature: Any) -> Any:
-    """A feature of format 1, with its lists as format 2 says the same."""
+    """Converts a format 1 feature. An empty list meant "not set" there, so it becomes None."""
     for key in list(_empty_lists(feature)):
         if (value := feature["properties"][key]) != []:
             raise SettingError(f"{key} cannot be {quoted(value)} in a record of format 1. Give a list.")

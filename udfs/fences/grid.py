@@ -7,11 +7,11 @@ from state_schemas.config import Box
 _FINEST_DEG = 1 / 128
 _COARSER = 8
 _COLUMN = 2**16
-"""More than the finest grid has rows, so that a cell is one number."""
+"""A cell's number is column × this + row. It exceeds the rows of the finest grid, so that the numbers are unique."""
 
 
 class _Entry:
-    """One box around all that a name has in a cell, and how many those are."""
+    """The bounding box of all the boxes that one name has in a cell, and their count."""
 
     def __init__(self, name: str, box: Box) -> None:
         self.name, self.count = name, 0

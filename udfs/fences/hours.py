@@ -34,7 +34,7 @@ NO_SUCH_DATE = re.compile(
     r"(?<!-)(?<!- )(?:\b\d{4} ?|\b)(?:(?:Apr|Jun|Sep|Nov) ?31|Feb ?3[01])(?!\d|:\d\d(?!:)|\+| ?[-+] ?\w)",
     re.IGNORECASE,
 )
-"""One that stands alone. As the end of a range, such as `Feb 01-31`, it means the end of the month."""
+"""Matches an impossible date such as `Feb 30`, unless it is in a range. `Feb 01-31` validly means all of February."""
 _UNKNOWABLE = re.compile(r'\bSH\b|\bunknown\b|"', re.IGNORECASE).search
 _DASHES = str.maketrans("\u2013\u2014\xa0", "-- ")
 
@@ -50,7 +50,7 @@ class Hours:
         self._parsed = lru_cache(maxsize=32)(self._parse)
         self._week = lru_cache(maxsize=16)(self._spans_of_week)
         self.after = lru_cache(maxsize=1024)(self._after)
-        """When so many milliseconds within the hours will have passed since a time."""
+        """`after(since, open_ms)` is the time at which `open_ms` of open time has passed since `since`."""
 
     def is_open(self, at: int) -> bool:
         return any(self.spans(at, at + 1))
@@ -158,7 +158,7 @@ def hours_of(fence: Fence, text: str | None) -> Hours | None:
 
 
 def middle_of(fence: Fence) -> Place:
-    """Of its largest part, so that an islet or a sliver across the antimeridian does not stand for it."""
+    """The centre of the fence's largest box, so that an islet or a sliver across the antimeridian does not skew it."""
     west, south, east, north = max(fence.boxes, key=lambda box: (box[2] - box[0]) * (box[3] - box[1]))
     return (south + north) / 2, ((west + east) / 2 + 180) % 360 - 180
 
@@ -170,7 +170,7 @@ def calendar_of(fence: Fence) -> str | None:
 
 
 def holidays_given(fence: Fence) -> object:
-    """It is kept among the metadata, since for hours without `PH` it is the user's own note."""
+    """The fence's `holidays` property. It is stored as metadata, because it is a setting only if the hours use `PH`."""
     return next((value for key, value in fence.metadata.items() if key.strip().lower() == "holidays"), None)
 
 
@@ -205,5 +205,8 @@ def checked_zone(value: object) -> str:
 
 @lru_cache(maxsize=1)
 def _zones() -> dict[str, str]:
-    """The package's, which are the same on every machine."""
+    """Zone names from the tzdata package, keyed in lower case.
+
+    Unlike the system's, they are the same on every machine.
+    """
     return {zone.lower(): zone for zone in (files(tzdata) / "zones").read_text().split() if zone != "Factory"}

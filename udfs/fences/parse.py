@@ -71,7 +71,7 @@ def parse_fence(
         )
     sorted_properties = [split(_properties_of(feature), names) for feature in features]
     if not any(name in own for own, _ in sorted_properties for name in HOURS):
-        # With no hours to go with it, a zone is the user's own note.
+        # `tz` is a setting only if the fence has hours. Otherwise it is kept as the user's metadata.
         names = tuple(name for name in names if name != "tz")
         sorted_properties = [split(_properties_of(feature), names) for feature in features]
     settings = _agreed([own for own, _ in sorted_properties], rule_types)
@@ -151,7 +151,10 @@ def digest_of(content: object) -> str:
 
 
 def rules_of(overrides: dict[str, Any], defaults: Rules) -> Rules:
-    """A fence's own settings over the job's. Of confirm_n and confirm_m, the one it left unset yields."""
+    """The job's defaults with a fence's overrides applied.
+
+    If the fence sets only one of `confirm_n` and `confirm_m`, the other is adjusted so that n does not exceed m.
+    """
     if not overrides:
         return defaults
     n, m = overrides.get("confirm_n", defaults.confirm_n), overrides.get("confirm_m", defaults.confirm_m)
@@ -173,7 +176,7 @@ def group_features(features: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
 
 
 def group_places(features: Sequence[Any]) -> list[tuple[str, list[int]]]:
-    """As `group_features`, with each feature's index in its stead."""
+    """Like `group_features`, but with the features' indexes instead of the features."""
     ids = [id_of(feature) for feature in features]
     taken = set(ids)
     versions: dict[tuple[str, int | str, str | None], list[int]] = {}

@@ -158,7 +158,7 @@ def _alert_kinds(value: object) -> frozenset[str]:
 
 
 def names_in(value: object) -> frozenset[str]:
-    """Of a list, or of text that holds one. It raises `ValueError` or `msgspec.DecodeError`."""
+    """The names in a list, or in text such as `a; b`. Raises `ValueError` or `msgspec.DecodeError`."""
     if isinstance(value, str):
         is_list = value.lstrip().startswith("[")
         value = msgspec.json.decode(value, type=list[str | int]) if is_list else re.split("[,;]", value)
@@ -194,7 +194,8 @@ def storable(value: object, nesting: int = 0) -> Any:
 
 @lru_cache(maxsize=1024)
 def setting_near(key: str) -> str | None:
-    """The setting that this property is one typo from, or is but for its unit or separators."""
+    """The setting that this property was probably meant to be: it differs only by one typo, its unit or its
+    separators."""
     typed = key.strip().lower()
     bare = re.sub("[ _-]", "", typed)
     for name in SETTINGS:

@@ -1,4 +1,4 @@
-"""The records of one kind of which just one is in force at a time."""
+"""A series of config records of one kind, where each replaces the one before."""
 
 from bisect import bisect_right
 from typing import Generic, TypeVar
@@ -10,7 +10,10 @@ T = TypeVar("T", bound=Retune | Breaker | Valve | Roads)
 
 
 def count_by(starts: list[int], time: int) -> int:
-    """How many of these sorted times are at or before `time`. Nearly every question is about the present."""
+    """How many of these sorted times are at or before `time`.
+
+    Most lookups are for the present, so that is tried first.
+    """
     return len(starts) if not starts or starts[-1] <= time else bisect_right(starts, time)
 
 

@@ -65,7 +65,7 @@ class Versions:
         self.all: list[Version] = []
         self._starts: list[int] = []
         self._reshapes: list[int] = []
-        """The starts of those whose line is not that of the one before."""
+        """The start times of the versions whose shape differs from that of the version before."""
 
     def add(self, fence: Fence) -> Version | None:
         """Returns the version with the same start, which this one replaces."""

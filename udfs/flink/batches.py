@@ -45,11 +45,12 @@ class Worker:
         self._parts: Iterator[None] = iter([])
 
     def work(self, batch: Batch) -> Iterator[None]:
-        """It yields whenever Java should carry out the orders so far, which then take little memory."""
+        """Processes a batch. It yields whenever Java should carry out the orders so far, so that they do not pile up in
+        memory."""
         raise NotImplementedError
 
     def next_due(self) -> int:
-        """Java need not call it for an earlier watermark alone."""
+        """The earliest watermark at which there is work. Java can skip an empty batch with an earlier watermark."""
         return NEVER
 
     def restore(self, shared: bytes) -> bool:
@@ -83,7 +84,7 @@ class Worker:
         return self.go_on()
 
     def go_on(self) -> bytes:
-        """Some orders, whether they are the batch's last, and `next_due`."""
+        """Runs the next part of the batch. Returns its orders, whether the batch is finished, and `next_due`."""
         is_done = next(self._parts, self) is self
         for stage, by_key in self._items.items():
             for key, items in by_key.items():

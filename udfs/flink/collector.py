@@ -7,14 +7,15 @@ _MOST_YOUNG = 5000
 
 
 class Collector:
-    """What outlasts a batch is looked at once and then frozen.
+    """Collects the objects that survive a batch once, and then freezes them so that later collections skip them.
 
-    Frozen objects are still freed by their counts, but a dead cycle of them is not.
+    A frozen object is still freed when its reference count reaches zero, but an unreachable cycle of them is not.
     """
 
     def __init__(self, count_every_s: float = 600) -> None:
         self._alive, self._counted_at, self._count_every_s = 0, monotonic(), count_every_s
-        gc.unfreeze()  # The interpreter outlasts a job.
+        # The interpreter outlives a job, so release whatever an earlier job froze.
+        gc.unfreeze()
         gc.set_threshold(1_000_000)
 
     def after_batch(self) -> None:
@@ -23,7 +24,8 @@ class Collector:
             gc.freeze()
         if monotonic() >= self._counted_at + self._count_every_s:
             self._counted_at = monotonic()
-            # Each time that the frozen have doubled, all are looked through, so dead cycles are at most half of them.
+            # Run a full collection whenever the number of frozen objects has doubled, so that dead cycles make up half
+            # of them at most.
             if not self._alive:
                 self._alive = gc.get_freeze_count()
             elif gc.get_freeze_count() >= 2 * self._alive:

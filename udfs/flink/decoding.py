@@ -82,7 +82,8 @@ class FetchDeliveries(Worker):
 
 
 class ConfigInput(Worker):
-    """What every source of config does with its records. It runs once, unlike TRACK."""
+    """Routes config records to the operators that need them. Each record passes here once, whereas every TRACK subtask
+    sees a broadcast one."""
 
     def distribute(self, records: Iterable[Config | Keyed], begins_at: int = ALWAYS) -> None:
         by_owner: dict[str, list[ForOwner]] = {}

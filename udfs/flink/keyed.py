@@ -1,4 +1,5 @@
-"""The operators that have state: TRACK, OWNER and the stages of people. Each spells out what its logic returns."""
+"""The operators that have state: TRACK, OWNER and the later stages. Each turns its logic's outputs into orders for
+Java."""
 
 import pickle
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ from udfs.storage.keyed import KeyedOperator
 
 _PART_STEPS, _PART_WRITES = 20_000, 2000
 _BEHIND_RECORDS = 1024
-"""A job that keeps up has smaller batches."""
+"""A batch with this many records or more is taken as a sign that the job is behind."""
 _WRITTEN_AT_LEISURE = 100
 
 _decode_inbox = Decoder[Inbox](Inbox)
@@ -50,7 +51,7 @@ class KeyedWorker(Worker):
         raise NotImplementedError
 
     def end_part(self) -> None:
-        """Its orders are about to go."""
+        """Called just before a part's orders are returned to Java."""
 
     def to_carry(self, state: State) -> State:
         return state
@@ -88,7 +89,8 @@ class KeyedWorker(Worker):
             operator.take_shared(value)
         for key, record in batch.records:
             if carry is not None and carry.restore(name_in(key)):
-                operator.fire(name_in(key))  # Its timer was the last run's.
+                # The key's timer belonged to the previous run, so it must be set again.
+                operator.fire(name_in(key))
             operator.take(name_in(key), record)
         for key, _ in batch.fired:
             operator.fire(name_in(key))
@@ -199,7 +201,8 @@ class StageWorker(KeyedWorker):
             self._counters.flush()
 
     def to_carry(self, state: State) -> State:
-        """What still waits is dated after the end, and TRACK will send it again."""
+        """Drops the waiting items before the state is carried. They are dated after this run's end, and the next run is
+        sent them again."""
         [stored], pages = state
         inbox = _decode_inbox(stored) if stored else Inbox()
         for _, page in inbox.spilled:

@@ -88,8 +88,12 @@ class Counters:
 
 
 class TrackMetrics(Watcher):
-    """Keyed state cannot be iterated, so gauges follow each device's changes. A device that does not sleep wakes
-    within a minute, and `Counted.by` says whether this run of this subtask has counted it yet."""
+    """TRACK's metrics.
+
+    Keyed state cannot be iterated, so the gauges are updated as each device changes. After a restart, every device that
+    is not asleep runs within a minute and is counted again. `Counted.by` records whether this run of this subtask has
+    counted it yet.
+    """
 
     def __init__(self, group: Any, live: bool) -> None:
         self.counters, self._live, self._run = Counters(group), live, time.time_ns() // 1000

@@ -29,11 +29,11 @@ class Orders:
         self._given: list[Order] = []
         self._cells: dict[tuple[str, int], bytes | None] = {}
         self._pages: dict[str, dict[int, bytes | None]] = {}
-        """These two are written, but Java does not have them yet."""
+        """`_cells` and `_pages` hold the writes that Java has not received yet."""
         self._lines: dict[str, list[bytes]] = {}
 
     def take(self) -> list[Order]:
-        """Java must have carried them out before anything else is read."""
+        """Returns the pending orders and clears them. Java must carry them out before any more state is read."""
         for stream, lines in self._lines.items():
             # JSON text never holds a carriage return.
             self._given.append((LINE, stream + "\n" + b"\r".join(lines).decode() + "\n", 0, None))
@@ -98,7 +98,8 @@ class Orders:
         self._given.append((UNSET, key_for(key), at, None))
 
     def _read(self, method: str, key: str, *numbers: int) -> bytes | None:
-        """Java's failures reach Python as its most ordinary errors, and must not pass for the logic's."""
+        """Reads state from Java. Its failures arrive as ordinary Python errors, so they are wrapped to tell them from
+        logic faults."""
         try:
             value: bytes | None = getattr(self._java, method)(key_for(key).encode(), *numbers)
         except Exception as error:

@@ -1,4 +1,7 @@
-"""Starts a worker on a TaskManager, unless that holds stale code: it keeps the modules that it first imported."""
+"""Starts a worker on a TaskManager, and refuses if the TaskManager has different code.
+
+A TaskManager keeps the Python modules that it first imported, so they can be older than the submitted job.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,4 +23,5 @@ class Recipe:
         return self._kind(java, group, *self._arguments)
 
 
-source_digest()  # It must be that of the code which is imported now, and not of a later edit.
+# Cache the digest now, so that it describes the imported code even if the files are edited later.
+source_digest()

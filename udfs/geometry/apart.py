@@ -17,12 +17,15 @@ _TOUCHING_M = 0.25
 
 @lru_cache(maxsize=4096)
 def lie_apart(one: Shape, other: Shape) -> bool:
-    """Fences that share an edge do not."""
+    """Whether two fences have no point in common. Fences that share an edge do not lie apart."""
     return _keeps_out(one, other) and _keeps_out(other, one)
 
 
 def _keeps_out(walked: Shape, other: Shape) -> bool:
-    """Walks each outline, in steps as long as the clearance, since no shorter one could reach the other."""
+    """Whether the outline of `walked` stays outside `other`.
+
+    Each step along it is as long as the current distance to `other`, so no contact can be stepped over.
+    """
     for part in walked.parts:
         for line in _outlines(part):
             along_m = np.r_[0, np.cumsum(np.hypot(*np.diff(line, axis=0).T))] * LONGEST_DEGREE_M

@@ -16,7 +16,7 @@ from udfs.geometry.width import Width
 _FARTHEST_M = pi * EQUATOR_RADIUS_M
 """The depth everywhere in a fence that covers the globe, and so has no line."""
 _intersects = shapely.lib.intersects_xy_scalar
-"""The array function that `shapely.intersects_xy` wraps costs more than all the rest of a depth."""
+"""The scalar form is called directly, because `shapely.intersects_xy` costs more than the rest of `depth` together."""
 
 
 class Area(Member):

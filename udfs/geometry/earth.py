@@ -73,7 +73,7 @@ def between(lat1: float, lon1: float, lat2: float, lon2: float, fraction: float)
 
 
 def least_distance_m(lat: float, lon: float, boxes: list[Box]) -> float:
-    """No point of the boxes is nearer. It is a kilometre at most."""
+    """A lower bound on the distance to the boxes, capped at one kilometre."""
     if not -80.0 < lat < 80.0 or not -179.9 < lon < 179.9:
         return 0.0
     east_m, least_m = _EAST_M * cos((abs(lat) + 0.01) * RADIAN), 1000.0

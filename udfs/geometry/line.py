@@ -54,7 +54,7 @@ def chord_counts(edges: Floats) -> NDArray[np.int64]:
 
 
 def chords_of(edges: Floats) -> Floats:
-    """The edges cut short. Each keeps its own ends to the last bit, so that rings stay closed."""
+    """Splits the edges into short chords. Each edge's end points are kept exactly, so that rings stay closed."""
     counts = chord_counts(edges)
     if counts.sum() == len(edges):
         return edges
@@ -67,7 +67,7 @@ def chords_of(edges: Floats) -> Floats:
 
 
 class _Chord:
-    """A straight piece of an edge. Or it stands for a run of `parts`, none of which is over `slack_m` from it."""
+    """A straight piece of an edge, or a tree node that approximates its `parts` to within `slack_m`."""
 
     def __init__(self, start: tuple[float, float, float], end: tuple[float, float, float], edge: int) -> None:
         self.x, self.y, self.z = start

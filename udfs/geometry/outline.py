@@ -1,4 +1,4 @@
-"""The line of an area on the globe, where the edges of the map are no edges at all."""
+"""The outline of an area on the globe. Edges that only follow the antimeridian or a pole are left out."""
 
 import numpy as np
 import shapely

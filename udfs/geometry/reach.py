@@ -8,7 +8,8 @@ from udfs.geometry.earth import GEOD
 from udfs.geometry.line import MAX_SAG_M, Floats, Line, all_in_space, chords_of, edges_of, in_space
 
 _FLATTEST_DIAMETER_M = 2 * 6_399_594
-"""Of the ellipsoid's curvature, at the poles. An arc on it is never longer than the way over the ground."""
+"""The diameter of the ellipsoid's curvature at the poles, where it is flattest. An arc of this diameter is never longer
+than the true distance over the ground."""
 _SHORT_CHORD_M, _ARC_PER_M2 = 5000, 1 / (24 * 6_371_000.0**2)
 """Up to this length, a chord and the first term of its arc give the geodesic to about a micrometre."""
 

@@ -71,7 +71,7 @@ class Shape:
 
     @property
     def inradius_m(self) -> float:
-        """Of the largest piece."""
+        """The largest inradius of any piece."""
         if self._inradius_m is None:
             self._inradius_m = max([member.inradius_m for member in self._members], default=0.0)
         return self._inradius_m

@@ -59,7 +59,7 @@ class Width:
         if shapely.intersects_xy(self._polygons, lon - 180 if lon > 0 else lon + 180, -lat).any():
             return None
         lons, lats = chords_of(self._edges).reshape(-1, 2).T
-        # One place must have one spelling, or the rings would not close.
+        # A point on the antimeridian or a pole can be written in several ways. Use one, or the rings would not close.
         lons = np.where((lons == -180) | (abs(lats) == 90), 180, lons)
         azimuth, _, length = GEOD.inv(np.full_like(lons, lon), np.full_like(lats, lat), lons, lats)
         if length.max() > _FLAT_WITHIN_M:
