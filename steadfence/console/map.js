@@ -14,6 +14,7 @@ map.setView([25, 0], 2);
 map.attributionControl.setPrefix(false);
 map.createPane("fences").style.zIndex = 380;
 map.createPane("devices").style.zIndex = 660;
+map.getPane("markerPane").style.zIndex = 670;
 L.control.scale({ imperial: false, position: "bottomright" }).addTo(map);
 new ResizeObserver(() => map.invalidateSize()).observe(byId("map"));
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from base64 import b64decode
+from datetime import UTC, datetime
 from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
@@ -30,6 +31,9 @@ YARD = [
 ]
 FENCES = {NASTY: [DEPOT], "yard": YARD}
 WAIT_MS = 20_000
+# A zone in which it is about noon, so that no story runs over midnight. In these names, the sign is reversed.
+AHEAD_H = 12 - datetime.now(UTC).hour or 1
+ZONE = f"Etc/GMT{-AHEAD_H:+}"
 TILES = "tile.openstreetmap.org"
 
 expect = sync_api.Expect()
@@ -88,7 +92,7 @@ def page(browser, served):
         tab.elsewhere.append(route.request.url)
         route.abort()
 
-    with browser.new_context(timezone_id="Asia/Tokyo", base_url=served.url) as context:
+    with browser.new_context(timezone_id=ZONE, base_url=served.url) as context:
         context.route(lambda url: not url.startswith(served.url), stop)
         tab = context.new_page()
         tab.elsewhere = []
@@ -149,7 +153,7 @@ def test_the_token_leaves_the_address_and_is_asked_for_when_there_is_none(page, 
     expect(page.get_by_role("alert")).to_contain_text("unknown")
     page.get_by_label("Token").fill(TOKEN)
     page.keyboard.press("Enter")
-    expect(page.locator("footer")).to_contain_text("Times are in Asia/Tokyo")
+    expect(page.locator("footer")).to_contain_text(f"Times are in {ZONE}")
 
 
 def test_only_the_consoles_own_files_are_served_without_a_token(served):
@@ -168,7 +172,7 @@ def test_a_fence_leads_to_who_is_inside_and_to_its_visits_and_back(page):
     with page.expect_download() as saved:
         page.get_by_role("button", name="Export CSV").click()
     [visit] = csv.DictReader(saved.value.path().read_text("utf-8-sig").splitlines())
-    assert (visit["device_id"], visit["arrival"][-6:]) == ("<i>van</i>", "+09:00")
+    assert (visit["device_id"], visit["arrival"][-6:]) == ("<i>van</i>", f"{AHEAD_H:+03}:00")
     page.get_by_role("list", name="Inside now").get_by_role("link").click()
     expect(panel.locator("h2")).to_have_text("<i>van</i>")
     page.reload()
@@ -475,12 +479,14 @@ def test_appointments_at_risk_come_first_and_one_is_added_and_changed(page, serv
     expect(rows.filter(has_text="typo")).to_contain_text("Expected")
 
 
-def test_a_past_day_has_its_stops_trips_and_doubt_and_a_stop_becomes_a_fence_for_the_past_too(page, served):
+def test_a_day_has_its_stops_trips_and_doubt_and_a_stop_becomes_a_fence_for_the_past_too(page, served):
     trip = Trip("rover").park(-3000, seconds=600, every=20).drive(0, every=5).park(0, seconds=600, every=20)
-    fixes = play(served, trip, ago_s := 3 * 3600)
+    fixes = play(served, trip, 3 * 3600)
     served.write("fixes", fixes, key="rover")
-    day = page.evaluate("time => new Date(time).toLocaleDateString('sv')", now_ms() - (ago_s - 300) * 1000)
-    page.goto(f"/#day=rover&on={day}")
+    page.goto("/#day=rover")
+    page.get_by_role("button", name="The day before").click()
+    expect(page.locator("#panel")).to_contain_text("no stop, trip or visit")
+    page.get_by_role("button", name="The day after").click()
     parts = page.get_by_role("list", name="Stops, trips and visits")
     expect(parts).to_contain_text("Stop 1, outside every fence")
     page.get_by_role("link", name="Make this place a fence").click()

@@ -106,7 +106,7 @@ def test_past_a_limit_less_is_drawn_it_is_said_and_the_figures_stay_whole(conten
     assert drawn(cut.drawing) == left
     assert note in cut.notes[0]
     assert (cut.totals, cut.flapping, cut.delay) == (whole.totals, whole.flapping, whole.delay)
-    assert FenceCounts(NASTY, 1, 2, 62) in cut.drawing.fences
+    assert FenceCounts(NASTY, 1, 2, 62, None, 60) in cut.drawing.fences
 
 
 def test_only_the_versions_in_force_during_the_run_are_drawn(contents):

@@ -1,6 +1,6 @@
 // A device's day: its stops, trips and visits, and its track.
 import { addressOf } from "../address.js";
-import { get, pathTo } from "../api.js";
+import { get, getTagged, pathTo } from "../api.js";
 import { written } from "../coordinates.js";
 import { boundsOfPart, dayView, timed } from "../day.js";
 import { dayPicker } from "../day_picker.js";
@@ -8,7 +8,7 @@ import { keepLoaded, now } from "../gateway.js";
 import { bringIntoView, map, overlay } from "../map.js";
 import { trackLayer } from "../track.js";
 import { link, note, problemLine, quiet, stack, title } from "../widgets.js";
-import { dayAfter, nameOf, placeOf, startOf, toTheMinute, visitAddress } from "../words.js";
+import { dayAfter, placeOf, startOf, toTheMinute, visitAddress } from "../words.js";
 
 const REFRESH_MS = 30_000;
 
@@ -53,7 +53,9 @@ function showDay(id, day, node, signal) {
   keepLoaded(signal, ["forgets"], load, { everyMs: now() < end ? REFRESH_MS : Infinity, problem });
 }
 
-export function dayPanel({ id, on }, signal) {
+export async function dayPanel({ id, on }, signal) {
+  const device = await getTagged(pathTo("devices", id));
+  signal.throwIfAborted();
   const node = stack();
   let leaving;
   function show() {
@@ -65,5 +67,5 @@ export function dayPanel({ id, on }, signal) {
   }
   const picker = dayPicker(on, show);
   show();
-  return stack(title(`${nameOf({ device_id: id })}’s day`), link("Where it is now", addressOf("device", id)), picker.node, node);
+  return stack(title(`${device?.value.name ?? id}’s day`), link("Where it is now", addressOf("device", id)), picker.node, node);
 }
