@@ -175,6 +175,21 @@ def test_a_visit_of_80_days_ago_is_explained_from_its_fixes_and_an_older_one_fro
     ]
 
 
+@pytest.mark.parametrize(("device_id", "days", "has_track"), [("day-80", 80, True), ("no-fixes", 100, False)])
+def test_a_past_day_has_its_visits_and_for_as_long_as_the_fixes_are_kept_its_track(
+    served, device_id, days, has_track
+):
+    def got(what, days):
+        return served.http.get(f"/v1/devices/{device_id}/{what}", params={"from": day(days)}).json()
+
+    [trip] = (trip for trip, _ in PAST if trip.device_id == device_id)
+    assert [from_iso(fix["ts"]) for fix in got("track", days)["fixes"]] == [
+        fix.ts for fix in trip.fixes
+    ] * has_track
+    assert "visit" in {part["kind"] for part in got("day", days)["parts"]}
+    assert got("track", days + 1)["fixes"] == got("day", days + 1)["parts"] == []
+
+
 def test_status_shows_the_disk_and_names_the_device_whose_backlog_a_rejudge_then_uses(served):
     said = command(served, "status")
     assert "of visits and stops, kept for 400 days" in said
