@@ -20,6 +20,7 @@ import pytest
 
 from job.live_settings import GatewaySettings
 from steadfence.gateway.guard import Guard
+from steadfence.gateway.turned_away import TurnedAway
 from tests.admission import apps
 from tests.cluster.deployment import now_ms
 from tests.gateway.calls import heard, log_of, log_text, rejected, token_for
@@ -159,7 +160,12 @@ def test_a_gateway_that_does_not_know_its_own_name_costs_no_fix(served, phone):
 
 def test_a_gateway_that_is_still_reading_its_tokens_costs_no_fix():
     view = SimpleNamespace(grants={}, config=SimpleNamespace(caught_up=threading.Event()))
-    gateway = SimpleNamespace(settings=SimpleNamespace(gateway=GatewaySettings()), admin_digest="", view=view)
+    gateway = SimpleNamespace(
+        settings=SimpleNamespace(gateway=GatewaySettings()),
+        admin_digest="",
+        view=view,
+        turned_away=TurnedAway(),
+    )
     transport = httpx.ASGITransport(Guard(None, gateway, is_local=True))
 
     async def errors():
