@@ -25,6 +25,7 @@ from steadfence.notify.sentences import sentence_of
 from steadfence.notify.service import Service
 from steadfence.webhooks import health
 from steadfence.webhooks.background import Stop, delivering
+from steadfence.webhooks.parked import parked_by
 from steadfence.webhooks.senders import Sender
 from tests.story import DAY, circle, ms
 from tests.visits.folders import steadfence
@@ -184,7 +185,12 @@ def test_alerts_reach_their_name_in_the_fences_zone_and_what_was_parked_is_sent_
         eventually(lambda: web.taken and not problems())
         assert said() == ["Truck 7 is late at Bakery: it was due by 17:00 JST on 6 May."]
         web.status = 500
-        alerts({"id": "second", "device_name": "Truck 8"}, {"id": "third", "person_id": "zelda"})
+        # Two that fail together may be parked in either order, and the counts below depend on it.
+        for count, own in enumerate(
+            [{"id": "second", "device_name": "Truck 8"}, {"id": "third", "person_id": "zelda"}], 1
+        ):
+            alerts(own)
+            eventually(lambda count=count: len(list(parked_by(kafka, Sender("notify.dispatch")))) == count)
         eventually(
             lambda: "has waited" not in (found := problems()) and "notify resend notify.dispatch" in found
         )
