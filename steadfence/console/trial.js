@@ -5,6 +5,7 @@ import { live } from "./live.js";
 import { isPassing } from "./problems.js";
 import { covers, moved, settingOf } from "./shapes.js";
 import { pause } from "./widgets.js";
+import { madeUpId } from "./words.js";
 
 const SPEED_MPS = 20;
 const RUN_UP_M = 80;
@@ -34,7 +35,7 @@ export const startTrial = (spot, fence) =>
   inTurn(async () => {
     await end(trial);
     const { bearing, metres } = approachTo(spot, fence);
-    const id = `try-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
+    const id = madeUpId("try");
     const waitS = WAIT_S + Number((fence && settingOf(fence.features, "min_stay_s")) ?? 0);
     trial = { id, spot, fence, waitS, start: moved(spot, metres, bearing), stage: "driving", events: [] };
     drive(trial, bearing, metres);

@@ -22,6 +22,9 @@ export const [clock, toTheMinute] = [SECOND, MINUTE].map(dated);
 export const dayOf = (time) => localTime(time).slice(0, 10);
 export const dayAfter = (day, days = 1) => new Date(Date.parse(day) + days * 86_400_000).toISOString().slice(0, 10);
 export const startOf = (day) => new Date(`${day}T00:00`).getTime();
+export const periodOf = (day) => ({ from: new Date(startOf(day)).toISOString(), to: new Date(startOf(dayAfter(day))).toISOString() });
+
+export const madeUpId = (kind) => `${kind}-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
 
 const ageOf = (iso) => Math.max(0, Math.round((now() - Date.parse(iso)) / 1000));
 export const since = (iso) => duration(ageOf(iso));

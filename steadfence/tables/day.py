@@ -12,13 +12,14 @@ Kind = Literal["stop", "trip", "visit"]
 
 
 class DayPart(Struct, omit_defaults=True):
+    """One that goes on ends with the data. The time before `sure_start` and after `sure_end` is doubtful."""
+
     kind: Kind
     id: str
     start: str
     end: str
     sure_start: str
     sure_end: str
-    """The time before `sure_start` and after `sure_end` is doubtful."""
     is_open: bool = False
     provisional: bool = False
     causes: list[str] = []

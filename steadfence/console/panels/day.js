@@ -8,7 +8,7 @@ import { keepLoaded, now } from "../gateway.js";
 import { bringIntoView, map, overlay } from "../map.js";
 import { trackLayer } from "../track.js";
 import { link, note, problemLine, quiet, stack, title } from "../widgets.js";
-import { dayAfter, placeOf, startOf, toTheMinute, visitAddress } from "../words.js";
+import { periodOf, placeOf, toTheMinute, visitAddress } from "../words.js";
 
 const REFRESH_MS = 30_000;
 
@@ -20,8 +20,8 @@ function actionOf(part, device_id) {
 
 // Shows one day until the signal aborts.
 function showDay(id, day, node, signal) {
-  const [start, end] = [day, dayAfter(day)].map(startOf);
-  const period = { from: new Date(start).toISOString(), to: new Date(end).toISOString() };
+  const period = periodOf(day);
+  const [start, end] = [period.from, period.to].map(Date.parse);
   const [view, noTrack, problem] = [stack(quiet("Loading…")), quiet(), problemLine()];
   const [drawTrack, stops] = [trackLayer(), L.layerGroup().addTo(overlay)];
   let [fixes, isFramed] = [[], false];

@@ -4,7 +4,7 @@ import { post } from "../api.js";
 import { now } from "../gateway.js";
 import { counted, element, sentences } from "../shared.js";
 import { button, buttons, field, form, link, make, note, problemLine, quiet, rowList, stack, title } from "../widgets.js";
-import { clock, dayAfter, dayOf, nameOf, placeOf, startOf } from "../words.js";
+import { clock, dayAfter, dayOf, nameOf, periodOf, placeOf } from "../words.js";
 
 const MOST_ROWS = 200;
 export const MOST_FENCES = 200;
@@ -45,7 +45,7 @@ export function pastPanel({ id, fences: several }, signal) {
     if (applied) shown.querySelector("a").focus();
   }
   async function preview() {
-    const scope = { fences, since: new Date(startOf(first.value)).toISOString() };
+    const scope = { fences, since: periodOf(first.value).from };
     outcome.replaceChildren(quiet("Reading the positions of that time. It takes some seconds."));
     show(await post("/v1/rejudge", scope, { signal }).finally(() => outcome.replaceChildren()), scope);
   }

@@ -7,7 +7,7 @@ import { fieldSet } from "../fields.js";
 import { askGateway, now } from "../gateway.js";
 import { live, loadRoster } from "../live.js";
 import { agreed, button, buttons, field, form, link, make, notice, quiet, stack, title } from "../widgets.js";
-import { dayOf, nameOf } from "../words.js";
+import { dayOf, madeUpId, nameOf } from "../words.js";
 
 const HOUR_MS = 3_600_000;
 const MOST_SUGGESTED = 30;
@@ -92,7 +92,7 @@ export async function appointmentPanel({ id, device, fence }, signal) {
     if (row.by < row.from) throw new Error("“Due by” is before “Not before”.");
     const device_id = await deviceCalled(row.device_id);
     if (!device_id) return;
-    const savedId = id || draft.name.value.trim() || `appointment-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
+    const savedId = id || draft.name.value.trim() || madeUpId("appointment");
     await saveDraft(draft, "an appointment", pathTo("appointments", savedId), { ...row, device_id }, !id && savedId);
     await leaveFor(addressOf("today", dayOf(row.by)), "The appointment is saved.", signal);
   }

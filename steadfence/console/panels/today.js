@@ -5,7 +5,7 @@ import { dayPicker } from "../day_picker.js";
 import { gateway, keepLoaded, now } from "../gateway.js";
 import { QUIET_S, duration, element, sentences } from "../shared.js";
 import { link, make, problemLine, quiet, rowList, stack, title } from "../widgets.js";
-import { dayAfter, nameOf, since, startOf, toTheMinute, visitAddress } from "../words.js";
+import { nameOf, periodOf, since, startOf, toTheMinute, visitAddress } from "../words.js";
 
 const MOST_ROWS = 200;
 const REFRESH_MS = 4000;
@@ -53,9 +53,8 @@ export function todayPanel({ id: given, q = "" }, signal) {
     leaving?.abort();
     const own = AbortSignal.any([signal, (leaving = new AbortController()).signal]);
     history.replaceState(null, "", addressOf("today", picker.day === opened ? given : day, { q }));
-    const [from, to] = [day, dayAfter(day)].map((one) => new Date(startOf(one)).toISOString());
     async function load() {
-      const { appointments, counts } = await get("/v1/agenda", { from, to, q, limit: MOST_ROWS });
+      const { appointments, counts } = await get("/v1/agenda", { ...periodOf(day), q, limit: MOST_ROWS });
       if (own.aborted) return;
       const otherwise = q ? "None matches." : "There are none on this day. An appointment says when a device is due at a fence, so that you are warned before it is late.";
       list.show(appointments.map((one) => rowOf(one, day)), otherwise);

@@ -3,7 +3,8 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
+from msgspec.structs import fields
+from pydantic import BaseModel, Field, create_model
 
 from state_schemas.times import ALWAYS, DAY_MS, to_iso
 from steadfence.gateway.access import AsReader
@@ -16,7 +17,7 @@ from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.stops import stretches_of
 from steadfence.gateway.view.tracks import recent_track, track_during
 from steadfence.gateway.view.visits import Asked, first_visits, recent_settings
-from steadfence.tables.day import Kind, part_of_stretch, part_of_visit
+from steadfence.tables.day import DayPart, part_of_stretch, part_of_visit
 from steadfence.tables.period import Period
 from steadfence.tables.stops import STOPS, TRIPS
 
@@ -49,25 +50,14 @@ class Agenda(BaseModel):
     counts: dict[str, int] = Field(description="By state, of all that match, listed or not.")
 
 
-class DayPart(BaseModel):
-    kind: Kind
-    id: str
-    start: str
-    end: str = Field(description="Now, if it goes on.")
-    sure_start: str
-    sure_end: str = Field(description="The time before sure_start and after this is doubtful.")
-    is_open: bool = False
-    provisional: bool = False
-    causes: list[str] = []
-    fence_ids: list[str] = []
-    owner: str | None = None
-    lat: float | None = None
-    lon: float | None = None
-    distance_m: int | None = None
+_PART_FIELDS: dict[str, Any] = {
+    one.name: (one.type, ... if one.required else None) for one in fields(DayPart)
+}
+Part = create_model("DayPart", __doc__=DayPart.__doc__, **_PART_FIELDS)
 
 
 class Day(BaseModel):
-    parts: list[DayPart]
+    parts: list[Part]  # type: ignore[valid-type]
     truncated: bool
 
 

@@ -60,7 +60,6 @@ def page_of(view: Connection, asked: Asked, after: Place | None, limit: int, now
     visits = [_visit(view, row, now, settings, asked.reader) for row in found[:limit]]
     billing, rows = Billing(fences, visits), []
     for visit in visits:
-        hear(view, visit, asked.reader)
         visit.appointment = _appointment(view, visit)
         note = None if visit.enter else "its ENTER is no longer kept, and only its time is known"
         share = visit.starts_at, visit.ends_at
@@ -72,10 +71,7 @@ def page_of(view: Connection, asked: Asked, after: Place | None, limit: int, now
 def first_visits(
     view: Connection, asked: Asked, most: int, now: int, settings: list[Settings]
 ) -> list[Visit]:
-    visits = [_visit(view, row, now, settings, asked.reader) for row in _found(view, asked, None, most)]
-    for visit in visits:
-        hear(view, visit, asked.reader)
-    return visits
+    return [_visit(view, row, now, settings, asked.reader) for row in _found(view, asked, None, most)]
 
 
 def _found(view: Connection, asked: Asked, after: Place | None, most: int) -> list[Row]:
@@ -139,6 +135,7 @@ def _visit(view: Connection, row: Row, now: int, settings: list[Settings], reade
         since = visit.enter.latest if visit.enter else visit.starts_at
         if (until := min(custody_of(view, visit.device_id).left(reader, since), row["ends_at"])) < now:
             visit.status, visit.ends_at = "handed_over", max(until, visit.starts_at)
+    hear(view, visit, reader)
     return visit
 
 
