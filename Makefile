@@ -22,7 +22,7 @@ live: setup
 
 # It does not wait for the compiler. After an edit to the logic, the source runs as it is.
 quick: install
-	$(PYTEST) --hypothesis-profile quick -m 'not (flink or cluster or browser or later_seed)'
+	$(PYTEST) --hypothesis-profile quick -m 'not (flink or cluster or browser or slow)'
 
 test: setup
 	$(PYTEST)

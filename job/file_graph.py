@@ -14,7 +14,7 @@ from job.private_api import collect_async, java_stream, jvm
 from state_schemas.config import Clock, Logged
 from state_schemas.config_lines import config_lines
 from state_schemas.outputs import STREAMS
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.device.context import Tally
 from udfs.flink.decoding import KNOWN, WAKE, DecodeConfig, FetchDeliveries
 from udfs.flink.orders import TALLY
@@ -29,7 +29,7 @@ def run_files(
     ends_at: int,
     folder: Path,
     links: bool,
-    begins_at: int = ALWAYS,
+    begins_at: int = BEGINNING_OF_TIME,
     carried: Path | None = None,
     known: Iterable[Logged] = (),
 ) -> Iterator[Tally]:

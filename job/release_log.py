@@ -15,7 +15,7 @@ from job.kafka.topics import has_output
 from job.live_settings import KafkaSettings
 from state_schemas.record import replace
 from state_schemas.release import FIRST_VERSION, VERSION, Release
-from state_schemas.times import ALWAYS, NEVER, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, from_iso
 from udfs.config.messages import release_message
 
 
@@ -34,7 +34,9 @@ def logged_start(kafka: KafkaSettings, savepoint: str | None) -> Iterator[None]:
     except NotStarted:
         # This release has decided nothing, so an audit must not take the earlier one's output for its own.
         with suppress(UserError):
-            log.append([release_message(replace(start, version=earlier.version, earlier_until=ALWAYS))])
+            log.append(
+                [release_message(replace(start, version=earlier.version, earlier_until=BEGINNING_OF_TIME))]
+            )
         raise
 
 
@@ -44,12 +46,14 @@ def _log_start(log: ConfigLog, kafka: KafkaSettings, savepoint: str | None) -> R
     if savepoint:
         saved = _offsets_in(savepoint, kafka)
         first = _time_at(kafka, saved, now) if saved else reached or now
-        start = Release(VERSION, first, reached or ALWAYS, PurePosixPath(savepoint).name or None)
+        start = Release(VERSION, first, reached or BEGINNING_OF_TIME, PurePosixPath(savepoint).name or None)
     elif has_output(kafka):
-        first = {"earliest": ALWAYS, "latest": now}.get(kafka.start) or min(from_iso(kafka.start), now)
+        first = {"earliest": BEGINNING_OF_TIME, "latest": now}.get(kafka.start) or min(
+            from_iso(kafka.start), now
+        )
         start = Release(VERSION, first, reached or now)
     else:
-        start = Release(VERSION, ALWAYS, reached or ALWAYS)
+        start = Release(VERSION, BEGINNING_OF_TIME, reached or BEGINNING_OF_TIME)
     log.append([release_message(start)])
     return start
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 
 LEAD_MS = 2000
 """Live, a record takes effect this long after it was logged. Fixes then never wait for the config topic."""
@@ -71,7 +71,7 @@ class Fence(Struct, array_like=True, tag="fence"):
     id: str
     version: str
     """A digest of all but `starts_at`: the same fence has the same version wherever it came from."""
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
     parts: list[Part] = []
     boxes: list[Box] = []
     """Together they cover every point inside."""
@@ -105,7 +105,7 @@ class Retune(Struct, array_like=True, tag="settings"):
     """Job-wide settings, in force from `starts_at`."""
 
     settings: Settings
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
 
 
 class Forget(Struct, array_like=True, tag="forget"):
@@ -124,21 +124,21 @@ class Breaker(Struct, array_like=True, tag="breaker"):
 
     open: bool
     reason: str = ""
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
 
 
 class Valve(Struct, array_like=True, tag="valve"):
     """The least step between synthetic fixes. 0 leaves it to the settings."""
 
     step_s: float
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
 
 
 class Roads(Struct, array_like=True, tag="roads"):
     """The whole road network, as the WKB of a MultiLineString. Empty bytes take it away."""
 
     wkb: bytes
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
 
 
 class Link(Struct, array_like=True, frozen=True, tag="link"):
@@ -152,7 +152,7 @@ class Link(Struct, array_like=True, frozen=True, tag="link"):
     moved_s: float = 60
     """The least time between two `friend_moved`."""
     removed: bool = False
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
     order: int = 0
     """Its place in the log, which settles a tie."""
     told: str | None = None
@@ -167,7 +167,7 @@ class Invitation(Struct, array_like=True, frozen=True, tag="invitation"):
 
     link: Link
     by: str
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
     order: int = 0
 
 
@@ -176,7 +176,7 @@ class Pause(Struct, array_like=True, frozen=True, tag="pause"):
 
     person_id: str
     paused: bool = True
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
     order: int = 0
 
 
@@ -189,7 +189,7 @@ class Listing(Struct, array_like=True, frozen=True, tag="listing"):
     person_id: str | None = None
     metadata: dict[str, Any] = {}
     removed: bool = False
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
     order: int = 0
     stands_in: bool = False
     """If set, links, `owner` and `people` may use the device's id as a person's id while the device has no person. Only
@@ -210,7 +210,7 @@ class Appointment(Struct, array_like=True, frozen=True, tag="appointment"):
     opens_at: int = 0
     due_at: int = 0
     removed: bool = False
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
     order: int = 0
     metadata: dict[str, Any] = {}
 
@@ -219,7 +219,7 @@ class Linked(Struct, array_like=True, tag="linked"):
     """Someone whose id falls in this bucket had a link before format 2. Only restored state holds these."""
 
     bucket: int
-    starts_at: int = ALWAYS
+    starts_at: int = BEGINNING_OF_TIME
 
 
 class Clock(Struct, array_like=True, tag="clock"):

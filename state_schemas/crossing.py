@@ -8,7 +8,7 @@ from state_schemas.fixes import Fix
 from state_schemas.journey import Journey, Mark
 from state_schemas.outputs import Cause
 from state_schemas.record import Record
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 
 Kind = Literal["enter", "exit", "dwell"]
 SettledBy = Literal["votes", "silence", "rest", "path", "edit", "timer"]
@@ -69,10 +69,10 @@ class Touch(Record):
 
 
 class Pair(Record):
-    """One device and one fence. A pair that is outside and idle is not kept."""
+    """One device and one fence. A pair that is outside is dropped once nothing depends on its past."""
 
     inside: bool = False
-    since: int = ALWAYS
+    since: int = BEGINNING_OF_TIME
     """The `ts` of the last transition."""
     dwelt_at: int | None = None
     votes: int = 0
@@ -168,8 +168,8 @@ class Track(Record):
     jitter_m2: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The squares of the last three fixes' own scatter."""
     intervals_ms: list[int] = []
-    edits_until: int = ALWAYS
-    decided_until: int = ALWAYS
+    edits_until: int = BEGINNING_OF_TIME
+    decided_until: int = BEGINNING_OF_TIME
     """The latest deadline or edit that changed anything."""
     clearing: Clearing | None = None
     pairs: dict[str, Pair] = {}
@@ -196,7 +196,7 @@ class Track(Record):
     seen."""
     spots: list[Spot] = []
     """The places that it remembers, with the most recent last."""
-    unbroken_since: int = ALWAYS
+    unbroken_since: int = BEGINNING_OF_TIME
     """The time of its first fix, or of its last jump."""
     believe_at: int = NEVER
     """When the suspects will be believed, unless a fix speaks against them first."""

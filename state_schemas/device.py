@@ -11,13 +11,13 @@ from state_schemas.ledger import Numbering, Published
 from state_schemas.own import Tenure
 from state_schemas.people import Habit
 from state_schemas.record import Record
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 
 
 class Waiting(Record):
     """The fixes that are not yet released."""
 
-    now: int = ALWAYS
+    now: int = BEGINNING_OF_TIME
     """The moment, on the receipt clock, of the last work done."""
     held: list[Fix] = []
     spilled: list[tuple[int, int, int]] = []
@@ -31,10 +31,10 @@ class Heard(Record):
 
     born_at: int = NEVER
     """When the first fix was received."""
-    heard_at: int = ALWAYS
+    heard_at: int = BEGINNING_OF_TIME
     """When the newest fix was received."""
-    newest_ts: int = ALWAYS
-    newest_given: tuple[int, float | None] = (ALWAYS, None)
+    newest_ts: int = BEGINNING_OF_TIME
+    newest_given: tuple[int, float | None] = (BEGINNING_OF_TIME, None)
     """The newest fix's time and accuracy as the device gave them, used to recognise a resent fix."""
     ahead_ms: int = 0
     """How far the device's clock is known to run ahead."""
@@ -56,7 +56,7 @@ class Schedule(Record):
     has_appointments: bool = False
     """Counts only appointments past their `starts_at`, so that it does not depend on how early their records arrived.
     """
-    forecast_at: int = ALWAYS
+    forecast_at: int = BEGINNING_OF_TIME
     """When its appointments are next looked at for a forecast."""
     forecasting: list[tuple[str, str]] = []
     """The appointments that SITE holds a forecast of, each with its fence's key."""
@@ -80,7 +80,7 @@ class Unheard(Record):
 class Device(Record):
     waiting: Waiting = field(default_factory=Waiting)
     next_page: int = 0
-    forgotten_at: int = ALWAYS
+    forgotten_at: int = BEGINNING_OF_TIME
     """When its last person was forgotten. Earlier fixes that are resent must be rejected even if they name nobody."""
     heard: Heard = field(default_factory=Heard)
     track: Track = field(default_factory=Track)

@@ -4,7 +4,7 @@ from msgspec import msgpack
 
 from state_schemas.own import ForDevice
 from state_schemas.record import Record, from_row, to_row
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 
 
 class Fix(Record):
@@ -28,7 +28,7 @@ class Delivery(Record):
 
     device_id: str
     fixes: list[Fix]
-    complete_until: int = ALWAYS
+    complete_until: int = BEGINNING_OF_TIME
     """A file's promise that no later delivery holds a fix of this device received by then."""
     own: list[ForDevice] = []
     """The device's own config, which OWNER sends in a delivery with no fixes."""

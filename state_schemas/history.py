@@ -7,7 +7,7 @@ from state_schemas.fixes import Fix
 from state_schemas.journey import Mark
 from state_schemas.ledger import Issued, OpenVisit
 from state_schemas.record import Record
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 
 
 class Opening(Record):
@@ -20,7 +20,7 @@ class Opening(Record):
 class Chapter(Record):
     """A run of fixes and what was found in it. The usual fix only appends to `log`."""
 
-    starts_after: int = ALWAYS
+    starts_after: int = BEGINNING_OF_TIME
     opening: bytes = b""
     """An encoded `Opening`, or nothing for a device's first chapter."""
     log: bytearray | None = None
@@ -72,8 +72,8 @@ class History(Record):
     since_gap: int = 0
     """Fixes since the last gap."""
     has_ring: bool = False
-    journal_until: int = ALWAYS
-    """When the journal's last gap ended. ALWAYS if there is no journal."""
+    journal_until: int = BEGINNING_OF_TIME
+    """When the journal's last gap ended. BEGINNING_OF_TIME if there is no journal."""
     journal_ends_in_hole: bool = False
 
 

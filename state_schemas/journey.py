@@ -3,7 +3,7 @@
 from typing import Literal
 
 from state_schemas.record import Record
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 
 MarkKind = Literal["stop_began", "stop_ended", "device_stopped", "geofence_speeding"]
 
@@ -21,7 +21,7 @@ class Mark(Record):
     fence_keys: list[str] = []
     amount: float | None = None
     """A stop's metres from the stop before, if there was one. A spell's peak in km/h."""
-    sure_from: int = ALWAYS
+    sure_from: int = BEGINNING_OF_TIME
     sure_until: int = NEVER
     """Before `sure_from` and after `sure_until`, it is only a guess that the device was at the stop."""
     undo: bool = False
@@ -45,7 +45,7 @@ class Spell(Record):
 class Journey(Record):
     came_at: int = NEVER
     """When the device came to the spot where it is. NEVER before its first fix."""
-    sure_from: int = ALWAYS
+    sure_from: int = BEGINNING_OF_TIME
     lat: float = 0.0
     lon: float = 0.0
     """The point up to which its distance is counted."""
@@ -59,5 +59,5 @@ class Journey(Record):
     is_long: bool = False
     """The stop has lasted `max_stop_s`, whether or not it is in a fence."""
     spells: dict[str, Spell] = {}
-    timed_until: int = ALWAYS
+    timed_until: int = BEGINNING_OF_TIME
     """Its latest deadline that has been met."""

@@ -3,7 +3,7 @@
 from state_schemas.crossing import Finding
 from state_schemas.journey import Mark
 from state_schemas.record import Record
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 
 
 class Issued(Record):
@@ -36,7 +36,7 @@ class Published(Record):
 
 class Numbering(Record):
     next_seq: int = 0
-    notices_from: int = ALWAYS
+    notices_from: int = BEGINNING_OF_TIME
     """The earliest time for a new notice. After one notice is delayed, this keeps later ones from overtaking it."""
     has_presence: bool = False
     """Its open visits have been written to `open`."""

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from state_schemas.config import Appointment, Fence, Forget, Link, Listing
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 
 
 class Tenure(Struct, array_like=True, gc=False):
@@ -46,7 +46,7 @@ class Holding(Struct, array_like=True, tag="holding"):
     linked: dict[int, int] = {}
     """The periods in which the owner had links, as a map from start to end."""
     forgotten: list[int] = []
-    claimed_at: int = ALWAYS
+    claimed_at: int = BEGINNING_OF_TIME
     """In a device's copy, when it last claimed to be theirs."""
 
 
@@ -74,7 +74,7 @@ class Own(Struct, array_like=True):
     stands_in: bool = False
     """State format 2 treated a device with no person as a person with the same id. This is set if the device had links
     or places in that way, so that it keeps them."""
-    taken_back_at: int = ALWAYS
+    taken_back_at: int = BEGINNING_OF_TIME
     """When the roster took the device from a person whom its fixes had named. It is kept here once that row is dropped.
     """
 

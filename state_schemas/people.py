@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from state_schemas.config import Forget, Kind, Link, Pause
 from state_schemas.sites import Approach, Crowd, SiteItem
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 
 
 class Habit(Struct, array_like=True, gc=False):
@@ -15,7 +15,7 @@ class Habit(Struct, array_like=True, gc=False):
     person_id: str | None
     pause_ms: int = 0
     """The longest recent silence after which it was still in the same place."""
-    paused_at: int = ALWAYS
+    paused_at: int = BEGINNING_OF_TIME
 
 
 class Position(Struct, array_like=True, frozen=True, tag="position", gc=False):
@@ -88,7 +88,7 @@ class Carried(Struct, array_like=True, gc=False):
     strayed: bool = False
     """Whether the last fix was far from `rests_at`. One such fix may be noise, so it usually takes two to show a move.
     """
-    moved_ts: int = ALWAYS
+    moved_ts: int = BEGINNING_OF_TIME
     leg_ms: int = 0
     """The interval between the last two fixes if the device moved between them, and otherwise 0."""
 
@@ -109,7 +109,7 @@ class Person(Struct, array_like=True):
     """The device that the person is taken to have with them."""
     position: Position | None = None
     told: Position | None = None
-    told_at: int = ALWAYS
+    told_at: int = BEGINNING_OF_TIME
     sightings: int = 0
     index: PageIndex | None = None
     """The index of the pages that hold the person's friends."""
@@ -121,9 +121,9 @@ class Friendship(Struct, array_like=True):
     positions: dict[str, Position] = {}
     near: bool = False
     told_m: int = 0
-    told_at: int = ALWAYS
+    told_at: int = BEGINNING_OF_TIME
     review_at: int = NEVER
-    ts: int = ALWAYS
+    ts: int = BEGINNING_OF_TIME
     last_seen: dict[str, Position] = {}
     """Where each was when their position expired, if they were near then and have not been seen to part since."""
 
@@ -156,7 +156,7 @@ class Cooldowns(Struct, array_like=True):
     wanted: list[tuple[int, str, str]] = []
     """Only older state holds these two, for all of a person's topics. They move into the pages when it is read."""
     index: PageIndex | None = None
-    paused_until: int = ALWAYS
+    paused_until: int = BEGINNING_OF_TIME
     """Others are told of nothing that happened before this. It is NEVER during a pause."""
 
 
@@ -172,7 +172,7 @@ class Inbox(Struct, array_like=True):
     """One key of a stage: the items that wait for the watermark, and the logic's own encoded state."""
 
     wake_at: int = NEVER
-    now: int = ALWAYS
+    now: int = BEGINNING_OF_TIME
     waiting: list[Item] = []
     spilled: list[tuple[int, int]] = []
     """The first time and the page number of each run of items that is kept apart."""

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from state_schemas.times import ALWAYS, DAY_MS
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS
 
 COUNTED_MS = DAY_MS + 3_600_000
 """For this long after it ended, a visit that is corrected is counted again. A backlog reaches back a day."""
@@ -47,7 +47,7 @@ class Progress(Struct, array_like=True, frozen=True, tag="progress"):
     """None if nothing more may be said, since the device or its person is forgotten."""
     due_at: int = 0
     metadata: dict[str, Any] = {}
-    ts: int = ALWAYS
+    ts: int = BEGINNING_OF_TIME
     """The time of the device's last fix, or of its arrival if it has arrived."""
     place: tuple[float, float] = (0.0, 0.0)
     came_from: tuple[float, float] = (0.0, 0.0)
@@ -93,8 +93,8 @@ class Crowd(Struct, array_like=True):
 class Told(Struct, array_like=True):
     """What has been said of one appointment."""
 
-    eta: int = ALWAYS
-    latest: int = ALWAYS
+    eta: int = BEGINNING_OF_TIME
+    latest: int = BEGINNING_OF_TIME
     due_at: int = 0
     at_risk: tuple[str, int] | None = None
     """The id and time of the current `geofence_at_risk` event, if there is one."""

@@ -3,11 +3,11 @@
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-ALWAYS = -(2**62)
+BEGINNING_OF_TIME = -(2**62)
 """A time before every real time: minus infinity, as an integer.
 
-The name reads well as a start: a fence with `starts_at=ALWAYS` has always been in force. As the time of the latest
-something, it means "none yet": `newest_ts == ALWAYS` before the first fix. As a deadline, it means "due at once".
+A fence that starts then has always been in force. As the time of the latest something, such as `newest_ts`, it means
+"none yet". As a deadline, it means "due at once".
 """
 NEVER = 2**61
 """A time after every real time: plus infinity, as an integer. A deadline of `NEVER` means that nothing is due.

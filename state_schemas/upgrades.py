@@ -8,7 +8,7 @@ from typing import Any
 
 from state_schemas.device import Arrivals, Slot
 from state_schemas.own import Owner
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER
 
 Step = Callable[[list[Any]], list[Any]]
 
@@ -21,7 +21,17 @@ def _slot_from_1(slot: list[Any]) -> list[Any]:
     *history, upload = history
     heard = [born_at, heard_at, newest_ts, newest_given, ahead_ms, stalls, group, person_id]
     published, reception = [visits, provisional, queued], [episode, parked_at]
-    device = [[now, held, spilled], next_page, ALWAYS, heard, track, history, [upload], published, [next_seq]]
+    device = [
+        [now, held, spilled],
+        next_page,
+        BEGINNING_OF_TIME,
+        heard,
+        track,
+        history,
+        [upload],
+        published,
+        [next_seq],
+    ]
     return [[*device, reception, [], None, contained_in]]
 
 
@@ -35,7 +45,7 @@ def _slot_from_2(slot: list[Any]) -> list[Any]:
     if len(slot[0]) > 11 and (habit := slot[0][11]):
         slot[0][11] = [[*habit[0], *[None] * 9][8], *habit[4:]]
     heard = slot[0][3]
-    newest_ts, (person_id, since) = heard[2], [*heard[7:], ALWAYS][:2]
+    newest_ts, (person_id, since) = heard[2], [*heard[7:], BEGINNING_OF_TIME][:2]
     heard[7:] = (
         [[min(since, newest_ts), person_id, newest_ts - newest_ts % DAY_MS]] if person_id else [],
         True,

@@ -7,7 +7,7 @@ from state_schemas.fixes import Fix
 from state_schemas.outputs import Event, Overdue, Rejected, RuleEvent, StopEvent
 from state_schemas.own import Tenure
 from state_schemas.record import replace
-from state_schemas.times import ALWAYS, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, from_iso
 from steadfence.streams import AnyRecord, Rejudging
 from udfs.custody import Custody, device_digest, handovers_in, tenure_of
 
@@ -40,7 +40,7 @@ class Erased:
                 self._times[record.kind, record.id] = record.starts_at
                 for digest, since in record.held or ():
                     self._rows.setdefault(digest, []).append(Tenure(since, record.id))
-        self.latest = max(self._times.values(), default=ALWAYS)
+        self.latest = max(self._times.values(), default=BEGINNING_OF_TIME)
         """The time of the last forget."""
         self.people = [name for kind, name in self._times if kind == "person"]
         self._custodies: dict[str, Custody] = {}
@@ -57,7 +57,7 @@ class Erased:
         return self._custodies[device_id]
 
     def whose(self, device_id: str, fix: Fix) -> str | None:
-        newest_ts = self._newest_ts.get(device_id, ALWAYS)
+        newest_ts = self._newest_ts.get(device_id, BEGINNING_OF_TIME)
         self._newest_ts[device_id] = max(newest_ts, fix.ts)
         return self.custody(device_id).hear(fix, newest_ts)
 
@@ -70,7 +70,7 @@ class Erased:
         return {
             device_id
             for device_id in device_ids
-            if self.forgotten_at(device_id, *self.custody(device_id).people()) > ALWAYS
+            if self.forgotten_at(device_id, *self.custody(device_id).people()) > BEGINNING_OF_TIME
         }
 
     def has(self, record: Overdue | Rejected | RuleEvent | StopEvent | Rejudging) -> bool:
@@ -88,7 +88,7 @@ class Erased:
         )
 
     def left_of(self, record: AnyRecord) -> AnyRecord | None:
-        if self.latest == ALWAYS:
+        if self.latest == BEGINNING_OF_TIME:
             return record
         if isinstance(record, Event):
             return self._left_of_event(record)
@@ -109,4 +109,4 @@ class Erased:
             ("device", device_id),
             *(("person", one) for one in people),
         ]
-        return max(self._times.get(subject, ALWAYS) for subject in subjects)
+        return max(self._times.get(subject, BEGINNING_OF_TIME) for subject in subjects)

@@ -12,7 +12,7 @@ from state_schemas.config import Appointment, Config, Invitation, Link, Listing,
 from state_schemas.config_lines import config_in, config_lines
 from state_schemas.fixes import Fix
 from state_schemas.release import VERSION, Release
-from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, from_iso, to_iso
 from steadfence.releases import Releases
 from udfs.fences.catalog import Catalog
 
@@ -70,7 +70,7 @@ class Inputs:
     def catalog(self) -> Catalog:
         return Catalog(self.config)
 
-    def fixes_of(self, device_id: str, since: int = ALWAYS, until: int = NEVER) -> list[Fix]:
+    def fixes_of(self, device_id: str, since: int = BEGINNING_OF_TIME, until: int = NEVER) -> list[Fix]:
         """Those received from `since` to `until`, in order of receipt. Repeats are included."""
         wanted = [("device_id", "=", device_id), ("received_at", ">=", since), ("received_at", "<=", until)]
         table = pq.read_table(self.fixes_path, columns=FIX_FIELDS, filters=wanted)

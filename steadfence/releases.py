@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from state_schemas.release import FIRST_VERSION, VERSION, Release
-from state_schemas.times import ALWAYS, NEVER, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, to_iso
 
 
 class Term(NamedTuple):
@@ -21,7 +21,7 @@ class Term(NamedTuple):
         return self.starts[0].version
 
     def __str__(self) -> str:
-        since = "the start" if self.since == ALWAYS else to_iso(self.since)
+        since = "the start" if self.since == BEGINNING_OF_TIME else to_iso(self.since)
         until = "on" if self.until == NEVER else f"to {to_iso(self.until)}"
         return f"Release {self.version} decided from {since} {until}"
 

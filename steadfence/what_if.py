@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from state_schemas.config import Fence, Logged, fence_key
 from state_schemas.record import replace
-from state_schemas.times import ALWAYS, NEVER, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, to_iso
 from steadfence.fence_names import label_of
 from steadfence.tables import Visit
 
@@ -85,7 +85,7 @@ class Group(NamedTuple):
 
 
 def span_of(visit: Visit) -> tuple[int, int]:
-    return visit.enter.ts if visit.enter else ALWAYS, visit.exit.ts if visit.exit else NEVER
+    return visit.enter.ts if visit.enter else BEGINNING_OF_TIME, visit.exit.ts if visit.exit else NEVER
 
 
 def groups_of(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Group]:
@@ -95,7 +95,7 @@ def groups_of(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Group
         for visit in visits:
             pairs[visit.device_id, visit.fence_key].append((visit, side))
     for _, own in sorted(pairs.items()):
-        group, reach = Group([], []), ALWAYS
+        group, reach = Group([], []), BEGINNING_OF_TIME
         for visit, side in sorted(own, key=lambda one: span_of(one[0])):
             if span_of(visit)[0] > reach and any(group):
                 yield group
@@ -116,4 +116,4 @@ def changes(was: Iterable[Visit], would_be: Iterable[Visit]) -> Iterator[Change]
 
 
 def _stay(start: int, end: int) -> Stay:
-    return Stay(*(to_iso(time) if ALWAYS < time < NEVER else None for time in (start, end)))
+    return Stay(*(to_iso(time) if BEGINNING_OF_TIME < time < NEVER else None for time in (start, end)))

@@ -1,6 +1,7 @@
 """The words that the console, the report and `explain` have in common."""
 
 import json
+from collections.abc import Mapping
 
 CAUSES = {
     "initial": "It was already inside when it was first seen.",
@@ -26,6 +27,12 @@ REASONS = {
     "called_off": "the appointment was cancelled, or moved to another fence",
 }
 """Why an event was withdrawn, by its `reason`."""
+
+
+def name_in(metadata: Mapping[str, object] | None) -> str | None:
+    """A fence's name for people. Files spell its heading as they like: `name`, `Name` or `NAME`."""
+    names = (value for key, value in (metadata or {}).items() if key.lower() == "name")
+    return next((str(name) for name in names if type(name) in (str, int) and str(name).strip()), None)
 
 
 def reason_words(reason: str | None) -> str | None:

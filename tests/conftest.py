@@ -27,7 +27,7 @@ settings.load_profile("whole")
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
-    """One broker for all tests: give each test a prefix of its own."""
+    """One broker for all of a worker's tests: give each test a prefix of its own."""
     running = Broker(tmp_path_factory.mktemp("broker")).start()
     yield running
     running.stop()
@@ -35,6 +35,10 @@ def broker(tmp_path_factory):
 
 def marked(item, *names):
     return any(map(item.get_closest_marker, names))
+
+
+def needs_only_a_broker(item):
+    return "broker" in item.fixturenames and "cluster" not in item.fixturenames
 
 
 @pytest.hookimpl(wrapper=True)
@@ -59,20 +63,27 @@ def pytest_collection_modifyitems(items):
             if len(first) < QUICK_SEEDS:
                 first.add(seed)
             if seed not in first:
-                item.add_marker("later_seed")
-        # A group runs in order on one worker: so one cluster runs at a time, and a module's fixtures are made once.
-        group = "cluster" if marked(item, "cluster") else item.nodeid.partition("::")[0]
-        item.add_marker(pytest.mark.xdist_group(group))
+                item.add_marker("slow")
     if IS_COMPILED:  # `make test` runs these afterwards, uncompiled.
         items[:] = [item for item in items if not marked(item, "uncompiled")]
-    items.sort(key=lambda item: not marked(item, "cluster"))
+    # A group runs in order on one worker: so one Flink cluster runs at a time, and a module's fixtures are made once.
+    with_flink = {item.path for item in items if marked(item, "cluster") and not needs_only_a_broker(item)}
+
+    def group_of(item):
+        if marked(item, "cluster"):
+            return "cluster" if item.path in with_flink else "broker"
+        return item.nodeid.partition("::")[0]
+
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+    items.sort(key=lambda item: {"cluster": 0, "broker": 1}.get(group_of(item), 2))
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     beside_a_cluster = hasattr(item.config, "workerinput") and marked(item.session.items[0], "cluster")
     if beside_a_cluster and not marked(item, "cluster"):
-        # The cluster's tests run on the wall clock, so they get the CPU first. None follows on this worker.
+        # Tests of a cluster or a broker run on the wall clock, so they get the CPU first. This worker has no more.
         os.nice(max(0, 10 - os.nice(0)))
     with pytest.MonkeyPatch.context() as patch:
         if not marked(item, "flink", "cluster"):

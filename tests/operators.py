@@ -1,6 +1,6 @@
 """Stands where Flink does, for one of the job's own operators, and holds it to Flink's rules."""
 
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from steadfence.engine import runtime
 
 
@@ -33,7 +33,7 @@ class Runtime:
 
     def __init__(self, make):
         """`make` gives the operator, from the store."""
-        self.store, self._make, self.watermark = MemoryStore(), make, ALWAYS
+        self.store, self._make, self.watermark = MemoryStore(), make, BEGINNING_OF_TIME
         self.operator = make(self.store)
 
     def checkpoint(self):
@@ -48,7 +48,7 @@ class Runtime:
             if number == 0:
                 self.operator.restore(key, value)
 
-    def batch(self, records=(), watermark=ALWAYS):
+    def batch(self, records=(), watermark=BEGINNING_OF_TIME):
         """Takes pairs of a key and bytes, and then the watermark. Gives all that comes out."""
         self.watermark = max(self.watermark, watermark)
         outputs = runtime.run_batch(self.operator, self.store, records, self.watermark)

@@ -14,7 +14,7 @@ from state_schemas.fixes import Delivery, Fix
 from state_schemas.outputs import Event, Overdue
 from state_schemas.own import Claim
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, from_iso, to_iso
 from tests.operators import Runtime
 from udfs.device.addressed import Addressed
 from udfs.device.context import Tally
@@ -167,8 +167,8 @@ class Driver:
                 self._owners.operator.take_shared(encode(record))
             self._to_owners([(key, encode([own])) for key, own in for_owners(record, START)])
 
-    def _to_owners(self, records, watermark=ALWAYS):
-        for product in self._owners.batch(records, watermark if self.ends_at == NEVER else ALWAYS):
+    def _to_owners(self, records, watermark=BEGINNING_OF_TIME):
+        for product in self._owners.batch(records, watermark if self.ends_at == NEVER else BEGINNING_OF_TIME):
             if not isinstance(product, Delivery):
                 self.outputs.append(product)
             elif product.device_id == self.device_id:

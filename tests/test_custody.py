@@ -6,7 +6,7 @@ import pytest
 
 from state_schemas.fixes import Fix
 from state_schemas.own import Tenure
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER
 from udfs.custody import NAMED_FOR_MS, Custody, handovers_in
 
 
@@ -37,7 +37,7 @@ def test_nobody_is_shown_a_device_between_its_hand_over_and_its_next_fix():
 
 
 def test_a_name_is_carried_neither_past_its_forget_nor_for_over_a_year():
-    van = custody((ALWAYS, "firm"), dan=[50])
+    van = custody((BEGINNING_OF_TIME, "firm"), dan=[50])
     van.note(5, "dan")
     assert [van.at(49), van.at(50)] == ["dan", "firm"]
     van.note(60, "dora")

@@ -10,7 +10,7 @@ import pytest
 from job.kafka.config_log import Entry
 from job.kafka.logged_config import edits_in, releases_in
 from state_schemas.release import VERSION, Release
-from state_schemas.times import ALWAYS, NEVER, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, to_iso
 from steadfence.audit.archived_config import read_entries, write_entries
 from steadfence.audit.compare import differences
 from steadfence.audit.verdict import Compared, attributed, resumed, savepoint_of
@@ -35,14 +35,18 @@ def test_the_version_is_the_packages(pytestconfig):
 @pytest.mark.parametrize(
     ("starts", "terms"),
     [
-        pytest.param([], [(OLD, ALWAYS, NEVER)], id="nothing logged"),
-        pytest.param([Release("2"), Release("2", 5, 5)], [("2", ALWAYS, NEVER)], id="a restart"),
-        pytest.param([Release("2", 5, 5)], [(OLD, ALWAYS, 5), ("2", 5, NEVER)], id="an upgrade"),
-        pytest.param([Release("2", 5, 8)], [(OLD, ALWAYS, 8), ("2", 5, NEVER)], id="from an older savepoint"),
-        pytest.param([Release("2", 5, 8), Release(OLD, 5)], [(OLD, ALWAYS, NEVER)], id="a failed start"),
+        pytest.param([], [(OLD, BEGINNING_OF_TIME, NEVER)], id="nothing logged"),
+        pytest.param([Release("2"), Release("2", 5, 5)], [("2", BEGINNING_OF_TIME, NEVER)], id="a restart"),
+        pytest.param([Release("2", 5, 5)], [(OLD, BEGINNING_OF_TIME, 5), ("2", 5, NEVER)], id="an upgrade"),
+        pytest.param(
+            [Release("2", 5, 8)], [(OLD, BEGINNING_OF_TIME, 8), ("2", 5, NEVER)], id="from an older savepoint"
+        ),
+        pytest.param(
+            [Release("2", 5, 8), Release(OLD, 5)], [(OLD, BEGINNING_OF_TIME, NEVER)], id="a failed start"
+        ),
         pytest.param(
             [Release("2", 5, 5), Release(OLD, 7, 7)],
-            [(OLD, ALWAYS, 5), ("2", 5, 7), (OLD, 7, NEVER)],
+            [(OLD, BEGINNING_OF_TIME, 5), ("2", 5, 7), (OLD, 7, NEVER)],
             id="a return to the first release, as 0.2.0 could log",
         ),
     ],

@@ -14,7 +14,7 @@ from operator import attrgetter
 from state_schemas.config import Kind, Listing
 from state_schemas.fixes import Fix
 from state_schemas.own import Tenure
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER
 
 NAMED_FOR_MS = 365 * DAY_MS
 """A person named by a fix is assumed for later unnamed fixes for this long. After that, OWNER stops sending that
@@ -134,7 +134,11 @@ class Custody:
         """The time of the latest known change of holder, including a forget of any holder."""
         starts = [one.since for one in (*self.heard[-1:], *self._handovers[-1:])]
         return max(
-            [ALWAYS, *starts, *(at for person_id in self.people() for at in self._forgotten(person_id))]
+            [
+                BEGINNING_OF_TIME,
+                *starts,
+                *(at for person_id in self.people() for at in self._forgotten(person_id)),
+            ]
         )
 
     def people(self) -> set[str]:

@@ -6,7 +6,7 @@ from job.kafka.config_log import Entry
 from state_schemas.config import Logged
 from state_schemas.outputs import Rejected
 from state_schemas.release import Release
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.config.messages import at_offset, decode_config, decode_release
 from udfs.fences.formats import Formats
 
@@ -37,7 +37,7 @@ def releases_in(entries: Iterable[Entry]) -> list[Release]:
 
 def own_ids_since(releases: Iterable[Release]) -> int:
     """Since when a person's token has sent under ids that begin with the person's. Before 0.3.0 it chose any."""
-    since = ALWAYS
+    since = BEGINNING_OF_TIME
     for release in releases:
         if release.version.startswith(("0.1.", "0.2.")):
             since = NEVER

@@ -22,7 +22,7 @@ from job.kafka.reading import earliest_offsets, offsets_after
 from job.live_settings import KafkaSettings
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected
-from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, from_iso, to_iso
 from steadfence.audit.archived_config import write_entries
 from steadfence.audit.boxes import boxes_of, last_named
 from steadfence.audit.erasing import recall, without_erased
@@ -85,7 +85,7 @@ def extend(archive: Path, kafka: KafkaSettings, keep_ms: int | None = None) -> A
         log = ConfigLog(kafka)
         erased = Erased(edits_in(log.entries()))
         log.wait()
-        folder, before = fixes_folder(archive, kafka), log.now() - keep_ms if keep_ms else ALWAYS
+        folder, before = fixes_folder(archive, kafka), log.now() - keep_ms if keep_ms else BEGINNING_OF_TIME
         had_until = reached(archive)
         try:
             fixes, rejected, lost = _copy(kafka, archive, had_until)
@@ -136,7 +136,7 @@ def add(archive: Path, partition: int, offsets: range, rows: pa.Table) -> None:
 def expire(archive: Path, before: int) -> int:
     """Counts the fixes. A partition's last file stays, though empty, to say how far it has been copied."""
     count, ends, stopped = 0, reached(archive), set()
-    for segment in segments_in(archive / "fixes") if before > ALWAYS else ():
+    for segment in segments_in(archive / "fixes") if before > BEGINNING_OF_TIME else ():
         if segment.partition in stopped or segment.extent("received_at")[1] >= before:
             stopped.add(segment.partition)
             continue
@@ -154,7 +154,7 @@ def expire(archive: Path, before: int) -> int:
 
 def _erase(archive: Path, erased: Erased, had_until: dict[int, int]) -> int:
     """Takes out what is forgotten, and counts the fixes. The older files are read only after a new forget."""
-    if erased.latest == ALWAYS:
+    if erased.latest == BEGINNING_OF_TIME:
         return 0
     label, count, names = archive / "erased_until.txt", 0, _expired(archive)
     is_news = not label.exists() or label.read_text().strip() != to_iso(erased.latest)
@@ -170,14 +170,14 @@ def _erase(archive: Path, erased: Erased, had_until: dict[int, int]) -> int:
             (one["device_id"], Fix(one["ts"], 0, 0, received_at=one["ts"], person_id=one["person_id"]))
             for one in names.to_pylist()
         )
-        _keep_names(archive, names.filter([not erased.has_fix(*one) for one in fixes]), ALWAYS)
+        _keep_names(archive, names.filter([not erased.has_fix(*one) for one in fixes]), BEGINNING_OF_TIME)
     label.write_text(to_iso(erased.latest) + "\n")
     return count
 
 
 def _sift_rejected(archive: Path, erased: Erased, before: int) -> None:
     path, draft = archive / "rejected.jsonl", archive / ".rejected.jsonl"
-    if path.exists() and (erased.latest, before) != (ALWAYS, ALWAYS):
+    if path.exists() and (erased.latest, before) != (BEGINNING_OF_TIME, BEGINNING_OF_TIME):
         with path.open("rb") as lines, draft.open("wb") as kept:
             for line in lines:
                 record = msgspec.json.decode(line, type=Rejected)

@@ -4,14 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from steadfence.audit.segments import fixes_in
 from steadfence.erased import Erased
 
 
 def without_erased(rows: pa.Table, erased: Erased) -> pa.Table:
     """Give it each device's fixes in the order of the log. It looks at those of a few devices one by one."""
-    if erased.latest == ALWAYS or not len(rows):
+    if erased.latest == BEGINNING_OF_TIME or not len(rows):
         return rows
     names = rows["device_id"]
     naming = names.filter(pc.is_in(rows["person_id"], pa.array(erased.people, pa.string())))

@@ -20,7 +20,7 @@ from job.live_settings import KafkaSettings
 from state_schemas.config import Fence, Forget, Listing
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Event, Overdue, RuleEvent, StopEvent
-from state_schemas.times import ALWAYS, DAY_MS, NEVER, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER, from_iso
 from steadfence.audit.erasing import without_erased
 from steadfence.audit.segments import ROWS, fixes_in
 from steadfence.erased import Erased
@@ -164,7 +164,7 @@ def _end_of_all_begun(folder: Path, until: int) -> int:
         if one.type.startswith(
             ("geofence_exit", "geofence_enter_corrected", "stop_ended", "stop_began_corrected")
         ):
-            ends[name] = max(ts, ends.get(name, ALWAYS))
+            ends[name] = max(ts, ends.get(name, BEGINNING_OF_TIME))
     return min(
         max([until, *(ends.get(name, NEVER) for name, start in starts.items() if start < until)]) + DAY_MS,
         NEVER,

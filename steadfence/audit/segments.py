@@ -15,7 +15,7 @@ from job.kafka.registry import translator
 from job.live_settings import KafkaSettings
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Rejected
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER
 from udfs.admission.messages import decode_message
 
 _PIECE_ROWS, _BATCH_ROWS, _GROUP_ROWS = 1_000_000, 50_000, 16_384
@@ -136,12 +136,12 @@ class Segment(NamedTuple):
         return pa.concat_tables([ROWS.empty_table(), *self.rows()])
 
     def extent(self, name: str) -> tuple[int, int]:
-        """The least and the greatest of a column of times. With no rows, they are NEVER and ALWAYS."""
+        """The least and the greatest of a column of times. With no rows, they are NEVER and BEGINNING_OF_TIME."""
         metadata, column = pq.read_metadata(self.path), ROWS.names.index(name)
         groups = (metadata.row_group(number) for number in range(metadata.num_row_groups))
         known = [group.column(column).statistics for group in groups if group.num_rows]
         return min((one.min_raw for one in known), default=NEVER), max(
-            (one.max_raw for one in known), default=ALWAYS
+            (one.max_raw for one in known), default=BEGINNING_OF_TIME
         )
 
     def last_received_at(self, before_offset: int) -> int:

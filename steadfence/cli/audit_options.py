@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from job.errors import UserError
 from job.settings import load_settings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from steadfence.drafts import drafts_for
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def results_in(
     from steadfence.audit.export import export
     from steadfence.keeping.published import Scope
 
-    loaded, (since, until, _) = load_settings(settings), period or (ALWAYS, NEVER, False)
+    loaded, (since, until, _) = load_settings(settings), period or (BEGINNING_OF_TIME, NEVER, False)
     with TemporaryDirectory(prefix="steadfence-") as scratch:
         scope = Scope(since, until, device_ids)
         export(loaded.kafka, Path(scratch), scope, wanted, is_question, person_id, loaded.history_folder)
@@ -84,7 +84,7 @@ def period_of(start: str | None, end: str | None, zone: tzinfo, split: bool = Fa
     from steadfence.tables.period import Period
 
     period = Period(
-        ALWAYS if start is None else moment_in("--from", start, zone),
+        BEGINNING_OF_TIME if start is None else moment_in("--from", start, zone),
         NEVER if end is None else moment_in("--to", end, zone),
         split,
     )

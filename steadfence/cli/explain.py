@@ -50,7 +50,7 @@ def explain(
     from steadfence.explain.picture import picture_of
     from steadfence.explain.question import Question
     from steadfence.explain.rules import rule_account
-    from steadfence.tables.folder import Folder, FolderError
+    from steadfence.tables.folder import Folder
     from steadfence.tables.period import Period
 
     zone, asked = zone_of(tz), None
@@ -71,19 +71,16 @@ def explain(
             folder, settings, period, [device] if device else None, wanted, bool(asked), person
         ) as path,
     ):
-        try:
-            results, case = Folder(path), None
-            if asked:
-                account, case = account_at(results, asked, zone, every_fix)
-            elif other := overdue_account(results, wanted or "", zone) or rule_account(
-                results, wanted or "", zone
-            ):
-                account = other
-            else:
-                case = case_of(results, wanted or "")
-                account = Account(case, zone, every_fix)
-        except FolderError as error:
-            raise UserError(str(error)) from None
+        results, case = Folder(path), None
+        if asked:
+            account, case = account_at(results, asked, zone, every_fix)
+        elif other := overdue_account(results, wanted or "", zone) or rule_account(
+            results, wanted or "", zone
+        ):
+            account = other
+        else:
+            case = case_of(results, wanted or "")
+            account = Account(case, zone, every_fix)
         if draft:
             draft.write_text(page_of(account, picture_of(case) if case else None), encoding="utf-8")
     show([f"Wrote {html}"] if html else account.lines())

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from job.errors import UserError
 from steadfence.cli.audit_options import (
     DevicesOption,
     FolderArgument,
@@ -37,7 +36,7 @@ def places(
 ) -> None:
     """Suggest fences where devices keep stopping outside every fence."""
     from steadfence.tables.choice import Choice
-    from steadfence.tables.folder import Folder, FolderError
+    from steadfence.tables.folder import Folder
     from steadfence.tables.places import Stop, suggested
     from steadfence.tables.stop_table import StopTable
     from steadfence.tables.stops import STOPS
@@ -47,10 +46,7 @@ def places(
         draft_of(out, overwrite) if out else nullcontext() as draft,
         results_in(folder, settings, period, device) as path,
     ):
-        try:
-            table = StopTable(STOPS, Folder(path), period, Choice(device or ()))
-        except FolderError as error:
-            raise UserError(str(error)) from None
+        table = StopTable(STOPS, Folder(path), period, Choice(device or ()))
         rows = (dict(zip(table.columns, row, strict=True)) for row in table.rows())
         stops = [Stop(*map(row.__getitem__, Stop._fields)) for row in rows if not row["fence_ids"]]
         features = sorted(suggested(stops, min_stops), key=lambda one: -one["properties"]["stop_count"])

@@ -36,28 +36,23 @@ def rejudge(
     from steadfence.readers.fences import read_fence_files
     from steadfence.rejudge.asking import Asked, of_a_folder, of_the_live_job
     from steadfence.rejudge.words import lines_of, notes_of
-    from steadfence.tables.folder import Folder, FolderError
+    from steadfence.tables.folder import Folder
 
     zone = zone_of(tz)
     asked = Asked(moment_in("--since", since, zone), fence or (), device or (), apply)
-    try:
-        if folder:
-            results = Folder(folder)
-            drawn = read_fence_files(
-                fences or [], results.settings_at(results.ends_at).defaults, radius_m=radius_m
-            )
-            for refusal in drawn.refused:
-                raise UserError(f"Nothing was judged. Mend or delete this fence: {refusal.detail}")
-            answer = of_a_folder(folder, asked, [parsed.fence for parsed in drawn.fences])
-        elif fences:
-            raise UserError(
-                "--fences goes with a folder. For the live job, run `steadfence fences push` first."
-            )
-        else:
-            loaded = load_settings(settings)
-            answer = of_the_live_job(loaded.kafka, loaded.history_folder, asked)
-    except FolderError as error:
-        raise UserError(str(error)) from None
+    if folder:
+        results = Folder(folder)
+        drawn = read_fence_files(
+            fences or [], results.settings_at(results.ends_at).defaults, radius_m=radius_m
+        )
+        for refusal in drawn.refused:
+            raise UserError(f"Nothing was judged. Mend or delete this fence: {refusal.detail}")
+        answer = of_a_folder(folder, asked, [parsed.fence for parsed in drawn.fences])
+    elif fences:
+        raise UserError("--fences goes with a folder. For the live job, run `steadfence fences push` first.")
+    else:
+        loaded = load_settings(settings)
+        answer = of_the_live_job(loaded.kafka, loaded.history_folder, asked)
     if as_json:
         figures = {
             name: getattr(answer, name)

@@ -11,7 +11,7 @@ import typer
 from typer import Option
 
 from job.errors import UserError
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from steadfence.cli.audit_options import (
     DevicesOption,
     FolderArgument,
@@ -72,7 +72,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
     ) -> None:
         from steadfence.tables.choice import Choice
         from steadfence.tables.files import write_csv, write_parquet
-        from steadfence.tables.folder import Folder, FolderError
+        from steadfence.tables.folder import Folder
         from steadfence.tables.stop_table import StopTable
         from steadfence.tables.stops import STOPS, TRIPS
         from steadfence.tables.table import Table
@@ -86,11 +86,8 @@ def _command(name: str, summary: str) -> Callable[..., None]:
             draft_of(out, overwrite) if out else nullcontext() as draft,
             results_in(folder, settings, period, device) as path,
         ):
-            try:
-                results, sort = Folder(path), {"stops": STOPS, "trips": TRIPS}.get(name)
-                table = StopTable(sort, results, period, choice) if sort else Table(results, period, choice)
-            except FolderError as error:
-                raise UserError(str(error)) from None
+            results, sort = Folder(path), {"stops": STOPS, "trips": TRIPS}.get(name)
+            table = StopTable(sort, results, period, choice) if sort else Table(results, period, choice)
             keys = ("device_id",) if total_by == "device" else _FENCE_COLUMNS[name]
             written = Totals(table, keys, name) if total_by else table
             if draft is None:
@@ -122,7 +119,7 @@ def _summary(name: str, table: "Table | StopTable", ends_at: int, zone: tzinfo) 
         yield from (f"No event in the data is of the {kind} {one!r}. Check its id." for one in sorted(names))
     if isinstance(table, Table):
         yield from _bills(table)
-    if period.start > ALWAYS:
+    if period.start > BEGINNING_OF_TIME:
         yield f"The period begins at {local_iso(period.start, zone)}."
     if period.end < NEVER:
         yield f"The period stops short of {local_iso(period.end, zone)}."

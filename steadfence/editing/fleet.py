@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from state_schemas.config import Fence, Link, Listing, fence_key
 from state_schemas.record import replace
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from udfs.admission.values import Refusal
 from udfs.fences.errors import quoted
 
@@ -115,5 +115,5 @@ def roster_with_stand_ins(records: Sequence[object], fixes: Sequence[Path]) -> l
 
 
 def as_stand_in(device_id: str, rows: list[Listing]) -> list[Listing]:
-    first = [] if rows and rows[0].starts_at == ALWAYS else [Listing(device_id)]
+    first = [] if rows and rows[0].starts_at == BEGINNING_OF_TIME else [Listing(device_id)]
     return [replace(row, stands_in=True) for row in (*first, *rows)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from state_schemas.config import Fence
 from state_schemas.settings import Rules, Settings
-from state_schemas.times import ALWAYS, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, to_iso
 from steadfence.editing.remarks import audience_of, name_of, remarks_on, terms_of
 from steadfence.readers.fences import FenceFile
 from udfs.crossing.band import SIGMAS_PER_ACCURACY, half_width, sigma_of, thresholds
@@ -17,7 +17,7 @@ from udfs.geometry.shape import Shape
 def review(found: FenceFile, settings: Settings) -> Iterator[str]:
     tally: Counter[str] = Counter()
     for fence, repairs, near_misses in found.fences:
-        since = "" if fence.starts_at == ALWAYS else f", from {to_iso(fence.starts_at)}"
+        since = "" if fence.starts_at == BEGINNING_OF_TIME else f", from {to_iso(fence.starts_at)}"
         yield f"{name_of(fence.key)} (version {fence.version}{since})"
         if fence.parts:
             rules, shape = rules_of(fence.overrides, settings.defaults), Shape(fence.parts)

@@ -5,7 +5,7 @@ from job.kafka.erasure import Log, forgotten_offsets
 from job.kafka.logged_config import decoded
 from state_schemas.config import Appointment, Link, Listing, Row
 from state_schemas.record import replace
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 
 
 class Standing:
@@ -20,7 +20,7 @@ class Standing:
         for entry, record in log:
             if isinstance(record, Row):
                 ended = record.removed or entry.offset in forgotten
-                self.add(replace(record, starts_at=ALWAYS, order=0, removed=ended))
+                self.add(replace(record, starts_at=BEGINNING_OF_TIME, order=0, removed=ended))
         self.links = {pair: one for pair, one in self.links.items() if not one.removed}
         self.roster = {name: one for name, one in self.roster.items() if not one.removed}
         self.appointments = {names: one for names, one in self.appointments.items() if not one.removed}

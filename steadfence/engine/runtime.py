@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from udfs.storage.keyed import KeyedOperator
 
 _STEPS = 20_000
@@ -48,7 +48,10 @@ class MemoryStore:
 
 
 def run_batch(
-    operator: KeyedOperator, store: MemoryStore, records: Iterable[tuple[str, bytes]], watermark: int = ALWAYS
+    operator: KeyedOperator,
+    store: MemoryStore,
+    records: Iterable[tuple[str, bytes]],
+    watermark: int = BEGINNING_OF_TIME,
 ) -> list[object]:
     """Gives it pairs of a key and bytes, and then the watermark. Returns all that comes out."""
     for key, record in records:

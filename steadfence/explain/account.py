@@ -14,6 +14,7 @@ from steadfence.explain.spelling import counted, to_the_second, when
 from steadfence.explain.stay_words import headline_of, stay_words
 from steadfence.explain.terms_words import appointment_words, billing_words
 from steadfence.streams import AnyEvent
+from steadfence.wording import name_in
 
 HEADINGS = Row("", "time", "vote", "depth, m", "band, m", "accuracy, m")
 DEPTH = "Depth is the distance from the fence's line: + is inside, and − outside."
@@ -78,10 +79,8 @@ class Account(Telling):
 
 
 def title_of(event: AnyEvent) -> str:
-    name = (event.metadata or {}).get("name")
-    fence = (
-        f"{name} ({event.fence_id})" if isinstance(name, str) and name != event.fence_id else event.fence_id
-    )
+    name = name_in(event.metadata)
+    fence = f"{name} ({event.fence_id})" if name and name != event.fence_id else event.fence_id
     device = f"{event.device_name} ({event.device_id})" if event.device_name else event.device_id
     return f"{device} at {fence}" if fence else device
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from state_schemas.outputs import Overdue
-from state_schemas.times import ALWAYS, DAY_MS, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, from_iso
 from steadfence.fence_names import key_in
 from steadfence.tables import Visit
 from steadfence.tables.appointments import not_called_off
@@ -41,7 +41,7 @@ def expectations(folder: Folder, device_id: str, fence_id: str, key: str) -> lis
 def around(visit: Visit, visits: list[Visit], folder: Folder) -> list[Expectation]:
     """Those that the visit met, and those of the day before for which it was the late arrival."""
     earlier = (one.starts_at for one in visits if one.starts_at < visit.starts_at)
-    since = max(max(earlier, default=ALWAYS), visit.starts_at - DAY_MS)
+    since = max(max(earlier, default=BEGINNING_OF_TIME), visit.starts_at - DAY_MS)
     return [
         one
         for one in expectations(folder, visit.device_id, visit.fence_id, visit.fence_key)

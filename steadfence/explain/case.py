@@ -11,7 +11,7 @@ from state_schemas.fixes import Fix
 from state_schemas.outputs import Event
 from state_schemas.record import replace
 from state_schemas.settings import Rules
-from state_schemas.times import ALWAYS, NEVER, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, from_iso
 from steadfence.carried import carried
 from steadfence.explain.appointments import Expectation, around
 from steadfence.explain.ballots import Recount, trace_of
@@ -143,7 +143,7 @@ def _as_judged(
     if not again or (visit and visit.enter and visit.enter.cause == "fence_changed"):
         return config
     own = [one for one in config if isinstance(one, Fence) and one.key == key]
-    judged = [replace(one, starts_at=ALWAYS) for one in own if one.version == again[-1]][:1]
+    judged = [replace(one, starts_at=BEGINNING_OF_TIME) for one in own if one.version == again[-1]][:1]
     return [*judged, *(one for one in config if not (judged and isinstance(one, Fence) and one.key == key))]
 
 

@@ -7,7 +7,7 @@ from datetime import tzinfo
 import msgspec
 
 from state_schemas.outputs import Rejected
-from state_schemas.times import ALWAYS, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, from_iso
 from steadfence.explain.case import Case
 from steadfence.explain.rule_words import vote_words
 from steadfence.explain.spelling import counted, deep, lasting, to_the_second, when
@@ -126,7 +126,7 @@ def _deepest(ballot: Ballot, stretch: str, zone: tzinfo) -> str:
 
 
 def _undecided(case: Case, at: int, ballots: list[Ballot], zone: tzinfo) -> Iterator[str]:
-    given_up = max((one.decided_at for one in case.abandoned), default=ALWAYS)
+    given_up = max((one.decided_at for one in case.abandoned), default=BEGINNING_OF_TIME)
     last = case.findings[-1] if case.findings else None
     if last and last.kind == "enter" and last.crossing.ts <= at:
         stay_s = case.rules_at(last.decided_at).min_stay_s

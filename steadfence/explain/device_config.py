@@ -6,7 +6,7 @@ from state_schemas.config import Appointment, Config, Fence, Forget, Listing, Re
 from state_schemas.device import Device
 from state_schemas.fixes import Delivery
 from state_schemas.own import Claim, ForOwner, Holding, Owner
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from steadfence.editing.fleet import as_stand_in
 from udfs.config.in_force import InForce, in_force
 from udfs.device.own import OwnConfig
@@ -28,7 +28,7 @@ def config_for(
         rows = as_stand_in(device_id, rows)
     own_name = device_id if any(row.stands_in for row in rows) else None
     owners = sorted({*filter(None, [own_name, *people, *(row.person_id for row in rows)])})
-    inboxes: dict[str, list[ForOwner]] = {owner: [Claim(device_id, ALWAYS)] for owner in owners}
+    inboxes: dict[str, list[ForOwner]] = {owner: [Claim(device_id, BEGINNING_OF_TIME)] for owner in owners}
     edits = [one for one in records if isinstance(one, Fence | Forget | Retune)]
     for record in (*edits, *rows):
         for owner, item in for_owners(record):

@@ -7,7 +7,7 @@ import shapely
 
 from state_schemas.config import Part, Terms
 from state_schemas.settings import Rules
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from steadfence.explain.case import Case
 from steadfence.explain.rule_words import vote_words
 from steadfence.explain.spelling import lasting, when
@@ -28,7 +28,9 @@ def fence_words(case: Case, zone: tzinfo) -> Iterator[str]:
     at = case.visit.starts_at if case.visit else case.start
     version = catalog.drawn_at(key, at)
     rules = version.rules(catalog.settings_at(at).defaults)
-    since = "" if version.starts_at == ALWAYS else f", in force from {when(version.starts_at, zone)},"
+    since = (
+        "" if version.starts_at == BEGINNING_OF_TIME else f", in force from {when(version.starts_at, zone)},"
+    )
     yield f"Version {version.fence.version}{since} was {shape_words(version.fence.parts)}."
     fence = version.fence
     if case.events:

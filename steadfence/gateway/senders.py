@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from steadfence.gateway.own_devices import device_of_person, person_of_device
 from steadfence.gateway.problems import Refusal
 from steadfence.gateway.view.view import View
@@ -18,7 +18,7 @@ class Sender(NamedTuple):
     device_id: str | None
     """None for a person, who may have several."""
     person_id: str | None
-    since: int = ALWAYS
+    since: int = BEGINNING_OF_TIME
     """When a device's token was made for that person."""
     via: Literal["api", "app", "mqtt"] = "app"
     """The API refuses a record that claims to be another's. An app makes up its ids, so they are ignored."""

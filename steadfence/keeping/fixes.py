@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from job.kafka.reading import earliest_offsets, latest_offsets, offsets_after
 from job.live_settings import KafkaSettings
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from steadfence.audit import archive
 from steadfence.audit.boxes import boxes_of
 from steadfence.audit.segments import ROWS, pieces_of, segments_in
@@ -35,7 +35,7 @@ class KeptFixes:
         yield from (rows.filter(is_wanted) for rows in self._later(since, stops, device_ids))
 
     def boxes(self) -> pa.Table:
-        later = self._later(ALWAYS, latest_offsets(self._kafka, "fixes"), None)
+        later = self._later(BEGINNING_OF_TIME, latest_offsets(self._kafka, "fixes"), None)
         archived = archive.boxes_in(self._archive) if self._archive else ()
         return pa.concat_tables([*archived, boxes_of(ROWS.empty_table()), *map(boxes_of, later)])
 

@@ -10,7 +10,7 @@ from job.errors import UserError
 from job.kafka.reading import earliest_offsets, records_of
 from job.kafka.topics import partitions_of
 from job.live_settings import KafkaSettings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from steadfence.gateway.view.identity import identity_of
 from steadfence.gateway.view.items import JOURNALLED, Positions
 from steadfence.keeping import store
@@ -20,7 +20,7 @@ from steadfence.streams import AnyRecord, record_in
 
 
 class Scope(NamedTuple):
-    since: int = ALWAYS
+    since: int = BEGINNING_OF_TIME
     until: int = NEVER
     device_ids: Collection[str] | None = None
 
@@ -60,7 +60,7 @@ def scope_of(history: Connection, wanted: str) -> Scope:
         if wanted == row["id"] or any(getattr(one, "id", None) == wanted for one in unpacked(row["records"])):
             return Scope(row["starts_at"], row["ends_at"], [row["device_id"]])
     [(newest,)] = history.execute("SELECT max(starts_at) FROM spans WHERE kind = 'visit'")
-    return Scope(newest or ALWAYS)
+    return Scope(newest or BEGINNING_OF_TIME)
 
 
 def _spans(history: Connection, scope: Scope) -> Iterator[Row]:

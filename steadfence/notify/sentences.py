@@ -5,6 +5,7 @@ from datetime import tzinfo
 from state_schemas.outputs import Alert
 from state_schemas.times import from_iso
 from steadfence.tables.period import local
+from steadfence.wording import name_in
 
 _MOST_NAME_CHARS = 120
 _SENTENCES = {
@@ -36,11 +37,10 @@ def sentence_of(alert: Alert, zone: tzinfo, now: int) -> str:
         day = "" if moment.date() == local(now, zone).date() else f" on {moment.day} {moment:%B}"
         return f"{moment:%H:%M %Z}{day}"
 
-    name = (alert.metadata or {}).get("name")
     who = alert.person_id if alert.friend_id else alert.device_name or alert.person_id or alert.device_id
     words = {
         "who": _short(who),
-        "where": _short(name if isinstance(name, str) and name.strip() else alert.fence_id),
+        "where": _short(name_in(alert.metadata) or alert.fence_id),
         "friend": _short(alert.friend_id),
         "when": clock(alert.ts),
         "eta": clock(alert.eta) if alert.eta else "an unknown time",

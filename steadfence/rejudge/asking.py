@@ -21,7 +21,7 @@ from job.live_settings import KafkaSettings
 from state_schemas.config import Fence
 from state_schemas.config_lines import config_lines
 from state_schemas.record import replace
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from steadfence.audit.boxes import boxes_of, devices_near, last_named
 from steadfence.audit.erasing import recall
 from steadfence.audit.export import Export
@@ -38,7 +38,7 @@ from steadfence.tables import visits_of
 from steadfence.tables.choice import Choice
 from steadfence.tables.folder import Folder
 from steadfence.what_if import redrawn
-from udfs.storage.carried import Carried
+from udfs.storage.carried import CarriedState
 
 
 class Asked(NamedTuple):
@@ -113,7 +113,9 @@ def put_right(path: Path, fences: Sequence[Fence], scratch: Path) -> Answer | No
     for fence in fences:
         version = catalog.at(fence.key, fence.starts_at)
         had = version.fence.version if version and version.is_drawn else None
-        if ALWAYS < fence.starts_at <= folder.ends_at and had != (fence.version if fence.parts else None):
+        if BEGINNING_OF_TIME < fence.starts_at <= folder.ends_at and had != (
+            fence.version if fence.parts else None
+        ):
             since[fence.key] = min(fence.starts_at, since.get(fence.key, NEVER))
     if not since:
         return None
@@ -184,7 +186,7 @@ def _add(folder: Folder, answer: Answer, edits: list[Fence], scratch: Path, is_n
             keep[name] = path.stat().st_size if path.exists() else 0
     if is_news and edits and inputs.state_path.exists():
         bookmark = bookmark_of(folder.path)
-        with closing(Carried(Path(shutil.copyfile(inputs.state_path, new.state_path)))) as carried:
+        with closing(CarriedState(Path(shutil.copyfile(inputs.state_path, new.state_path)))) as carried:
             save_bookmark(carried, replace(bookmark, config=[*bookmark.config, *edits]))
     if keep:
         adding.add(folder.path, new.folder.parent, keep)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from state_schemas.config import Breaker, Fence, Listing, Logged, Retune, Roads, Valve, fence_id_in
 from state_schemas.outputs import Correction, Event, StopEvent
 from state_schemas.record import replace
-from state_schemas.times import ALWAYS, DAY_MS, NEVER, from_iso, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER, from_iso, to_iso
 from steadfence.engine.judging import judge
 from steadfence.fence_names import key_in
 from steadfence.rejudge.replacing import Replacing
@@ -58,7 +58,7 @@ def todays(config: Iterable[object], now: int) -> list[Fence]:
         key=lambda one: one.starts_at,
     )
     latest = {fence.key: fence for fence in fences}
-    return [replace(fence, starts_at=ALWAYS) for fence in latest.values() if fence.parts]
+    return [replace(fence, starts_at=BEGINNING_OF_TIME) for fence in latest.values() if fence.parts]
 
 
 def starts_of(folder: Folder, since: int, device_ids: Collection[str] | None) -> dict[str, int]:
@@ -170,5 +170,5 @@ def _by_device(
 
 def _spans(records: list[Told]) -> tuple[list[Visit], list[Visit]]:
     """One device's visits, and its stops."""
-    stops = stops_of((one for one in records if isinstance(one, StopEvent)), NEVER, ALWAYS)
+    stops = stops_of((one for one in records if isinstance(one, StopEvent)), NEVER, BEGINNING_OF_TIME)
     return visits_of((one for one in records if isinstance(one, Event)), NEVER), [one.span for one in stops]

@@ -18,6 +18,7 @@ from steadfence.streams import REJUDGED, Record, records_in
 from steadfence.tables import Edge, visits_of
 from steadfence.tables.visit import RECENT_FIXES
 from steadfence.tune.hourly import HOUR_MS, Hourly
+from steadfence.wording import name_in
 
 Passage = tuple[str, str, str]
 """A device, a fence's key, and `enter` or `exit`."""
@@ -121,5 +122,5 @@ class Run:
 
 
 def _name_of(fence: Fence) -> str | None:
-    names = (value for key, value in fence.metadata.items() if key.lower() == "name")
-    return next((name for name in names if isinstance(name, str) and name != fence.id), None)
+    name = name_in(fence.metadata)
+    return None if name == fence.id else name

@@ -1,7 +1,7 @@
 """Each device's stops and trips, for the view of its day."""
 
 from state_schemas.outputs import StopEvent
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from steadfence.report.devices import ShownDevice
 from steadfence.report.limits import Limits
 from steadfence.report.run import Run
@@ -18,7 +18,10 @@ def add_stops(run: Run, devices: dict[str, ShownDevice], limits: Limits, notes: 
             records[record.device_id].append(record)
     room = limits.stops
     for count, (name, device) in enumerate(devices.items()):
-        made = {sort.name: sort.made_of(records[name], run.inputs.ends_at, ALWAYS) for sort in (STOPS, TRIPS)}
+        made = {
+            sort.name: sort.made_of(records[name], run.inputs.ends_at, BEGINNING_OF_TIME)
+            for sort in (STOPS, TRIPS)
+        }
         if (room := room - len(made[STOPS.name])) < 0:
             notes.append(f"Only the {count:,} busiest devices have their stops and trips.")
             return

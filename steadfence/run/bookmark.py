@@ -16,7 +16,7 @@ from state_schemas.codec import Decoder, UnknownFormatError, encode
 from state_schemas.config import Logged
 from state_schemas.times import to_iso
 from steadfence.inputs import Inputs
-from udfs.storage.carried import Carried
+from udfs.storage.carried import CarriedState
 
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS bookmark (id INTEGER PRIMARY KEY, record BLOB);
@@ -53,12 +53,12 @@ def bookmark_of(out: Path) -> Bookmark:
     return bookmark
 
 
-def save_bookmark(carried: Carried, bookmark: Bookmark) -> None:
+def save_bookmark(carried: CarriedState, bookmark: Bookmark) -> None:
     carried.database.executescript(_SCHEMA)
     carried.database.execute("REPLACE INTO bookmark VALUES (1, ?)", [encode(bookmark)])
 
 
-def not_yet_rejected(carried: Carried, lines: Iterable[bytes]) -> Iterator[bytes]:
+def not_yet_rejected(carried: CarriedState, lines: Iterable[bytes]) -> Iterator[bytes]:
     """Leaves out what an earlier run rejected, though it was on another line of another file."""
     database = carried.database
     database.executescript(f"{_SCHEMA} CREATE TEMP TABLE fresh (digest BLOB); BEGIN")

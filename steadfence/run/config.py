@@ -11,7 +11,7 @@ from state_schemas.outputs import Rejected
 from state_schemas.record import replace
 from state_schemas.release import VERSION
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from steadfence.audit.archived_config import read_entries
 from steadfence.editing.fleet import Fleet, roster_with_stand_ins
 from steadfence.editing.report import abridged
@@ -103,7 +103,7 @@ def from_archive(path: Path) -> RunConfig:
     entries = read_entries(path)
     notes = [
         f"{term}. This is {VERSION}, so its results may differ from production's."
-        for term in Releases(releases_in(entries)).others(ALWAYS, NEVER)
+        for term in Releases(releases_in(entries)).others(BEGINNING_OF_TIME, NEVER)
     ]
     return RunConfig(edits_in(entries), FenceFile(), None, notes, is_logged=True)
 

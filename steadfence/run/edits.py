@@ -5,7 +5,7 @@ from typing import Any
 
 from state_schemas.config import Appointment, Fence, Link, Listing, Logged, Retune, Roads
 from state_schemas.record import replace
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from udfs.config.in_force import in_force
 from udfs.fences.catalog import RECENT_MS
 from udfs.fences.versions import Versions
@@ -63,7 +63,7 @@ def _latest(records: list[Logged]) -> dict[tuple[Any, ...], Logged]:
     }
     return {
         (type(record), *(getattr(record, name) for name in names[type(record)])): replace(
-            record, starts_at=ALWAYS
+            record, starts_at=BEGINNING_OF_TIME
         )
         for record in records
         if type(record) in names

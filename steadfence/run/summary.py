@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from job.errors import UserError
 from state_schemas.config import Appointment, Fence, Listing, owner_in
 from state_schemas.outputs import DeviceWarning, Rejected
-from state_schemas.times import ALWAYS, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, to_iso
 from steadfence.editing.consent import unlinked_recipients
 from steadfence.editing.remarks import name_of, remarks_on
 from steadfence.editing.report import abridged
@@ -135,11 +135,11 @@ class Summary:
             for remark in remarks_on(fence, fleet):
                 since.setdefault((fence.key, remark), fence.starts_at)
         for key, remark in unlinked_recipients(self.config.records):
-            since.setdefault((key, remark), ALWAYS)
+            since.setdefault((key, remark), BEGINNING_OF_TIME)
         private: list[str] = []
         shared: list[str] = []
         for (key, remark), start in since.items():
-            line = f"{name_of(key, quoted)}{'' if start == ALWAYS else f' from {to_iso(start)}'} {remark}"
+            line = f"{name_of(key, quoted)}{'' if start == BEGINNING_OF_TIME else f' from {to_iso(start)}'} {remark}"
             (private if owner_in(key) else shared).append(line)
         yield from shared + abridged(private)
 

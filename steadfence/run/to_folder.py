@@ -29,7 +29,7 @@ from steadfence.run.bookmark import Bookmark, bookmark_of, not_yet_rejected, sav
 from steadfence.run.config import RunConfig
 from steadfence.run.edits import edits, still_needed
 from steadfence.run.summary import Summary
-from udfs.storage.carried import Carried
+from udfs.storage.carried import CarriedState
 
 
 @contextmanager
@@ -64,7 +64,7 @@ class _Run:
         self._state = folder / "state.sqlite"
         if last:
             shutil.copyfile(Inputs(out).state_path, self._state)
-        self.carried = Carried(self._state)
+        self.carried = CarriedState(self._state)
         self._known = last.config if last else []
         self._edits: list[Logged] = []
         self._console = Console(stderr=True, highlight=False)

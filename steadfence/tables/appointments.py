@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from state_schemas.config import Appointment
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER
 from steadfence.tables.visit import Visit
 
 
@@ -48,5 +48,7 @@ def assign(visits: Iterable[Visit], appointments: list[Appointment]) -> None:
     """Takes one device's visits, in order of arrival, and its appointments."""
     left_at: dict[str, int] = {}
     for visit in visits if appointments else ():
-        visit.appointment = appointment_for(visit, appointments, left_at.get(visit.fence_id, ALWAYS))
+        visit.appointment = appointment_for(
+            visit, appointments, left_at.get(visit.fence_id, BEGINNING_OF_TIME)
+        )
         left_at[visit.fence_id] = visit.ends_at

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow.dataset import dataset
 
+from job.errors import UserError
 from state_schemas.config import Retune
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Event, Overdue, Rejected, RuleEvent, StopEvent
@@ -25,7 +26,7 @@ Refused = dict[str, set[tuple[int, int]]]
 """By device, the `ts` and `received_at` of each fix."""
 
 
-class FolderError(Exception):
+class FolderError(UserError):
     """The message names the file and the remedy."""
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from steadfence.tables.folder import Folder
 from steadfence.tables.judged import Ints, Judged
 from udfs.crossing.band import SIGMAS_PER_ACCURACY
@@ -62,7 +62,7 @@ def _candidates(intervals: Ints, folder: Folder) -> list[int]:
     shortest = intervals.copy()
     for back in range(1, _USUAL_OF + 1):
         shortest[back:] = np.minimum(shortest[back:], intervals[:-back])
-    settings = [folder.settings_at(ALWAYS), *(retune.settings for retune in folder.retunes)]
+    settings = [folder.settings_at(BEGINNING_OF_TIME), *(retune.settings for retune in folder.retunes)]
     least_ms = min(one.dropout_gap_s for one in settings) * np.maximum(shortest, 1000) - 1
     return list(np.flatnonzero(intervals > np.minimum(least_ms, _WITH_NO_HABIT_MS)).tolist())
 

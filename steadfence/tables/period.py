@@ -3,14 +3,14 @@
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-from state_schemas.times import ALWAYS, NEVER, to_ms
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, to_ms
 from steadfence.tables.visit import Visit
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Period(NamedTuple):
-    start: int = ALWAYS
+    start: int = BEGINNING_OF_TIME
     end: int = NEVER
     """The first moment that is not in it."""
     split: bool = False

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from state_schemas.crossing import Finding
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from steadfence.tune.standing import SILENCE_MS, runs, scatter
 from steadfence.tune.trace import MOVING, ScreenedFixes
 from udfs.geometry.line import Floats
@@ -150,7 +150,7 @@ class Hindsight:
         for start, stop in list(runs(inside)) if min_stay_s else ():
             inside[start:stop] = untils[stop - 1] - times[start] >= 1000 * min_stay_s
         edges = np.flatnonzero(np.diff(inside, prepend=False)).tolist()
-        after: float = ALWAYS
+        after: float = BEGINNING_OF_TIME
         for start, stop in pairwise([*edges, len(times)]):
             yield Clear("enter" if inside[start] else "exit", after, times[start], untils[stop - 1])
             after = times[start]

@@ -13,7 +13,7 @@ from job.kafka.published import COMPARED, issue_times, published_from
 from job.kafka.reading import earliest_offsets, records_of
 from job.kafka_sources import Published
 from job.live_settings import KafkaSettings
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 
 _CLOCK_STEP_MS = 600_000
 """Input and output are stamped by one clock, but it may have been put back in between."""
@@ -26,7 +26,7 @@ def published_after(
     kafka: KafkaSettings, folder: Path, offsets: SavedOffsets | None, read_before: int
 ) -> Published:
     """For state that stands at `offsets`, or for no state. The last checkpoint had read the fixes to `read_before`."""
-    since = reached = ALWAYS
+    since = reached = BEGINNING_OF_TIME
     if offsets:
         stamps = (
             _stamp_before(kafka, "fixes", offsets.fixes[0]),
@@ -55,12 +55,12 @@ def _latest_ever(file: Path, time: int) -> int:
 
 def _last_issued(kafka: KafkaSettings, since: int) -> int:
     times = (time for stream in COMPARED for time in issue_times(published_from(kafka, stream, since)))
-    return max(times, default=ALWAYS)
+    return max(times, default=BEGINNING_OF_TIME)
 
 
 def _stamp_before(kafka: KafkaSettings, name: str, offset: int) -> int:
     """When the record before this offset was logged, or the beginning of time if Kafka no longer has it."""
     if offset <= earliest_offsets(kafka, name)[0]:
-        return ALWAYS
+        return BEGINNING_OF_TIME
     record = next(records_of(kafka, name, 0, offset - 1, offset), None)
-    return record.timestamp()[1] if record else ALWAYS
+    return record.timestamp()[1] if record else BEGINNING_OF_TIME

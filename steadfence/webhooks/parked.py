@@ -15,14 +15,14 @@ from job.kafka.logged_config import edits_in
 from job.kafka.reading import committed_offsets, offsets_after, records_of
 from job.live_settings import KafkaSettings
 from state_schemas.outputs import Rejected
-from state_schemas.times import ALWAYS, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, from_iso
 from steadfence.erased import Erased, is_before
 from steadfence.webhooks.letters import Letter, Logged, letter_of
 from steadfence.webhooks.senders import Sender, Table
 
 
 def parked_by(
-    kafka: KafkaSettings, sender: Sender, since: int = ALWAYS
+    kafka: KafkaSettings, sender: Sender, since: int = BEGINNING_OF_TIME
 ) -> Iterator[tuple[Message, Rejected]]:
     """Those that have not been sent again."""
     done = committed_offsets(kafka, "undelivered", _group(kafka, sender))

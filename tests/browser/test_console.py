@@ -194,9 +194,36 @@ def test_an_estimate_is_drawn_apart_from_the_last_fix(page, served):
     change = {"type": "signal_changed", "seq": 1, "state": "fallback", "previous": "active", "reason": "gap"}
     source = {"source_ts": now, "source_lat": lat, "source_lon": lon}
     served.publish([SignalChange(**both, **change)])
-    served.publish([Synthetic(**both, **source, lat=lat, lon=lon, tier="kalman", sigma_m=30, radius_95_m=70)])
+    estimate = Synthetic(**both, **source, lat=lat, lon=lon, tier="kalman", sigma_m=30, radius_95_m=70)
+    served.publish([estimate])
     soon(lambda: colour_at(page, 500, 200) == (0x74, 0x82, 0x8F))
     soon(lambda: colour_at(page, 700, 200) == (255, 255, 255))
+
+    # Estimates and signals are on different topics, so the last estimate can come after the device is lost.
+    served.publish([SignalChange(**both, **change | {"seq": 2, "state": "lost", "previous": "fallback"})])
+    soon(lambda: colour_at(page, 700, 200) != (255, 255, 255))
+    served.publish([replace(estimate, ts=to_iso(now_ms()))])
+    has_come = "import('/console/live.js').then(({ live }) => live.devices.get('tunnel').estimate)"
+    soon(lambda: page.evaluate(has_come))
+    report(served, "witness", 300, 300)
+    soon(lambda: colour_at(page, 300, 300) == (0x25, 0x63, 0xB0))
+    assert colour_at(page, 700, 200) != (255, 255, 255)
+
+
+def test_a_corridor_is_drawn_with_the_mouse(page, served):
+    page.get_by_role("link", name="New fence").click()
+    page.get_by_label("Name").fill("lane")
+    page.get_by_role("button", name="Draw a corridor").click()
+    for point in [(400, -100), (700, -100), (700, -300), (700, -300)]:
+        click_map(page, *point)
+    page.get_by_label("Width").fill("60")
+    save(page, "fence")
+    expect(page.locator("#panel")).to_contain_text("A corridor, 60 m wide")
+    [line] = [part["geometry"]["coordinates"] for part in stored(served, "lane")]
+    assert line == [
+        pytest.approx(HOME.lonlat(*at), abs=1e-4) for at in [(400, -100), (700, -100), (700, -300)]
+    ]
+    served.http.delete("/v1/fences/lane").raise_for_status()
 
 
 def test_a_fence_is_drawn_and_removed(page, served):
@@ -422,6 +449,31 @@ def test_a_trial_outlasts_a_failed_fix_and_every_device_that_it_made_is_forgotte
     page.get_by_role("button", name="Stop and remove it").click()
     expect(page.locator("#panel")).to_contain_text("was removed")
     assert {one["device_id"] for one in sent} == {one["device_id"] for one in forgotten}
+
+
+def test_a_trial_waits_out_the_minimum_stay_and_says_so(page, served):
+    served.http.put("/v1/fences/slow", json=circle(20, x=40_000, min_stay_s=300)).raise_for_status()
+    page.goto("/#try=slow")
+    page.get_by_role("button", name="Drive there").click()
+    expect(page.locator("#panel")).to_contain_text("ignores a stay shorter than 5 min")
+    expect(page.locator("#panel")).to_contain_text("will be removed after 7 min")
+    page.get_by_role("button", name="Stop and remove it").click()
+    expect(page.locator("#panel")).to_contain_text("was removed")
+    served.http.delete("/v1/fences/slow").raise_for_status()
+
+
+def test_the_gateways_refusals_are_put_in_the_consoles_words(page, served):
+    ask = """([method, path, body]) => import("/console/api.js")
+        .then(({ request }) => request(method, path, { body })).then(() => "accepted", ({ message }) => message)"""
+    assert page.evaluate(ask, ["GET", "/v1/fences/nowhere"]) == "There is no fence 'nowhere'."
+    bad = page.evaluate(ask, ["PUT", "/v1/fences/bad", circle(dwell_s=-1)])
+    assert bad == "dwell_s cannot be -1. Give a number of seconds, from 0 to a year."
+    large = page.evaluate(ask, ["PUT", "/v1/devices/large", {"name": "x" * 3_000_000}])
+    assert large.startswith("That is too large to send from here.")
+    page.goto(f"/#token={token_for(served, 'read')}")
+    expect(page.get_by_role("link", name="New fence")).to_be_hidden()
+    refused = page.evaluate(ask, ["DELETE", "/v1/fences/yard"])
+    assert refused == "This token may only read, so nothing was changed."
 
 
 def test_a_token_that_will_not_do_is_named_and_a_read_token_is_offered_no_form(page, served):

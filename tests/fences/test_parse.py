@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from state_schemas.codec import Decoder, encode
 from state_schemas.config import Fence
 from state_schemas.settings import Rules
-from state_schemas.times import ALWAYS, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, from_iso
 from tests.geometry.awkward import YARD, box, parse, polygon, star
 from udfs.fences.drawing import MAX_VERTICES
 from udfs.fences.parse import FenceError, SettingError, group_features, parse_fence, rules_of
@@ -51,7 +51,7 @@ def test_settings_from_a_spreadsheet_make_the_same_fence():
 def test_a_version_starts_at_its_effective_at_and_keeps_its_digest(when):
     fence = yard(effective_at=when).fence
     assert (fence.starts_at, fence.version) == (from_iso(NOON), yard().fence.version)
-    assert yard().fence.starts_at == ALWAYS
+    assert yard().fence.starts_at == BEGINNING_OF_TIME
 
 
 def test_the_digest_follows_content_and_not_spelling():

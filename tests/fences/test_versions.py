@@ -5,7 +5,7 @@ import random
 import pytest
 
 from state_schemas.record import replace
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER
 from tests.story import circle, config_of, ms, removal
 from udfs.fences.catalog import REACH_BACK_MS, RECENT_MS, Catalog
 
@@ -34,6 +34,8 @@ def test_answers_are_those_of_the_whole_log_in_any_order_and_after_pruning(seed)
                 past.pop()
             assert version.fence == log[max(start for start in log if start <= time)]
             since = past[-1].starts_at
-            assert catalog.reshaped_at("depot", time) == (since if since > time - RECENT_MS else ALWAYS)
+            assert catalog.reshaped_at("depot", time) == (
+                since if since > time - RECENT_MS else BEGINNING_OF_TIME
+            )
             west, south, *_ = version.fence.boxes[0]
             assert catalog.near(south, west, 1) == {"depot"}

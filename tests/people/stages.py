@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 
 from state_schemas.codec import encode
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from tests.operators import Runtime
 from tests.story import HOUR, Replay, ms
 from udfs.device.addressed import Addressed, addressed_of
@@ -60,7 +60,7 @@ class People:
         job = OneKey(stage, logic, key, self.ends_at)
         steps = [(END, items)]
         if rng:
-            steps = [(ALWAYS, [item]) for item in rng.sample(items, len(items))]
+            steps = [(BEGINNING_OF_TIME, [item]) for item in rng.sample(items, len(items))]
             steps += [(at, []) for at in sorted(rng.sample(range(ms(0), ms(2 * HOUR)), 50))] + [(END, [])]
         for horizon, arriving in steps:
             self.outputs += job.advance(horizon, arriving)

@@ -10,6 +10,8 @@ from state_schemas.times import from_iso
 from steadfence.cli import main
 from steadfence.simulate import FILES, Fleet, Scenario
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def simulate(monkeypatch):

@@ -10,6 +10,8 @@ from shapely.geometry import shape
 
 from steadfence.simulate import Fleet, Scenario
 
+pytestmark = pytest.mark.slow
+
 CLEAN = Scenario(devices=200, seconds=900, fences=30, intervals_s=(1,), dropout_share=0, spike_share=0)
 
 

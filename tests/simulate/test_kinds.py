@@ -10,6 +10,8 @@ from pyproj import Proj
 
 from steadfence.simulate import Fleet, Scenario
 
+pytestmark = pytest.mark.slow
+
 STAYS = Scenario(
     devices=20,
     seconds=3 * 3600,

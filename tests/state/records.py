@@ -72,7 +72,7 @@ from state_schemas.people import (
 from state_schemas.record import replace
 from state_schemas.settings import Rules, Settings
 from state_schemas.sites import Approach, Count, Crowd, Crowded, Progress, Told, Voice
-from state_schemas.times import ALWAYS, DAY_MS
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS
 
 T = 1_714_982_400_000
 DAY = T - T % DAY_MS
@@ -105,7 +105,9 @@ EPISODE = Episode(
 DEVICE = Device(
     waiting=Waiting(T + 2, [FIX], [(T, 3, 65)]),
     next_page=4,
-    heard=Heard(T, T + 3, T + 4, (T, 8.0), 5, [(T, 3000)], "north", [Tenure(ALWAYS, "owner-1", DAY)], True),
+    heard=Heard(
+        T, T + 3, T + 4, (T, 8.0), 5, [(T, 3000)], "north", [Tenure(BEGINNING_OF_TIME, "owner-1", DAY)], True
+    ),
     track=TRACK,
     history=History(CHAPTER, 2, True, T, True),
     uploads=Uploads(Upload(T, T + 1, T + 2, 65, [FIX], [2])),

@@ -12,6 +12,8 @@ from steadfence.tune.wording import lines
 from tests.story import START, Replay, Trip, box, circle, polygon
 from tests.tune.fleets import advice_on, drifting, setup_of, simulated
 
+pytestmark = pytest.mark.slow
+
 UNDAMPED = {"band_m": 0, "confirm_n": 1, "confirm_m": 1}
 
 

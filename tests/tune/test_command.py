@@ -10,6 +10,8 @@ from steadfence.readers.fences import read_fences
 from tests.story import Trip, circle
 from tests.tune.fleets import drifting
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = """# ours
 reorder_s = 5
 sigma_rough_m = 0

@@ -6,6 +6,8 @@ from steadfence.tune.trace import ScreenedFixes
 from tests.story import Place, Trip
 from tests.tune.fleets import drifting, simulated
 
+pytestmark = pytest.mark.slow
+
 
 def measured(tracks):
     noise = Noise()

@@ -10,6 +10,8 @@ from tests.story import HOUR, START, Trip, circle
 from tests.tune.fleets import drifting, findings, hindsight_of
 from tests.tune.test_noise import measured
 
+pytestmark = pytest.mark.slow
+
 WIFI = [(60, 10), (45, -12), (70, -5), (108, 0)]
 
 

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from state_schemas.record import as_dict
-from state_schemas.times import ALWAYS, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, from_iso
 from steadfence.cli import main
 from steadfence.inputs import FIX_FIELDS, Inputs
 from steadfence.readers.intake import SCHEMA
@@ -17,7 +17,7 @@ from tests.people.stages import People
 from tests.story import HOUR, config_of, ms
 
 
-def results(path, trips, fences, until=4 * HOUR, settings=None, config=(), since=ALWAYS):
+def results(path, trips, fences, until=4 * HOUR, settings=None, config=(), since=BEGINNING_OF_TIME):
     """With `since`, it lacks what was received or issued before then, as a log past its retention does."""
     job = People(trips, fences, config, until, settings=settings)
     path.mkdir(exist_ok=True)

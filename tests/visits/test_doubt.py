@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from pytest import approx
 
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from steadfence.explain.check import SAME
 from tests.story import HOUR, Trip, circle, ms
 from tests.visits.folders import results
@@ -53,7 +53,7 @@ def test_an_open_visit_is_doubtful_past_the_devices_usual_silence(tmp_path):
 
 def test_periods_that_meet_share_out_the_doubt_and_the_bill(tmp_path):
     folder = results(tmp_path, [sleeps(31_000)], [circle(free_s=2400)], until=10 * HOUR)
-    cuts = ALWAYS, ms(1800), ms(2 * HOUR), NEVER
+    cuts = BEGINNING_OF_TIME, ms(1800), ms(2 * HOUR), NEVER
     parts = [rows(folder, since, until, True)[0] for since, until in pairwise(cuts)]
     assert [part["billable_s"] for part in parts] == [0, 1200, 0]
     assert [part["doubtful_s"] for part in parts] == approx([0, HOUR, rows(folder)[0]["doubtful_s"] - HOUR])

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from state_schemas.config import Appointment, Forget, Listing
-from state_schemas.times import ALWAYS, NEVER, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, from_iso
 from steadfence.explain.check import SAME
 from steadfence.tables.folder import Folder
 from steadfence.tables.period import Period
@@ -76,7 +76,9 @@ def test_an_open_visit_is_billed_so_far_and_gets_its_free_time_once_however_it_i
     trip = stay("2024-05-06T15:00+01:00").park(0, seconds=42 * HOUR, every=HOUR)
     folder = results(tmp_path, [trip], [depot], until=at("2024-05-08T10:00+01:00"))
     first, second = from_iso("2024-05-07T00:00+01:00"), from_iso("2024-05-08T00:00+01:00")
-    cut = [billed(folder, *ends, True) for ends in ((ALWAYS, first), (first, second), (second, NEVER))]
+    cut = [
+        billed(folder, *ends, True) for ends in ((BEGINNING_OF_TIME, first), (first, second), (second, NEVER))
+    ]
     assert cut == [[(2, 0)], [(9, 8)], [(2, 2)]]
     assert billed(folder) == [(13, 10)]
     _, out, err = steadfence(capsys, "visits", tmp_path)

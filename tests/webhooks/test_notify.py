@@ -93,6 +93,11 @@ def web():
     [
         (LATE, ms(5), "Truck 7 is late at Bakery: it was due by 10:00 CEST."),
         (
+            replace(LATE, metadata={"NAME": "Mill"}),
+            ms(5),
+            "Truck 7 is late at Mill: it was due by 10:00 CEST.",
+        ),
+        (
             replace(LATE, type="geofence_exit", device_name=None, metadata={}),
             ms(DAY),
             "t7 left b1 at 10:00 CEST on 6 May.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from state_schemas.config import Breaker, Clock, Config, Edit, Fence, Forget, Linked, Retune, Roads, Valve
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.config.forgets import Forgets
 from udfs.config.linked import LinkedPeople
 from udfs.dropout.controls import Controls
@@ -25,7 +25,7 @@ def key_of(record: Edit) -> str:
 
 class InForce:
     def __init__(self, catalog: Catalog, controls: Controls, forgets: Forgets, linked: LinkedPeople) -> None:
-        self.complete_until = ALWAYS
+        self.complete_until = BEGINNING_OF_TIME
         self.catalog, self.controls, self.forgets, self.linked = catalog, controls, forgets, linked
 
     def add(self, record: Config) -> bool:

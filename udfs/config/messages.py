@@ -33,7 +33,7 @@ from state_schemas.record import replace
 from state_schemas.release import Release
 from state_schemas.setting_limits import LoggedSettings, as_stored
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, from_iso, to_iso
 from udfs.admission.messages import as_text
 from udfs.admission.nesting import MAX_NESTING, too_deep
 from udfs.admission.values import Refusal, read_id
@@ -129,7 +129,7 @@ def valve_message(valve: Valve) -> Message:
 
 def release_message(release: Release) -> Message:
     times = {name: getattr(release, name) for name in ("decides_from", "earlier_until")}
-    spelled = {name: None if time == ALWAYS else to_iso(time) for name, time in times.items()}
+    spelled = {name: None if time == BEGINNING_OF_TIME else to_iso(time) for name, time in times.items()}
     return {"type": "release", "version": release.version, **spelled, "savepoint": release.savepoint}
 
 
@@ -260,7 +260,7 @@ class _SettingsFields(Struct, forbid_unknown_fields=True):
 class _ForgetFields(Struct, forbid_unknown_fields=True):
     device_id: str | int | None = None
     person_id: str | int | None = None
-    held: list[tuple[str, Annotated[int, Meta(ge=ALWAYS, le=NEVER)]]] | None = None
+    held: list[tuple[str, Annotated[int, Meta(ge=BEGINNING_OF_TIME, le=NEVER)]]] | None = None
 
 
 class _PauseFields(Struct, forbid_unknown_fields=True):
@@ -324,7 +324,7 @@ def _forget(message: Message) -> Forget:
     named = device_id or person_id
     if not named or (device_id and person_id) or storable(named) != named:
         raise Refusal("bad_config", "give either a device_id or a person_id, in whole characters")
-    return Forget("device" if device_id else "person", named, ALWAYS, fields.held)
+    return Forget("device" if device_id else "person", named, BEGINNING_OF_TIME, fields.held)
 
 
 def _pause(message: Message) -> Pause:
@@ -379,7 +379,7 @@ def _release(message: Message) -> Release:
     fields = msgspec.convert(message, _ReleaseFields)
     try:
         since, until = (
-            ALWAYS if time is None else max(from_iso(time), 0)
+            BEGINNING_OF_TIME if time is None else max(from_iso(time), 0)
             for time in (fields.decides_from, fields.earlier_until)
         )
     except ValueError:

@@ -5,7 +5,7 @@ from state_schemas.fixes import Fix
 from state_schemas.journey import Journey, Mark
 from state_schemas.record import replace
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.crossing import motion
 from udfs.crossing.path import Leg
 from udfs.fences.catalog import Catalog
@@ -41,7 +41,7 @@ def arrive(journey: Journey, fix: Fix, leg: Leg | None) -> None:
     if leg and journey.came_at < NEVER:
         journey.odometer_m += distance_m(journey.lat, journey.lon, fix.lat, fix.lon) + leg.bend_m()
         journey.came_at = leg.arrives_at
-        journey.sure_from = fix.ts if _is_guess(leg) and leg.arrives_at < fix.ts else ALWAYS
+        journey.sure_from = fix.ts if _is_guess(leg) and leg.arrives_at < fix.ts else BEGINNING_OF_TIME
     else:
         journey.came_at = fix.ts
     journey.lat, journey.lon = fix.lat, fix.lon

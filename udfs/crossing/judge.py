@@ -10,7 +10,7 @@ from state_schemas.crossing import Clearing, Finding, Leap, Pair, Rest, Track
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.crossing import belief, motion, speeding, spots, waiting
 from udfs.crossing.band import sigma_of
 from udfs.crossing.marker import Marker
@@ -340,10 +340,12 @@ class Judge(Marker):
         assert anchor
         if not pairs:
             return
-        undated_since = min(anchor.ts, self.track.rest.came_after or ALWAYS) if self.track.rest else anchor.ts
+        undated_since = (
+            min(anchor.ts, self.track.rest.came_after or BEGINNING_OF_TIME) if self.track.rest else anchor.ts
+        )
         self._place().date_after_exits()
         for fence_id, pair in list(pairs.items()):
-            is_recent = ALWAYS < pair.since >= undated_since
+            is_recent = BEGINNING_OF_TIME < pair.since >= undated_since
             if not (_is_busy(pair) or (is_recent and self.catalog.is_drawn(fence_id, self.track.now))):
                 del pairs[fence_id]
 
@@ -414,7 +416,7 @@ class Judge(Marker):
 
 
 def _in_order(found: Finding) -> tuple[int, int]:
-    return (ALWAYS, 0) if found.undo else (found.crossing.ts, _RANK[found.kind])
+    return (BEGINNING_OF_TIME, 0) if found.undo else (found.crossing.ts, _RANK[found.kind])
 
 
 def _exits_first(machine: Machine) -> tuple[bool, str]:

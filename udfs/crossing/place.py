@@ -2,7 +2,7 @@
 
 from state_schemas.crossing import Crossing, SettledBy, Track
 from state_schemas.record import replace
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from udfs.crossing.pair import Machine
 from udfs.fences.catalog import Catalog
 from udfs.fences.versions import Version
@@ -42,7 +42,7 @@ class OnePlace:
         if len(self.track.pairs) < 2:
             return
         outside = [(fence_id, pair) for fence_id, pair in self.track.pairs.items() if not pair.inside]
-        exits = [(fence_id, pair.since) for fence_id, pair in outside if pair.since > ALWAYS]
+        exits = [(fence_id, pair.since) for fence_id, pair in outside if pair.since > BEGINNING_OF_TIME]
         for fence_id, pair in outside:
             for left_id, ts in exits if pair.crossing or pair.touch else ():
                 crossing, touch = pair.crossing, pair.touch

@@ -5,7 +5,7 @@ from math import inf
 
 from state_schemas.fixes import Fix
 from state_schemas.outputs import Cause
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from udfs.crossing.pair import Machine
 from udfs.crossing.path import Leg
 from udfs.crossing.reading import Reading
@@ -72,6 +72,6 @@ def _start(machine: Machine, fix: Fix, way: Way, reshaped_at: int) -> tuple[Leg 
     if (start := machine.read_anew(leg.start)) is None:
         leg, inferred = way.past_vague, False
         start = machine.read_anew(leg.start) if leg else None
-    if leg and (start or machine.pair.since > ALWAYS):
+    if leg and (start or machine.pair.since > BEGINNING_OF_TIME):
         return leg, inferred, "fence_changed" if reshaped_at > leg.start.ts else "crossing"
     return leg, inferred, "initial"

@@ -18,7 +18,7 @@ from state_schemas.outputs import (
 )
 from state_schemas.own import Window
 from state_schemas.settings import Rules, Settings
-from state_schemas.times import ALWAYS, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, to_iso
 from udfs.crossing.band import half_width, sigma_of
 from udfs.device.context import Context
 from udfs.device.notices import POLL_MS, addressed, notice_of, overdue_notice
@@ -91,7 +91,9 @@ class EventWriter:
             ts=to_iso(window.due_at),
             issued_at=to_iso(now),
             provisional=False,
-            last_heard_at=to_iso(device.heard.newest_ts) if device.heard.newest_ts > ALWAYS else None,
+            last_heard_at=to_iso(device.heard.newest_ts)
+            if device.heard.newest_ts > BEGINNING_OF_TIME
+            else None,
             **self.names(fence, now, self._context.custody.at(now)),
         )
         self._context.device.numbering.next_seq = seq + 1

@@ -8,7 +8,7 @@ from math import inf
 from state_schemas.device import Heard
 from state_schemas.fixes import Fix
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from udfs.device.context import Context
 from udfs.device.faults import FaultFinder
 from udfs.device.records import rejection
@@ -100,12 +100,12 @@ class Hearing:
                 context.tally.repeated += 1
             else:
                 fixes.append(fix)
-        if heard.newest_ts == ALWAYS:
+        if heard.newest_ts == BEGINNING_OF_TIME:
             # Start the device's life even if every fix was rejected. Otherwise its state, with its faults, would not be
             # kept.
             heard.born_at = heard.heard_at = min([fix.received_at for fix in fixes or released])
         if fixes := in_order_of_time(fixes):
-            lead_ms = ALWAYS
+            lead_ms = BEGINNING_OF_TIME
             for fix in fixes:
                 lead_ms = max(lead_ms, fix.ts - fix.received_at)
             heard.ahead_ms = lead_after(heard.ahead_ms, lead_ms)

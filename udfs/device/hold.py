@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from state_schemas.device import Heard
 from state_schemas.fixes import Fix
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.device.hearing import latest_believed
 from udfs.device.minutes import MINUTE_MS
 
@@ -76,7 +76,7 @@ class _MixedHold(Hold):
 
     def has_dated_by(self, ts: int, now: int) -> bool:
         """`now` may be later than the next release, so fixes are checked without being added to `_by_ts`."""
-        self._see(ALWAYS)
+        self._see(BEGINNING_OF_TIME)
         if self._by_ts and self._by_ts[0][0] <= ts:
             return True
         stop = bisect_right(self._fixes, now, self._seen, max(self._room(), self._seen), key=_received_at)

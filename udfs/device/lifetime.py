@@ -4,7 +4,7 @@ from state_schemas.fixes import Fix
 from state_schemas.ledger import Issued
 from state_schemas.outputs import Rejected
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, to_iso
 from udfs.device.agenda import Expectations
 from udfs.device.backlog import Backlog
 from udfs.device.context import Context
@@ -47,14 +47,14 @@ class Lifetime(Timed):
                 due = min(due, at)
         return (
             due
-            if self._context.device.forgotten_at == ALWAYS
+            if self._context.device.forgotten_at == BEGINNING_OF_TIME
             else min(due, self._context.device.forgotten_at + RECENT_MS)
         )
 
     def expire(self, due: int, settings: Settings) -> None:
         device, is_forgotten = self._context.device, due == self._forget_due()
         if due == device.forgotten_at + RECENT_MS:
-            device.forgotten_at = ALWAYS
+            device.forgotten_at = BEGINNING_OF_TIME
         elif device.uploads.open:
             self._backlog.take(settings)
         elif not is_forgotten and (entries := [one for at, one in self._forgotten_events() if at <= due]):
@@ -74,7 +74,7 @@ class Lifetime(Timed):
 
     def unforgotten(self, released: list[Fix]) -> list[Fix]:
         """Returns the fixes that no forget covers. The others are rejected, and the rejection omits their contents."""
-        if not self._forgets and self._context.device.forgotten_at == ALWAYS:
+        if not self._forgets and self._context.device.forgotten_at == BEGINNING_OF_TIME:
             return released
         return self._without_forgotten(released)
 

@@ -3,7 +3,7 @@
 from state_schemas.fixes import Fix, bare
 from state_schemas.outputs import DeviceWarning, Raw, SignalChange, Suppressed, Synthetic
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, from_iso
 from udfs.device import minutes
 from udfs.device.agenda import Expectations
 from udfs.device.backlog import Backlog
@@ -112,9 +112,9 @@ class DeviceLogic:
             released = minutes.with_seconds(self.context, self.chapters, released)
         self.faults.hear(released, settings)
         fixes = self.hearing.sift(released, settings)
-        if self.context.device.heard.newest_ts == ALWAYS:
+        if self.context.device.heard.newest_ts == BEGINNING_OF_TIME:
             self._events.number_from(self.context.device.heard.born_at)
-        previous = ALWAYS
+        previous = BEGINNING_OF_TIME
         for fix in fixes:
             if fix.ts == previous:
                 self.context.tally.repeated += 1

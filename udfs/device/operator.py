@@ -8,7 +8,7 @@ from state_schemas.config import Clock, Config
 from state_schemas.device import Arrivals, Nap, Slot
 from state_schemas.fixes import Delivery, Fix, as_log, from_log
 from state_schemas.own import ForDevice
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.config.in_force import InForce, in_force, key_of
 from udfs.device.context import Tally
 from udfs.device.frames import unwrap
@@ -41,7 +41,7 @@ class Tracker(KeyedOperator):
             topic,
         )
         self.scheduler, self.sleepers = Scheduler(self.config, ends_at), Sleepers()
-        self.tally, self._pruned_at = Tally(), ALWAYS
+        self.tally, self._pruned_at = Tally(), BEGINNING_OF_TIME
 
     def resident_for(self, key: str) -> Resident:
         return _Tracked(key, self)
@@ -114,10 +114,10 @@ class _Tracked(Resident):
         tracker, due = self._tracker, NEVER
         for one in unwrap(record, tracker.topic):
             if not isinstance(one, Delivery):
-                self._rejected, due = [*(self._rejected or []), one], ALWAYS
-            elif one.complete_until > ALWAYS or not one.fixes:
+                self._rejected, due = [*(self._rejected or []), one], BEGINNING_OF_TIME
+            elif one.complete_until > BEGINNING_OF_TIME or not one.fixes:
                 self._unseen.extend(one.fixes)
-                self._news, due = [*(self._news or []), one], ALWAYS
+                self._news, due = [*(self._news or []), one], BEGINNING_OF_TIME
             else:
                 self._unseen.extend(one.fixes)
                 received_at = one.fixes[0].received_at
@@ -128,7 +128,7 @@ class _Tracked(Resident):
                 hold_ms = (
                     round(tracker.config.catalog.settings_at(received_at).reorder_s * 1000) if is_known else 0
                 )
-                due = min(due, ALWAYS if len(self._unseen) > HOT_HELD else received_at + hold_ms)
+                due = min(due, BEGINNING_OF_TIME if len(self._unseen) > HOT_HELD else received_at + hold_ms)
         return due
 
     def advance(self, watermark: int, careful: bool) -> list[object]:
@@ -144,7 +144,7 @@ class _Tracked(Resident):
         if self._news is not None:
             own = [record for delivery in self._news for record in delivery.own]
             # A file's config has no times of receipt, so only the first watermark says that all of it is in.
-            if watermark > ALWAYS:
+            if watermark > BEGINNING_OF_TIME:
                 horizon = max([watermark, *[delivery.complete_until for delivery in self._news]])
             if own:
                 OwnConfig(tracker.config, self.pages).add(device, own)
@@ -177,8 +177,8 @@ class _Tracked(Resident):
         tracker.watcher.did(outputs, slot, now, self.is_empty)
         if self.is_empty:
             return NEVER
-        if now <= ALWAYS:
-            return ALWAYS + 1  # Edits may still be on their way.
+        if now <= BEGINNING_OF_TIME:
+            return BEGINNING_OF_TIME + 1  # Edits may still be on their way.
         if tracker.ends_at < NEVER:
             return wake_at  # A file run knows its edits, and does not poll.
         wake_at = min(wake_at, slot.device.tidy_own_at)

@@ -4,7 +4,7 @@ from state_schemas.codec import Decoder, encode
 from state_schemas.config import Forget, Listing
 from state_schemas.device import Device
 from state_schemas.own import ForDevice, Holding, Own
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER
 from udfs.config import holdings
 from udfs.config.in_force import InForce
 from udfs.custody import handovers_in, tenure_of
@@ -48,7 +48,7 @@ class OwnConfig:
                 own.listings = sorted([*own.listings, record], key=lambda one: (one.starts_at, one.order))
             elif isinstance(record, Forget):
                 own.forgotten.append(record.starts_at)
-        self._write(device, own, ALWAYS)
+        self._write(device, own, BEGINNING_OF_TIME)
 
     def upgrade(self, device_id: str, device: Device) -> None:
         """Upgrades a device stored in format 2. This cannot be a step in `upgrades`, because it needs the config."""
@@ -58,10 +58,10 @@ class OwnConfig:
             rows = (tenure_of(row) for row in own.listings if row.starts_at <= heard.newest_ts)
             heard.tenures = handovers_in(rows)
         holding = own.holdings.get(device_id) or Holding(device_id)
-        is_named = device_id in shared.catalog.people or shared.linked.may_hold(device_id, ALWAYS)
+        is_named = device_id in shared.catalog.people or shared.linked.may_hold(device_id, BEGINNING_OF_TIME)
         if not heard.tenures and (holding.places or holding.linked or is_named):
             own.stands_in = True
-            self._write(device, own, ALWAYS)
+            self._write(device, own, BEGINNING_OF_TIME)
 
     def tidy(self, device_id: str, device: Device, now: int) -> None:
         """Drops what no work from now on can ask for."""
@@ -84,7 +84,7 @@ class OwnConfig:
         if (handovers := handovers_in(map(tenure_of, old))) and not handovers[-1].person_id:
             own.taken_back_at = handovers[-1].since
         if not any(one.person_id and one.since < own.taken_back_at for one in device.heard.tenures[-1:]):
-            own.taken_back_at = ALWAYS
+            own.taken_back_at = BEGINNING_OF_TIME
         own.listings[: len(old)] = [listing for listing in old[-1:] if not listing.removed]
         own.forgotten = [at for at in own.forgotten if not is_gone(at)]
         needed = {listing.person_id for listing in own.listings}
@@ -115,7 +115,13 @@ class OwnConfig:
         return Own() if device.tidy_own_at == NEVER else _decode_own(self._pages[OWN_PAGE])
 
     def _write(self, device: Device, own: Own, tidy_at: int) -> None:
-        if own.holdings or own.listings or own.forgotten or own.stands_in or own.taken_back_at > ALWAYS:
+        if (
+            own.holdings
+            or own.listings
+            or own.forgotten
+            or own.stands_in
+            or own.taken_back_at > BEGINNING_OF_TIME
+        ):
             self._pages[OWN_PAGE], device.tidy_own_at = encode(own), tidy_at
         elif device.tidy_own_at < NEVER:
             del self._pages[OWN_PAGE]

@@ -6,7 +6,7 @@ from state_schemas.config import Fence, fence_id_in
 from state_schemas.journey import Mark
 from state_schemas.outputs import RuleEvent, StopEvent
 from state_schemas.sites import Voice
-from state_schemas.times import ALWAYS, NEVER, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, to_iso
 from udfs.device.context import Context
 from udfs.device.events import EventWriter
 from udfs.device.notices import POLL_MS, alerted_types, recipients, rule_outputs
@@ -118,7 +118,7 @@ class RuleWriter:
             person_id=mark.person_id,
             ts=to_iso(mark.ts),
             arrival=to_iso(mark.since),
-            sure_from=to_iso(mark.sure_from) if mark.sure_from > ALWAYS else None,
+            sure_from=to_iso(mark.sure_from) if mark.sure_from > BEGINNING_OF_TIME else None,
             sure_until=to_iso(mark.sure_until) if mark.sure_until < NEVER else None,
             lat=round(mark.lat, 7),
             lon=round(mark.lon, 7),

@@ -13,7 +13,7 @@ from state_schemas.fixes import Fix
 from state_schemas.own import ForDevice
 from state_schemas.record import replace
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.config.in_force import InForce
 from udfs.crossing.motion import silence_ms
 from udfs.device.context import Context
@@ -42,7 +42,7 @@ class Scheduler:
             DeviceLogic(self.context),
             ends_at,
             False,
-            ALWAYS,
+            BEGINNING_OF_TIME,
         )
 
     def turn_to(
@@ -215,7 +215,7 @@ class Scheduler:
         device = self.context.device
         return (
             device.heard.born_at < NEVER
-            or device.forgotten_at > ALWAYS
+            or device.forgotten_at > BEGINNING_OF_TIME
             or device.schedule.due < NEVER
             or len(device.schedule.forecasting) > 0
         )

@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 from state_schemas.device import Unheard
 from state_schemas.outputs import RuleSignal
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, DAY_MS, NEVER, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER, to_iso
 from udfs.device.context import Context
 from udfs.device.rule_events import RuleWriter
 from udfs.fences.catalog import REACH_BACK_MS
@@ -25,7 +25,7 @@ class Silences(Timed):
         device, catalog = self._context.device, self._context.catalog
         last_ts = at = device.heard.newest_ts
         is_signalled = len(device.silences) > 0 and device.silences[-1].until == NEVER
-        if last_ts == ALWAYS or (is_signalled and device.silences[-1].seq):
+        if last_ts == BEGINNING_OF_TIME or (is_signalled and device.silences[-1].seq):
             return NEVER
         while True:
             limit_ms = self._limit_ms(at)

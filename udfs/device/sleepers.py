@@ -10,7 +10,7 @@ from zlib import crc32
 
 from state_schemas.config import Box, Edit, Fence, Forget, Retune
 from state_schemas.device import Device, Nap
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.geometry.earth import boxes_around
 from udfs.history.revision import entries_of
 
@@ -82,7 +82,7 @@ class Sleepers:
             self._roused.update(self._by_wake_key.get(wake_key, ()))
 
     def next_due(self) -> int:
-        return ALWAYS if self._roused else self._slots[0] * SLOT_MS if self._slots else NEVER
+        return BEGINNING_OF_TIME if self._roused else self._slots[0] * SLOT_MS if self._slots else NEVER
 
     def woken(self, watermark: int) -> set[str]:
         """The devices to wake. The caller must `remove` each of them, and may then add it again."""

@@ -8,7 +8,7 @@ from state_schemas.crossing import Clearing
 from state_schemas.fixes import Fix
 from state_schemas.own import Tenure
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER
 from udfs.fences.grid import Grid
 from udfs.fences.timeline import Timeline, next_among
 from udfs.fences.versions import Version, Versions
@@ -41,7 +41,7 @@ class Catalog:
         self._grid = Grid()
         self._edits: list[int] = []
         self._settings = Timeline(_USUAL)
-        self._latest, self._latest_since, self._has_dwells = _USUAL.settings, ALWAYS, False
+        self._latest, self._latest_since, self._has_dwells = _USUAL.settings, BEGINNING_OF_TIME, False
         self._has_speed_limits = self._has_most_inside = False
         self.accuracy_limited: set[str] = set()
         self.people: set[str] = set()
@@ -60,7 +60,7 @@ class Catalog:
             self._has_dwells |= record.overrides.get("dwell_s") is not None
             self._has_speed_limits |= record.terms.speed_limit_kmh is not None
             self._has_most_inside |= record.terms.max_inside is not None
-        elif record.starts_at > ALWAYS and record.settings == self.settings_at(record.starts_at):
+        elif record.starts_at > BEGINNING_OF_TIME and record.settings == self.settings_at(record.starts_at):
             return False
         else:
             self._settings.add(record)
@@ -149,7 +149,7 @@ class Catalog:
 
     def reshaped_at(self, fence_id: str, time: int) -> int:
         since = self._versions[fence_id].reshaped_at(time)
-        return since if since > time - RECENT_MS else ALWAYS
+        return since if since > time - RECENT_MS else BEGINNING_OF_TIME
 
     def retuned_at(self, time: int) -> int:
         return self._settings.at(time).starts_at

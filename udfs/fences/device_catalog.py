@@ -6,7 +6,7 @@ from state_schemas.config import Fence, Listing
 from state_schemas.fixes import Fix
 from state_schemas.own import Tenure
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from udfs.custody import Custody, handovers_in, tenure_of
 from udfs.fences.catalog import Catalog
 from udfs.fences.timeline import count_by, next_among
@@ -23,14 +23,14 @@ class DeviceCatalog(Catalog):
         places: Iterable[Fence],
         listings: Iterable[Listing],
         stands_in: bool = False,
-        taken_back_at: int = ALWAYS,
+        taken_back_at: int = BEGINNING_OF_TIME,
     ) -> None:
         self._shared, self._stands_in = shared, stands_in
         super().__init__(places)
         self._listings = sorted(listings, key=lambda listing: (listing.starts_at, listing.order))
         self._listed_at = [listing.starts_at for listing in self._listings]
         self.handovers = handovers_in(map(tenure_of, self._listings))
-        if taken_back_at > ALWAYS:
+        if taken_back_at > BEGINNING_OF_TIME:
             self.handovers.insert(0, Tenure(taken_back_at, None))
 
     def person_for(self, device_id: str, fix: Fix, time: int) -> str | None:

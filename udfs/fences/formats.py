@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from state_schemas.release import FIRST_VERSION, Release
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from udfs.fences.errors import SettingError, quoted
 from udfs.fences.properties import SETTINGS, TERMS
 
@@ -39,7 +39,11 @@ class Formats:
         self._unread_until, ran = 0, False
         for offset, release in releases:
             self._since.append((offset, _OF_RELEASE.get(release.version, FORMAT)))
-            ran |= (release.decides_from, release.earlier_until, release.savepoint) != (ALWAYS, ALWAYS, None)
+            ran |= (release.decides_from, release.earlier_until, release.savepoint) != (
+                BEGINNING_OF_TIME,
+                BEGINNING_OF_TIME,
+                None,
+            )
             if not ran:
                 self._unread_until = offset
 

@@ -10,7 +10,7 @@ from shapely.errors import GEOSException
 from state_schemas.config import NO_TERMS, Box, Fence, Part, Terms
 from state_schemas.record import replace
 from state_schemas.settings import Rules
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from udfs.fences.drawing import Drawing
 from udfs.fences.errors import FenceError, SettingError, quoted
 from udfs.fences.properties import (
@@ -95,7 +95,7 @@ def parse_fence(
     fence = Fence(
         id=fence_id,
         version="",
-        starts_at=settings.get("effective_at", ALWAYS),
+        starts_at=settings.get("effective_at", BEGINNING_OF_TIME),
         parts=parts,
         boxes=boxes,
         overrides=overrides,
@@ -191,7 +191,9 @@ def group_places(features: Sequence[Any]) -> list[tuple[str, list[int]]]:
             settings, _ = split(_properties_of(feature))
             owner = text_of(settings.get("owner"))
             start = (
-                checked("effective_at", settings["effective_at"]) if "effective_at" in settings else ALWAYS
+                checked("effective_at", settings["effective_at"])
+                if "effective_at" in settings
+                else BEGINNING_OF_TIME
             )
         except FenceError:
             start = f"unreadable at {place}"

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from state_schemas.config import Fence, Listing
 from state_schemas.fixes import Fix
 from state_schemas.settings import Rules
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.fences.hours import hours_of
 from udfs.fences.parse import rules_of
 from udfs.fences.timeline import count_by, next_among
@@ -99,7 +99,7 @@ class Versions:
     def reshaped_at(self, time: int) -> int:
         """Since when the line has lain where it does at `time`."""
         place = count_by(self._reshapes, time)
-        return self._reshapes[place - 1] if place else ALWAYS
+        return self._reshapes[place - 1] if place else BEGINNING_OF_TIME
 
     def next_start(self, after: int) -> int:
         return next_among(self._starts, after)

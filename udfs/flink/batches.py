@@ -8,7 +8,7 @@ from mypy_extensions import mypyc_attr
 
 from state_schemas.codec import encode
 from state_schemas.people import Item
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.device.addressed import Addressed
 from udfs.flink.orders import Orders
 
@@ -31,7 +31,10 @@ class Batch:
     ) -> None:
         """All that came between the watermark `before` and this one. A checkpoint follows if `is_snapshot`."""
         self.shared, self.records, self.fired = shared, records, fired
-        self.before, self.watermark = min(max(before, ALWAYS), NEVER), min(max(watermark, ALWAYS), NEVER)
+        self.before, self.watermark = (
+            min(max(before, BEGINNING_OF_TIME), NEVER),
+            min(max(watermark, BEGINNING_OF_TIME), NEVER),
+        )
         self.is_snapshot = is_snapshot
 
 

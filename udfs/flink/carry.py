@@ -8,12 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from udfs.flink.orders import Orders
-from udfs.storage.carried import Carried, State
+from udfs.storage.carried import CarriedState, State
 
 
 class Carry:
     def __init__(self, path: Path, stage: str, cells: int, orders: Orders) -> None:
-        self.carried, self._stage, self._cells, self._orders = Carried(path), stage, cells, orders
+        self.carried, self._stage, self._cells, self._orders = CarriedState(path), stage, cells, orders
         self._seen: set[str] = set()
         self._is_first_run = not self.carried.has_any(stage)
 

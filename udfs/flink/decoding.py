@@ -13,7 +13,7 @@ from state_schemas.config_lines import config_in
 from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
 from state_schemas.own import Claim, ForOwner
-from state_schemas.times import ALWAYS
+from state_schemas.times import BEGINNING_OF_TIME
 from udfs.admission.messages import decode_message
 from udfs.config.messages import BREAKER_KEY, at_offset, breaker_signal, decode_config
 from udfs.device.addressed import StageName, addressed_of
@@ -22,7 +22,7 @@ from udfs.fences.formats import Formats
 from udfs.flink.batches import Batch, Worker
 from udfs.flink.metrics import Counters
 from udfs.people.owner import CLAIM_EVERY_MS, for_owners, is_broadcast
-from udfs.storage.carried import Carried
+from udfs.storage.carried import CarriedState
 
 KNOWN, WAKE = b"known: ", b"wake!"
 _MOST_CLAIMS = 300_000
@@ -85,7 +85,7 @@ class ConfigInput(Worker):
     """Routes config records to the operators that need them. Each record passes here once, whereas every TRACK subtask
     sees a broadcast one."""
 
-    def distribute(self, records: Iterable[Config | Keyed], begins_at: int = ALWAYS) -> None:
+    def distribute(self, records: Iterable[Config | Keyed], begins_at: int = BEGINNING_OF_TIME) -> None:
         by_owner: dict[str, list[ForOwner]] = {}
         for record in records:
             if is_broadcast(record):
@@ -148,7 +148,7 @@ class DecodeConfig(ConfigInput):
             yield
 
     def _wake(self, path: Path) -> None:
-        with closing(Carried(path)) as carried:
+        with closing(CarriedState(path)) as carried:
             for stage in get_args(StageName):
                 idle = [(key, encode([])) for key in carried.keys_of(stage)]
                 for key, items in [*idle, *carried.take_later(stage, self._ends_at)]:

@@ -11,7 +11,7 @@ from state_schemas.device import Device
 from state_schemas.fixes import Fix, as_entry, as_log, from_log
 from state_schemas.history import Chapter, Filed, Opening
 from state_schemas.ledger import Issued
-from state_schemas.times import ALWAYS, DAY_MS
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS
 from udfs.fences.catalog import REACH_BACK_MS
 from udfs.history.page_file import JOURNAL_PAGE, RING_PAGE, new_page
 from udfs.history.subject import Subject
@@ -74,7 +74,7 @@ class Chapters:
         Old fence versions are dropped in time, and judging a chapter again needs those from its beginning.
         """
         starts_after = self.device.history.chapter.starts_after
-        return (self.device.heard.born_at if starts_after == ALWAYS else starts_after) + DAY_MS
+        return (self.device.heard.born_at if starts_after == BEGINNING_OF_TIME else starts_after) + DAY_MS
 
     def close_if_full(self) -> None:
         """Call this only right after a fix: the next chapter opens with the state as it is."""
@@ -134,7 +134,7 @@ class Chapters:
         return (
             not history.chapter.count
             and not history.has_ring
-            and history.journal_until == ALWAYS
+            and history.journal_until == BEGINNING_OF_TIME
             and (self.device.track.decided_until <= history.chapter.starts_after)
         )
 
@@ -159,10 +159,10 @@ class Chapters:
         while ring and (size_bytes > RING_BYTES or ring[0].ends_at < too_old):
             oldest = ring.pop(0)
             size_bytes -= oldest.size_bytes
-            if ALWAYS < history.journal_until < too_old:
+            if BEGINNING_OF_TIME < history.journal_until < too_old:
                 self._trim_journal(self._index(JOURNAL_PAGE))
             needed_as_hole = oldest.has_entries or not history.journal_ends_in_hole
-            if not (oldest.has_gap or (history.journal_until > ALWAYS and needed_as_hole)):
+            if not (oldest.has_gap or (history.journal_until > BEGINNING_OF_TIME and needed_as_hole)):
                 self._drop([oldest])
                 continue
             if not oldest.has_gap:
@@ -197,7 +197,7 @@ class Chapters:
 
     def _exists(self, index: int) -> bool:
         history = self.device.history
-        return history.has_ring if index == RING_PAGE else history.journal_until > ALWAYS
+        return history.has_ring if index == RING_PAGE else history.journal_until > BEGINNING_OF_TIME
 
     def _index(self, index: int) -> list[Filed]:
         return _decode_index(self.pages[index]) if self._exists(index) else []
@@ -212,6 +212,6 @@ class Chapters:
             history.has_ring = bool(chapters)
         else:
             history.journal_until = max(
-                (filed.ends_at for filed in chapters if filed.has_gap), default=ALWAYS
+                (filed.ends_at for filed in chapters if filed.has_gap), default=BEGINNING_OF_TIME
             )
             history.journal_ends_in_hole = bool(chapters) and not chapters[-1].has_gap

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from state_schemas.crossing import Finding
 from state_schemas.ledger import Issued, OpenVisit
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 
 CLOSE_ENOUGH_MS = 1000
 
@@ -47,7 +47,7 @@ def match(old: list[Issued], new: list[Issued], keeps: Keeps) -> None:
 
     Both lists are for one fence, and are in order.
     """
-    place, enter, before, kept_before = 0, None, ALWAYS, False
+    place, enter, before, kept_before = 0, None, BEGINNING_OF_TIME, False
     for number, entry in enumerate(new):
         finding = entry.finding
         after = new[number + 1].ts if number + 1 < len(new) else NEVER

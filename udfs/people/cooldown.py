@@ -16,7 +16,7 @@ from state_schemas.codec import Decoder, encode
 from state_schemas.config import Forget, Kind, Pause, owner_in
 from state_schemas.outputs import Alert
 from state_schemas.people import Consent, Cooldowns, Notice, PageIndex, Topic
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.device.notices import DEVICE_FORGOTTEN
 from udfs.fences.catalog import KEPT_MS
 from udfs.people import topic
@@ -54,7 +54,7 @@ class Cooldown(Logic):
                 own.wanted.append((at, kind))
 
     def is_empty(self) -> bool:
-        return self._map.first() is None and self.state.paused_until == ALWAYS
+        return self._map.first() is None and self.state.paused_until == BEGINNING_OF_TIME
 
     def save(self) -> object:
         self._map.save()
@@ -89,7 +89,7 @@ class Cooldown(Logic):
 
     def expire(self, now: int) -> Iterator[Alert]:
         if self._pause_kept_until() <= now:
-            self.state.paused_until = ALWAYS
+            self.state.paused_until = BEGINNING_OF_TIME
         else:
             with self._topic(self._next_due()[1]) as own:
                 yield from topic.expire(own, now)
@@ -103,7 +103,7 @@ class Cooldown(Logic):
     def _pause_kept_until(self) -> int:
         """A pause that has ended is kept for as long as a backlog may bring events of its time."""
         until = self.state.paused_until
-        return until + KEPT_MS if ALWAYS < until < NEVER else NEVER
+        return until + KEPT_MS if BEGINNING_OF_TIME < until < NEVER else NEVER
 
     def _restrict(self, is_concerned: Callable[[str], bool], may_be_told: Callable[[str], bool]) -> None:
         for name in filter(is_concerned, self._names_of("person")):
@@ -115,7 +115,7 @@ class Cooldown(Logic):
             with self._topic(name) as own:
                 own.sent, own.untold = [], []
         if kind == "person":
-            self.state.paused_until = ALWAYS
+            self.state.paused_until = BEGINNING_OF_TIME
             for key in [key for key in self._map.all_keys() if key.startswith(_MAY_TELL)]:
                 self._map.remove(key)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from state_schemas.codec import Decoder
 from state_schemas.config import Forget, Link, Pause
 from state_schemas.people import Carried, PageIndex, Person, Position, Sighting
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.device.addressed import Addressed, pair_key
 from udfs.geometry.earth import distance_m
 from udfs.people.friends import Friends
@@ -49,7 +49,7 @@ def _is_long_leg(start: Position, end: Position) -> bool:
 def _gives_way_at(carrier: Carried) -> int:
     """The time after which a move by another device makes that device the carrier."""
     position = carrier.position
-    due = position.ts + round(_MISSED_LEGS * carrier.leg_ms) if carrier.leg_ms else ALWAYS
+    due = position.ts + round(_MISSED_LEGS * carrier.leg_ms) if carrier.leg_ms else BEGINNING_OF_TIME
     return max(min(carrier.moved_ts + _STILL_MS, position.ts + _QUIET_MS), min(due, position.expires_at))
 
 
@@ -79,7 +79,7 @@ class Fusion(Logic):
             yield from self.expire(now)
             if item.expires_at == item.at:
                 for friend_id in self._friends.ids():
-                    yield self._sighting(friend_id, now, ALWAYS, forgotten=True)
+                    yield self._sighting(friend_id, now, BEGINNING_OF_TIME, forgotten=True)
         elif isinstance(item, Pause):
             person.paused = item.paused
             yield from self.expire(now)
@@ -176,7 +176,7 @@ class Fusion(Logic):
         fresh = [device for _, device in sorted(person.devices.items()) if device.position.expires_at > now]
         carrier = person.devices.get(person.carrier or "")
         mover = max(fresh, key=lambda device: (device.moved_ts, -device.position.sigma_m), default=None)
-        if carrier and carrier.moved_ts == ALWAYS and carrier.position.expires_at <= now:
+        if carrier and carrier.moved_ts == BEGINNING_OF_TIME and carrier.position.expires_at <= now:
             carrier = None
         if mover and (not carrier or mover.moved_ts > _gives_way_at(carrier)):
             carrier = mover

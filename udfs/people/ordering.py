@@ -10,7 +10,7 @@ from state_schemas.codec import Decoder, encode
 from state_schemas.config import Forget, Link
 from state_schemas.people import Consent, Inbox, Item, Notice, Position, Sighting
 from state_schemas.sites import Approach, Count, Progress
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.device.addressed import StageName
 from udfs.people.set_aside import set_aside
 from udfs.storage.keyed import KeyedOperator, Resident
@@ -91,7 +91,7 @@ class Ordered(Resident):
         self._waiting: list[Item] = []
         self._logic: Logic | None = None
         """The decoded logic, if any. While it is set, `_inbox.state` may be out of date."""
-        self._now, self._due, self._is_stalled = ALWAYS, NEVER, False
+        self._now, self._due, self._is_stalled = BEGINNING_OF_TIME, NEVER, False
 
     def load(self, is_first: bool) -> None:
         stored = self._stage.store.cell(self.key, 0)
@@ -119,7 +119,7 @@ class Ordered(Resident):
     def take(self, record: bytes) -> int:
         """A record with no items only wakes the key."""
         items = _decode_items(record)
-        due = NEVER if items else ALWAYS
+        due = NEVER if items else BEGINNING_OF_TIME
         for item in items:
             due = min(due, time_of(item))
         self._waiting.extend(items)

@@ -11,7 +11,7 @@ from state_schemas.config import Appointment, Config, Fence, Forget, Keyed, Link
 from state_schemas.fixes import Delivery
 from state_schemas.outputs import Rejected
 from state_schemas.own import Claim, Expected, ForDevice, ForOwner, Holding, Owner
-from state_schemas.times import ALWAYS, DAY_MS, NEVER, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER, to_iso
 from udfs.config import holdings
 from udfs.custody import NAMED_FOR_MS, subject_of
 from udfs.fences.catalog import KEPT_MS, RECENT_MS
@@ -29,7 +29,7 @@ def is_broadcast(record: Config | Keyed) -> bool:
     return not (isinstance(record, Keyed) or (isinstance(record, Fence) and record.owner))
 
 
-def for_owners(record: Config | Keyed, begins_at: int = ALWAYS) -> Iterator[tuple[str, ForOwner]]:
+def for_owners(record: Config | Keyed, begins_at: int = BEGINNING_OF_TIME) -> Iterator[tuple[str, ForOwner]]:
     """What OWNER must have of a config record, by key. Nobody is expected anywhere before `begins_at`."""
     match record:
         case Fence():
@@ -65,7 +65,9 @@ def take(owner: Owner, records: Iterable[ForOwner]) -> list[Delivery | Rejected]
 
     for record in records:
         if isinstance(record, Claim):
-            owner.claims[record.device_id] = max(record.at, owner.claims.get(record.device_id, ALWAYS))
+            owner.claims[record.device_id] = max(
+                record.at, owner.claims.get(record.device_id, BEGINNING_OF_TIME)
+            )
             if record.lasts:
                 owner.lasting.add(record.device_id)
             send(record.device_id, holding)
@@ -139,6 +141,6 @@ def _too_many(place: Fence) -> Rejected:
         reason="bad_fence",
         detail=f"fence {place.id!r}: {place.owner!r} has {MAX_PLACES:,} private places, which is the limit",
         origin="config",
-        issued_at=to_iso(place.starts_at) if place.starts_at > ALWAYS else None,
+        issued_at=to_iso(place.starts_at) if place.starts_at > BEGINNING_OF_TIME else None,
         record="",
     )

@@ -3,7 +3,7 @@
 from state_schemas.codec import FORMAT, Decoder, encode
 from state_schemas.config import Forget
 from state_schemas.own import Claim, ForOwner, Holding, Owner
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.custody import device_digest
 from udfs.device.frames import FRAME
 from udfs.people import owner as rules
@@ -22,7 +22,7 @@ class Owners(KeyedOperator):
     def __init__(self, store: Store, shared: list[bytes], ends_at: int) -> None:
         super().__init__(store, ends_at)
         self._forgets = dict([_decode_digest(one) for one in shared])
-        self._pruned_at = ALWAYS
+        self._pruned_at = BEGINNING_OF_TIME
 
     def resident_for(self, key: str) -> Resident:
         return _Owning(key, self)
@@ -39,7 +39,11 @@ class Owners(KeyedOperator):
         self.store.set_shared(digest, encode((digest, forget.starts_at)))
 
     def forgotten_at(self, device_id: str) -> int:
-        return self._forgets.get(device_digest(device_id), ALWAYS) if self._forgets else ALWAYS
+        return (
+            self._forgets.get(device_digest(device_id), BEGINNING_OF_TIME)
+            if self._forgets
+            else BEGINNING_OF_TIME
+        )
 
 
 class _Owning(Resident):
@@ -59,7 +63,7 @@ class _Owning(Resident):
             self._records += _decode_records(record)
         else:
             self._records.append(Claim(record[FRAME.size :].decode(), FRAME.unpack_from(record)[0]))
-        return ALWAYS
+        return BEGINNING_OF_TIME
 
     def advance(self, watermark: int, careful: bool) -> list[object]:
         products, self._records = rules.take(self._owner, self._records), []

@@ -7,7 +7,7 @@ import msgspec
 
 from state_schemas.outputs import Rejected
 from state_schemas.people import Item, Notice, Position
-from state_schemas.times import ALWAYS, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, to_iso
 from udfs.device.addressed import StageName
 from udfs.naming import INTERNAL_ERROR
 
@@ -23,6 +23,6 @@ def set_aside(error: Exception, stage: StageName, key: str, item: Item | None, n
         detail=f"{type(error).__name__} in {stage}, at {Path(where.filename).name}:{where.lineno}",
         origin=stage,
         device_id=item.device_id if isinstance(item, Position) else None,
-        issued_at=to_iso(now) if now > ALWAYS else None,
+        issued_at=to_iso(now) if now > BEGINNING_OF_TIME else None,
         record=msgspec.json.encode(record).decode(),
     )

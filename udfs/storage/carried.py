@@ -16,7 +16,7 @@ State = tuple[list[bytes | None], dict[int, bytes]]
 _decode_state = Decoder[State](State)
 
 
-class Carried:
+class CarriedState:
     """The state that is carried between runs.
 
     A run works on a copy, which is kept only if the run succeeds. So the database does not have to survive a crash.

@@ -9,7 +9,7 @@ from collections import deque
 from heapq import heappop, heappush
 from time import monotonic
 
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from udfs.storage.pages import Draft, StoredPages, is_logic_fault
 from udfs.storage.store import Store
 
@@ -68,7 +68,7 @@ class KeyedOperator:
 
     def __init__(self, store: Store, ends_at: int) -> None:
         """`ends_at` is where a file's input ends, and NEVER for a live job."""
-        self.store, self.ends_at, self.watermark = store, ends_at, ALWAYS
+        self.store, self.ends_at, self.watermark = store, ends_at, BEGINNING_OF_TIME
         self.outputs: list[tuple[str, list[object]]] = []
         """By key. Whoever calls `run` empties it."""
         self.changes = 0
@@ -115,7 +115,7 @@ class KeyedOperator:
         self._mark_changed(resident)
 
     def wake(self, key: str) -> None:
-        self._plan(self._resident(key), ALWAYS)
+        self._plan(self._resident(key), BEGINNING_OF_TIME)
 
     def pass_time(self, watermark: int) -> None:
         self.watermark = watermark
@@ -182,7 +182,7 @@ class KeyedOperator:
 
     def next_due(self) -> int:
         """The earliest watermark at which there may be work, unless a record arrives or a timer fires first."""
-        return ALWAYS if self._changed else self._slots[0] << _SLOT_BITS if self._slots else NEVER
+        return BEGINNING_OF_TIME if self._changed else self._slots[0] << _SLOT_BITS if self._slots else NEVER
 
     def _resident(self, key: str) -> Resident:
         resident = self._residents.get(key)

@@ -43,7 +43,7 @@ final class Dealer implements SplitEnumerator<Split, KafkaSourceEnumState> {
     private final SplitEnumeratorContext<Split> context;
     private final String topic;
     private final Map<Integer, Long> starts;
-    private final Map<Integer, Set<Integer>> hands = new TreeMap<>();
+    private final Map<Integer, Set<Integer>> partitionsOf = new TreeMap<>();
     private int seen, dealt;
 
     /** A partition that is not in {@code starts} is read from offset 0. */
@@ -55,30 +55,30 @@ final class Dealer implements SplitEnumerator<Split, KafkaSourceEnumState> {
 
     @Override
     public void handleSourceEvent(int reader, SourceEvent event) {
-        hands.putIfAbsent(reader, ((Seen) event).held);
+        partitionsOf.putIfAbsent(reader, ((Seen) event).held);
         seen = Math.max(seen, ((Seen) event).partitions);
         int readers = context.currentParallelism();
-        if (seen > dealt && hands.size() == readers && context.registeredReaders().size() == readers) {
+        if (seen > dealt && partitionsOf.size() == readers && context.registeredReaders().size() == readers) {
             deal();
         }
     }
 
     private void deal() {
         Set<Integer> held = new HashSet<>();
-        hands.values().forEach(held::addAll);
+        partitionsOf.values().forEach(held::addAll);
         for (int partition = 0; partition < seen; partition++) {
             if (!held.contains(partition)) {
                 // A reader that the first deal left empty is idle. Time would not wait for what it read.
-                int reader = hands.keySet().stream()
-                        .filter(one -> dealt == 0 || !hands.get(one).isEmpty())
-                        .min(Comparator.comparingInt(one -> hands.get(one).size()))
+                int reader = partitionsOf.keySet().stream()
+                        .filter(one -> dealt == 0 || !partitionsOf.get(one).isEmpty())
+                        .min(Comparator.comparingInt(one -> partitionsOf.get(one).size()))
                         .orElseThrow();
-                hands.get(reader).add(partition);
+                partitionsOf.get(reader).add(partition);
                 context.assignSplit(unread(partition), reader);
             }
         }
         dealt = seen;
-        hands.keySet().forEach(reader -> context.sendEventToSourceReader(reader, new Dealt(dealt)));
+        partitionsOf.keySet().forEach(reader -> context.sendEventToSourceReader(reader, new Dealt(dealt)));
     }
 
     private Split unread(int partition) {
@@ -88,14 +88,14 @@ final class Dealer implements SplitEnumerator<Split, KafkaSourceEnumState> {
     /** Readers feed one keyed operator, so they restart together, and each says again what it holds. */
     @Override
     public void addSplitsBack(List<Split> splits, int reader) {
-        hands.remove(reader);
+        partitionsOf.remove(reader);
         seen = dealt = 0;
     }
 
     @Override
     public KafkaSourceEnumState snapshotState(long checkpointId) {
         List<KafkaPartitionSplit> assigned = new ArrayList<>(), waiting = new ArrayList<>();
-        hands.values().forEach(hand -> hand.forEach(partition -> assigned.add(unread(partition))));
+        partitionsOf.values().forEach(held -> held.forEach(partition -> assigned.add(unread(partition))));
         starts.keySet().stream().filter(partition -> partition >= dealt).forEach(one -> waiting.add(unread(one)));
         return new KafkaSourceEnumState(assigned, waiting, true);
     }

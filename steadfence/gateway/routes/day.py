@@ -10,7 +10,7 @@ from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, create_model
 
-from state_schemas.times import ALWAYS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, NEVER
 from steadfence.gateway.access import AsReaderOrPerson, require_person
 from steadfence.gateway.context import TheGateway
 from steadfence.gateway.problems import Refusal
@@ -55,7 +55,9 @@ def _listing(sort: Sort) -> Callable[..., Response]:
         accept: Annotated[str, Header(include_in_schema=False)] = "",
     ) -> Response:
         zone = zone_given(tz)
-        period = Period(moment_given("from", since, zone, ALWAYS), moment_given("to", until, zone, NEVER))
+        period = Period(
+            moment_given("from", since, zone, BEGINNING_OF_TIME), moment_given("to", until, zone, NEVER)
+        )
         days = days_of(gateway.database, sort, _names(grant, device, person, fence), period, after, now_ms())
         if format == "csv" or "text/csv" in accept:
             attachment = {"Content-Disposition": f'attachment; filename="{sort.name}.csv"'}

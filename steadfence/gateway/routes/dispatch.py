@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from msgspec.structs import fields
 from pydantic import BaseModel, Field, create_model
 
-from state_schemas.times import ALWAYS, DAY_MS, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, to_iso
 from steadfence.gateway.access import AsReader
 from steadfence.gateway.context import TheGateway
 from steadfence.gateway.problems import Refusal
@@ -93,7 +93,7 @@ def day(
 ) -> Response:
     """The stops, trips and visits that reach into a day, whole and in order."""
     period, now = _period(start, end, tz), now_ms()
-    asked = Asked({"device_id": id}, ALWAYS, period.end, reaching=period.start)
+    asked = Asked({"device_id": id}, BEGINNING_OF_TIME, period.end, reaching=period.start)
     with gateway.database.reading() as view:
         visits = first_visits(view, asked, _MOST_VISITS + 1, now, recent_settings(view, now))
         parts = [

@@ -30,6 +30,7 @@ from steadfence.gateway.view.follower import now_ms
 from steadfence.gateway.view.schedules import schedule_of
 from steadfence.readers.fence_formats.geojson import features_in
 from steadfence.readers.fences import FenceFile, fences_among
+from steadfence.wording import name_in
 from udfs.fences.errors import quoted
 from udfs.people.owner import MAX_PLACES
 
@@ -260,8 +261,7 @@ def _properties(feature: object) -> dict[str, Any]:
 
 
 def _names(parts: list[dict[str, Any]]) -> list[str]:
-    named = (value for part in parts for key, value in part["properties"].items() if key.lower() == "name")
-    return [parts[0]["id"], *map(str, named)]
+    return [parts[0]["id"], *filter(None, (name_in(part["properties"]) for part in parts))]
 
 
 def _geojson(value: object) -> Response:

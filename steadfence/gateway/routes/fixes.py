@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from state_schemas.times import ALWAYS, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, from_iso
 from steadfence.gateway.access import grant_of, query_of
 from steadfence.gateway.bodies import body_of, takes
 from steadfence.gateway.context import Gateway
@@ -159,7 +159,10 @@ def _sender_of(request: Request, via: Literal["api", "app"] = "app") -> Sender |
     grant = grant_of(request, "fleet", "device", "person")
     if grant.scope == "device":
         return Sender(
-            grant.subject, grant.person_id, from_iso(grant.made_at) if grant.made_at else ALWAYS, via
+            grant.subject,
+            grant.person_id,
+            from_iso(grant.made_at) if grant.made_at else BEGINNING_OF_TIME,
+            via,
         )
     return Sender(None, grant.subject, via=via) if grant.scope == "person" else None
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from job.kafka.reading import latest_offsets
-from state_schemas.times import ALWAYS, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, to_iso
 from steadfence.gateway.access import AsAdmin
 from steadfence.gateway.bodies import id_in, model_in, takes
 from steadfence.gateway.commands import Failed, output_of, while_wanted
@@ -65,7 +65,7 @@ async def rejudge(request: Request, grant: AsAdmin, gateway: TheGateway) -> Resp
     """Judges the kept fixes again with today's fences, and says what would change. With `apply`, it does change."""
     scope = await model_in(request, Scope)
     options = [
-        f"--since={to_iso(moment_given('since', scope.since, zone_given(scope.tz), ALWAYS))}",
+        f"--since={to_iso(moment_given('since', scope.since, zone_given(scope.tz), BEGINNING_OF_TIME))}",
         "--json",
     ]
     options += [f"--fence={id_in('fences', one)}" for one in scope.fences]

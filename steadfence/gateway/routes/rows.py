@@ -12,7 +12,7 @@ from state_schemas.codec import Decoder
 from state_schemas.config import LEAD_MS, Invitation, Link, Listing, Row
 from state_schemas.outputs import Rejected
 from state_schemas.record import replace
-from state_schemas.times import ALWAYS, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, to_iso
 from steadfence.editing.consent import agreed
 from steadfence.editing.fleet import Fleet
 from steadfence.editing.row_edits import (
@@ -327,7 +327,7 @@ async def _record(request: Request, kind: str, names: dict[str, str]) -> Any:
         raise Refusal(400, record.reason, f"Nothing was written: {record.detail}.")
     if getattr(record, "removed", False):
         raise Refusal(400, "bad_request", "To remove it, use DELETE.")
-    return replace(record, starts_at=ALWAYS)
+    return replace(record, starts_at=BEGINNING_OF_TIME)
 
 
 async def _enact(gateway: Gateway, plan: RowPlan, record: Row) -> Edited:
@@ -351,7 +351,7 @@ def _standing(gateway: Gateway, rows: str, *names: str) -> Standing:
     gateway.editor.require_view()
     standing = Standing([])
     for (record,) in gateway.database.rows(f"SELECT record FROM {rows}", names):
-        standing.add(replace(_decode(record), starts_at=ALWAYS, order=0))
+        standing.add(replace(_decode(record), starts_at=BEGINNING_OF_TIME, order=0))
     return standing
 
 

@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, create_model
 
 from job.errors import UserError
-from state_schemas.times import ALWAYS, NEVER, from_iso, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, from_iso, to_iso
 from steadfence.gateway.access import AsReaderOrPerson, require_person
 from steadfence.gateway.commands import Failed, output_of, while_wanted
 from steadfence.gateway.context import Gateway, TheGateway
@@ -92,7 +92,7 @@ def visits(
     zone = zone_given(tz)
     asked = Asked(
         filters,
-        moment_given("from", since, zone, ALWAYS),
+        moment_given("from", since, zone, BEGINNING_OF_TIME),
         moment_given("to", until, zone, NEVER),
         order == "newest",
         _reader(grant),

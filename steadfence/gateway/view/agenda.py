@@ -8,7 +8,7 @@ from state_schemas.codec import Decoder
 from state_schemas.config import Appointment
 from state_schemas.outputs import Forecast
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, DAY_MS, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, to_iso
 from steadfence.gateway.view.database import Connection
 from steadfence.gateway.view.visits import Asked, first_visits, recent_settings
 from steadfence.tables.period import Period
@@ -39,7 +39,7 @@ def agenda_of(view: Connection, period: Period, now: int) -> list[dict[str, Any]
 
 def _entry(view: Connection, one: Appointment, now: int, settings: list[Settings]) -> dict[str, Any]:
     names = {"device_id": one.device_id, "fence_id": one.fence_id}
-    asked = Asked(names, ALWAYS, one.due_at + DAY_MS, reaching=one.opens_at)
+    asked = Asked(names, BEGINNING_OF_TIME, one.due_at + DAY_MS, reaching=one.opens_at)
     # A device that is there early may yet leave before the window opens. An estimate is no arrival.
     visits = first_visits(view, asked, 1, now, settings) if one.opens_at <= now else []
     visit = next((visit for visit in visits if not (visit.enter and visit.enter.provisional)), None)

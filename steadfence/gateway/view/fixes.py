@@ -6,7 +6,7 @@ import msgspec
 
 from state_schemas.fixes import Delivery, Fix
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, to_iso
 from steadfence.gateway.view.custody import custody_of, note_holder, save_heard
 from steadfence.gateway.view.database import Connection
 from steadfence.gateway.view.forgotten import erase_unstamped, forgotten_at
@@ -31,7 +31,7 @@ def _take(view: Connection, device_id: str, fixes: list[Fix], logged_at: int) ->
     known = view.execute(
         "SELECT ts, received_at FROM devices WHERE device_id = ? AND ts NOT NULL", [device_id]
     ).fetchone()
-    newest_ts, heard = known[0] if known else ALWAYS, list(map(copy, custody.heard))
+    newest_ts, heard = known[0] if known else BEGINNING_OF_TIME, list(map(copy, custody.heard))
     for fix in sorted(fixes, key=lambda fix: fix.ts):
         if (ts := min(fix.ts, logged_at)) >= gone_at and fix.ts <= logged_at + _MOST_AHEAD_MS:
             fix.person_id = custody.hear(fix, newest_ts)
@@ -46,7 +46,7 @@ def _take(view: Connection, device_id: str, fixes: list[Fix], logged_at: int) ->
         ],
     )
     # A position that was dated after its own receipt gives way to any from after that receipt.
-    placed_at = min(known) if known else ALWAYS
+    placed_at = min(known) if known else BEGINNING_OF_TIME
     newest = max((fix for fix in usable if fix.ts > placed_at), key=lambda fix: fix.ts, default=None)
     if newest:
         view.execute(

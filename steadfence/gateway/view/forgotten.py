@@ -8,7 +8,7 @@ import msgspec
 
 from state_schemas.config import Forget
 from state_schemas.own import Tenure
-from state_schemas.times import ALWAYS, to_iso
+from state_schemas.times import BEGINNING_OF_TIME, to_iso
 from steadfence.erased import nameless_exit
 from steadfence.gateway.view.custody import add_listed, by_digest, custody_of, note_holder
 from steadfence.gateway.view.database import Connection
@@ -30,12 +30,12 @@ _OF_A_DEVICE = {
 def forgotten_at(view: Connection, device_id: str | None, *people: str | None) -> int:
     """The latest time at which one of them was."""
     if not view.execute("SELECT 1 FROM forgotten").fetchone():
-        return ALWAYS
+        return BEGINNING_OF_TIME
     subjects = [("device", device_id), *(("person", name) for name in people if name)]
     found = (
         view.execute("SELECT at FROM forgotten WHERE kind = ? AND id = ?", one).fetchone() for one in subjects
     )
-    return max((int(row[0]) for row in found if row), default=ALWAYS)
+    return max((int(row[0]) for row in found if row), default=BEGINNING_OF_TIME)
 
 
 def is_noted(view: Connection, kind: str, name: str | None) -> bool:
@@ -96,20 +96,20 @@ def erase_unstamped(view: Connection, device_id: str, custody: Custody) -> None:
     times = {
         person_id: at
         for person_id in custody.people()
-        if (at := forgotten_at(view, None, person_id)) > ALWAYS
+        if (at := forgotten_at(view, None, person_id)) > BEGINNING_OF_TIME
     }
     unstamped = (
         "SELECT seq, issued_at FROM journal WHERE device_id = ? AND person_id IS NULL AND visit_id IS NULL"
     )
     for seq, issued_at in view.execute(unstamped, [device_id]).fetchall() if times else ():
-        if issued_at < times.get(custody.at(issued_at) or "", ALWAYS):
+        if issued_at < times.get(custody.at(issued_at) or "", BEGINNING_OF_TIME):
             view.execute("DELETE FROM journal WHERE seq = ?", [seq])
 
 
 def learn_whose(view: Connection, device_id: str, person_id: str, at: int) -> None:
     """The job has ended this person's visit as forgotten. If the log no longer says that it was theirs, this does."""
     if is_noted(view, "unlisted", person_id) and person_id not in custody_of(view, device_id).people():
-        add_listed(view, device_id, Tenure(ALWAYS, person_id))
+        add_listed(view, device_id, Tenure(BEGINNING_OF_TIME, person_id))
         nobodys, values = "device_id = ? AND person_id IS NULL AND ts < ?", [device_id, at]
         view.execute(f"DELETE FROM tracks WHERE {nobodys}", values)
         view.execute(f"DELETE FROM devices WHERE {nobodys}", values)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from state_schemas.outputs import Event, Inside, Presence, Proximity, Rejected
-from state_schemas.times import ALWAYS, NEVER, from_iso
+from state_schemas.times import BEGINNING_OF_TIME, NEVER, from_iso
 from steadfence.erased import is_before, nameless_exit
 from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.database import Connection
@@ -125,7 +125,7 @@ def _closed(view: Connection, names: _Names, item: Item) -> Item:
     """What ends a forgotten visit or pair is told to whoever is listening, and not kept."""
     view.execute("DELETE FROM near WHERE person_id = ? AND friend_id = ?", [names.person_id, names.friend_id])
     at = forgotten_at(view, None, names.person_id)
-    item.is_forgotten = at > ALWAYS and is_before(
+    item.is_forgotten = at > BEGINNING_OF_TIME and is_before(
         at, NEVER, from_iso(names.ts) if names.ts else None, "forgotten"
     )
     if item.is_forgotten and names.device_id and names.person_id:

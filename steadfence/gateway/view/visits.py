@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from state_schemas.codec import Decoder
 from state_schemas.config import Appointment, Fence, Retune
 from state_schemas.settings import Settings
-from state_schemas.times import ALWAYS, DAY_MS, NEVER
+from state_schemas.times import BEGINNING_OF_TIME, DAY_MS, NEVER
 from steadfence.gateway.view.custody import custody_of
 from steadfence.gateway.view.database import Connection, Row
 from steadfence.keeping.spans import events_in
@@ -39,7 +39,7 @@ class Asked(NamedTuple):
     newest_first: bool = False
     reader: str | None = None
     """The person who asks, and who is shown only their own part of each visit."""
-    reaching: int = ALWAYS
+    reaching: int = BEGINNING_OF_TIME
     """A visit that ended before this is left out."""
 
 
@@ -115,7 +115,7 @@ def _appointment(view: Connection, visit: Visit) -> Appointment | None:
     before = """SELECT ends_at FROM spans INDEXED BY spans_device
         WHERE device_id = ? AND kind = 'visit' AND fence_id = ? AND stands AND starts_at < ? ORDER BY starts_at DESC"""
     left = view.execute(before, [visit.device_id, visit.fence_id, visit.starts_at]).fetchone()
-    return appointment_for(visit, own, left[0] if left else ALWAYS)
+    return appointment_for(visit, own, left[0] if left else BEGINNING_OF_TIME)
 
 
 def recent_settings(view: Connection, now: int) -> list[Settings]:
