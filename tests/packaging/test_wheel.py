@@ -7,9 +7,10 @@ import pytest
 
 from state_schemas.compiled import IS_COMPILED
 
-pytestmark = pytest.mark.skipif(
-    not IS_COMPILED, reason="it would have to compile the logic, as `make setup` does"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not IS_COMPILED, reason="it would have to compile the logic, as `make setup` does"),
+]
 
 PACKAGES = ("job", "state_schemas", "udfs", "steadfence")
 

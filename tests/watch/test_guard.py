@@ -13,6 +13,8 @@ from steadfence.watch.gauges import read_gauges
 from steadfence.watch.guard import Guard
 from tests.cluster.broker import free_ports
 
+pytestmark = pytest.mark.slow
+
 LIMITS = WatchSettings(close_after_s=0)
 WELL, OUTAGE = Levels(100, 0, 0, 0), Levels(100, 50, 0, 0)
 

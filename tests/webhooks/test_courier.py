@@ -20,6 +20,8 @@ from steadfence.webhooks.tally import TroubleLog
 from tests.cluster.broker import free_ports
 from tests.webhooks.receiver import SECRET, TOKEN, alert
 
+pytestmark = pytest.mark.slow
+
 
 def letter(value, stale_s=60):
     return letter_of(Logged("t", 0, 0, json.loads(value)["person_id"].encode(), value), stale_s, time.time())
