@@ -64,8 +64,8 @@ def cost(friends, apart_ms):
     report("host")
     for order, name in enumerate(names):
         stages.pass_time((now := now + apart_ms) - 1)
-        for stage, key, link in addressed_of(Link(name, "host", starts_at=now, order=order)):
-            stages.call(stage, key, [link])
+        for link in addressed_of(Link(name, "host", starts_at=now, order=order)):
+            stages.call(link.stage, link.key, [link.item])
     stages.pass_time(now := now + 1000)
     for name in names:
         stages.pass_time((now := now + apart_ms) - 1)

@@ -84,7 +84,7 @@ def rate_held(broker, fleet, checkpoint_s):
 
 
 def spread(name, values):
-    p50, p95, p99, most = np.percentile(values, [50, 95, 99, 100])
+    p50, p95, p99, most = np.percentile(values, [50, 95, 99, 100], method="higher")
     print(
         f"{name:<22}{len(values):>7,}   p50 {p50:7,.0f}   p95 {p95:7,.0f}   p99 {p99:7,.0f}   max {most:7,.0f} ms"
     )

@@ -37,13 +37,14 @@ def idle(rig, cluster, stamp, seconds):
     return busier, (cpu_s(busier) - before[busier]) / (time.monotonic() - began)
 
 
-def report(rig, cluster, job_id, stamp):
+def report(rig, cluster, job_id, stamp, devices):
     idle(rig, cluster, stamp, SETTLE_S)
     task_manager, share = idle(rig, cluster, stamp + SETTLE_S * 1000, MEASURED_S)
     rest = Cluster(cluster.url)
-    [devices] = eventually(
-        lambda: rest.operator_metrics(job_id, "track", ["steadfence.devices"], "sum")
-    ).values()
+    # Flink answers from a cache, and refreshes that only when it is asked.
+    eventually(
+        lambda: [*rest.operator_metrics(job_id, "track", ["steadfence.devices"], "sum").values()] >= [devices]
+    )
     print(
         f"{devices:>11,.0f} devices: {share:5.1%} of a core, {resident_mb(task_manager):,.0f} MB", flush=True
     )
@@ -55,11 +56,11 @@ def main(devices):
         rig = Rig(broker, Fleet(devices=devices, every_s=100, seconds=100, dark_share=0), ahead_s=3600)
         with a_job(cluster, rig.kafka) as job_id:
             rig.load_fences(config_until=rig.start_ms - 200_000)
-            report(rig, cluster, job_id, rig.start_ms - 100_000)
+            report(rig, cluster, job_id, rig.start_ms - 100_000, 0)
             rig.config_reaches(asleep_ms := rig.start_ms + HOUR_MS)
             rig.log_fixes(rig.records)
             rig.reach(asleep_ms)
-            report(rig, cluster, job_id, asleep_ms + 1000)
+            report(rig, cluster, job_id, asleep_ms + 1000, devices)
 
 
 if __name__ == "__main__":

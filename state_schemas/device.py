@@ -78,27 +78,29 @@ class Unheard(Record):
 
 
 class Device(Record):
-    waiting: Waiting = field(default_factory=Waiting)
-    next_page: int = 0
-    forgotten_at: int = BEGINNING_OF_TIME
+    """Any component may read any part, but each part is written only by the code in udfs/ that is named beside it."""
+
+    waiting: Waiting = field(default_factory=Waiting)  # device/scheduler.py
+    next_page: int = 0  # history/page_file.py
+    forgotten_at: int = BEGINNING_OF_TIME  # device/lifetime.py
     """When its last person was forgotten. Earlier fixes that are resent must be rejected even if they name nobody."""
-    heard: Heard = field(default_factory=Heard)
-    track: Track = field(default_factory=Track)
-    history: History = field(default_factory=History)
-    uploads: Uploads = field(default_factory=Uploads)
-    published: Published = field(default_factory=Published)
-    numbering: Numbering = field(default_factory=Numbering)
-    reception: Reception = field(default_factory=Reception)
-    faults: Faults = field(default_factory=Faults)
-    habit: Habit | None = None
+    heard: Heard = field(default_factory=Heard)  # device/hearing.py
+    track: Track = field(default_factory=Track)  # crossing/judge.py
+    history: History = field(default_factory=History)  # history/chapters.py
+    uploads: Uploads = field(default_factory=Uploads)  # history/upload.py
+    published: Published = field(default_factory=Published)  # history/ledger.py
+    numbering: Numbering = field(default_factory=Numbering)  # device/events.py
+    reception: Reception = field(default_factory=Reception)  # dropout/signal.py
+    faults: Faults = field(default_factory=Faults)  # device/faults.py
+    habit: Habit | None = None  # device/positions.py
     """Kept while its person may be linked."""
-    contained_in: list[str] = []
+    contained_in: list[str] = []  # device/raw.py
     """The fences that plain containment puts it in, when `raw` is on."""
-    tidy_own_at: int = NEVER
+    tidy_own_at: int = NEVER  # device/own.py
     """When to look for what its own config no longer needs. NEVER if it has none."""
-    schedule: Schedule = field(default_factory=Schedule)
-    silences: list[Unheard] = []
-    counted_visits: list[tuple[str, int, int]] = []
+    schedule: Schedule = field(default_factory=Schedule)  # device/agenda.py, stays.py and progress.py
+    silences: list[Unheard] = []  # device/silence.py
+    counted_visits: list[tuple[str, int, int]] = []  # device/occupancy.py
     """The fence, arrival and departure of each recent visit that SITE counts against a `max_inside`."""
 
 

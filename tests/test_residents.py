@@ -1,12 +1,15 @@
 """When a key is written, and whether it stays in memory, changes nothing that comes out."""
 
 import random
+import weakref
 
 import pytest
 
 from state_schemas.codec import encode
 from state_schemas.config import Clock
 from state_schemas.fixes import Delivery
+from state_schemas.outputs import Event
+from state_schemas.record import replace
 from state_schemas.times import NEVER
 from tests.device import wander
 from tests.operators import Runtime
@@ -65,6 +68,35 @@ def test_a_fleet_that_does_not_fit_in_memory_says_the_same(seed, monkeypatch):
     run_a_fleet(seed, check)
 
 
+@pytest.mark.uncompiled
+@pytest.mark.parametrize("cause", ["an edit", "their timers"])
+def test_devices_that_all_wake_at_once_are_never_all_in_memory(cause, monkeypatch):
+    def run(most):
+        monkeypatch.setattr(keyed, "MOST_RESIDENTS", most)
+        job, alive, counts = tracking([circle()], NEVER), weakref.WeakSet(), []
+        for name in map("van-{}".format, range(30)):
+            job.batch([(name, encode(Delivery(name, Trip().park(0, seconds=3).fixes)))])
+        job.batch([], ms(HOUR if cause == "an edit" else -1))
+        job.restore()
+        job.operator.take_shared(encode(Clock(NEVER)))
+        make = job.operator.resident_for
+
+        def counted(key):
+            alive.add(resident := make(key))
+            counts.append(len(alive))
+            return resident
+
+        job.operator.resident_for = counted
+        if cause == "an edit":
+            job.operator.take_shared(encode(replace(config_of([circle(x=900)])[1], starts_at=ms(HOUR + 1))))
+        events = [one for one in job.batch([], ms(HOUR + 60)) if isinstance(one, Event)]
+        return max(counts), sorted(events, key=lambda event: event.id)
+
+    (few, events), (every, expected) = run(3), run(100)
+    assert (few <= 5, every, len(events)) == (True, 30, 30)
+    assert events == expected
+
+
 def test_a_device_that_reports_is_not_read_again_and_a_new_fix_alone_does_not_rewrite_it():
     job, trip = tracking([circle()], NEVER), Trip().park(0, seconds=300, every=10)
     for at, fixes in deliveries(trip):
@@ -76,7 +108,9 @@ def test_a_device_that_reports_is_not_read_again_and_a_new_fix_alone_does_not_re
     assert b"depot" in job.checkpoint().cell("van", DEVICE)
 
 
-def test_a_drain_does_no_work_and_leaves_each_key_its_timer():
+@pytest.mark.parametrize("most", [keyed.MOST_RESIDENTS, pytest.param(0, marks=pytest.mark.uncompiled)])
+def test_a_drain_does_no_work_and_leaves_each_key_its_timer(most, monkeypatch):
+    monkeypatch.setattr(keyed, "MOST_RESIDENTS", most)
     job = tracking([circle()], NEVER)
     job.batch([("van", encode(Delivery("van", Trip().park(0, seconds=1).fixes)))], ms(0))
     timers = dict(job.checkpoint().timers)

@@ -137,6 +137,8 @@ class Intake:
         What has no date is taken to have waited for as long as a fix may.
         """
         ts = now_ms() - RECENT_MS if ts is None else ts
+        if ts >= self._view.database.last_forget_at:
+            return False
         with self._view.database.reading() as view:
             if device_id and not person_id:
                 person_id = custody_of(view, device_id).at(ts)

@@ -13,6 +13,8 @@ from state_schemas.settings import Settings
 from steadfence.gateway.intake import Intake
 from steadfence.gateway.senders import Sender
 from steadfence.gateway.view.database import Database
+from steadfence.gateway.view.follower import now_ms
+from steadfence.gateway.view.forgotten import forget_device
 from tests.admission.apps import owntracks_others
 from tests.admission.test_trackers import AMAZON, COORDS, OVERLAND, OWNTRACKS, TRACCAR, TS
 from udfs.admission.messages import decode_message
@@ -35,14 +37,17 @@ RECORDS = st.recursive(
 )
 
 
-@pytest.fixture(scope="module")
-def intake(tmp_path_factory):
+def intake_on(database):
     """On a view of topics that are empty."""
     follower = SimpleNamespace(caught_up=threading.Event())
     follower.caught_up.set()
-    database = Database(tmp_path_factory.mktemp("view"), "")
     view = SimpleNamespace(database=database, config=follower, traffic=follower, output=follower)
     return Intake("fixes", view, Settings())
+
+
+@pytest.fixture(scope="module")
+def intake(tmp_path_factory):
+    return intake_on(Database(tmp_path_factory.mktemp("view"), ""))
 
 
 def results_of(intake, payload, sender):
@@ -74,3 +79,17 @@ def test_no_message_gets_past_its_sender_even_if_it_is_cut_short(intake, record,
 def test_every_trackers_fix_survives_being_bound(intake, shape):
     [delivery] = results_of(intake, json.dumps(shape), Sender("phone", "ann"))
     assert (delivery.device_id, delivery.fixes[0].person_id) == ("phone", "ann")
+
+
+def test_a_fix_from_before_the_latest_forget_is_not_logged_even_after_a_restart(tmp_path):
+    def logged(database):
+        fixes = (json.dumps(PLAIN | {"ts": now - ago_ms}).encode() for ago_ms in (3000, 2000, 1000))
+        return [len(intake_on(database).sift(fix, None).records) for fix in fixes]
+
+    now, database = now_ms(), Database(tmp_path, "")
+    assert logged(database) == [1, 1, 1]
+    for ago_ms, expected in [(2500, [0, 1, 1]), (1500, [0, 0, 1])]:
+        with database.writing() as view:
+            forget_device(view, "other", now - ago_ms)
+        assert logged(database) == expected
+    assert logged(Database(tmp_path, "")) == [0, 0, 1]

@@ -76,11 +76,15 @@ class KeyedOperator:
         self.is_repeating = False
         """True while a key's journal is being replayed after a failure."""
         self._residents: dict[str, Resident] = {}
-        self._calendar: dict[int, list[Resident]] = {}
+        # The calendar and `_changed` hold keys, so that a resident's memory is freed when it is dropped.
+        self._calendar: dict[int, list[str]] = {}
         self._slots: list[int] = []
         """A heap of the calendar's keys."""
         self._due: list[Resident] = []
-        self._changed: deque[Resident] = deque()
+        self._waiting: dict[str, bool] = {}
+        """The keys that are due and for which there is no room, each with whether its timer has fired. They are read,
+        run and dropped one at a time, because an edit may wake millions at once."""
+        self._changed: deque[str] = deque()
         self._overflow: list[Resident] = []
         self._journal_bytes, self._swept_at = 0, monotonic()
 
@@ -110,26 +114,29 @@ class KeyedOperator:
 
         If the key needs a later one, it is set when the key is next written.
         """
-        resident = self._resident(key)
-        resident.timer_at = NEVER
-        self._mark_changed(resident)
+        if self._has_room_for(key):
+            self._note_fired(self._resident(key))
+        else:
+            self._waiting[key] = True
 
     def wake(self, key: str) -> None:
-        self._plan(self._resident(key), BEGINNING_OF_TIME)
+        if self._has_room_for(key):
+            self._plan(self._resident(key), BEGINNING_OF_TIME)
+        else:
+            self._waiting.setdefault(key, False)
 
     def pass_time(self, watermark: int) -> None:
         self.watermark = watermark
-        if self.ends_at == NEVER <= watermark:
-            # `stop --drain` sends the largest watermark, which would make every deadline due at once. A live job may be
-            # restored and carry on, so do no work.
+        if self._is_draining():
             return
         for key in self.woken():
             self.wake(key)
         later: list[Resident] = []
         while self._slots and self._slots[0] <= watermark >> _SLOT_BITS:
             slot: int = heappop(self._slots)
-            for resident in self._calendar.pop(slot):
-                if resident.slot == slot:
+            for key in self._calendar.pop(slot):
+                resident = self._residents.get(key)
+                if resident is not None and resident.slot == slot:
                     resident.slot = NEVER
                     (self._due if resident.wake_at <= watermark else later).append(resident)
         for resident in later:
@@ -139,32 +146,25 @@ class KeyedOperator:
     def run(self, most: int) -> bool:
         """Runs the keys that are due, until it has made about that many steps and outputs. True once all have run."""
         while self._due and most > 0:
-            resident = self._due.pop()
-            self._note(resident, self.watermark, 0)
-            try:
-                outputs = resident.advance(self.watermark, False)
-            except Exception as error:
-                if not is_logic_fault(error):
-                    raise
-                outputs = self._again_with_care(resident)
-            self._plan(resident, resident.settle(outputs))
-            if outputs:
-                self.outputs.append((resident.key, outputs))
-            most -= 1 + len(outputs) + resident.journal_bytes // 4096
-            if resident.journal_bytes > _KEY_JOURNAL_BYTES:
-                self._write(resident)
-        return not self._due
+            most -= self._run(self._due.pop())
+        while self._waiting and most > 0:
+            key, has_fired = self._waiting.popitem()
+            resident = self._load(key, has_fired)
+            most -= 1 if self._is_draining() else self._run(resident)
+            self._drop(resident)
+        return not (self._due or self._waiting)
 
     def write(self, most: int) -> bool:
         """Writes up to `most` changed keys, oldest change first, or more if memory is short. Returns True if none is
         left."""
-        while self._changed and (
-            most > 0 or self._journal_bytes > _ALL_JOURNAL_BYTES or not self._changed[0].is_changed
-        ):
-            resident = self._changed.popleft()
-            if resident.is_changed:
-                self._write(resident)
+        while self._changed:
+            oldest = self._residents.get(self._changed[0])
+            if oldest is not None and oldest.is_changed:
+                if most <= 0 and self._journal_bytes <= _ALL_JOURNAL_BYTES:
+                    break
+                self._write(oldest)
                 most -= 1
+            self._changed.popleft()
         for resident in self._overflow:
             self._drop(resident)
         self._overflow.clear()
@@ -184,16 +184,52 @@ class KeyedOperator:
         """The earliest watermark at which there may be work, unless a record arrives or a timer fires first."""
         return BEGINNING_OF_TIME if self._changed else self._slots[0] << _SLOT_BITS if self._slots else NEVER
 
+    def _is_draining(self) -> bool:
+        """`stop --drain` sends the largest watermark, which would make every deadline due at once. A live job may be
+        restored and carry on, so it must do no work then."""
+        return self.ends_at == NEVER <= self.watermark
+
+    def _has_room_for(self, key: str) -> bool:
+        return len(self._residents) < MOST_RESIDENTS or key in self._residents
+
     def _resident(self, key: str) -> Resident:
         resident = self._residents.get(key)
         if resident is None:
-            resident = self._residents[key] = self.resident_for(key)
-            resident.load(True)
-            resident.is_empty = not resident.is_stored
-            self._plan(resident, resident.timer_at)
+            resident = self._load(key, self._waiting.pop(key, None))
             if len(self._residents) > MOST_RESIDENTS:
                 self._overflow.append(resident)
         return resident
+
+    def _load(self, key: str, has_fired: bool | None) -> Resident:
+        """`has_fired` is the key's value in `_waiting`, or None if it was not there."""
+        resident = self._residents[key] = self.resident_for(key)
+        resident.load(True)
+        resident.is_empty = not resident.is_stored
+        self._plan(resident, BEGINNING_OF_TIME if has_fired is False else resident.timer_at)
+        if has_fired:
+            self._note_fired(resident)
+        return resident
+
+    def _note_fired(self, resident: Resident) -> None:
+        resident.timer_at = NEVER
+        self._mark_changed(resident)
+
+    def _run(self, resident: Resident) -> int:
+        """Returns about how many steps and outputs it made."""
+        self._note(resident, self.watermark, 0)
+        try:
+            outputs = resident.advance(self.watermark, False)
+        except Exception as error:
+            if not is_logic_fault(error):
+                raise
+            outputs = self._again_with_care(resident)
+        self._plan(resident, resident.settle(outputs))
+        if outputs:
+            self.outputs.append((resident.key, outputs))
+        steps = 1 + len(outputs) + resident.journal_bytes // 4096
+        if resident.journal_bytes > _KEY_JOURNAL_BYTES:
+            self._write(resident)
+        return steps
 
     def _plan(self, resident: Resident, wake_at: int) -> None:
         resident.wake_at = wake_at
@@ -202,10 +238,10 @@ class KeyedOperator:
             resident.slot = slot
             planned = self._calendar.get(slot)
             if planned is None:
-                self._calendar[slot] = [resident]
+                self._calendar[slot] = [resident.key]
                 heappush(self._slots, slot)
             else:
-                planned.append(resident)
+                planned.append(resident.key)
 
     def _note(self, resident: Resident, entry: bytes | int, size: int) -> None:
         resident.journal.append(entry)
@@ -217,7 +253,7 @@ class KeyedOperator:
         if not resident.is_changed:
             resident.is_changed = True
             self.changes += 1
-            self._changed.append(resident)
+            self._changed.append(resident.key)
 
     def _again_with_care(self, resident: Resident) -> list[object]:
         """Recovers from a failed step: reloads the key and replays its journal in careful mode. Returns the last run's

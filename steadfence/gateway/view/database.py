@@ -9,6 +9,7 @@ from pathlib import Path
 from zlib import crc32
 
 from job.errors import UserError
+from state_schemas.times import BEGINNING_OF_TIME
 from steadfence.gateway.view.lasting import Lasting
 from steadfence.keeping import store
 from steadfence.repairs import report_repair
@@ -75,6 +76,21 @@ class Database:
             "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -65536"
         )
         self.lasting.turn_to(self._writer)
+        self._follow_forgets()
+
+    def _follow_forgets(self) -> None:
+        """Keeps `last_forget_at` in memory, so that a fix from after it, as nearly all are, needs no query."""
+        [stored] = self._writer.execute("SELECT max(at) FROM forgotten").fetchone()
+        self.last_forget_at: int = BEGINNING_OF_TIME if stored is None else stored
+
+        def note(at: int) -> None:
+            self.last_forget_at = max(self.last_forget_at, at)
+
+        self._writer.create_function("note_forget", 1, note)
+        for change in ("INSERT", "UPDATE"):
+            self._writer.execute(
+                f"CREATE TEMP TRIGGER on_{change} AFTER {change} ON forgotten BEGIN SELECT note_forget(new.at); END"
+            )
 
     def _rescue(self) -> None:
         """The view of an earlier release may hold the ENTER of a long visit, which Kafka no longer does."""
