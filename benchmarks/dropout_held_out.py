@@ -1,6 +1,6 @@
 """Fits the motion model's constants without each route in turn, and scores it on the route left out.
 
-python benchmarks/dropout_held_out.py DRIVES_FOLDER
+STEADFENCE_UNCOMPILED=1 python benchmarks/dropout_held_out.py DRIVES_FOLDER
 """
 
 import argparse
@@ -46,6 +46,8 @@ def fitted(gaps: list[Gap]) -> Constants:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("drives", type=Path)
+    if not motion.__file__.endswith(".py"):
+        parser.error("compiled constants cannot be changed. Set STEADFENCE_UNCOMPILED=1.")
     gaps = gaps_in(real_drives(parser.parse_args().drives))[0]
     moving, standing = [gap for gap in gaps if gap.seed], [gap for gap in gaps if not gap.seed]
     scores = []

@@ -46,5 +46,6 @@ def file():
 
 if __name__ == "__main__":
     with a_broker() as broker:
-        for wanted in sys.argv[1:] or [*PAIRS, "file"]:
+        # A child's peak memory starts at its parent's size, so the files go first, while this process is small.
+        for wanted in sys.argv[1:] or ["file", *PAIRS]:
             file() if wanted == "file" else live(PAIRS[wanted], broker)

@@ -58,12 +58,13 @@ def edit_others(rig, done):
 def rates(rig, seconds, editing):
     """In turns with and without other people's edits, if `editing`."""
     progress, found = rig.fed_product(), []
-    for edits in (False, True, False) if editing else (False,):
+    turns = (False, True, False) if editing else (False,)
+    for number, edits in enumerate(turns, 1):
         done = threading.Event()
         editor = threading.Thread(target=edit_others, args=[rig, done])
         if edits:
             editor.start()
-        found.append(rig.rate(progress, seconds))
+        found.append(rig.rate(progress, seconds, number / len(turns)))
         done.set()
     return found
 
@@ -112,6 +113,6 @@ def main(people, seconds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--people", type=int, default=500_000)
-    parser.add_argument("--seconds", type=int, default=30, help="Of each measurement.")
+    parser.add_argument("--seconds", type=int, default=30, help="Of each measurement, at most.")
     options = parser.parse_args()
     main(options.people, options.seconds)

@@ -136,12 +136,12 @@ class Rig:
         with consuming(self.kafka, stream) as consumer:
             return consumer.get_watermark_offsets(TopicPartition(self.kafka.topic(stream), 0))[1]
 
-    def rate(self, progress, longest_s):
-        """Fixes a second, from a job's `(wall clock, time of the data)` as it goes."""
-        seen = []
+    def rate(self, progress, longest_s, share=1):
+        """Fixes a second, from a job's `(wall clock, time of the data)` as it goes, up to that share of the data."""
+        seen, ends_ms = [], self.times[round(share * (len(self.times) - 1))] - 4000
         for wall_s, reached_ms in progress:
             seen.append((wall_s, reached_ms))
-            if reached_ms > self.times[-1] - 4000 or wall_s > seen[0][0] + longest_s:
+            if reached_ms > ends_ms or wall_s > seen[0][0] + longest_s:
                 break
         warm_s = seen[0][0] + WARM_UP * (seen[-1][0] - seen[0][0])
         warm = (one for one in seen if one[0] >= warm_s)

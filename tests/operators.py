@@ -53,5 +53,5 @@ class Runtime:
         self.watermark = max(self.watermark, watermark)
         outputs = runtime.run_batch(self.operator, self.store, records, self.watermark)
         passed = min(self.watermark, NEVER - 1)
-        assert all(at > passed for at in self.store.timers.values()), "time would never move on"
+        assert (self.store.first_timer() or [NEVER])[0] > passed, "time would never move on"
         return outputs

@@ -54,7 +54,7 @@ const EVENTS = {
   exit: [" left "],
   dwell: [" is staying long at "],
   overdue: [" is overdue at "],
-  speeding: [" was speeding in ", (event) => `It reached ${Math.round(event.peak_kmh)} km/h, where the limit is ${event.speed_limit_kmh}.`],
+  speeding: [" was speeding in ", (event) => `It reached ${event.peak_kmh} km/h, where the limit is ${event.speed_limit_kmh}.`],
   crowded: [" is one too many at ", (event) => `That made ${event.inside} inside, where the limit is ${event.max_inside}.`],
   approaching: [" is approaching ", (event) => `It is expected at about ${toTheMinute(event.eta)}.`],
   at_risk: [" will probably be late at ", (event) => `It is due by ${toTheMinute(event.by)}, and expected at about ${toTheMinute(event.eta)}.`],

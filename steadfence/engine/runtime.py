@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from heapq import heappop, heappush
 from typing import Any
 
 from state_schemas.times import BEGINNING_OF_TIME
@@ -18,6 +19,8 @@ class MemoryStore:
         self.pages = defaultdict[str, dict[int, bytes]](dict)
         self.shared: dict[str, bytes] = {}
         self.timers: dict[str, int] = {}
+        self._by_time: list[tuple[int, str]] = []
+        """A heap of the timers, which also holds some that have since been unset."""
 
     def cell(self, key: str, number: int) -> bytes | None:
         return self.cells.get((key, number))
@@ -36,9 +39,18 @@ class MemoryStore:
 
     def set_timer(self, key: str, at: int) -> None:
         self.timers[key] = at
+        heappush(self._by_time, (at, key))
 
     def unset_timer(self, key: str, at: int) -> None:
         del self.timers[key]
+
+    def first_timer(self) -> tuple[int, str] | None:
+        while self._by_time:
+            at, key = self._by_time[0]
+            if self.timers.get(key) == at:
+                return at, key
+            heappop(self._by_time)
+        return None
 
     def put(self, where: dict[Any, bytes], name: object, value: bytes | None) -> None:
         if value is None:
@@ -57,9 +69,9 @@ def run_batch(
     for key, record in records:
         operator.take(key, record)
     watermark = max(watermark, operator.watermark)
-    for key in [key for key, at in store.timers.items() if at <= watermark]:
-        del store.timers[key]
-        operator.fire(key)
+    while (timer := store.first_timer()) and timer[0] <= watermark:
+        del store.timers[timer[1]]
+        operator.fire(timer[1])
     operator.pass_time(watermark)
     while not operator.run(_STEPS):
         pass

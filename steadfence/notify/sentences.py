@@ -15,7 +15,7 @@ _SENTENCES = {
     "geofence_overdue": "{who} is late at {where}: it was due by {when}",
     "geofence_at_risk": "{who} may be late at {where}: it is expected at {eta}",
     "geofence_approaching": "{who} is nearly at {where}: it is expected at {eta}",
-    "geofence_speeding": "{who} drove at {peak_kmh:.0f} km/h in {where} at {when}",
+    "geofence_speeding": "{who} drove at {peak_kmh:g} km/h in {where} at {when}",
     "geofence_crowded": "{where} has held {inside} devices since {who} arrived at {when}",
     "device_stopped": "{who} had been stopped for too long at {when}",
     "device_silent": "{who} had been silent for too long at {when}",

@@ -43,7 +43,8 @@ def test_a_visit_that_an_earlier_release_left_open_is_told_of_without_a_fix():
     slot.device.numbering = replace(slot.device.numbering, has_presence=False)
     run.track.store.set_cell("van", DEVICE, encode(slot))
     # No device slept then.
-    run.track.store.timers["van"] = ms(HOUR + 45)
+    run.track.store.timers.pop("van", None)
+    run.track.store.set_timer("van", ms(HOUR + 45))
     run.track.store.set_cell("van", ARRIVALS, encode(Arrivals(ms(HOUR + 45))))
     run.restore()
     run.pass_time(ms(HOUR + 60))

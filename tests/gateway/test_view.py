@@ -266,6 +266,30 @@ def test_what_an_earlier_release_kept_of_a_message_that_is_no_fix_is_not_shown(s
     )
 
 
+def test_who_is_inside_has_the_arrival_that_a_rejudge_gave_though_the_job_repeats_its_own(served):
+    def shown():
+        [visit] = served.http.get("/v1/devices/redated").json()["visits"]
+        return visit["since"], visit["cause"]
+
+    served.publish(story := stays("redated"))
+    soon(lambda: "redated" in inside(served))
+    [enter] = [one for one in story if getattr(one, "type", "") == "geofence_enter"]
+    earlier = to_iso(now_ms() - 2 * HOUR * 1000)
+    changes = {"id": "again", "type": "geofence_enter_confirmed", "confirms": enter.id, "reason": "rejudged"}
+    served.write("rejudged", replace(enter, ts=earlier, cause="initial", **changes))
+    soon(lambda: shown() == (earlier, "initial"))
+    presence = [one for one in story if one.stream == "open"][-1]
+    elsewhere = replace(presence.visits[0], fence_id="yard", visit_id="other")
+    served.write("open", replace(presence, seq=presence.seq + 1, visits=[*presence.visits, elsewhere]))
+    soon(lambda: served.http.get("/v1/fences/yard/inside").json().get("count"))
+    [visit] = [
+        one
+        for one in served.http.get("/v1/fences/depot/inside").json()["devices"]
+        if one["device_id"] == "redated"
+    ]
+    assert visit["since"] == earlier
+
+
 def test_what_is_open_outlasts_the_view_and_the_events(served):
     with served.subscribe() as socket:
         [old] = received(socket, 1)

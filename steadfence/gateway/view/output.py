@@ -17,13 +17,17 @@ from steadfence.gateway.view.database import Connection
 from steadfence.gateway.view.events import decode_event, enter_of, fold_visit
 from steadfence.gateway.view.forgotten import forget_device, forget_visit, forgotten_at, is_noted, learn_whose
 from steadfence.gateway.view.items import JOURNALLED, Item
+from steadfence.streams import REJUDGED
 from udfs.admission.withholding import blanked
 from udfs.custody import recipient_of
+
+_REDATED = "geofence_enter_confirmed"
 
 
 class _Names(Struct):
     """What any record may say of itself."""
 
+    type: str | None = None
     issued_at: str | None = None
     ts: str | None = None
     device_id: str | None = None
@@ -87,6 +91,8 @@ def take_output(
     item.seq = added.lastrowid or 0
     if visit_id:
         _take_event(view, decode_event(value), issued_at)
+    elif stream == REJUDGED and names.type == _REDATED:
+        _show_rejudged_arrival(view, names.device_id, names.visit_id)
     elif stream == "proximity":
         _take_pair(view, msgspec.json.decode(value, type=Proximity), issued_at)
     elif stream == "signal" and names.state:
@@ -192,6 +198,17 @@ def _enter(view: Connection, device_id: str, visit: Inside) -> None:
         visit.cause,
     ]
     view.execute("REPLACE INTO inside VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    _show_rejudged_arrival(view, device_id, visit.visit_id)
+
+
+def _show_rejudged_arrival(view: Connection, device_id: str | None, visit_id: str | None) -> None:
+    """`rejudge` may have moved the start of an open visit. The job does not know, and goes on giving its own."""
+    newest = """SELECT json_extract(data, '$.ts'), json_extract(data, '$.cause') FROM journal
+        WHERE device_id = ? AND stream = ? AND json_extract(data, '$.visit_id') = ? AND json_extract(data, '$.type') = ?
+        ORDER BY seq DESC"""
+    if found := view.execute(newest, [device_id, REJUDGED, visit_id, _REDATED]).fetchone():
+        moving = "UPDATE inside SET since = ?, cause = ? WHERE device_id = ? AND visit_id = ?"
+        view.execute(moving, [*found, device_id, visit_id])
 
 
 def _is_newest(view: Connection, device_id: str, seq: int, issued_at: int) -> bool:
