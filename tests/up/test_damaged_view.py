@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 import httpx
 import pytest
 
-from steadfence.gateway.view.database import Database
+from steadfence.gateway.view.database import _SCHEMA, Database
 from tests.gateway.served import Served, soon
 
 PAGE = 4096
@@ -58,7 +58,7 @@ def test_a_whole_file_is_kept_unless_its_topics_or_its_schema_are_others(tmp_pat
     assert has_notes(Database(tmp_path, "topics"))
     assert not has_notes(Database(tmp_path, "other topics"))
     filled(tmp_path)
-    monkeypatch.setattr("steadfence.gateway.view.database._SCHEMA", "CREATE TABLE journal (seq, digest);")
+    monkeypatch.setattr("steadfence.gateway.view.database._SCHEMA", f"{_SCHEMA} CREATE TABLE more (seq);")
     assert not has_notes(Database(tmp_path, "topics"))
     assert capsys.readouterr().err == ""
 
