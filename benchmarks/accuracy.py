@@ -16,6 +16,7 @@ from unittest.mock import patch
 from labelled import Labelled, sets_in
 from verdicts import FAULTS, plain, score
 
+from state_schemas.compiled import IS_COMPILED
 from state_schemas.times import NEVER
 from udfs.crossing import waiting
 
@@ -158,7 +159,7 @@ if __name__ == "__main__":
         "--held-out", action="store_true", help="fit the weights on all sets but one, in turn"
     )
     args = parser.parse_args()
-    if (args.rules or args.held_out) and not waiting.__file__.endswith(".py"):
+    if (args.rules or args.held_out) and IS_COMPILED:
         parser.error("compiled rules cannot be changed. Set STEADFENCE_UNCOMPILED=1.")
     SETS.update(sets_in(args.folder))
     if not SETS:

@@ -13,6 +13,7 @@ import numpy as np
 from drives import real_drives
 from dropout import DEFAULTS, GAPS_S, Gap, estimated, gaps_in, heading, held_m, row
 
+from state_schemas.compiled import IS_COMPILED
 from steadfence.simulate.scenario import Floats
 from udfs.dropout.tiers import motion
 
@@ -46,7 +47,7 @@ def fitted(gaps: list[Gap]) -> Constants:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("drives", type=Path)
-    if not motion.__file__.endswith(".py"):
+    if IS_COMPILED:
         parser.error("compiled constants cannot be changed. Set STEADFENCE_UNCOMPILED=1.")
     gaps = gaps_in(real_drives(parser.parse_args().drives))[0]
     moving, standing = [gap for gap in gaps if gap.seed], [gap for gap in gaps if not gap.seed]

@@ -49,14 +49,13 @@ def yards_found(stays, stops, fences):
 def main(trucks, parked):
     results = steadfence.judge(trucks / "fixes.csv.gz", None)
     stays = pd.read_csv(trucks / "stays.csv", parse_dates=["arrival", "departure"])
+    stops = results.stops()
     for kind in ("@15s", "@60s"):
         own = stays[stays.device_id.str.endswith(kind)]
-        print(f"{kind}: stops cover {covered(own, results.stops()):.1%} of {len(own)} stays")
+        print(f"{kind}: stops cover {covered(own, stops):.1%} of {len(own)} stays")
     apart = distances_apart(results.trips())
     print(f"The distances of {len(apart)} trips differ by {apart.median():.1%} in the median")
-    found = yards_found(
-        stays, results.stops(), json.loads((trucks / "fences.geojson").read_text())["features"]
-    )
+    found = yards_found(stays, stops, json.loads((trucks / "fences.geojson").read_text())["features"])
     print(f"places finds {sum(found)} of {len(found)} yards")
     for path in sorted(parked.glob("*.csv")):
         results = steadfence.judge(path, None)

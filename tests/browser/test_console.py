@@ -121,6 +121,14 @@ def click_map(page, x, y=0):
     page.mouse.click(*on_map(page, x, y))
 
 
+def draw(page, name, tool, points):
+    page.get_by_role("link", name="New fence").click()
+    page.get_by_label("Name").fill(name)
+    page.get_by_role("button", name=tool).click()
+    for point in points:
+        click_map(page, *point)
+
+
 def colour_at(page, x, y=0):
     across, down = on_map(page, x, y)
     picture = page.screenshot(clip={"x": across, "y": down, "width": 1, "height": 1})
@@ -211,11 +219,7 @@ def test_an_estimate_is_drawn_apart_from_the_last_fix(page, served):
 
 
 def test_a_corridor_is_drawn_with_the_mouse(page, served):
-    page.get_by_role("link", name="New fence").click()
-    page.get_by_label("Name").fill("lane")
-    page.get_by_role("button", name="Draw a corridor").click()
-    for point in [(400, -100), (700, -100), (700, -300), (700, -300)]:
-        click_map(page, *point)
+    draw(page, "lane", "Draw a corridor", [(400, -100), (700, -100), (700, -300), (700, -300)])
     page.get_by_label("Width").fill("60")
     save(page, "fence")
     expect(page.locator("#panel")).to_contain_text("A corridor, 60 m wide")
@@ -227,11 +231,7 @@ def test_a_corridor_is_drawn_with_the_mouse(page, served):
 
 
 def test_a_fence_is_drawn_and_removed(page, served):
-    page.get_by_role("link", name="New fence").click()
-    page.get_by_label("Name").fill("yard")
-    page.get_by_role("button", name="Draw an outline").click()
-    for corner in [(400, -100), (700, -100), (550, -300), (400, -100)]:
-        click_map(page, *corner)
+    draw(page, "yard", "Draw an outline", [(400, -100), (700, -100), (550, -300), (400, -100)])
     page.get_by_role("link", name="Visits", exact=True).click()
     page.go_back()
     expect(page.get_by_label("Corners")).to_be_visible()
